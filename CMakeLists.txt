@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(dnamamba VERSION 0.1.0 LANGUAGES CXX)
+
+option(DNAMAMBA_TESTS "Build the tests" ON)
+option(DNAMAMBA_WERROR "Treat warnings in the source as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Rooms.cmake)
+
+add_subdirectory(reference)
+add_subdirectory(kernels)
+add_subdirectory(io)
+add_subdirectory(models)
+add_subdirectory(pipelines)
+add_subdirectory(src)
+
+# The program looks for its bundled models in ../share, beside its own folder.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/share" "${PROJECT_BINARY_DIR}/share" SYMBOLIC)
+
+if(DNAMAMBA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(htslib REQUIRED IMPORTED_TARGET htslib)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+find_package(TBB REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(fmt REQUIRED)
+
+# By path, because libtorch's own CMake package fails on a machine without a CUDA toolkit.
+set(DNAMAMBA_LIBTORCH "${PROJECT_SOURCE_DIR}/.deps/libtorch/torch" CACHE PATH "libtorch's folder, with include/ and lib/")
+if(NOT EXISTS "${DNAMAMBA_LIBTORCH}/lib/libtorch_cpu.so")
+  message(FATAL_ERROR "No libtorch in ${DNAMAMBA_LIBTORCH}. Run `make build`, or set DNAMAMBA_LIBTORCH.")
+endif()
+
+add_library(libtorch INTERFACE)
+target_include_directories(libtorch SYSTEM INTERFACE "${DNAMAMBA_LIBTORCH}/include")
+# libtorch's headers bring their own fmt, which hides the system's and has no library.
+target_compile_definitions(libtorch INTERFACE FMT_HEADER_ONLY)
+target_link_libraries(libtorch INTERFACE "${DNAMAMBA_LIBTORCH}/lib/libtorch_cpu.so" "${DNAMAMBA_LIBTORCH}/lib/libc10.so")
+if(DNAMAMBA_WITH_CUDA)
+  # Nothing names a symbol of libtorch_cuda: it registers its operators when it is loaded.
+  target_link_libraries(libtorch INTERFACE
+    -Wl,--push-state,--no-as-needed "${DNAMAMBA_LIBTORCH}/lib/libtorch_cuda.so" -Wl,--pop-state
+    "${DNAMAMBA_LIBTORCH}/lib/libc10_cuda.so" CUDA::cudart)
+endif()

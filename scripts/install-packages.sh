@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that a task needs and the machine lacks.
+# Usage: install-packages.sh build|test|lint
+set -euo pipefail
+
+case "$1" in
+  build)
+    packages=(g++ cmake ninja-build ccache pkg-config python3-pip libhts-dev libzstd-dev libisal-dev
+      libtbb-dev libcli11-dev libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libgtest-dev
+      libgmock-dev)
+    ;;
+  test) packages=(samtools tabix zstd xz-utils bzip2) ;;
+  lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;
+  *)
+    echo "unknown task: $1" >&2
+    exit 2
+    ;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "Not a Debian system: make sure that it has the equivalents of ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing ${missing[*]}" >&2
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"

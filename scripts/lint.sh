@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Checks the format and the lint of all code, tests too.
+# Usage: lint.sh BUILD_DIR JOBS
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$1
+jobs=$2
+
+tracked() { git ls-files -co --exclude-standard "$@"; }
+
+tools=.deps/lint
+if [[ ! -x $tools/bin/mypy ]]; then
+  python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.14.0 mypy==1.18.2
+fi
+tracked '*.py' | xargs "$tools/bin/ruff" format --check --line-length 120
+tracked '*.py' | xargs "$tools/bin/ruff" check --line-length 120 --select E,F,W,I,B,UP,SIM
+tracked '*.py' | xargs "$tools/bin/mypy" --strict
+tracked '*.sh' .ci/run | xargs shellcheck
+tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-22 --dry-run --Werror
+scripts/check-includes.sh
+
+tidy=(clang-tidy-22 --quiet)
+nvcc=$(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=//p' "$build/CMakeCache.txt")
+if grep -q '\.cu"' "$build/compile_commands.json"; then
+  # clang cannot read nvcc's flags, so these files get their own.
+  tracked '*.cu' | xargs -P "$jobs" -I {} "${tidy[@]}" {} -- -std=c++20 -I. -x cuda --cuda-host-only \
+    --cuda-gpu-arch=sm_90 --cuda-path="$(dirname "$(dirname "$nvcc")")" -Wno-unknown-cuda-version
+  tracked '*.cpp' >"$build/tidy-files.txt"
+else
+  echo "This build has no CUDA, so clang-tidy leaves out the files that need it." >&2
+  tracked '*.cpp' ':!models/gpu.cpp' >"$build/tidy-files.txt"
+fi
+xargs -P "$jobs" -n 1 "${tidy[@]}" -p "$build" <"$build/tidy-files.txt" 2>&1 | sed '/^[0-9]* warnings\? generated/d'
+echo "lint passed"
