@@ -1,0 +1,54 @@
+// The causal depthwise convolution of four taps with its SiLU:
+//
+//   u[t,e] = silu(bias[e] + Σ_k weight[k,e]·x[t-3+k,e])
+//
+// A sequence's tail is its last three x, which its continuation reads as x[-3..-1].
+// Every output is overwritten, and every sum has a fixed order.
+#pragma once
+
+#include "kernels/packing.hpp"
+#include "kernels/types.hpp"
+
+namespace dnamamba::kernels {
+
+inline constexpr int kTaps = 4;
+inline constexpr int kTailRows = kTaps - 1;
+
+struct ConvInputs {
+  Packing packing;
+  Precision precision = Precision::fp32;
+  int channels = 0;                   // E
+  Rows x;                             // [rows, E]
+  const float* parameters = nullptr;  // [5, E]: the taps, then the bias
+  const float* tail_in = nullptr;     // [slots, 3, E]
+
+  [[nodiscard]] DNAMAMBA_SHARED int64_t tail_size() const { return int64_t{kTailRows} * channels; }
+};
+
+struct ConvForward {
+  ConvInputs in;
+  Rows u;
+  float* tail_out = nullptr;
+};
+
+// No two sequences may start from one slot.
+struct ConvBackward {
+  ConvInputs in;
+  Rows d_u;
+  const float* d_tail_out = nullptr;
+  Rows d_x;
+  float* d_parameters = nullptr;
+  float* d_tail_in = nullptr;
+};
+
+namespace cpu {
+void run(const ConvForward& op, const Launch& launch);
+void run(const ConvBackward& op, const Launch& launch);
+}  // namespace cpu
+
+namespace cuda {
+void run(const ConvForward& op, const Launch& launch);
+void run(const ConvBackward& op, const Launch& launch);
+}  // namespace cuda
+
+}  // namespace dnamamba::kernels

@@ -1,0 +1,81 @@
+#include "kernels/rms_norm.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <cmath>
+#include <vector>
+
+#include "kernels/cpu/tile_buffer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/rms_norm.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+float mean_product(const float* left, const float* right, size_t width) {
+  Vec sums = splat(0);
+  size_t j = 0;
+  for (; j + lanes() <= width; j += lanes()) {
+    sums = hn::MulAdd(hn::LoadU(Floats(), left + j), hn::LoadU(Floats(), right + j), sums);
+  }
+  float sum = lane_sum(sums);
+  for (; j < width; ++j) sum += left[j] * right[j];
+  return sum / static_cast<float>(width);
+}
+
+void normalise_rows(const NormForward& op, int64_t begin, int64_t end) {
+  std::vector<float> normed(op.width);
+  for (int64_t row = begin; row < end; ++row) {
+    const float* x = op.x + row * op.width;
+    const float scale = 1 / std::sqrt(mean_product(x, x, op.width) + op.epsilon);
+    for (int j = 0; j < op.width; ++j) normed[j] = scale * x[j];
+    write_floats(op.precision, normed.data(), op.width, op.normed, row * op.width);
+    op.scale[row] = scale;
+  }
+}
+
+void unnormalise_rows(const NormBackward& op, int64_t begin, int64_t end) {
+  std::vector<float> normed(op.width), d_normed(op.width);
+  for (int64_t row = begin; row < end; ++row) {
+    const int64_t at = row * op.width;
+    read_floats(op.precision, op.normed, at, op.width, normed.data());
+    read_floats(op.precision, op.d_normed, at, op.width, d_normed.data());
+    const float along_x = mean_product(normed.data(), d_normed.data(), op.width);
+    const float scale = op.scale[row];
+    for (int j = 0; j < op.width; ++j) op.d_x[at + j] = scale * (d_normed[j] - normed[j] * along_x);
+    if (op.d_bypass == nullptr) continue;
+    for (int j = 0; j < op.width; ++j) op.d_x[at + j] += op.d_bypass[at + j];
+  }
+}
+
+}  // namespace
+}  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dnamamba::kernels::cpu {
+
+HWY_EXPORT(normalise_rows);
+HWY_EXPORT(unnormalise_rows);
+
+constexpr int64_t kTaskRows = 128;
+
+void run(const NormForward& op, const Launch& /*launch*/) {
+  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
+    HWY_DYNAMIC_DISPATCH(normalise_rows)(op, first, std::min(op.rows, first + kTaskRows));
+  });
+}
+
+void run(const NormBackward& op, const Launch& /*launch*/) {
+  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
+    HWY_DYNAMIC_DISPATCH(unnormalise_rows)(op, first, std::min(op.rows, first + kTaskRows));
+  });
+}
+
+}  // namespace dnamamba::kernels::cpu
+#endif

@@ -1,0 +1,260 @@
+// One task scans 32 channels of one sequence, with SIMD lanes across the channels. Channels give enough
+// tasks even for a single sequence, so segments are ignored.
+#include "kernels/selective_scan.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <vector>
+
+#include "kernels/cpu/tile_buffer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/selective_scan.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+using TileRows = std::array<GroupRow, kTile>;
+
+// A channel group's parameters, and its inputs for the current tile.
+struct Scanner {
+  const ScanInputs& in;
+  ChannelGroup group;
+  std::vector<GroupRow> a, dt_weight;
+  GroupRow d, dt_bias;
+  std::vector<float> selection;
+  TileRows u, z, raw_step, delta, delta_u;
+  Tile tile{};
+  int rows = 0;
+
+  Scanner(const ScanInputs& inputs, int64_t group_index)
+      : in(inputs),
+        group(in.precision, in.channels, group_index),
+        a(in.states),
+        dt_weight(in.rank),
+        selection(int64_t{kTile} * in.selection_width()) {
+    group.load(in.a, in.states, a.data());
+    group.load(in.dt_weight, in.rank, dt_weight.data());
+    group.load(in.d, 1, &d);
+    group.load(in.dt_bias, 1, &dt_bias);
+  }
+
+  // One column of the selection, by position.
+  [[nodiscard]] const float* r(int j) const { return selection.data() + int64_t{j} * kTile; }
+  [[nodiscard]] const float* b(int n) const { return r(in.rank + n); }
+  [[nodiscard]] const float* c(int n) const { return r(in.rank + in.states + n); }
+
+  void load_tile(int64_t index) {
+    tile = in.packing.tile(index);
+    rows = tile.rows();
+    group.load(in.u, tile.row, rows, u.data());
+    group.load(in.z, tile.row, rows, z.data());
+    std::array<float, kMaxScanRank + 2 * kMaxScanStates> row;
+    for (int t = 0; t < rows; ++t) {
+      read_floats(in.precision, in.selection.data, (tile.row + t) * in.selection.stride, in.selection_width(),
+                  row.data());
+      for (int j = 0; j < in.selection_width(); ++j) selection[j * kTile + t] = row[j];
+    }
+    for (int t = 0; t < rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+        Vec raw = load(dt_bias + i);
+        for (int j = 0; j < in.rank; ++j) raw = hn::MulAdd(splat(r(j)[t]), load(dt_weight[j] + i), raw);
+        store(raw, raw_step[t] + i);
+      }
+    }
+    for (int t = 0; t < rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+        const Vec step = softplus(load(raw_step[t] + i));
+        store(step, delta[t] + i);
+        store(step * load(u[t] + i), delta_u[t] + i);
+      }
+    }
+  }
+
+  // On their own the exponentials form no chain, so the processor overlaps many of them.
+  void compute_decays(int n, TileRows& decay) const {
+    const int count = rows;
+    for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+      const Vec a_log2 = load(a[n] + i) * splat(kLog2E);
+#pragma GCC unroll 4
+      for (int t = 0; t < count; ++t) store(exp2(load(delta[t] + i) * a_log2), decay[t] + i);
+    }
+  }
+
+  // Advances state n over the tile, adds its share to y, and tells `visit` each new value.
+  template <class Visit>
+  void advance(int n, const TileRows& decay, GroupRow& state, TileRows& y, const Visit& visit) const {
+    const int count = rows;
+    const float* b_n = b(n);
+    const float* c_n = c(n);
+    for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+      Vec h = load(state + i);
+      for (int t = 0; t < count; ++t) {
+        h = hn::MulAdd(load(decay[t] + i), h, load(delta_u[t] + i) * splat(b_n[t]));
+        add_product(splat(c_n[t]), h, y[t] + i);
+        visit(t, i, h);
+      }
+      store(h, state + i);
+    }
+  }
+
+  void start_output(TileRows& y) const {
+    for (int t = 0; t < rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(d + i) * load(u[t] + i), y[t] + i);
+    }
+  }
+};
+
+// A channel group's gradients: those of the parameters and state run on from tile to tile.
+struct Unscanner {
+  Scanner s;
+  std::vector<GroupRow> state, d_state, d_parameters;
+  TileRows d_out, d_y, y, decay, d_delta, d_delta_u;
+  std::array<GroupRow, kTile + 1> h;
+
+  Unscanner(const ScanInputs& in, int64_t group_index)
+      : s(in, group_index), state(in.states), d_state(in.states), d_parameters(in.states + 2) {}
+
+  void begin_tile(const ScanBackward& op, int64_t index) {
+    s.load_tile(index);
+    s.group.load(op.tile_states + index * op.in.state_size(), op.in.states, state.data());
+    s.group.load(op.d_y, s.tile.row, s.rows, d_out.data());
+    s.start_output(y);
+    d_delta = d_delta_u = {};
+    for (int t = 0; t < s.rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes())
+        store(load(d_out[t] + i) * silu(load(s.z[t] + i)), d_y[t] + i);
+    }
+  }
+
+  // d_bc is this group's part for the tile, [rows, 2N].
+  void sweep_state(int n, float* d_bc) {
+    h[0] = state[n];
+    s.compute_decays(n, decay);
+    s.advance(n, decay, state[n], y, [&](int t, size_t i, Vec value) HWY_ATTR { store(value, h[t + 1] + i); });
+    const int64_t states = s.in.states;
+    GroupRow& d_state_n = d_state[n];
+    GroupRow& d_a = d_parameters[n];
+    const GroupRow& a = s.a[n];
+    for (int t = s.rows - 1; t >= 0; --t) {
+      const Vec b = splat(s.b(n)[t]), c = splat(s.c(n)[t]);
+      Vec d_b = splat(0), d_c = splat(0);
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+        const Vec d_h = hn::MulAdd(c, load(d_y[t] + i), load(d_state_n + i));
+        d_b = hn::MulAdd(d_h, load(s.delta_u[t] + i), d_b);
+        d_c = hn::MulAdd(load(d_y[t] + i), load(h[t + 1] + i), d_c);
+        add_product(d_h, b, d_delta_u[t] + i);
+        const Vec d_previous = d_h * load(decay[t] + i);
+        const Vec d_exponent = d_previous * load(h[t] + i);
+        add_product(d_exponent, load(a + i), d_delta[t] + i);
+        add_product(d_exponent, load(s.delta[t] + i), d_a + i);
+        store(d_previous, d_state_n + i);
+      }
+      d_bc[2 * states * t + n] = lane_sum(d_b);
+      d_bc[2 * states * t + states + n] = lane_sum(d_c);
+    }
+  }
+
+  void finish_tile(const ScanBackward& op) {
+    TileRows& d_u = d_delta_u;
+    TileRows& d_step = d_delta;
+    TileRows& d_z = d_out;
+    for (int t = 0; t < s.rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+        const Vec u = load(s.u[t] + i), d_product = load(d_delta_u[t] + i);
+        const Vec d_raw = hn::MulAdd(d_product, u, load(d_delta[t] + i)) * sigmoid(load(s.raw_step[t] + i));
+        store(hn::MulAdd(load(d_y[t] + i), load(s.d + i), d_product * load(s.delta[t] + i)), d_u[t] + i);
+        store(d_raw, d_step[t] + i);
+        store(load(d_out[t] + i) * load(y[t] + i) * silu_slope(load(s.z[t] + i)), d_z[t] + i);
+        add_product(load(d_y[t] + i), u, d_parameters[op.in.states] + i);
+        add_product(d_raw, splat(1), d_parameters[op.in.states + 1] + i);
+      }
+    }
+    s.group.store(d_u.data(), s.rows, op.d_u, s.tile.row);
+    s.group.store(d_step.data(), s.rows, op.d_step, s.tile.row);
+    s.group.store(d_z.data(), s.rows, op.d_z, s.tile.row);
+  }
+};
+
+void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
+  const ScanInputs& in = op.in;
+  Scanner s(in, group_index);
+  std::vector<GroupRow> state(in.states);
+  TileRows y, decay;
+  s.group.load(in.packing.slot_in(op.state_in, sequence, in.state_size()), in.states, state.data());
+  for (int64_t index = in.packing.first_tile[sequence]; index < in.packing.first_tile[sequence + 1]; ++index) {
+    if (op.tile_states != nullptr) s.group.store(state.data(), in.states, op.tile_states + index * in.state_size());
+    s.load_tile(index);
+    s.start_output(y);
+    for (int n = 0; n < in.states; ++n) {
+      s.compute_decays(n, decay);
+      s.advance(n, decay, state[n], y, [](int, size_t, Vec) HWY_ATTR {});
+    }
+    for (int t = 0; t < s.rows; ++t) {
+      for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(y[t] + i) * silu(load(s.z[t] + i)), y[t] + i);
+    }
+    s.group.store(y.data(), s.rows, op.y, s.tile.row);
+  }
+  s.group.store(state.data(), in.states, in.packing.slot_out(op.state_out, sequence, in.state_size()));
+}
+
+// d_bc is this group's part, [rows, 2N]; d_parameters is this sequence's, [N + 2, E].
+void unscan_group(const ScanBackward& op, int64_t sequence, int64_t group_index, float* d_bc, float* d_parameters) {
+  const ScanInputs& in = op.in;
+  Unscanner back(in, group_index);
+  const ChannelGroup& group = back.s.group;
+  group.load(in.packing.slot_out(op.d_state_out, sequence, in.state_size()), in.states, back.d_state.data());
+  for (int64_t index = in.packing.first_tile[sequence + 1] - 1; index >= in.packing.first_tile[sequence]; --index) {
+    back.begin_tile(op, index);
+    for (int n = 0; n < in.states; ++n) back.sweep_state(n, d_bc + back.s.tile.row * 2 * in.states);
+    back.finish_tile(op);
+  }
+  group.store(back.d_state.data(), in.states, in.packing.slot_in(op.d_state_in, sequence, in.state_size()));
+  group.store(back.d_parameters.data(), in.states + 2, d_parameters);
+}
+
+}  // namespace
+}  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dnamamba::kernels::cpu {
+
+HWY_EXPORT(scan_group);
+HWY_EXPORT(unscan_group);
+
+void run(const ScanForward& op, const Launch& /*launch*/) {
+  const int64_t groups = ChannelGroup::count_for(op.in.channels);
+  tbb::parallel_for(int64_t{0}, op.in.packing.sequences * groups,
+                    [&](int64_t task) { HWY_DYNAMIC_DISPATCH(scan_group)(op, task / groups, task % groups); });
+}
+
+void run(const ScanBackward& op, const Launch& launch) {
+  const ScanInputs& in = op.in;
+  const int64_t groups = ChannelGroup::count_for(in.channels);
+  const int64_t bc_width = int64_t{2} * in.states;
+  const int64_t bc_size = in.packing.rows * bc_width;
+  const int64_t parameters = in.state_size() + int64_t{2} * in.channels;
+  float* bc_parts = launch.scratch(groups * bc_size);
+  float* parameter_parts = launch.scratch(in.packing.sequences * parameters);
+  tbb::parallel_for(int64_t{0}, in.packing.sequences * groups, [&](int64_t task) {
+    const int64_t sequence = task / groups, group = task % groups;
+    HWY_DYNAMIC_DISPATCH(unscan_group)(op, sequence, group, bc_parts + group * bc_size,
+                                       parameter_parts + sequence * parameters);
+  });
+  sum_rows(parameter_parts, in.packing.sequences, parameters, op.d_parameters);
+  tbb::parallel_for(int64_t{0}, in.packing.rows, [&](int64_t row) {
+    std::array<float, size_t{2} * kMaxScanStates> sums{};
+    for (int64_t group = 0; group < groups; ++group) {
+      for (int64_t j = 0; j < bc_width; ++j) sums[j] += bc_parts[group * bc_size + row * bc_width + j];
+    }
+    write_floats(in.precision, sums.data(), bc_width, op.d_bc.data, row * op.d_bc.stride);
+  });
+}
+
+}  // namespace dnamamba::kernels::cpu
+#endif

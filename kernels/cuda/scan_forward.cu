@@ -1,0 +1,88 @@
+// The selective scan's forward pass. It is bound by the special-function units: one exponential per state.
+#include "kernels/cuda/scan_tile.cuh"
+
+namespace dnamamba::kernels::cuda {
+namespace {
+
+#ifndef FWD_BLOCKS
+#define FWD_BLOCKS 4
+#endif
+#ifndef FWD_UNROLL
+#define FWD_UNROLL 4
+#endif
+constexpr int kUnroll = FWD_UNROLL;
+
+template <class T, bool KeepTileStates>
+__global__ void __launch_bounds__(kScanThreads, FWD_BLOCKS) scan_forward(ScanForward op, const float* entries) {
+  const ScanInputs& in = op.in;
+  const ScanThread thread(in);
+  const PerState a_log2(in, 0), state(in, 1);
+  thread.load(in, in.a, a_log2, kLog2E);
+  thread.load(in,
+              thread.whole_sequence() ? in.packing.slot_in(op.state_in, thread.start.sequence, in.state_size())
+                                      : entries + thread.segment * in.state_size(),
+              state);
+  const float d = in.d[thread.channel];
+
+  for (int index = 0; index < thread.tiles; ++index) {
+    const Tile tile = thread.tile(index);
+    const Column<T> u(in.u, tile, thread.channel);
+    stage_selection<T>(in, tile);
+    float delta[kTile], delta_u[kTile], y[kTile];
+    compute_delta(in, tile, thread.channel, delta);
+#pragma unroll
+    for (int t = 0; t < kTile; ++t) {
+      delta_u[t] = delta[t] * u[t];
+      y[t] = d * u[t];
+    }
+    const Column<T> z(in.z, tile, thread.channel);
+
+    float* kept =
+        KeepTileStates ? op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel : nullptr;
+#ifdef PREFETCH
+    float next_a = a_log2[0];
+#endif
+#pragma unroll kUnroll
+    for (int n = 0; n < in.states; ++n) {
+#ifdef PREFETCH
+      const float a = next_a;
+      next_a = a_log2[n + 1];
+#else
+      const float a = a_log2[n];
+#endif
+      float h = state[n];
+      if (KeepTileStates && thread.active) kept[n * in.channels] = h;
+#pragma unroll
+      for (int quad = 0; quad < kTile / 4; ++quad) {
+        const auto b = staged_quad(in.rank + n, quad);
+        const auto c = staged_quad(in.rank + in.states + n, quad);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const int t = 4 * quad + i;
+          h = fmaf(fast_exp2(delta[t] * a), h, delta_u[t] * b[i]);
+          y[t] += c[i] * h;
+        }
+      }
+      state[n] = h;
+    }
+
+#pragma unroll
+    for (int t = 0; t < kTile; ++t) y[t] *= silu(z[t]);
+    store_column<T>(op.y, tile, thread, y);
+  }
+  if (thread.last_segment) {
+    thread.store(in, state, in.packing.slot_out(op.state_out, thread.start.sequence, in.state_size()));
+  }
+}
+
+}  // namespace
+
+void run(const ScanForward& op, const Launch& launch) {
+  const float* entries = segment_entry_states(op, launch);
+  with_element(op.in.precision, [&]<class T>(T) {
+    start(op.tile_states != nullptr ? scan_forward<T, true> : scan_forward<T, false>, scan_grid(op.in), kScanThreads,
+          staged_floats(op.in) + 2 * per_state_floats(op.in), launch, op, entries);
+  });
+}
+
+}  // namespace dnamamba::kernels::cuda

@@ -1,0 +1,119 @@
+// Lets the segments of a long sequence be scanned side by side.
+//
+// The recurrence is linear, so a segment maps what enters it to exp(a·ΣΔ)·entry + summary, where the
+// summary is what it gives from a zero entry. One pass finds every summary, and a short scan over the
+// segments turns them into entries. The state's gradient obeys the same rule from right to left.
+#include "kernels/cuda/scan_tile.cuh"
+
+namespace dnamamba::kernels::cuda {
+namespace {
+
+enum class Direction : uint8_t { forward, backward };
+
+struct Summaries {
+  float* states;      // [segments, N, E]
+  float* delta_sums;  // [segments, E]
+};
+
+template <class T, Direction Way>
+__global__ void __launch_bounds__(kScanThreads) summarise_segments(ScanInputs in, Rows d_y, Summaries out) {
+  constexpr bool kForward = Way == Direction::forward;
+  const ScanThread thread(in);
+  if (thread.whole_sequence()) return;
+  const PerState a_log2(in, 0), state(in, 1);
+  thread.load(in, in.a, a_log2, kLog2E);
+  thread.load(in, nullptr, state);
+  float delta_sum = 0;
+
+  for (int index = 0; index < thread.tiles; ++index) {
+    const Tile tile = thread.tile(kForward ? index : thread.tiles - 1 - index);
+    const Column<T> source(kForward ? in.u : d_y, tile, thread.channel);
+    const Column<T> z(in.z, tile, thread.channel);
+    stage_selection<T>(in, tile);
+    float delta[kTile], drive[kTile];
+    compute_delta(in, tile, thread.channel, delta);
+    float tile_sum = 0;
+#pragma unroll
+    for (int t = 0; t < kTile; ++t) {
+      drive[t] = source[t] * (kForward ? delta[t] : silu(z[t]));
+      tile_sum += delta[t];
+    }
+    delta_sum += tile_sum;
+
+#pragma unroll 2
+    for (int n = 0; n < in.states; ++n) {
+      const float a = a_log2[n];
+      float h = state[n];
+      float weights[kTile];
+      for_each_staged(in.rank + (kForward ? 0 : in.states) + n, [&](int t, float value) { weights[t] = value; });
+#pragma unroll
+      for (int step = 0; step < kTile; ++step) {
+        const int t = kForward ? step : kTile - 1 - step;
+        const float decay = fast_exp2(delta[t] * a);
+        h = kForward ? fmaf(decay, h, drive[t] * weights[t]) : decay * fmaf(drive[t], weights[t], h);
+      }
+      state[n] = h;
+    }
+  }
+  thread.store(in, state, out.states + thread.segment * in.state_size());
+  if (thread.active) out.delta_sums[thread.segment * in.channels + thread.channel] = delta_sum;
+}
+
+// One thread per sequence, state and channel replaces each summary by its segment's entry.
+template <Direction Way>
+__global__ void chain_segments(ScanInputs in, const float* boundary_slots, Summaries summaries) {
+  constexpr bool kForward = Way == Direction::forward;
+  constexpr int kInFlight = 16;
+  const int64_t sequence = blockIdx.x;
+  const int64_t first = in.packing.first_segment[sequence];
+  const int64_t count = in.packing.first_segment[sequence + 1] - first;
+  const int at = static_cast<int>(blockIdx.y * kScanThreads + threadIdx.x);
+  if (count == 1 || at >= in.state_size()) return;
+  const int channel = at % in.channels;
+  const auto segment = [&](int64_t step) { return first + (kForward ? step : count - 1 - step); };
+
+  const float* boundary = kForward ? in.packing.slot_in(boundary_slots, sequence, in.state_size())
+                                   : in.packing.slot_out(boundary_slots, sequence, in.state_size());
+  const float a_log2 = kLog2E * in.a[at];
+  float h = boundary != nullptr ? boundary[at] : 0;
+  for (int64_t done = 0; done < count; done += kInFlight) {
+    float summary[kInFlight] = {}, delta_sum[kInFlight] = {};
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (done + i >= count) continue;
+      summary[i] = summaries.states[segment(done + i) * in.state_size() + at];
+      delta_sum[i] = summaries.delta_sums[segment(done + i) * in.channels + channel];
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (done + i < count) summaries.states[segment(done + i) * in.state_size() + at] = h;
+      h = fmaf(fast_exp2(delta_sum[i] * a_log2), h, summary[i]);
+    }
+  }
+}
+
+template <Direction Way>
+const float* segment_entries(const ScanInputs& in, Rows d_y, const float* boundary_slots, const Launch& launch) {
+  if (in.packing.segments == in.packing.sequences) return nullptr;
+  const Summaries summaries{launch.scratch(in.packing.segments * in.state_size()),
+                            launch.scratch(in.packing.segments * in.channels)};
+  with_element(in.precision, [&]<class T>(T) {
+    start(summarise_segments<T, Way>, scan_grid(in), kScanThreads, staged_floats(in) + 2 * per_state_floats(in), launch,
+          in, d_y, summaries);
+  });
+  start(chain_segments<Way>, dim3(in.packing.sequences, blocks_for(in.state_size(), kScanThreads)), kScanThreads, 0,
+        launch, in, boundary_slots, summaries);
+  return summaries.states;
+}
+
+}  // namespace
+
+const float* segment_entry_states(const ScanForward& op, const Launch& launch) {
+  return segment_entries<Direction::forward>(op.in, {}, op.state_in, launch);
+}
+
+const float* segment_entry_gradients(const ScanBackward& op, const Launch& launch) {
+  return segment_entries<Direction::backward>(op.in, op.d_y, op.d_state_out, launch);
+}
+
+}  // namespace dnamamba::kernels::cuda

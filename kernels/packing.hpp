@@ -1,0 +1,86 @@
+// Sequences of unequal length laid end to end, and how kernels divide them.
+//
+// A tile is up to 16 consecutive positions of one sequence, counted from its start. A segment is a run of
+// one sequence's tiles that a GPU block scans: the whole sequence, unless it is too long for its batch.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace dnamamba::kernels {
+
+inline constexpr int kTile = 16;
+inline constexpr int64_t kNoState = -1;
+
+struct Sequence {
+  int64_t length = 0;
+  int64_t state_in = kNoState;   // the slot that it starts from; zeros without one
+  int64_t state_out = kNoState;  // the slot that keeps its final state, if it goes on
+};
+
+struct Tile {
+  int64_t sequence;
+  int64_t row;       // in the batch
+  int64_t position;  // in the sequence
+  int64_t rest;      // positions from here to the end of the sequence
+
+  [[nodiscard]] DNAMAMBA_SHARED int rows() const { return rest < kTile ? static_cast<int>(rest) : kTile; }
+};
+
+// A view of a PackingPlan's table, on whichever device holds it.
+struct Packing {
+  int64_t rows = 0, sequences = 0, tiles = 0, segments = 0;
+  const int64_t* first_row = nullptr;           // [sequences + 1]
+  const int64_t* first_tile = nullptr;          // [sequences + 1]
+  const int64_t* first_segment = nullptr;       // [sequences + 1]
+  const int64_t* state_in = nullptr;            // [sequences]
+  const int64_t* state_out = nullptr;           // [sequences]
+  const int64_t* segment_first_tile = nullptr;  // [segments + 1]
+  const int64_t* tile_sequence = nullptr;       // [tiles]
+
+  [[nodiscard]] DNAMAMBA_SHARED Tile tile(int64_t index) const {
+    const int64_t sequence = tile_sequence[index];
+    const int64_t position = (index - first_tile[sequence]) * kTile;
+    const int64_t row = first_row[sequence] + position;
+    return {sequence, row, position, first_row[sequence + 1] - row};
+  }
+
+  // A sequence's slot in an array of states of `size` floats each, or null if it has none.
+  template <class Float>
+  [[nodiscard]] DNAMAMBA_SHARED Float* slot_in(Float* states, int64_t sequence, int64_t size) const {
+    return state_in[sequence] == kNoState ? nullptr : states + state_in[sequence] * size;
+  }
+  template <class Float>
+  [[nodiscard]] DNAMAMBA_SHARED Float* slot_out(Float* states, int64_t sequence, int64_t size) const {
+    return state_out[sequence] == kNoState ? nullptr : states + state_out[sequence] * size;
+  }
+};
+
+// Sequences longer than `longest_whole` become segments of `segment_tiles` tiles.
+struct SplitRule {
+  int64_t longest_whole = std::numeric_limits<int64_t>::max();
+  int64_t segment_tiles = 1;
+};
+
+// The rule that keeps a GPU with that many multiprocessors busy.
+SplitRule gpu_split_rule(int64_t rows, int64_t channels, int multiprocessors);
+
+// Builds a Packing's arrays as one table, so that one copy moves it to a GPU.
+class PackingPlan {
+ public:
+  // Every sequence must have at least one position.
+  PackingPlan(std::span<const Sequence> sequences, SplitRule rule);
+
+  [[nodiscard]] std::span<const int64_t> table() const { return table_; }
+  [[nodiscard]] Packing view(const int64_t* table_copy) const;
+
+ private:
+  Packing counts_;
+  std::vector<int64_t> table_;
+};
+
+}  // namespace dnamamba::kernels

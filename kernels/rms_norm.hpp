@@ -1,0 +1,45 @@
+// Each row of the fp32 residual stream divided by its root mean square:
+//
+//   scale[t] = 1/sqrt(mean(x[t]²) + ε),  normed[t] = scale[t]·x[t]
+//
+// The norm's weight is left to the caller, who folds it into the product that follows.
+// All arrays are dense, and every output is overwritten.
+#pragma once
+
+#include "kernels/types.hpp"
+
+namespace dnamamba::kernels {
+
+struct NormForward {
+  Precision precision = Precision::fp32;  // of `normed`
+  int64_t rows = 0;
+  int width = 0;
+  float epsilon = 0;
+  const float* x = nullptr;
+  void* normed = nullptr;
+  float* scale = nullptr;
+};
+
+// Works from the forward pass's outputs, so the stream need not be kept.
+struct NormBackward {
+  Precision precision = Precision::fp32;  // of `normed` and `d_normed`
+  int64_t rows = 0;
+  int width = 0;
+  const void* normed = nullptr;
+  const float* scale = nullptr;
+  const void* d_normed = nullptr;
+  const float* d_bypass = nullptr;  // the gradient that reaches x around the block, added to d_x; may be null
+  float* d_x = nullptr;
+};
+
+namespace cpu {
+void run(const NormForward& op, const Launch& launch);
+void run(const NormBackward& op, const Launch& launch);
+}  // namespace cpu
+
+namespace cuda {
+void run(const NormForward& op, const Launch& launch);
+void run(const NormBackward& op, const Launch& launch);
+}  // namespace cuda
+
+}  // namespace dnamamba::kernels

@@ -1,0 +1,2 @@
+add_library(dnamamba_reference STATIC causal_conv.cpp rms_norm.cpp selective_scan.cpp)
+dnamamba_room(dnamamba_reference)
