@@ -1,0 +1,300 @@
+#include "io/alignment_reader.hpp"
+
+#include <fmt/core.h>
+#include <htslib/bgzf.h>
+#include <htslib/cram.h>
+#include <htslib/sam.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include "io/error.hpp"
+
+namespace dnamamba::io {
+namespace {
+
+// Runs an htslib look-up that fills a kstring; empty if it finds nothing.
+template <class Find>
+std::string found_text(const Find& find) {
+  kstring_t text = KS_INITIALIZE;
+  const bool found = find(&text) == 0;
+  const Owned<char, std::free> owner(text.s);
+  return found && text.s != nullptr ? text.s : "";
+}
+
+void reverse_complement(std::string& letters) {
+  std::reverse(letters.begin(), letters.end());
+  constexpr std::string_view kBases = "ACGTUacgtu";
+  constexpr std::string_view kComplements = "TGCAATGCAA";
+  for (char& letter : letters) {
+    const auto* found = std::find(kBases.begin(), kBases.end(), letter);
+    if (found != kBases.end()) letter = kComplements[found - kBases.begin()];
+  }
+}
+
+class AlignmentReader : public RecordReader {
+ public:
+  std::optional<Record> next() override {
+    while (true) {
+      ++number_;
+      if (!read_alignment()) return std::nullopt;
+      if (has_flag(BAM_FSECONDARY)) {
+        ++counts_.skipped_secondary;
+      } else if (has_flag(BAM_FSUPPLEMENTARY)) {
+        ++counts_.skipped_supplementary;
+      } else {
+        return as_sequenced();
+      }
+    }
+  }
+
+  [[nodiscard]] bool sorted_by_coordinate() const override {
+    return found_text([&](kstring_t* to) { return sam_hdr_find_tag_hd(header_.get(), "SO", to); }) == "coordinate";
+  }
+
+ protected:
+  AlignmentReader(std::string name, AlignmentReference* reference, AlignmentCounts& counts)
+      : name_(std::move(name)), reference_(reference), counts_(counts) {}
+
+  // Fills alignment_ and letters_, or returns false at the end.
+  virtual bool read_alignment() = 0;
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw Error(fmt::format("{}: record {}: {}", name_, number_, cause));
+  }
+
+  std::string name_;
+  AlignmentReference* reference_;
+  Owned<sam_hdr_t, sam_hdr_destroy> header_;
+  Owned<bam1_t, bam_destroy1> alignment_{bam_init1()};
+  std::string letters_;
+
+ private:
+  [[nodiscard]] bool has_flag(unsigned flag) const { return (alignment_->core.flag & flag) != 0; }
+  [[nodiscard]] std::span<const uint32_t> cigar() const {
+    return {bam_get_cigar(alignment_), alignment_->core.n_cigar};
+  }
+
+  Record as_sequenced() {
+    const auto is_hard_clip = [](uint32_t step) { return bam_cigar_op(step) == BAM_CHARD_CLIP; };
+    if (has_flag(BAM_FDUP)) ++counts_.duplicates;
+    if (has_flag(BAM_FQCFAIL)) ++counts_.failed_qc;
+    if (std::any_of(cigar().begin(), cigar().end(), is_hard_clip)) ++counts_.hard_clipped;
+    if (letters_.find('=') != std::string::npos) fill_from_reference();
+    if (has_flag(BAM_FREVERSE)) reverse_complement(letters_);
+
+    Record record;
+    record.id = bam_get_qname(alignment_);
+    record.sequence_stored = !letters_.empty();
+    if (has_flag(BAM_FPAIRED) && has_flag(BAM_FREAD1) != has_flag(BAM_FREAD2))
+      record.mate = has_flag(BAM_FREAD1) ? 1 : 2;
+    const size_t refused = record.bases.append(letters_);
+    if (refused != std::string::npos) fail(describe_non_base(letters_[refused]));
+    return record;
+  }
+
+  void fill_from_reference() {
+    constexpr unsigned kTakesRead = 1, kTakesReference = 2;
+    const char* contig = sam_hdr_tid2name(header_.get(), alignment_->core.tid);
+    if (contig != nullptr) {
+      if (reference_ == nullptr)
+        fail(fmt::format("its bases are written as '='; give --reference with contig '{}'", contig));
+      const std::string aligned = reference_->fetch(contig, {alignment_->core.pos, bam_endpos(alignment_.get())});
+      if (aligned.empty()) {
+        fail(
+            fmt::format("its bases are written as '=', but contig '{}' of {} is missing or too short; "
+                        "give the reference that it was aligned to",
+                        contig, reference_->name()));
+      }
+      size_t in_read = 0, in_reference = 0;
+      for (const uint32_t step : cigar()) {
+        const unsigned takes = bam_cigar_type(bam_cigar_op(step));
+        const size_t length = bam_cigar_oplen(step);
+        for (size_t i = 0; takes == (kTakesRead | kTakesReference) && i < length && in_read + i < letters_.size();
+             ++i) {
+          if (letters_[in_read + i] == '=' && in_reference + i < aligned.size())
+            letters_[in_read + i] = aligned[in_reference + i];
+        }
+        if ((takes & kTakesRead) != 0) in_read += length;
+        if ((takes & kTakesReference) != 0) in_reference += length;
+      }
+    }
+    // An '=' that is aligned to nothing names no base.
+    std::replace(letters_.begin(), letters_.end(), '=', 'N');
+  }
+
+  AlignmentCounts& counts_;
+  int64_t number_ = 0;
+};
+
+class SamReader : public AlignmentReader {
+ public:
+  SamReader(std::unique_ptr<LineReader> lines, AlignmentReference* reference, AlignmentCounts& counts)
+      : AlignmentReader(lines->file().name, reference, counts), lines_(std::move(lines)) {
+    std::string text;
+    for (; lines_->at_line_starting('@'); lines_->advance()) text.append(lines_->whole_line()) += '\n';
+    header_.reset(sam_hdr_init());
+    if (!text.empty() && sam_hdr_add_lines(header_.get(), text.data(), text.size()) < 0) {
+      throw Error(fmt::format("{}: its SAM header is not valid; `samtools view -H` shows why", name_));
+    }
+  }
+
+ private:
+  static constexpr size_t kLongestLine = (size_t{1} << 28U) - 1;
+  static constexpr size_t kContigField = 2, kMateContigField = 6, kSequenceField = 9, kFields = 11;
+
+  bool read_alignment() override {
+    if (lines_->done()) return false;
+    line_ = lines_->whole_line(kLongestLine);
+    const auto fields = split_fields(line_, "\t");
+    if (fields.size() < kFields) {
+      lines_->fail(
+          fmt::format("a SAM record has 11 tab-separated fields, not {}; is the file cut short?", fields.size()));
+    }
+    declare_contig(std::string(fields[kContigField]));
+    declare_contig(std::string(fields[kMateContigField]));
+    // From the text, because htslib reads U as N and digits as bases. In SAM, '.' is an unknown base.
+    letters_ = fields[kSequenceField] == "*" ? "" : fields[kSequenceField];
+    std::replace(letters_.begin(), letters_.end(), '.', 'N');
+    kstring_t text{line_.size(), line_.size() + 1, line_.data()};
+    if (sam_parse1(&text, header_.get(), alignment_.get()) < 0) {
+      lines_->fail("not a valid SAM record; `samtools view` shows why");
+    }
+    lines_->advance();
+    return true;
+  }
+
+  // `samtools view` leaves the header out, and htslib refuses contigs that it does not list.
+  void declare_contig(const std::string& contig) {
+    if (contig == "*" || contig == "=" || sam_hdr_name2tid(header_.get(), contig.c_str()) >= 0) return;
+    if (sam_hdr_add_line(header_.get(), "SQ", "SN", contig.c_str(), "LN", "2147483647", nullptr) < 0) {
+      lines_->fail(fmt::format("'{}' is not a valid contig name", contig));
+    }
+  }
+
+  std::unique_ptr<LineReader> lines_;
+  std::string line_;
+};
+
+// Decodes without htslib's threads, which hide truncation and can deadlock on it.
+class BamOrCramReader : public AlignmentReader {
+ public:
+  BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts)
+      : AlignmentReader(file.name, reference, counts), is_cram_(file.format.format == cram) {
+    if (is_cram_) {
+      // Left alone, htslib looks for references on a public server and caches them in the home folder.
+      setenv("REF_PATH", "/dev/null/%s", 1);
+      unsetenv("REF_CACHE");
+    }
+    file_.reset(hts_hopen(file.handle.get(), "input", "r"));
+    if (file_) {
+      std::ignore = file.handle.release();
+      header_.reset(sam_hdr_read(file_.get()));
+    }
+    if (!header_) throw Error(fmt::format("{}: its header is truncated or corrupt; {}", name_, kFetchAgain));
+    if (hts_check_EOF(file_.get()) == 0) fail_truncated();
+    if (is_cram_) use_only_given_reference();
+  }
+
+ private:
+  static constexpr std::string_view kFetchAgain = "copy or download the file again";
+
+  void use_only_given_reference() {
+    // htslib would follow a contig's UR tag, which may be a URL.
+    sam_hdr_t* decoder_header = cram_fd_get_header(file_->fp.cram);
+    for (int contig = 0; contig < sam_hdr_nref(header_.get()); ++contig) {
+      sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", sam_hdr_tid2name(header_.get(), contig), "UR");
+    }
+    hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
+    if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy().c_str()) != 0) {
+      throw Error(fmt::format("{}: cannot use {} as its reference", name_, reference_->name()));
+    }
+  }
+
+  bool read_alignment() override {
+    const int status = sam_read1(file_.get(), header_.get(), alignment_.get());
+    if (status < -1)
+      fail(is_cram_ ? explain_cram_failure() : fmt::format("the data is truncated or corrupt; {}", kFetchAgain));
+    if (status == -1) {
+      if (end_marker_missing()) fail_truncated();
+      return false;
+    }
+    if (is_cram_ && alignment_->core.tid >= 0) check_reference_contig(alignment_->core.tid);
+    const uint8_t* nibbles = bam_get_seq(alignment_);
+    letters_.resize(alignment_->core.l_qseq);
+    for (size_t i = 0; i < letters_.size(); ++i) letters_[i] = seq_nt16_str[bam_seqi(nibbles, i)];
+    return true;
+  }
+
+  // On a pipe, this is all that shows a cut between blocks.
+  [[nodiscard]] bool end_marker_missing() const {
+    constexpr int kCramEndsEarly = 2;
+    return is_cram_ ? cram_eof(file_->fp.cram) == kCramEndsEarly
+                    : file_->fp.bgzf->no_eof_block != 0 || file_->fp.bgzf->errcode != 0;
+  }
+
+  [[noreturn]] void fail_truncated() const {
+    throw Error(fmt::format("{}: the file is truncated: its end marker is missing; {}", name_, kFetchAgain));
+  }
+
+  [[nodiscard]] const char* contig_name(int contig) const { return sam_hdr_tid2name(header_.get(), contig); }
+
+  [[nodiscard]] bool differs_in_reference(int contig) const {
+    const std::string md5 =
+        found_text([&](kstring_t* to) { return sam_hdr_find_tag_pos(header_.get(), "SQ", contig, "M5", to); });
+    return !md5.empty() && reference_->has(contig_name(contig)) &&
+           strcasecmp(md5.c_str(), reference_->checksum(contig_name(contig)).c_str()) != 0;
+  }
+
+  [[nodiscard]] std::string wrong_reference(int contig) const {
+    return fmt::format(
+        "cannot decode it: contig '{}' is missing from {} or differs there; give the reference "
+        "that the CRAM was written with",
+        contig_name(contig), reference_->name());
+  }
+
+  // htslib checks nothing where a slice mixes contigs, and would return wrong bases.
+  void check_reference_contig(int contig) {
+    last_contig_ = contig;
+    if (reference_ != nullptr && checked_contigs_.insert(contig).second && differs_in_reference(contig))
+      fail(wrong_reference(contig));
+  }
+
+  // htslib does not say which contig it wanted, so name the next one that the reference cannot give.
+  [[nodiscard]] std::string explain_cram_failure() const {
+    const int contigs = sam_hdr_nref(header_.get());
+    for (int i = 0; i < contigs; ++i) {
+      const int contig = (last_contig_ + i) % contigs;
+      if (reference_ == nullptr) {
+        return fmt::format(
+            "cannot decode it without contig '{}' and the rest of its reference; give that FASTA with "
+            "--reference (if it needs none, the file is truncated or corrupt)",
+            contig_name(contig));
+      }
+      if (!reference_->has(contig_name(contig)) || differs_in_reference(contig)) return wrong_reference(contig);
+    }
+    return fmt::format("the data is truncated or corrupt; {}", kFetchAgain);
+  }
+
+  bool is_cram_;
+  Owned<htsFile, hts_close> file_;
+  std::set<int> checked_contigs_;
+  int last_contig_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> make_sam_reader(std::unique_ptr<LineReader> lines, AlignmentReference* reference,
+                                              AlignmentCounts& counts) {
+  return std::make_unique<SamReader>(std::move(lines), reference, counts);
+}
+
+std::unique_ptr<RecordReader> make_bam_or_cram_reader(InputFile file, AlignmentReference* reference,
+                                                      AlignmentCounts& counts) {
+  return std::make_unique<BamOrCramReader>(std::move(file), reference, counts);
+}
+
+}  // namespace dnamamba::io

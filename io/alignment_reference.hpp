@@ -1,0 +1,46 @@
+#pragma once
+
+#include <htslib/faidx.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "io/bases.hpp"
+#include "io/owned.hpp"
+#include "io/signals.hpp"
+
+namespace dnamamba::io {
+
+// The FASTA that CRAM, and bases written as `=`, refer to.
+//
+// htslib needs an indexed file, refuses many ordinary ones, and trusts a stale index. So on first use a
+// clean copy and its index go into the system's temporary folder, and the user's files stay as they are.
+class AlignmentReference {
+ public:
+  explicit AlignmentReference(std::string path) : path_(std::move(path)) {}
+
+  [[nodiscard]] const std::string& name() const { return path_; }
+  const std::filesystem::path& indexed_copy();
+
+  // Upper case, with IUPAC codes kept. Empty unless the contig is there and holds all of the range.
+  std::string fetch(const std::string& contig, Range range);
+  bool has(const std::string& contig);
+  // As a SAM header's M5 tag gives it.
+  std::string checksum(const std::string& contig);
+
+ private:
+  struct Copy {
+    explicit Copy(const std::string& source);
+
+    TemporaryPath folder, fasta, index_file;
+    Owned<faidx_t, fai_destroy> index;
+  };
+
+  Copy& copy();
+
+  std::string path_;
+  std::optional<Copy> copy_;
+};
+
+}  // namespace dnamamba::io

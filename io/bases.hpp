@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dnamamba::io {
+
+class Checksum;
+
+// HyenaDNA's and Caduceus's token ids: A, C, G, T and N follow each other.
+using Token = uint8_t;
+inline constexpr Token kTokenA = 7;
+inline constexpr Token kTokenN = 11;
+
+// 0-based and half-open.
+struct Range {
+  int64_t start = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] int64_t length() const { return end - start; }
+  bool operator==(const Range&) const = default;
+};
+
+enum class Strand : uint8_t { forward, reverse };
+
+// A sequence at two bits a base, with its runs of N beside it.
+class Bases {
+ public:
+  // Takes either case, U for T and any other IUPAC code for N, and skips blanks. Stops at any other
+  // character and returns its index, or npos if there is none.
+  [[nodiscard]] size_t append(std::string_view text);
+  void shrink_to_fit();
+
+  [[nodiscard]] int64_t size() const { return size_; }
+
+  // The range's tokens; on the reverse strand, those of its reverse complement.
+  void write_tokens(Range range, Strand strand, Token* to) const;
+
+  // The parts of the range between its runs of N.
+  [[nodiscard]] std::vector<Range> known_stretches(Range range) const;
+  [[nodiscard]] int64_t known_bases(Range range) const;
+
+  void add_to(Checksum& checksum) const;
+
+ private:
+  void push(uint64_t codes, int count);
+  [[nodiscard]] std::span<const Range> n_runs_touching(Range range) const;
+
+  std::vector<uint64_t> words_;
+  std::vector<Range> n_runs_;
+  int64_t size_ = 0;
+};
+
+// The message for a character that `append` refused.
+std::string describe_non_base(char letter);
+
+}  // namespace dnamamba::io

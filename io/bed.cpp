@@ -1,0 +1,90 @@
+#include "io/bed.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <map>
+
+#include "io/error.hpp"
+#include "io/line_reader.hpp"
+
+namespace dnamamba::io {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+using ContigIndex = std::multimap<std::string_view, size_t>;
+
+int64_t parse_coordinate(const LineReader& lines, std::string_view text) {
+  int64_t value = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), value);
+  if (status != std::errc{} || end != text.end() || value < 0) {
+    lines.fail(
+        fmt::format("'{}' is not a coordinate; write plain whole numbers from 0, and start a header with '#'", text));
+  }
+  return value;
+}
+
+std::optional<Part> find_part(const Fields& fields) {
+  static const std::map<std::string, Part> parts{{"train", Part::train},      {"training", Part::train},
+                                                 {"valid", Part::valid},      {"val", Part::valid},
+                                                 {"validation", Part::valid}, {"test", Part::test}};
+  for (size_t i = 3; i < fields.size(); ++i) {
+    std::string word(fields[i]);
+    std::transform(word.begin(), word.end(), word.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    if (const auto found = parts.find(word); found != parts.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+// Where genomes share a contig name, the row must end with its file's name, as split.bed's do.
+size_t find_contig(const LineReader& lines, std::string_view line, std::string_view name, const Genome& genome,
+                   const ContigIndex& index) {
+  const auto [first, end] = index.equal_range(name);
+  if (first == end) {
+    lines.fail(fmt::format("contig '{}' is not in the genome, which has {}; use the same names in both", name,
+                           genome.some_names()));
+  }
+  if (std::next(first) == end) return first->second;
+  for (auto match = first; match != end; ++match) {
+    if (line.ends_with('\t' + genome.files[genome.contigs[match->second].file])) return match->second;
+  }
+  lines.fail(fmt::format("several genomes have a contig '{}'; add a last column with the path of the one meant", name));
+}
+
+}  // namespace
+
+std::vector<BedRow> read_bed(const std::string& path, const Genome& genome) {
+  ContigIndex index;
+  for (size_t i = 0; i < genome.contigs.size(); ++i) index.emplace(genome.contigs[i].name, i);
+
+  std::vector<BedRow> rows;
+  LineReader lines{InputFile(path)};
+  for (; !lines.done(); lines.advance()) {
+    const std::string_view line = lines.whole_line();
+    if (line.find('\0') != std::string_view::npos) {
+      lines.fail(
+          fmt::format("expected BED in ASCII or UTF-8, but it looks like {}", lines.file().format_description()));
+    }
+    const Fields fields = split_fields(line, kBlanks);
+    if (fields[0].starts_with('#') || fields[0] == "track" || fields[0] == "browser") continue;
+    if (fields.size() < 3) lines.fail("a BED row needs a contig, a start and an end, separated by tabs");
+    const Range range{parse_coordinate(lines, fields[1]), parse_coordinate(lines, fields[2])};
+    const size_t contig = find_contig(lines, line, fields[0], genome, index);
+    const int64_t length = genome.contigs[contig].bases.size();
+    if (range.length() <= 0) lines.fail(fmt::format("start {} is not before end {}", range.start, range.end));
+    if (range.end > length) {
+      lines.fail(
+          fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length, fields[0]));
+    }
+    rows.push_back({{contig, range}, find_part(fields)});
+    if (rows.back().part.has_value() != rows.front().part.has_value()) {
+      lines.fail("some rows say train, valid or test and others do not; label all or none");
+    }
+  }
+  if (rows.empty()) throw Error(fmt::format("{}: it holds no intervals", lines.file().name));
+  return rows;
+}
+
+}  // namespace dnamamba::io

@@ -1,0 +1,20 @@
+// FASTA and FASTQ. htslib's own parsers drop or rewrite valid records, so these are ours.
+#pragma once
+
+#include <memory>
+
+#include "io/line_reader.hpp"
+#include "io/record.hpp"
+
+namespace dnamamba::io {
+
+std::unique_ptr<RecordReader> make_fasta_reader(std::unique_ptr<LineReader> lines);
+std::unique_ptr<RecordReader> make_fastq_reader(std::unique_ptr<LineReader> lines);
+
+// Reads the `>` or `@` line under the cursor, and returns its text up to the first blank.
+std::string take_record_id(LineReader& lines);
+
+// Throws at the first character that is not a base.
+void append_bases(const LineReader& lines, std::string_view text, Bases& bases);
+
+}  // namespace dnamamba::io

@@ -1,0 +1,39 @@
+// Whole files, and checks on paths that come before any long work.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dnamamba::io {
+
+[[noreturn]] void fail_with_errno(std::string_view name, std::string_view action);
+
+// Refuses a file over `limit` bytes before reading any of it.
+std::string read_file(const std::filesystem::path& path, int64_t limit);
+
+// Makes a folder's entries survive a power cut.
+void sync_folder(const std::filesystem::path& folder);
+
+std::filesystem::path make_temporary_folder();
+
+// Each must be a readable file or pipe, and stdin may be named once. Opens none. Skips empty paths.
+void check_inputs(const std::vector<std::string>& paths);
+
+// Also through links, and through redirection of stdin or stdout.
+void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs);
+
+// Keeps other processes out of a folder while it lives.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace dnamamba::io

@@ -1,0 +1,28 @@
+#include "io/input_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "io/files.hpp"
+
+namespace dnamamba::io {
+
+std::string input_name(const std::string& path) { return path == "-" ? "stdin" : path; }
+
+InputFile::InputFile(const std::string& path) : name(input_name(path)) {
+  // Readers give their own message, once.
+  hts_set_log_level(HTS_LOG_OFF);
+  // htslib never sees the path, which it might take for a URL.
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor >= 0) handle.reset(hdopen(descriptor, "r"));
+  if (!handle || hts_detect_format(handle.get(), &format) < 0) fail_with_errno(name, "cannot read it");
+}
+
+std::string InputFile::format_description() const {
+  const Owned<char, std::free> description(hts_format_description(&format));
+  return description.get();
+}
+
+}  // namespace dnamamba::io

@@ -1,0 +1,27 @@
+#include "io/json.hpp"
+
+#include <fmt/core.h>
+
+#include "io/error.hpp"
+#include "io/files.hpp"
+
+namespace dnamamba::io {
+
+Json parse_json(std::string_view text, const std::string& name) {
+  constexpr int kDeepest = 64;
+  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > kDeepest)
+      throw Error(fmt::format("{}: its JSON is nested past the limit of {} levels", name, kDeepest));
+    return true;
+  };
+  Json value = Json::parse(text, limit_depth, false);
+  if (!value.is_object()) throw Error(fmt::format("{}: it is not a JSON object; it may be truncated or foreign", name));
+  return value;
+}
+
+Json read_json(const std::filesystem::path& path) { return parse_json(read_file(path, kLongestJson), path); }
+
+std::string json_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+std::string json_text(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+}  // namespace dnamamba::io

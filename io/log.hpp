@@ -1,0 +1,42 @@
+// Everything that goes to stderr.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+namespace dnamamba::io {
+
+// Silences notes and progress, but not warnings and errors.
+void set_quiet(bool quiet);
+
+void note(std::string_view message);
+void warn(std::string_view message);
+void report_error(std::string_view message);
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// A line redrawn in place on a terminal, and a new line every half minute elsewhere.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void show(std::string_view status);
+  void show(double fraction, std::string_view status);
+
+ private:
+  Stopwatch since_shown_;
+};
+
+}  // namespace dnamamba::io

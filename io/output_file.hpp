@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/signals.hpp"
+
+namespace dnamamba::io {
+
+// A file, a stream or stdout (`-`), compressed as its name says: .gz (BGZF) or .zst.
+// A regular file is written under another name, and appears only on `commit`.
+class OutputFile {
+ public:
+  class Encoder;
+
+  explicit OutputFile(const std::string& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  void open_descriptor(const std::string& path);
+  void write_raw(std::string_view bytes);
+
+  std::string name_;
+  std::filesystem::path destination_;
+  std::optional<TemporaryPath> temporary_;
+  std::unique_ptr<Encoder> encoder_;
+  int descriptor_ = -1;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace dnamamba::io

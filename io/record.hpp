@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "io/bases.hpp"
+
+namespace dnamamba::io {
+
+// A contig, or a read as it was sequenced.
+struct Record {
+  std::string id;
+  Bases bases;
+  bool sequence_stored = true;  // false for SEQ `*`
+  int mate = 0;                 // 1 or 2 where SAM flags say so
+};
+
+// What the run summary says of SAM, BAM and CRAM input.
+struct AlignmentCounts {
+  int64_t skipped_secondary = 0;
+  int64_t skipped_supplementary = 0;
+  int64_t duplicates = 0;
+  int64_t failed_qc = 0;
+  int64_t hard_clipped = 0;
+};
+
+class RecordReader {
+ public:
+  RecordReader() = default;
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
+  virtual ~RecordReader() = default;
+
+  // Empty at the end of an intact file; a damaged one throws.
+  virtual std::optional<Record> next() = 0;
+
+  [[nodiscard]] virtual bool sorted_by_coordinate() const { return false; }
+};
+
+}  // namespace dnamamba::io

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/record.hpp"
+
+namespace dnamamba::io {
+
+class AlignmentReference;
+
+// Opens the sequence files of one run, which share a reference and a tally.
+class SequenceFiles {
+ public:
+  // `reference` is a FASTA for CRAM and for bases written as `=`, or empty.
+  explicit SequenceFiles(const std::string& reference = {});
+  SequenceFiles(const SequenceFiles&) = delete;
+  SequenceFiles& operator=(const SequenceFiles&) = delete;
+  ~SequenceFiles();
+
+  // FASTA, FASTQ, SAM, BAM or CRAM, told by content. The reader must not outlive this.
+  std::unique_ptr<RecordReader> open(const std::string& path);
+
+  [[nodiscard]] const AlignmentCounts& counts() const { return counts_; }
+  void log_counts() const;
+
+ private:
+  std::unique_ptr<AlignmentReference> reference_;
+  AlignmentCounts counts_;
+};
+
+}  // namespace dnamamba::io

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/genome.hpp"
+
+namespace dnamamba::io {
+
+struct SplitOptions {
+  std::vector<std::string> valid_contigs, test_contigs, exclude_contigs;  // globs, perhaps joined by commas
+  std::string holdout;                                                    // a BED to validate on
+  std::string regions;                                                    // a BED to keep to
+  bool keep_alt_contigs = false;
+};
+
+// Each part is sorted, and no base is in two.
+struct Split {
+  Intervals train, valid, test;
+};
+
+// The genome's last `valid_files` files are all validation. Where nothing names a validation set, each file
+// gives a tenth of its bases, at most 32 Mi, chosen without regard to seed or window length: so a run that
+// continues from a model validates on what that model never saw.
+Split split_genome(const Genome& genome, const SplitOptions& options, size_t valid_files = 0);
+
+// Contig, start, end, part and file; `--regions` reads it back.
+std::string split_bed(const Genome& genome, const Split& split);
+
+}  // namespace dnamamba::io

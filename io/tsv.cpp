@@ -1,0 +1,40 @@
+#include "io/tsv.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/line_reader.hpp"
+
+namespace dnamamba::io {
+
+std::string tsv_field(std::string_view text) {
+  std::string field;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < ' ') {
+      field += fmt::format("\\x{:02x}", byte);
+    } else {
+      field.append(letter == '"' ? 2 : 1, letter);
+    }
+  }
+  return text.find('"') == std::string_view::npos ? field : '"' + field + '"';
+}
+
+std::string align_columns(std::string_view tsv) {
+  std::vector<std::vector<std::string_view>> rows;
+  std::vector<size_t> widths;
+  for (const std::string_view line : split_fields(tsv, "\n")) {
+    const auto& row = rows.emplace_back(split_fields(line, "\t"));
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    if (!text.empty()) text += '\n';
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:>{}}", row[i], widths[i] + 2);
+  }
+  return text;
+}
+
+}  // namespace dnamamba::io

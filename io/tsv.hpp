@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace dnamamba::io {
+
+// A TSV field that pandas, R and spreadsheets read back as one piece of text.
+std::string tsv_field(std::string_view text);
+
+// A table padded with spaces, for people to read.
+std::string align_columns(std::string_view tsv);
+
+}  // namespace dnamamba::io
