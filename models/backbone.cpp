@@ -1,0 +1,73 @@
+#include "models/backbone.hpp"
+
+#include <ATen/ops/arange.h>
+
+#include <algorithm>
+
+#include "models/operations.hpp"
+#include "models/products.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+// The gradient is a product with a one-hot matrix, because libtorch's own uses float atomics.
+at::Tensor embed(const at::Tensor& table, const at::Tensor& tokens) {
+  return differentiate({table}, [&](bool) {
+    return Pass{{table.index_select(0, tokens.to(at::kLong))}, [tokens, rows = table.size(0)](const Tensors& d_out) {
+                  const at::Tensor one_hot = tokens.unsqueeze(1).eq(at::arange(rows, tokens.options())).to(at::kFloat);
+                  return Tensors{sum_over_rows(one_hot, d_out[0])};
+                }};
+  })[0];
+}
+
+at::Tensor final_normalise(const at::Tensor& stream) {
+  return differentiate({stream}, [&](bool) {
+    const Normed normed = normalise(stream, at::kFloat);
+    return Pass{{normed.values}, [normed](const Tensors& d_out) {
+                  return Tensors{normalise_backward(normed, d_out[0].contiguous(), {})};
+                }};
+  })[0];
+}
+
+}  // namespace
+
+Backbone::Backbone(const Config& config, const ParameterScope& scope)
+    : embedding_(scope.add("embedding.weight", {config.vocabulary_rows, config.width}, Role::matrix, normal(0.02))),
+      final_norm_(scope.add("norm_f.weight", {config.width}, Role::exact, constant(1))) {
+  for (int64_t layer = 0; layer < config.layers; ++layer) {
+    blocks_.push_back(mixer_of(config).make_block(config, scope.inside("layers." + std::to_string(layer))));
+  }
+}
+
+at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
+                              State& state) const {
+  state.resize(blocks_.size());
+  at::Tensor stream = embed(embedding_, tokens);
+  for (size_t i = 0; i < blocks_.size(); ++i) stream = blocks_[i]->forward(stream, layout, precision, state[i]);
+  return final_normalise(stream);
+}
+
+int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
+  // The stream, the features, and the logits with what is made of them.
+  const auto outside_blocks = static_cast<int64_t>(2 * final_norm_.nbytes() + 4 * sizeof(float) * embedding_.size(0));
+  int64_t working = 0;
+  for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
+  return outside_blocks + working;
+}
+
+int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {
+  // One block at a time also holds its gradients, about twice what its forward pass works with.
+  int64_t bytes = 2 * inference_bytes_per_row(precision);
+  for (const auto& block : blocks_) bytes += block->memory(precision).kept;
+  return bytes;
+}
+
+at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout) {
+  return differentiate({x}, [&](bool) {
+    return Pass{{masked_sum(layout, x.contiguous(), mask)}, [mask, layout](const Tensors& d_out) {
+                  return Tensors{d_out[0].repeat_interleave(layout.lengths(), 0, mask.numel()).mul_(mask.unsqueeze(1))};
+                }};
+  })[0];
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "models/block.hpp"
+
+namespace dnamamba::models {
+
+// What the sequences that go on carry from one batch to the next. Copies share their tensors, which no
+// block changes, so a copy is a fork.
+using State = std::vector<BlockState>;
+
+// The embedding, the blocks and the final norm.
+class Backbone {
+ public:
+  Backbone(const Config& config, const ParameterScope& scope);
+
+  // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
+  // `logits` apply where it costs least.
+  [[nodiscard]] at::Tensor features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
+                                    State& state) const;
+
+  // Linear, so it also takes sums of features.
+  [[nodiscard]] at::Tensor hidden(const at::Tensor& features) const { return features * final_norm_; }
+  [[nodiscard]] at::Tensor logits(const at::Tensor& features) const { return features.mm(hidden(embedding_).t()); }
+
+  // Estimates that err high.
+  [[nodiscard]] int64_t inference_bytes_per_row(at::ScalarType precision) const;
+  [[nodiscard]] int64_t training_bytes_per_row(at::ScalarType precision) const;
+
+ private:
+  at::Tensor embedding_, final_norm_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+};
+
+// For each sequence, the sum of its rows of x whose mask is set.
+at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout);
+
+}  // namespace dnamamba::models

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "models/config.hpp"
+#include "models/gradient.hpp"
+#include "models/layout.hpp"
+#include "models/parameters.hpp"
+
+namespace dnamamba::models {
+
+// Opaque outside its block. Empty where no sequence goes on.
+using BlockState = Tensors;
+
+// Bytes per position.
+struct BlockMemory {
+  int64_t working;  // while the forward pass runs
+  int64_t kept;     // until the backward pass
+};
+
+// A residual block, norm and add included. Training and streaming are this one call at different lengths.
+class Block {
+ public:
+  Block() = default;
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  virtual ~Block() = default;
+
+  // The stream is fp32 [rows, width], and may be overwritten. Other activations have type `precision`.
+  // The layout's incoming slots index `state`, which is replaced by the outgoing ones.
+  [[nodiscard]] virtual at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+                                           BlockState& state) const = 0;
+
+  [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
+};
+
+struct Mixer {
+  std::string option_name;  // for --mixer
+  std::string layer_name;   // for ssm_cfg.layer
+  std::unique_ptr<Block> (*make_block)(const Config&, const ParameterScope&);
+};
+
+// The first is what mamba_ssm means where a config names none.
+const std::vector<Mixer>& mixers();
+const Mixer& mixer_of(const Config& config);
+
+std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope);
+
+}  // namespace dnamamba::models

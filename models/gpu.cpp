@@ -1,0 +1,61 @@
+#include "models/gpu.hpp"
+
+#include <ATen/Context.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAStream.h>
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+
+namespace dnamamba::models {
+namespace {
+
+c10::DeviceIndex device_index(int index) { return static_cast<c10::DeviceIndex>(index); }
+
+GpuList list_gpus() {
+  GpuList list;
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess) {
+    list.why_none =
+        status == cudaErrorInsufficientDriver ? "no NVIDIA driver for CUDA 13 was found" : cudaGetErrorString(status);
+    return list;
+  }
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp gpu{};
+    C10_CUDA_CHECK(cudaGetDeviceProperties(&gpu, index));
+    list.gpus.push_back(
+        {gpu.name, gpu.major, gpu.minor, gpu.multiProcessorCount, static_cast<int64_t>(gpu.totalGlobalMem)});
+  }
+  return list;
+}
+
+}  // namespace
+
+const GpuList& find_gpus() {
+  static const GpuList list = list_gpus();
+  return list;
+}
+
+std::string cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+
+void select_gpu(int index) {
+  at::globalContext().lazyInitDevice(at::kCUDA);
+  c10::cuda::set_device(device_index(index));
+}
+
+void* current_gpu_stream(int index) { return c10::cuda::getCurrentCUDAStream(device_index(index)).stream(); }
+
+int64_t available_gpu_memory(int index) {
+  size_t free = 0, total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  const auto stats = c10::cuda::CUDACachingAllocator::getDeviceStats(device_index(index));
+  return static_cast<int64_t>(free) + stats.reserved_bytes[0].current - stats.allocated_bytes[0].current;
+}
+
+int64_t take_peak_gpu_memory(int index) {
+  const int64_t peak = c10::cuda::CUDACachingAllocator::getDeviceStats(device_index(index)).allocated_bytes[0].peak;
+  c10::cuda::CUDACachingAllocator::resetPeakStats(device_index(index));
+  return peak;
+}
+
+}  // namespace dnamamba::models

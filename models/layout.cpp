@@ -1,0 +1,49 @@
+#include "models/layout.hpp"
+
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <set>
+
+#include "models/gpu.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+kernels::SplitRule rule_for(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels) {
+  if (!device.is_cuda()) return {};
+  int64_t rows = 0;
+  for (const kernels::Sequence& sequence : sequences) rows += sequence.length;
+  return kernels::gpu_split_rule(rows, channels, find_gpus().gpus.at(device.index()).multiprocessors);
+}
+
+}  // namespace
+
+at::Tensor staging_tensor(at::IntArrayRef shape, at::ScalarType type, at::Device device) {
+  return at::empty(shape, at::TensorOptions(type).pinned_memory(device.is_cuda()));
+}
+
+Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels)
+    : Layout(sequences, device, rule_for(sequences, device, channels)) {}
+
+Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule) {
+  const kernels::PackingPlan plan(sequences, rule);
+  const at::Tensor staged = staging_tensor({std::ssize(plan.table())}, at::kLong, device);
+  std::copy(plan.table().begin(), plan.table().end(), staged.data_ptr<int64_t>());
+  table_ = staged.to(device, at::kLong, /*non_blocking=*/true);
+  packing_ = plan.view(table_.data_ptr<int64_t>());
+
+  std::set<int64_t> used;
+  for (const kernels::Sequence& sequence : sequences) {
+    slots_in_ = std::max(slots_in_, sequence.state_in + 1);
+    slots_out_ = std::max(slots_out_, sequence.state_out + 1);
+    if (sequence.state_in != kernels::kNoState && !used.insert(sequence.state_in).second) uses_each_slot_once_ = false;
+  }
+  if (std::ssize(used) != slots_in_) uses_each_slot_once_ = false;
+}
+
+at::Tensor Layout::lengths() const {
+  return table_.narrow(0, packing_.first_row - table_.data_ptr<int64_t>(), packing_.sequences + 1).diff();
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+
+#include "kernels/packing.hpp"
+
+namespace dnamamba::models {
+
+// Where a packed batch's sequences lie and which carry state, on the batch's device. Cheap to copy.
+class Layout {
+ public:
+  Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule);
+  // Splits long sequences as the device needs for a model of that many channels.
+  Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels);
+
+  [[nodiscard]] const kernels::Packing& packing() const { return packing_; }
+  // How many slots of state come in and go out.
+  [[nodiscard]] int64_t slots_in() const { return slots_in_; }
+  [[nodiscard]] int64_t slots_out() const { return slots_out_; }
+  // Whether each incoming slot starts exactly one sequence, as gradients need.
+  [[nodiscard]] bool uses_each_slot_once() const { return uses_each_slot_once_; }
+
+  // [sequences], on the device.
+  [[nodiscard]] at::Tensor lengths() const;
+
+ private:
+  at::Tensor table_;
+  kernels::Packing packing_;
+  int64_t slots_in_ = 0, slots_out_ = 0;
+  bool uses_each_slot_once_ = true;
+};
+
+// Host memory from which a copy to the device does not block.
+at::Tensor staging_tensor(at::IntArrayRef shape, at::ScalarType type, at::Device device);
+
+}  // namespace dnamamba::models

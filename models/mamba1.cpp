@@ -1,0 +1,153 @@
+// The Mamba-1 block: stream += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(stream).
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+
+#include <cmath>
+
+#include "kernels/causal_conv.hpp"
+#include "kernels/selective_scan.hpp"
+#include "models/block.hpp"
+#include "models/operations.hpp"
+#include "models/products.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+// What the pass is differentiated by, with the weights laid out as the kernels want them.
+struct Inputs {
+  at::Tensor stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj;
+
+  [[nodiscard]] Tensors list() const {
+    return {stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj};
+  }
+};
+
+// What the backward pass needs. The stream is not among it.
+struct Kept {
+  Layout layout;
+  at::Tensor in_proj, x_proj, out_proj;
+  Normed normed;
+  Conv conv;
+  Scan scan;
+  at::Tensor y, tile_states;
+
+  Tensors operator()(const Tensors& d_outputs) const {
+    const at::Tensor d_stream =
+        d_outputs[0].defined() ? d_outputs[0].contiguous() : normed.scale.new_zeros(normed.values.sizes());
+    const at::Tensor d_mixed = d_stream.to(y.scalar_type());
+    const at::Tensor d_xz = y.new_empty({y.size(0), 2 * y.size(1)});
+    const Tensors d_x_and_z = d_xz.chunk(2, 1);
+    const auto d_scan = scan.backward(layout, tile_states, product(d_mixed, out_proj), d_outputs[2], d_x_and_z[1]);
+    add_product(d_scan.u, d_scan.selection, x_proj);
+    const auto d_conv = conv.backward(layout, d_scan.u, d_outputs[1], d_x_and_z[0]);
+    return Inputs{.stream = normalise_backward(normed, product(d_xz, in_proj), d_stream),
+                  .tail = d_conv.tail_in,
+                  .state = d_scan.state_in,
+                  .in_proj = sum_over_rows(d_xz, normed.values),
+                  .conv = d_conv.parameters,
+                  .x_proj = sum_over_rows(d_scan.selection, scan.u),
+                  .dt_weight = d_scan.dt_weight,
+                  .dt_bias = d_scan.dt_bias,
+                  .a = d_scan.a,
+                  .d = d_scan.d,
+                  .out_proj = sum_over_rows(d_mixed, y)}
+        .list();
+  }
+};
+
+Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision, bool needs_gradient) {
+  const Normed normed = normalise(in.stream, precision);
+  const Tensors x_and_z = product(normed.values, in.in_proj.t()).chunk(2, 1);
+  const Conv conv{x_and_z[0], in.conv, in.tail};
+  const at::Tensor u = conv.x.new_empty(conv.x.sizes());
+  const at::Tensor tail = conv.forward(layout, u);
+  const Scan scan{u, x_and_z[1], product(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
+  const at::Tensor y = u.new_empty(u.sizes());
+  const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
+  add_product(in.stream, y, in.out_proj.t());
+  return {{in.stream, tail, scanned.state_out},
+          Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, conv, scan, y, scanned.tile_states}};
+}
+
+Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1) {
+  return uniform_within(1 / std::sqrt(static_cast<double>(fan_in)) / divisor);
+}
+
+// The inverse softplus of a log-uniform step from 0.001 to 0.1.
+void fill_step_bias(const at::Tensor& bias, const at::Generator& random) {
+  bias.uniform_(std::log(0.001), std::log(0.1), random).exp_().expm1_().log_();
+}
+
+void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {
+  a_log.copy_(at::arange(1, a_log.size(1) + 1, at::kFloat).log());
+}
+
+class Mamba1Block : public Block {
+ public:
+  Mamba1Block(const Config& config, const ParameterScope& scope) {
+    constexpr int64_t kMostExpansion = 8;
+    const int64_t width = config.width;
+    const int64_t channels = width * config.ssm_size("expand", 2, kMostExpansion);
+    const int64_t states = config.ssm_size("d_state", 16, kernels::kMaxScanStates);
+    const int64_t taps = config.ssm_size("d_conv", kernels::kTaps, kernels::kTaps);
+    const int64_t rank = config.ssm_size("dt_rank", kernels::ceil_div(width, 16), kernels::kMaxScanRank);
+
+    const ParameterScope mixer = scope.inside("mixer");
+    norm_ = scope.add("norm.weight", {width}, Role::exact, constant(1));
+    in_proj_ = mixer.add("in_proj.weight", {2 * channels, width}, Role::matrix, fan_in_uniform(width));
+    conv_weight_ = mixer.add("conv1d.weight", {channels, 1, taps}, Role::matrix, fan_in_uniform(taps));
+    conv_bias_ = mixer.add("conv1d.bias", {channels}, Role::exact, fan_in_uniform(taps));
+    x_proj_ = mixer.add("x_proj.weight", {rank + 2 * states, channels}, Role::matrix, fan_in_uniform(channels));
+    dt_weight_ = mixer.add("dt_proj.weight", {channels, rank}, Role::matrix, fan_in_uniform(rank));
+    dt_bias_ = mixer.add("dt_proj.bias", {channels}, Role::exact, fill_step_bias);
+    a_log_ = mixer.add("A_log", {channels, states}, Role::exact, fill_decay_logs);
+    d_ = mixer.add("D", {channels}, Role::exact, constant(1));
+    out_proj_ = mixer.add("out_proj.weight", {width, channels}, Role::matrix,
+                          fan_in_uniform(channels, std::sqrt(static_cast<double>(config.layers))));
+  }
+
+  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+                     BlockState& state) const override {
+    const bool resumes = layout.slots_in() > 0;
+    const Inputs in{.stream = stream,
+                    .tail = resumes ? state.at(0) : at::Tensor(),
+                    .state = resumes ? state.at(1) : at::Tensor(),
+                    .in_proj = in_proj_ * norm_,
+                    .conv = conv_parameters(),
+                    .x_proj = x_proj_,
+                    .dt_weight = dt_weight_.t().contiguous(),
+                    .dt_bias = dt_bias_,
+                    .a = a_log_.t().contiguous().exp().neg(),
+                    .d = d_,
+                    .out_proj = out_proj_};
+    const Tensors out =
+        differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
+    state = layout.slots_out() > 0 ? Tensors{out[1], out[2]} : Tensors{};
+    return out[0];
+  }
+
+  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
+    const int64_t values = norm_.numel() + 4 * d_.numel() + x_proj_.size(0);
+    const int64_t working = values * static_cast<int64_t>(at::elementSize(precision)) + int64_t{sizeof(float)};
+    return {working, working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kTile};
+  }
+
+ private:
+  // A shorter filter is four taps that start with zeros.
+  [[nodiscard]] at::Tensor conv_parameters() const {
+    at::Tensor taps = conv_weight_.squeeze(1).t();
+    if (taps.size(0) < kernels::kTaps) taps = at::constant_pad_nd(taps, {0, 0, kernels::kTaps - taps.size(0), 0});
+    return at::cat({taps, conv_bias_.unsqueeze(0)}).contiguous();
+  }
+
+  at::Tensor norm_, in_proj_, conv_weight_, conv_bias_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
+};
+
+}  // namespace
+
+std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope) {
+  return std::make_unique<Mamba1Block>(config, scope);
+}
+
+}  // namespace dnamamba::models

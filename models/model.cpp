@@ -1,0 +1,46 @@
+#include "models/model.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace dnamamba::models {
+
+Model::Model(Config model_config, const WeightSource& weights, at::Device device)
+    : config(std::move(model_config)),
+      device_(device),
+      backbone_(config, {weights, device, backbone_parameters_, "backbone."}) {}
+
+void Model::set_head(std::vector<std::string> classes, const WeightSource& weights) {
+  card.classes = std::move(classes);
+  head_parameters_.clear();
+  head_weight_ = head_bias_ = at::Tensor();
+  const int64_t count = std::ssize(card.classes);
+  if (count == 0) return;
+  const ParameterScope scope{weights, device_, head_parameters_, "head."};
+  head_weight_ = scope.add("weight", {count, config.width}, Role::matrix, normal(0.02));
+  head_bias_ = scope.add("bias", {count}, Role::exact, constant(0));
+}
+
+at::Tensor Model::class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const {
+  return feature_sums.mm(backbone_.hidden(head_weight_).t()) + counts.unsqueeze(1) * head_bias_;
+}
+
+std::vector<Parameter> Model::parameters() const {
+  std::vector<Parameter> all = backbone_parameters_;
+  all.insert(all.end(), head_parameters_.begin(), head_parameters_.end());
+  return all;
+}
+
+int64_t Model::parameter_count() const {
+  int64_t count = 0;
+  for (const Parameter& parameter : parameters()) count += parameter.value.numel();
+  return count;
+}
+
+std::string Model::describe() const {
+  return fmt::format("{} {} x {}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
+                     static_cast<double>(parameter_count()) / 1e6);
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/backbone.hpp"
+#include "models/card.hpp"
+
+namespace dnamamba::models {
+
+// A backbone, perhaps a class head, and their card.
+class Model {
+ public:
+  Model(Config model_config, const WeightSource& weights, at::Device device);
+
+  // Replaces any head that it has; no classes leave it without one.
+  void set_head(std::vector<std::string> classes, const WeightSource& weights);
+
+  [[nodiscard]] const Backbone& backbone() const { return backbone_; }
+  [[nodiscard]] at::Device device() const { return device_; }
+
+  // The sum of the class logits over `counts` [sequences] positions, from the sum of their features.
+  [[nodiscard]] at::Tensor class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const;
+
+  [[nodiscard]] const std::vector<Parameter>& backbone_parameters() const { return backbone_parameters_; }
+  [[nodiscard]] const std::vector<Parameter>& head_parameters() const { return head_parameters_; }
+  [[nodiscard]] std::vector<Parameter> parameters() const;
+  [[nodiscard]] int64_t parameter_count() const;
+
+  // Such as "mamba1 12 x 128, 1.40M parameters".
+  [[nodiscard]] std::string describe() const;
+
+  Config config;
+  Card card;
+
+ private:
+  at::Device device_;
+  std::vector<Parameter> backbone_parameters_, head_parameters_;
+  Backbone backbone_;
+  at::Tensor head_weight_, head_bias_;
+};
+
+}  // namespace dnamamba::models

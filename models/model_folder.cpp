@@ -1,0 +1,154 @@
+#include "models/model_folder.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "io/checksum.hpp"
+#include "io/error.hpp"
+#include "io/files.hpp"
+#include "io/output_file.hpp"
+#include "models/tensor_file.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kEmbedding = "backbone.embedding.weight";
+constexpr const char* kTiedHead = "lm_head.weight";
+
+fs::path bundle_folder() {
+  return fs::canonical("/proc/self/exe").parent_path().parent_path() / "share/dnamamba/models";
+}
+
+// A missing folder has no entries.
+fs::directory_iterator entries(const fs::path& folder) {
+  std::error_code absent;
+  return {folder, absent};
+}
+
+void verify(Card& card, const fs::path& path, const std::string& checksum) {
+  const auto [entry, was_absent] = card.checksums.emplace(path.filename(), checksum);
+  if (entry->second != checksum) {
+    throw Error(fmt::format("{}: its checksum is not the one in {}, so it was altered or damaged; copy the model again",
+                            path.string(), kCardFile));
+  }
+}
+
+WeightSource stored_weights(const io::SafetensorsFile& file) {
+  return [&file](const std::string& name, at::IntArrayRef shape, const Initialiser&) {
+    return load_tensor(file, name, shape);
+  };
+}
+
+// A tensor that we would ignore, such as a bias, means that we would compute another model.
+void check_nothing_left_over(const io::SafetensorsFile& file, const std::vector<Parameter>& parameters) {
+  std::set<std::string> used;
+  for (const Parameter& parameter : parameters) {
+    used.insert(parameter.name);
+    if (parameter.name == kEmbedding && file.arrays().contains(kTiedHead) &&
+        file.arrays().at(kTiedHead).bytes == file.arrays().at(kEmbedding).bytes) {
+      used.insert(kTiedHead);
+    }
+  }
+  for (const auto& [name, array] : file.arrays()) {
+    if (!used.contains(name)) {
+      throw Error(fmt::format("{}: this dnamamba cannot run a model with tensor {}", file.name(), name));
+    }
+  }
+}
+
+NamedTensors named(const std::vector<Parameter>& parameters, at::ScalarType precision) {
+  NamedTensors tensors;
+  for (const auto& [name, value, role] : parameters)
+    tensors[name] = role == Role::matrix ? value.detach().to(precision) : value;
+  return tensors;
+}
+
+}  // namespace
+
+std::vector<std::string> bundled_models() {
+  std::vector<std::string> names;
+  for (const auto& entry : entries(bundle_folder())) {
+    if (entry.is_directory()) names.push_back('@' + entry.path().filename().string());
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<fs::path> list_checkpoints(const fs::path& run_folder) {
+  constexpr std::string_view kPrefix = "step-";
+  std::map<int64_t, fs::path> by_step;
+  for (const auto& entry : entries(run_folder / kCheckpointsFolder)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix)) continue;
+    int64_t step = 0;
+    const auto [end, status] = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+    if (status == std::errc{} && end == name.data() + name.size()) by_step[step] = entry.path();
+  }
+  std::vector<fs::path> folders;
+  folders.reserve(by_step.size());
+  for (const auto& [step, folder] : by_step) folders.push_back(folder);
+  return folders;
+}
+
+fs::path find_model(const std::string& name) {
+  if (name.starts_with('@')) {
+    const auto bundled = bundled_models();
+    if (std::find(bundled.begin(), bundled.end(), name) != bundled.end()) return bundle_folder() / name.substr(1);
+    throw Error(fmt::format("{}: no such bundled model; {} has {}", name, bundle_folder().string(),
+                            bundled.empty() ? "none" : fmt::format("{}", fmt::join(bundled, ", "))));
+  }
+  const fs::path folder = name;
+  const auto checkpoints = list_checkpoints(folder);
+  if (!checkpoints.empty() && !fs::exists(folder / kCardFile)) return checkpoints.back();
+  if (!fs::exists(folder / kConfigFile)) {
+    throw Error(fmt::format("{}: expected a model: a folder with {} and {}, or a bundled name such as @base-v1", name,
+                            kConfigFile, kWeightsFile));
+  }
+  return name;
+}
+
+Model load_model(const fs::path& folder, at::Device device) {
+  const fs::path card_path = folder / kCardFile, config_path = folder / kConfigFile;
+  Card card = fs::exists(card_path) ? Card::from_json(io::read_json(card_path), card_path) : Card();
+  const std::string config_text = io::read_file(config_path, io::kLongestJson);
+  verify(card, config_path, io::Checksum().add(config_text).finish());
+  Config config = Config::from_json(io::parse_json(config_text, config_path), config_path);
+
+  const io::SafetensorsFile weights(folder / kWeightsFile);
+  verify(card, weights.name(), weights.checksum());
+  Model model(std::move(config), stored_weights(weights), device);
+  check_nothing_left_over(weights, model.backbone_parameters());
+  if (!card.classes.empty()) {
+    const io::SafetensorsFile head(folder / kHeadFile);
+    verify(card, head.name(), head.checksum());
+    model.set_head(card.classes, stored_weights(head));
+    check_nothing_left_over(head, model.head_parameters());
+  }
+  model.card = std::move(card);
+  return model;
+}
+
+void save_model(const Model& model, const fs::path& folder, at::ScalarType precision) {
+  Card card = model.card;
+  const std::string config_text = io::json_text(model.config.to_json());
+  io::write_file(folder / kConfigFile, config_text);
+  card.checksums = {{kConfigFile, io::Checksum().add(config_text).finish()}};
+
+  NamedTensors backbone = named(model.backbone_parameters(), precision);
+  // mamba_ssm's load_state_dict expects both names of the tied weight.
+  backbone[kTiedHead] = backbone.at(kEmbedding);
+  card.checksums[kWeightsFile] = save_tensors(folder / kWeightsFile, backbone);
+  if (!card.classes.empty())
+    card.checksums[kHeadFile] = save_tensors(folder / kHeadFile, named(model.head_parameters(), precision));
+  io::sync_folder(folder);
+  io::write_file(folder / kCardFile, io::json_text(card.to_json()));
+  io::sync_folder(folder);
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,168 @@
+#include "models/operations.hpp"
+
+#include "models/launch.hpp"
+#include "models/products.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+constexpr float kNormEpsilon = 1e-5F;
+
+int columns(const at::Tensor& matrix) { return static_cast<int>(matrix.size(1)); }
+
+const kernels::Packing& packing_of(const Layout& layout, const at::Tensor& activations) {
+  TORCH_CHECK(layout.packing().rows == activations.size(0), "the layout is for another batch");
+  return layout.packing();
+}
+
+at::Tensor new_slots(const Operands& operands, int64_t slots, int64_t rows, int64_t channels) {
+  return slots == 0 ? at::Tensor() : operands.new_floats({slots, rows, channels});
+}
+
+const float* incoming(const Operands& operands, const Layout& layout, const at::Tensor& state, int64_t rows,
+                      int64_t channels) {
+  if (layout.slots_in() == 0) return nullptr;
+  TORCH_CHECK(state.defined() && state.size(0) >= layout.slots_in(), "a sequence starts from a state that is missing");
+  return operands.floats(state, {state.size(0), rows, channels});
+}
+
+// The gradients of the slots on both sides of a backward pass.
+struct SlotGradients {
+  at::Tensor in, out;
+  float* in_data;
+  const float* out_data;
+
+  SlotGradients(const Operands& operands, const Layout& layout, const at::Tensor& state_in, const at::Tensor& d_out,
+                int64_t rows, int64_t channels)
+      : in(new_slots(operands, layout.slots_in(), rows, channels)),
+        out(d_out.defined() ? d_out.contiguous() : new_slots(operands, layout.slots_out(), rows, channels)),
+        in_data(operands.floats(in, {layout.slots_in(), rows, channels})),
+        out_data(operands.floats(out, {layout.slots_out(), rows, channels})) {
+    TORCH_CHECK(layout.uses_each_slot_once() && (!in.defined() || in.sizes() == state_in.sizes()),
+                "a forked or unused state has no gradient");
+    if (out.defined() && !d_out.defined()) out.zero_();
+  }
+};
+
+kernels::ConvInputs conv_inputs(const Conv& conv, const Operands& operands, const Layout& layout) {
+  const int channels = columns(conv.x);
+  return {packing_of(layout, conv.x),
+          operands.precision(),
+          channels,
+          operands.rows(conv.x, channels),
+          operands.floats(conv.parameters, {kernels::kTaps + 1, channels}),
+          incoming(operands, layout, conv.tail_in, kernels::kTailRows, channels)};
+}
+
+kernels::ScanInputs scan_inputs(const Scan& scan, const Operands& operands, const Layout& layout) {
+  const int channels = columns(scan.u);
+  const auto states = static_cast<int>(scan.a.size(0));
+  const auto rank = static_cast<int>(scan.dt_weight.size(0));
+  TORCH_CHECK(states <= kernels::kMaxScanStates && rank <= kernels::kMaxScanRank,
+              "too many states, or too high a rank");
+  return {packing_of(layout, scan.u),
+          operands.precision(),
+          channels,
+          states,
+          rank,
+          operands.rows(scan.u, channels),
+          operands.rows(scan.z, channels),
+          operands.rows(scan.selection, rank + 2 * states),
+          operands.floats(scan.dt_weight, {rank, channels}),
+          operands.floats(scan.dt_bias, {channels}),
+          operands.floats(scan.a, {states, channels}),
+          operands.floats(scan.d, {channels})};
+}
+
+}  // namespace
+
+Normed normalise(const at::Tensor& stream, at::ScalarType precision) {
+  const at::Tensor values = stream.new_empty(stream.sizes(), precision);
+  const Operands operands(values);
+  const at::Tensor scale = operands.new_floats({stream.size(0)});
+  operands.launch(kernels::NormForward{operands.precision(), stream.size(0), columns(stream), kNormEpsilon,
+                                       operands.floats(stream, values.sizes()), values.data_ptr(),
+                                       scale.data_ptr<float>()});
+  return {values, scale};
+}
+
+at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass) {
+  const Operands operands(normed.values);
+  const at::IntArrayRef shape = normed.values.sizes();
+  const int width = columns(normed.values);
+  at::Tensor d_stream = operands.new_floats(shape);
+  operands.launch(kernels::NormBackward{operands.precision(), shape[0], width, operands.dense(normed.values, width),
+                                        operands.floats(normed.scale, {shape[0]}), operands.dense(d_normed, width),
+                                        operands.floats(d_bypass, shape), d_stream.data_ptr<float>()});
+  return d_stream;
+}
+
+at::Tensor Conv::forward(const Layout& layout, const at::Tensor& u) const {
+  const Operands operands(x);
+  const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
+  at::Tensor tail_out = new_slots(operands, layout.slots_out(), kernels::kTailRows, in.channels);
+  operands.launch(
+      kernels::ConvForward{in, operands.rows(u, in.channels),
+                           operands.floats(tail_out, {layout.slots_out(), kernels::kTailRows, in.channels})});
+  return tail_out;
+}
+
+Conv::Gradients Conv::backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_tail_out,
+                               const at::Tensor& d_x) const {
+  const Operands operands(x);
+  const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
+  const SlotGradients d_tails(operands, layout, tail_in, d_tail_out, kernels::kTailRows, in.channels);
+  const at::Tensor d_parameters = operands.new_floats(parameters.sizes());
+  operands.launch(kernels::ConvBackward{in, operands.rows(d_u, in.channels), d_tails.out_data,
+                                        operands.rows(d_x, in.channels), d_parameters.data_ptr<float>(),
+                                        d_tails.in_data});
+  return {d_parameters, d_tails.in};
+}
+
+Scan::Outputs Scan::forward(const Layout& layout, const at::Tensor& y, bool keep_tile_states) const {
+  const Operands operands(u);
+  const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
+  Outputs out{new_slots(operands, layout.slots_out(), in.states, in.channels),
+              new_slots(operands, keep_tile_states ? in.packing.tiles : 0, in.states, in.channels)};
+  operands.launch(kernels::ScanForward{in, incoming(operands, layout, state_in, in.states, in.channels),
+                                       operands.rows(y, in.channels),
+                                       operands.floats(out.state_out, {layout.slots_out(), in.states, in.channels}),
+                                       operands.floats(out.tile_states, {in.packing.tiles, in.states, in.channels})});
+  return out;
+}
+
+Scan::Gradients Scan::backward(const Layout& layout, const at::Tensor& tile_states, const at::Tensor& d_y,
+                               const at::Tensor& d_state_out, const at::Tensor& d_z) const {
+  const Operands operands(u);
+  const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
+  TORCH_CHECK(tile_states.defined(), "the forward pass kept no states");
+  const SlotGradients d_states(operands, layout, state_in, d_state_out, in.states, in.channels);
+  const at::Tensor d_u = operands.new_rows(in.channels), d_step = operands.new_rows(in.channels);
+  const at::Tensor d_selection = operands.new_rows(in.selection_width());
+  const at::Tensor d_parameters = operands.new_floats({in.states + 2, in.channels});
+  operands.launch(kernels::ScanBackward{
+      in, operands.floats(tile_states, {in.packing.tiles, in.states, in.channels}), operands.rows(d_y, in.channels),
+      d_states.out_data, operands.rows(d_u, in.channels), operands.rows(d_z, in.channels),
+      operands.rows(d_step, in.channels), operands.rows(d_selection.slice(1, in.rank), int64_t{2} * in.states),
+      d_parameters.data_ptr<float>(), d_states.in_data});
+  write_product(d_selection.slice(1, 0, in.rank), d_step, dt_weight.t());
+  return {.u = d_u,
+          .selection = d_selection,
+          .dt_weight = sum_over_rows(selection.slice(1, 0, in.rank), d_step),
+          .dt_bias = d_parameters[in.states + 1],
+          .a = d_parameters.slice(0, 0, in.states),
+          .d = d_parameters[in.states],
+          .state_in = d_states.in};
+}
+
+at::Tensor masked_sum(const Layout& layout, const at::Tensor& x, const at::Tensor& mask) {
+  const Operands operands(x);
+  TORCH_CHECK(mask.numel() == x.size(0) && mask.is_contiguous() && mask.device() == x.device(),
+              "the mask is for another batch");
+  at::Tensor sums = operands.new_floats({layout.packing().sequences, x.size(1)});
+  operands.launch(kernels::MaskedSum{packing_of(layout, x), columns(x), operands.floats(x, x.sizes()),
+                                     mask.data_ptr<bool>(), sums.data_ptr<float>()});
+  return sums;
+}
+
+}  // namespace dnamamba::models

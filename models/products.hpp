@@ -1,0 +1,24 @@
+// Matrix products of activations [rows, ...], outside autograd.
+//
+// On the CPU, TBB deals out fixed blocks of rows and libtorch multiplies each on one thread. One pool then
+// holds the whole thread budget, and results do not depend on its size.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace dnamamba::models {
+
+// Makes libtorch leave all parallel work to TBB. Call it once, before any other use of libtorch.
+void give_threads_to_tbb();
+
+// x·weight, in x's type, to which the weight is cast.
+at::Tensor product(const at::Tensor& x, const at::Tensor& weight);
+void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight);
+
+// sum += x·weight; the sum is fp32 or of x's type.
+void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight);
+
+// leftᵀ·right in fp32: a weight's gradient.
+at::Tensor sum_over_rows(const at::Tensor& left, const at::Tensor& right);
+
+}  // namespace dnamamba::models

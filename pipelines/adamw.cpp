@@ -1,0 +1,65 @@
+#include "pipelines/adamw.hpp"
+
+#include <ATen/ops/_foreach_norm.h>
+#include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/stack.h>
+#include <c10/core/GradMode.h>
+
+#include "models/tensor_file.hpp"
+
+namespace dnamamba::pipelines {
+
+AdamW::AdamW(std::vector<models::Parameter> parameters) : parameters_(std::move(parameters)) {
+  for (const models::Parameter& parameter : parameters_) {
+    means_.push_back(parameter.value.new_zeros(parameter.value.sizes()));
+    squares_.push_back(parameter.value.new_zeros(parameter.value.sizes()));
+  }
+}
+
+at::Tensor AdamW::update(int64_t step, double learning_rate) {
+  const c10::NoGradGuard outside_autograd;
+  std::vector<at::Tensor> all_gradients;
+  all_gradients.reserve(parameters_.size());
+  for (const models::Parameter& parameter : parameters_) all_gradients.push_back(parameter.value.grad());
+  at::Tensor norm = at::stack(at::_foreach_norm(all_gradients)).norm();
+  const at::Tensor clip_divisor = norm.clamp_min(1);
+  const at::Tensor count = norm.new_full({}, step);
+
+  for (const models::Role role : {models::Role::matrix, models::Role::exact}) {
+    std::vector<at::Tensor> values, gradients, means, squares;
+    for (size_t i = 0; i < parameters_.size(); ++i) {
+      if (parameters_[i].role != role) continue;
+      values.push_back(parameters_[i].value);
+      gradients.push_back(all_gradients[i]);
+      means.push_back(means_[i]);
+      squares.push_back(squares_[i]);
+    }
+    at::_fused_adamw_(values, gradients, means, squares, {}, std::vector(values.size(), count), learning_rate,
+                      /*beta1=*/0.9, /*beta2=*/0.95, /*weight_decay=*/role == models::Role::matrix ? 0.1 : 0,
+                      /*eps=*/1e-8, /*amsgrad=*/false, /*maximize=*/false, clip_divisor);
+  }
+  clear_gradients();
+  return norm;
+}
+
+void AdamW::clear_gradients() {
+  for (const models::Parameter& parameter : parameters_) parameter.value.mutable_grad().reset();
+}
+
+std::string AdamW::save(const std::filesystem::path& path) const {
+  models::NamedTensors tensors;
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    tensors["mean." + parameters_[i].name] = means_[i];
+    tensors["square." + parameters_[i].name] = squares_[i];
+  }
+  return models::save_tensors(path, tensors);
+}
+
+void AdamW::load(const io::SafetensorsFile& file) {
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    means_[i].copy_(models::load_tensor(file, "mean." + parameters_[i].name, means_[i].sizes()));
+    squares_[i].copy_(models::load_tensor(file, "square." + parameters_[i].name, squares_[i].sizes()));
+  }
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "io/safetensors.hpp"
+#include "models/parameters.hpp"
+
+namespace dnamamba::pipelines {
+
+// AdamW as in the Mamba paper: β 0.9 and 0.95, weight decay 0.1 on matrices, gradient norm clipped at 1.
+class AdamW {
+ public:
+  explicit AdamW(std::vector<models::Parameter> parameters);
+
+  // Applies the gradients and clears them. `step` counts from 1. Returns their norm before clipping.
+  at::Tensor update(int64_t step, double learning_rate);
+  void clear_gradients();
+
+  // Returns the file's checksum.
+  [[nodiscard]] std::string save(const std::filesystem::path& path) const;
+  void load(const io::SafetensorsFile& file);
+
+ private:
+  std::vector<models::Parameter> parameters_;
+  std::vector<at::Tensor> means_, squares_;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,71 @@
+#include "pipelines/batch.hpp"
+
+#include <algorithm>
+
+namespace dnamamba::pipelines {
+namespace {
+
+void write_slice(const Slice& slice, Readout readout, io::Token* tokens, io::Token* next, uint8_t* mask) {
+  const int64_t length = slice.length();
+  slice.bases->write_tokens(slice.range, slice.strand, tokens);
+  std::copy_n(tokens + 1, length - 1, next);
+  next[length - 1] = io::kTokenN;
+  if (slice.goes_on) slice.bases->write_tokens(slice.part(length, 1).range, slice.strand, next + length - 1);
+
+  if (readout == Readout::last) {
+    std::fill_n(mask, length, 0);
+    mask[length - 1] = slice.goes_on ? 0 : 1;
+  } else {
+    const io::Token* judged = readout == Readout::mean ? tokens : next;
+    std::transform(judged, judged + length, mask, [](io::Token token) { return token != io::kTokenN; });
+  }
+}
+
+}  // namespace
+
+Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
+    : marked_(models::staging_tensor({std::ssize(slices)}, at::kFloat, device)) {
+  int64_t rows = 0;
+  for (const Slice& slice : slices) {
+    sequences_.push_back(
+        {slice.length(), slice.resumes ? 0 : kernels::kNoState, slice.goes_on ? 0 : kernels::kNoState});
+    rows += slice.length();
+  }
+  rows_ = models::staging_tensor({3, rows}, at::kByte, device);
+  auto* tokens = rows_.data_ptr<uint8_t>();
+  auto* marked = marked_.data_ptr<float>();
+  for (const Slice& slice : slices) {
+    write_slice(slice, readout, tokens, tokens + rows, tokens + 2 * rows);
+    tokens += slice.length();
+    *marked++ = static_cast<float>(slice.marked(readout));
+  }
+}
+
+Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state) const {
+  const auto on_device = [&](const at::Tensor& tensor) {
+    return tensor.to(model.device(), tensor.scalar_type(), /*non_blocking=*/true);
+  };
+  const models::Layout layout(sequences_, model.device(), 2 * model.config.width);
+  const at::Tensor rows = on_device(rows_);
+  return {model,
+          layout,
+          model.backbone().features(rows[0], layout, precision, state),
+          rows[1],
+          rows[2].view(at::kBool),
+          on_device(marked_)};
+}
+
+at::Tensor Activations::hidden_sums() const { return model.backbone().hidden(models::pool(features, mask, layout)); }
+
+at::Tensor Activations::class_logit_sums() const {
+  return model.class_logit_sums(models::pool(features, mask, layout), marked);
+}
+
+at::Tensor Activations::log_likelihoods(int64_t first_token, int64_t token_count) const {
+  const at::Tensor logits = model.backbone().logits(features).narrow(1, first_token, token_count);
+  // An N may lie outside the softmax; the mask drops whatever is taken for it.
+  const at::Tensor index = (next.to(at::kLong) - first_token).clamp_max(token_count - 1).unsqueeze(1);
+  return models::pool(logits.log_softmax(1).gather(1, index), mask, layout);
+}
+
+}  // namespace dnamamba::pipelines

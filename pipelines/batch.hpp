@@ -1,0 +1,41 @@
+// Slices laid end to end as tokens: what the trainer and the engine both feed to a model.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/model.hpp"
+#include "pipelines/slice.hpp"
+
+namespace dnamamba::pipelines {
+
+// The model's view of a batch, on its device.
+struct Activations {
+  const models::Model& model;
+  models::Layout layout;
+  at::Tensor features;  // [rows, width]
+  at::Tensor next;      // [rows]: the following token, where the mask is set
+  at::Tensor mask;      // [rows]
+  at::Tensor marked;    // [sequences]: how many rows the mask sets
+
+  // Each is summed over a sequence's marked rows.
+  [[nodiscard]] at::Tensor hidden_sums() const;
+  [[nodiscard]] at::Tensor class_logit_sums() const;
+  // Of the next base, from a softmax over `token_count` tokens starting at `first_token`: [sequences, 1].
+  [[nodiscard]] at::Tensor log_likelihoods(int64_t first_token, int64_t token_count) const;
+};
+
+class Batch {
+ public:
+  // Host work only, so it can run while the device is busy. At most one slice resumes, and one goes on.
+  Batch(std::span<const Slice> slices, Readout readout, at::Device device);
+
+  [[nodiscard]] Activations run(const models::Model& model, at::ScalarType precision, models::State& state) const;
+
+ private:
+  std::vector<kernels::Sequence> sequences_;
+  at::Tensor rows_;  // [3, rows]: token, next token, mask
+  at::Tensor marked_;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,77 @@
+#include "pipelines/batch_planner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/packing.hpp"
+
+namespace dnamamba::pipelines {
+
+BatchPlanner::BatchPlanner(QuerySource source, Cutting cutting) : source_(std::move(source)), cutting_(cutting) {}
+
+std::optional<BatchPlan> BatchPlanner::next() {
+  // Bounds what very short or empty records can add to a batch.
+  const auto most_entries = static_cast<size_t>(kernels::ceil_div(cutting_.batch_rows, kernels::kTile));
+  BatchPlan plan;
+  int64_t room = cutting_.batch_rows;
+  while (std::max(plan.slices.size(), plan.finished.size()) < most_entries && (result_ || begin_query())) {
+    if (rest_.length() == 0 && !begin_piece()) {
+      plan.finished.push_back(std::exchange(result_, nullptr));
+      continue;
+    }
+    const int64_t length = std::min(rest_.length(), cutting_.batch_rows);
+    if (length > room) break;
+    Slice slice = rest_.part(0, length);
+    slice.resumes = rest_.resumes;
+    slice.goes_on = length < rest_.length();
+    rest_ = rest_.part(length, rest_.length() - length);
+    rest_.resumes = true;
+    plan.slices.push_back(slice);
+    plan.owners.push_back(result_);
+    room -= length;
+  }
+  if (plan.slices.empty() && plan.finished.empty()) return std::nullopt;
+  return plan;
+}
+
+bool BatchPlanner::begin_query() {
+  auto query = exhausted_ ? std::nullopt : source_();
+  exhausted_ = !query;
+  if (!query) return false;
+  result_ = std::make_shared<Result>(Result{std::move(*query), {}, cutting_.both_strands ? 2U : 1U});
+  pass_ = 0;
+  next_piece_ = 0;
+  return true;
+}
+
+Slice BatchPlanner::whole_strand() const {
+  Slice whole = result_->query.mates[pass_ / result_->strand_count];
+  whole.strand = pass_ % result_->strand_count == 0 ? io::Strand::forward : io::Strand::reverse;
+  return whole;
+}
+
+int64_t BatchPlanner::piece_count(const Slice& whole) const {
+  return cutting_.context ? kernels::ceil_div(whole.length(), *cutting_.context) : std::min<int64_t>(1, whole.length());
+}
+
+// Moves on to the query's next piece that holds a base other than N.
+bool BatchPlanner::begin_piece() {
+  for (; pass_ < result_->query.mates.size() * result_->strand_count; ++pass_, next_piece_ = 0) {
+    const Slice whole = whole_strand();
+    const int64_t count = piece_count(whole);
+    while (next_piece_ < count) {
+      const int64_t index = cutting_.last_piece_only ? count - 1 - next_piece_ : next_piece_;
+      ++next_piece_;
+      // The first pieces take one base more each.
+      const int64_t size = whole.length() / count, longer = whole.length() % count;
+      const Slice piece = whole.part(index * size + std::min(index, longer), index < longer ? size + 1 : size);
+      if (piece.known_bases() == 0) continue;
+      if (cutting_.last_piece_only) next_piece_ = count;
+      rest_ = cutting_.readout == Readout::last ? piece.without_final_ns() : piece;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,163 @@
+#include "pipelines/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/error.hpp"
+#include "io/log.hpp"
+#include "io/output_file.hpp"
+#include "models/gpu.hpp"
+#include "pipelines/engine.hpp"
+#include "pipelines/genome_windows.hpp"
+#include "pipelines/model_source.hpp"
+#include "pipelines/next_base_objective.hpp"
+#include "pipelines/trainer.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// A run is this many batches or steps in a row, as a command would take them.
+constexpr int64_t kBatchesPerRun = 8;
+constexpr int64_t kStepsPerRun = 2;
+
+struct Case {
+  ShapeOptions model;
+  BenchShape shape;
+
+  [[nodiscard]] int64_t tokens() const { return shape.batch * shape.length; }
+};
+
+std::vector<Case> choose_cases(const BenchOptions& options, const Runtime& runtime) {
+  const bool gpu = runtime.device().is_cuda();
+  std::vector<BenchShape> shapes = options.shapes;
+  if (shapes.empty() && gpu) shapes = {{6912, 152}, {1024, 1024}, {16, 65536}, {1, 1048576}};
+  if (shapes.empty()) shapes = {{14 * runtime.threads(), 152}, {2 * runtime.threads(), 1024}, {1, 4096}};
+  std::vector<Case> cases;
+  for (const BenchShape& shape : shapes) {
+    if (shape.length < 2 || shape.length > io::kLongestWindow || shape.batch > io::kLongestWindow) {
+      throw UsageError("--shape: the length must be from 2 to 1Mi, and the batch at most 1Mi");
+    }
+    cases.push_back({options.model, shape});
+  }
+  if (gpu && options.shapes.empty() && !options.model.any()) cases.push_back({{.preset = "7m"}, {4, 131072}});
+  return cases;
+}
+
+io::Genome random_genome(int64_t seed) {
+  io::Random random{seed};
+  std::string letters(2 * io::kLongestWindow, 'N');
+  for (char& letter : letters) letter = "ACGT"[random.below(4)];
+  io::Genome genome{{"random"}, {{"random", {}}}};
+  std::ignore = genome.contigs[0].bases.append(letters);
+  return genome;
+}
+
+// After one run to warm up.
+double median_seconds(int64_t repeats, const std::function<void()>& run) {
+  run();
+  std::vector<double> times;
+  for (int64_t i = 0; i < repeats; ++i) {
+    const io::Stopwatch watch;
+    run();
+    times.push_back(watch.seconds());
+  }
+  std::sort(times.begin(), times.end());
+  return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+}
+
+struct Bench {
+  const BenchOptions& options;
+  const Runtime& runtime;
+  io::Genome genome = random_genome(options.common.seed);
+  io::Intervals whole{{0, {0, genome.total_bases()}}};
+
+  // In Mbp/s, or null if the batch does not fit in memory.
+  [[nodiscard]] io::Json inference_rate(const models::Model& model, const Case& test) const {
+    if (test.tokens() * model.backbone().inference_bytes_per_row(runtime.precision()) > runtime.memory_budget())
+      return {};
+    const io::WindowSampler sampler(genome, whole);
+    io::Random random{options.common.seed};
+    io::Intervals windows(kBatchesPerRun * test.shape.batch);
+    for (io::Interval& window : windows) window = sampler.sample(random, test.shape.length);
+    const double seconds = median_seconds(options.repeats, [&] {
+      run_engine(model, runtime, {.output = Output::hidden, .both_strands = false, .batch_tokens = test.tokens()},
+                 window_queries(genome, windows), [](auto) {});
+    });
+    return static_cast<double>(kBatchesPerRun * test.tokens()) / seconds / 1e6;
+  }
+
+  [[nodiscard]] io::Json training_rate(const models::Model& model, const Case& test) const {
+    const int64_t fitting = trainable_rows(model, runtime);
+    if (fitting < padded_rows(test.shape.length)) return {};
+    const auto objective = make_next_base_objective(genome, {whole, {}, {}});
+    Trainer trainer(model, runtime, *objective);
+    StepShape next{options.common.seed, 0, test.shape.length, test.tokens(), fitting};
+    const double seconds = median_seconds(options.repeats, [&] {
+      for (int64_t i = 0; i < kStepsPerRun; ++i) {
+        const StepShape shape = next;
+        ++next.step;
+        trainer.step(shape, 1e-4, next, [] { return false; });
+      }
+    });
+    return static_cast<double>(kStepsPerRun * test.tokens()) / seconds / 1e6;
+  }
+
+  // Since the last call, in GiB; null on a CPU.
+  [[nodiscard]] io::Json peak_memory() const {
+    if (runtime.device().is_cpu()) return {};
+    return static_cast<double>(models::take_peak_gpu_memory(runtime.device().index())) / 0x1p30;
+  }
+
+  [[nodiscard]] io::Json measure(const Case& test) const {
+    const models::Model model(config_for(test.model), models::fresh_weights(options.common.seed), runtime.device());
+    io::note(fmt::format("timing {} at {} x {}", model.describe(), test.shape.batch, test.shape.length));
+    io::Json row{{"mixer", models::mixer_of(model.config).option_name},
+                 {"layers", model.config.layers},
+                 {"width", model.config.width},
+                 {"batch", test.shape.batch},
+                 {"length", test.shape.length}};
+    const auto record = [&](const std::string& mode, const io::Json& rate) {
+      const io::Json memory = peak_memory();
+      row[mode + "_mbp_per_s"] = rate;
+      row[mode + "_gpu_gib"] = rate.is_null() ? rate : memory;
+    };
+    record("inference", options.mode != BenchMode::training ? inference_rate(model, test) : io::Json());
+    record("training", options.mode != BenchMode::inference ? training_rate(model, test) : io::Json());
+    return row;
+  }
+};
+
+std::string cell(const io::Json& value) {
+  if (value.is_null()) return "NA";
+  if (value.is_string()) return value;
+  return value.is_number_float() ? fmt::format("{:.3g}", value.get<double>()) : value.dump();
+}
+
+std::string as_tsv(const io::Json& rows) {
+  std::string text;
+  for (const auto& [key, value] : rows.front().items()) text += key + '\t';
+  text.back() = '\n';
+  for (const io::Json& row : rows) {
+    for (const io::Json& value : row) text += cell(value) + '\t';
+    text.back() = '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void bench(const BenchOptions& options) {
+  io::OutputFile file(options.output);
+  const Runtime runtime(options.common);
+  io::note("running on " + runtime.describe());
+  const Bench bench{options, runtime};
+  io::Json rows = io::Json::array();
+  for (const Case& test : choose_cases(options, runtime)) rows.push_back(bench.measure(test));
+  file.write(options.json
+                 ? io::json_text({{"version", DNAMAMBA_VERSION}, {"device", runtime.describe()}, {"results", rows}})
+                 : as_tsv(rows));
+  file.commit();
+}
+
+}  // namespace dnamamba::pipelines

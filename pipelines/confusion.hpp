@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace dnamamba::pipelines {
+
+// Rates are NaN where there is nothing to count.
+class Confusion {
+ public:
+  explicit Confusion(std::vector<std::string> classes);
+
+  void add(size_t truth, size_t call) { ++calls_[truth][call]; }
+
+  [[nodiscard]] double accuracy() const;
+  // Over the classes that occurred.
+  [[nodiscard]] double mean_recall() const;
+
+  // A row for each true class, and a column for each call.
+  [[nodiscard]] std::string tsv() const;
+
+ private:
+  [[nodiscard]] int64_t count(size_t truth, size_t call) const;
+  [[nodiscard]] int64_t total(size_t truth) const;
+  [[nodiscard]] double recall(size_t truth) const;
+
+  std::vector<std::string> classes_;
+  std::vector<std::map<size_t, int64_t>> calls_;
+};
+
+}  // namespace dnamamba::pipelines

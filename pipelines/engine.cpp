@@ -1,0 +1,124 @@
+#include "pipelines/engine.hpp"
+
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/Event.h>
+#include <c10/core/GradMode.h>
+#include <tbb/parallel_pipeline.h>
+
+#include <cmath>
+#include <utility>
+
+#include "io/error.hpp"
+#include "pipelines/batch.hpp"
+#include "pipelines/batch_planner.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr int64_t kBases = 4;
+constexpr size_t kBatchesInFlight = 5;
+
+// One batch on its way through the stages.
+struct Work {
+  BatchPlan plan;
+  std::optional<Batch> batch;
+  at::Tensor sums;                   // [slices, outputs], on the host
+  std::optional<c10::Event> copied;  // when a GPU has delivered them
+};
+
+using WorkPointer = std::shared_ptr<Work>;
+
+int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, std::optional<int64_t> asked) {
+  // A CPU does best while activations stay in cache, and a GPU with thousands of sequences at once.
+  constexpr int64_t kRowsPerThread = 1024, kGpuRows = int64_t{1} << 20U;
+  const int64_t bytes_per_row = model.backbone().inference_bytes_per_row(runtime.precision());
+  const int64_t fitting = runtime.memory_budget() / bytes_per_row;
+  if (fitting < kernels::kTile)
+    runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kTile, "use --device cpu");
+  return std::min(fitting, asked.value_or(runtime.device().is_cuda() ? kGpuRows : kRowsPerThread * runtime.threads()));
+}
+
+Readout readout_for(const EngineSettings& settings) {
+  if (settings.output == Output::log_likelihood) return Readout::next_base;
+  return settings.pool == models::Pool::mean ? Readout::mean : Readout::last;
+}
+
+at::Tensor output_sums(const Activations& activations, Output output) {
+  if (output == Output::log_likelihood) return activations.log_likelihoods(io::kTokenA, kBases);
+  return output == Output::hidden ? activations.hidden_sums() : activations.class_logit_sums();
+}
+
+// On a GPU this only queues the work, so the next batch can be queued behind it.
+void start_model(const models::Model& model, const Runtime& runtime, Output output, models::State& state, Work& work) {
+  if (!work.batch) return;
+  const c10::NoGradGuard inference;
+  const c10::DeviceGuard guard(model.device());
+  const at::Tensor sums = output_sums(work.batch->run(model, runtime.precision(), state), output);
+  work.sums = models::staging_tensor(sums.sizes(), at::kFloat, model.device()).copy_(sums, /*non_blocking=*/true);
+  if (model.device().is_cuda()) {
+    work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(model.device()));
+  }
+}
+
+void add_to_results(Work& work, Readout readout) {
+  if (work.copied) work.copied->synchronize();
+  for (size_t i = 0; i < work.plan.slices.size(); ++i) {
+    const Slice& slice = work.plan.slices[i];
+    Result::Sums& sums = work.plan.owners[i]->strands[slice.strand == io::Strand::forward ? 0 : 1];
+    const auto width = static_cast<size_t>(work.sums.size(1));
+    const float* values = work.sums.const_data_ptr<float>() + i * width;
+    sums.values.resize(width);
+    for (size_t j = 0; j < width; ++j) {
+      if (!std::isfinite(values[j])) throw Error("the model gave NaN or infinity; its weights are unusable");
+      sums.values[j] += values[j];
+    }
+    sums.positions += slice.marked(readout);
+    if (readout == Readout::next_base && !slice.resumes && slice.part(0, 1).known_bases() == 1) {
+      sums.values[0] -= std::log(kBases);
+      ++sums.positions;
+    }
+  }
+}
+
+}  // namespace
+
+void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, QuerySource source,
+                const ResultSink& sink) {
+  const Readout readout = readout_for(settings);
+  BatchPlanner planner(std::move(source),
+                       {.readout = readout,
+                        .both_strands = settings.both_strands,
+                        .context = settings.context,
+                        // A classifier hears every piece; an embedding of the last position needs only its own.
+                        .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
+                        .batch_rows = choose_batch_rows(model, runtime, settings.batch_tokens)});
+  models::State state;
+
+  const auto read = [&](tbb::flow_control& flow) {
+    auto plan = planner.next();
+    if (plan) return std::make_shared<Work>(std::move(*plan));
+    flow.stop();
+    return WorkPointer();
+  };
+  const auto tokenise = [&](WorkPointer work) {
+    const c10::DeviceGuard guard(model.device());
+    if (!work->plan.slices.empty()) work->batch.emplace(work->plan.slices, readout, model.device());
+    return work;
+  };
+  const auto compute = [&](WorkPointer work) {
+    start_model(model, runtime, settings.output, state, *work);
+    return work;
+  };
+  const auto deliver = [&](const WorkPointer& work) {
+    add_to_results(*work, readout);
+    sink(work->plan.finished);
+  };
+  using tbb::filter_mode;
+  tbb::parallel_pipeline(kBatchesInFlight,
+                         tbb::make_filter<void, WorkPointer>(filter_mode::serial_in_order, read) &
+                             tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::parallel, tokenise) &
+                             tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::serial_in_order, compute) &
+                             tbb::make_filter<WorkPointer, void>(filter_mode::serial_in_order, deliver));
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/json.hpp"
+#include "io/random.hpp"
+#include "pipelines/batch.hpp"
+#include "pipelines/runtime.hpp"
+
+namespace dnamamba::pipelines {
+
+struct Sample {
+  Slice slice;
+  int64_t label = 0;
+};
+
+struct Validation {
+  io::Json metrics;
+  std::string summary;                         // for the log
+  std::map<std::string, std::string> reports;  // files for the model's folder, by name
+};
+
+// What the trainer learns from: a source of samples, a loss, and a test on held-out data.
+class Objective {
+ public:
+  Objective() = default;
+  Objective(const Objective&) = delete;
+  Objective& operator=(const Objective&) = delete;
+  virtual ~Objective() = default;
+
+  [[nodiscard]] virtual Readout readout() const = 0;
+
+  // At most `length` bases, decided by `random` alone.
+  [[nodiscard]] virtual Sample draw(io::Random& random, int64_t length) const = 0;
+
+  // The loss is a mean over terms. These give its numerator for a micro-batch, and a sample's share of its
+  // denominator.
+  [[nodiscard]] virtual at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const = 0;
+  [[nodiscard]] virtual int64_t loss_terms(const Sample& sample) const = 0;
+
+  [[nodiscard]] virtual Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
+                                            int64_t most_bases) const = 0;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,65 @@
+// The options that several jobs share. No job's header includes libtorch.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/split.hpp"
+
+namespace dnamamba::pipelines {
+
+enum class Precision : uint8_t { automatic, fp32, bf16 };
+enum class StrandChoice : uint8_t { from_model, forward, both };
+enum class PoolChoice : uint8_t { mean, last };
+
+struct CommonOptions {
+  std::string device = "auto";  // auto, cpu, cuda or cuda:N
+  Precision precision = Precision::automatic;
+  std::optional<int64_t> max_gpu_memory;
+  std::optional<int64_t> threads;
+  int64_t seed = 0;
+};
+
+struct ShapeOptions {
+  std::optional<std::string> preset, mixer;
+  std::optional<int64_t> layers, width;
+
+  [[nodiscard]] bool any() const { return preset || mixer || layers || width; }
+};
+
+struct TrainingOptions {
+  CommonOptions common;
+  std::string output;
+  std::string model;  // empty for fresh weights
+  ShapeOptions shape;
+  io::SplitOptions split;
+  std::optional<int64_t> length, tokens, batch_tokens, micro_batch_tokens;
+  std::optional<double> epochs, learning_rate;
+  bool length_warmup = false;
+  std::optional<double> max_time, stop_after;  // seconds
+  double checkpoint_every = 600;
+  bool resume = false;
+  Precision save_precision = Precision::fp32;
+  std::string description;
+};
+
+struct InferenceOptions {
+  CommonOptions common;
+  std::vector<std::string> inputs;
+  std::string model;
+  std::string output = "-";
+  std::string reference;
+  StrandChoice strand = StrandChoice::from_model;
+  std::optional<int64_t> context;  // 0 for no cut
+  std::optional<int64_t> window, batch_tokens;
+};
+
+// How a training run ended.
+struct Outcome {
+  enum class Kind : uint8_t { finished, time_is_up, signalled } kind = Kind::finished;
+  int signal = 0;
+};
+
+}  // namespace dnamamba::pipelines

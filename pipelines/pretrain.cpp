@@ -1,0 +1,21 @@
+#include "pipelines/next_base_objective.hpp"
+#include "pipelines/training.hpp"
+#include "pipelines/training_job.hpp"
+
+namespace dnamamba::pipelines {
+
+Outcome pretrain(const PretrainOptions& options) {
+  TrainingJob job{.command = "pretrain",
+                  .files = options.genomes,
+                  .valid_files = options.valid.size(),
+                  .fresh_learning_rate = 8e-3,
+                  .continued_learning_rate = 2e-3};
+  job.files.insert(job.files.end(), options.valid.begin(), options.valid.end());
+  job.fit_head = [](models::Model& model, const models::WeightSource& fresh) { model.set_head({}, fresh); };
+  job.make_objective = [](const io::Genome& genome, const io::Split& split) {
+    return make_next_base_objective(genome, split);
+  };
+  return run_training_job(options.training, job);
+}
+
+}  // namespace dnamamba::pipelines

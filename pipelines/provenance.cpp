@@ -1,0 +1,102 @@
+#include "pipelines/provenance.hpp"
+
+#include <fmt/format.h>
+
+#include "io/checksum.hpp"
+#include "io/error.hpp"
+#include "models/model_folder.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+template <class T>
+io::Json given(const std::optional<T>& option) {
+  return option ? io::Json(*option) : io::Json("default");
+}
+
+// Without its folders, which would put the user's own paths into a model that they share.
+std::string plain_name(std::filesystem::path path) {
+  if (!path.has_filename()) path = path.parent_path();
+  return path.filename();
+}
+
+io::Json describe_files(const TrainingJob& job, const io::Genome& genome, const io::Split& split) {
+  io::Json files = io::Json::array();
+  for (size_t file = 0; file < genome.files.size(); ++file) {
+    io::Json entry{{"file", plain_name(genome.files[file])}};
+    if (!job.file_classes.empty()) entry["class"] = job.file_classes[file];
+    entry.update(
+        {{"content_md5", genome.content_checksum(file)}, {"train_bases", 0}, {"valid_bases", 0}, {"test_bases", 0}});
+    files.push_back(entry);
+  }
+  for (const auto& [key, part] :
+       {std::pair{"train_bases", &split.train}, {"valid_bases", &split.valid}, {"test_bases", &split.test}}) {
+    for (const io::Interval& interval : *part) {
+      files[genome.contigs[interval.contig].file][key].get_ref<int64_t&>() += genome.known_bases(interval);
+    }
+  }
+  return files;
+}
+
+std::string split_checksum(const io::Split& split) {
+  io::Checksum checksum;
+  for (const auto* part : {&split.train, &split.valid, &split.test}) checksum.add_values<io::Interval>(*part).add("\n");
+  return checksum.finish();
+}
+
+// Keyed by what to call a difference.
+io::Json identity(const io::Json& provenance) {
+  io::Json data = provenance.value("data", io::Json::array());
+  for (io::Json& entry : data) entry = {entry.value("class", ""), entry.value("content_md5", "")};
+  io::Json result{{"command", provenance.value("command", "")},
+                  {"sequences or classes", data},
+                  {"split", provenance.value("split_md5", "")},
+                  {"starting model", provenance.value(io::Json::json_pointer("/parent/md5"), "")}};
+  result.update(provenance.value("settings", io::Json::object()));
+  return result;
+}
+
+}  // namespace
+
+io::Json describe_parent(const std::string& name, const models::Card& card) {
+  return {
+      {"name", plain_name(name)}, {"md5", card.checksums.at(models::kWeightsFile)}, {"provenance", card.provenance}};
+}
+
+io::Json describe_training(const TrainingOptions& options, const TrainingJob& job, const io::Genome& genome,
+                           const io::Split& split, const models::Config& config, const io::Json& parent) {
+  io::Json settings{{"mixer", models::mixer_of(config).option_name},
+                    {"layers", config.layers},
+                    {"width", config.width},
+                    {"seed", options.common.seed},
+                    {"length", given(options.length)},
+                    {"length-warmup", options.length_warmup},
+                    {"tokens", given(options.tokens)},
+                    {"epochs", given(options.epochs)},
+                    {"batch-tokens", given(options.batch_tokens)},
+                    {"lr", given(options.learning_rate)},
+                    {"max-time", given(options.max_time)}};
+  settings.update(job.settings);
+  io::Json provenance{{"command", job.command}, {"dnamamba_version", DNAMAMBA_VERSION}};
+  if (!options.description.empty()) provenance["description"] = options.description;
+  provenance.update(
+      {{"data", describe_files(job, genome, split)}, {"split_md5", split_checksum(split)}, {"settings", settings}});
+  if (!parent.is_null()) provenance["parent"] = parent;
+  return provenance;
+}
+
+void check_same_training(const io::Json& stored, const io::Json& wanted, const std::string& folder) {
+  const io::Json before = identity(stored), now = identity(wanted);
+  for (const auto& [key, value] : now.items()) {
+    const io::Json old = before.value(key, io::Json());
+    if (old == value) continue;
+    const std::string difference = wanted["settings"].contains(key)
+                                       ? fmt::format("--{} {}, not {}", key, old.dump(), value.dump())
+                                       : fmt::format("a difference in its {}", key);
+    throw Error(
+        fmt::format("{}: cannot resume, because that run was started with {}; repeat its command, or choose another -o",
+                    folder, difference));
+  }
+}
+
+}  // namespace dnamamba::pipelines

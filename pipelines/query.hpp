@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "io/fragments.hpp"
+#include "pipelines/slice.hpp"
+
+namespace dnamamba::pipelines {
+
+// What gets one result: a record, a window of one, or a pair.
+struct Query {
+  std::vector<Slice> mates;                    // on the forward strand
+  std::shared_ptr<const io::Fragment> origin;  // keeps the bases alive, unless the caller does
+};
+
+// Empty at the end.
+using QuerySource = std::function<std::optional<Query>()>;
+
+struct Result {
+  // One strand's output, summed over the positions that count.
+  struct Sums {
+    std::vector<double> values;
+    int64_t positions = 0;
+  };
+
+  Query query;
+  std::array<Sums, 2> strands;
+  size_t strand_count = 1;
+
+  [[nodiscard]] int64_t length() const;
+  [[nodiscard]] int64_t known_bases() const;
+
+  // The mean over strands of each one's mean over positions, after `transform`. Needs a known base.
+  [[nodiscard]] std::vector<double> mean(const std::function<void(std::vector<double>&)>& transform = {}) const;
+  [[nodiscard]] std::vector<double> class_probabilities() const;
+};
+
+}  // namespace dnamamba::pipelines

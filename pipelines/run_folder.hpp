@@ -1,0 +1,52 @@
+// A training run's output folder: its checkpoints, its metrics and, at the end, its model.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <optional>
+
+#include "io/files.hpp"
+#include "io/signals.hpp"
+#include "models/model.hpp"
+#include "pipelines/adamw.hpp"
+#include "pipelines/options.hpp"
+#include "pipelines/schedule.hpp"
+
+namespace dnamamba::pipelines {
+
+// With the weights and the optimiser's moments, all that a run needs to go on.
+struct RunState {
+  Schedule schedule;
+  int64_t micro_batch_rows = 0;
+  int64_t step = 0, tokens = 0;
+  double seconds = 0;
+  int64_t validations = 0, validation_bases = 0;
+};
+
+class RunFolder {
+ public:
+  // Makes and locks the folder. Refuses one that holds a model or an input that the run would replace.
+  RunFolder(const TrainingOptions& options, const std::vector<std::string>& inputs);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] bool finished() const;
+  [[nodiscard]] std::optional<std::filesystem::path> newest_checkpoint() const;
+
+  // Also cuts the metrics back to where the checkpoint was made.
+  RunState restore(const std::filesystem::path& checkpoint, AdamW& optimiser);
+  void start_afresh(const std::string& split_bed);
+
+  void add_metrics(const io::Json& line);
+  // Writes, syncs and renames; keeps the last two.
+  void checkpoint(const RunState& state, const models::Model& model, const AdamW& optimiser);
+
+ private:
+  void keep_metrics(int64_t bytes);
+
+  std::filesystem::path path_;
+  std::optional<io::TemporaryPath> removed_if_empty_;
+  std::optional<io::FolderLock> lock_;
+  std::ofstream metrics_;
+};
+
+}  // namespace dnamamba::pipelines

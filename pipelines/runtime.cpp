@@ -1,0 +1,96 @@
+#include "pipelines/runtime.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <unistd.h>
+
+#include <regex>
+
+#include "io/error.hpp"
+#include "io/log.hpp"
+#include "io/units.hpp"
+#include "kernels/cpu/instruction_set.hpp"
+#include "models/gpu.hpp"
+#include "models/products.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// Empty if it can be used.
+std::string why_unusable(size_t index) {
+  const models::GpuList& list = models::find_gpus();
+  if (list.gpus.empty()) return list.why_none;
+  if (index >= list.gpus.size()) return "this machine has " + io::count_of(std::ssize(list.gpus), "GPU");
+  if (!list.gpus[index].supported()) return list.gpus[index].name + " is older than compute capability 8.0";
+  return {};
+}
+
+c10::Device choose_device(const std::string& name) {
+  if (name == "cpu") return c10::kCPU;
+  std::smatch match;
+  if (!std::regex_match(name, match, std::regex("auto|cuda(?::([0-9]{1,2}))?"))) {
+    throw UsageError(fmt::format("--device: '{}' is not auto, cpu, cuda or cuda:N", name));
+  }
+  const int index = match[1].matched ? std::stoi(match[1]) : 0;
+  const std::string obstacle = why_unusable(index);
+  if (obstacle.empty()) {
+    models::select_gpu(index);
+    return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
+  }
+  if (name != "auto") throw Error(fmt::format("--device {}: {}; use --device cpu", name, obstacle));
+  io::note("no GPU in use: " + obstacle);
+  return c10::kCPU;
+}
+
+c10::ScalarType choose_precision(Precision precision, c10::Device device) {
+  return precision == Precision::bf16 || (precision == Precision::automatic && device.is_cuda()) ? c10::kBFloat16
+                                                                                                 : c10::kFloat;
+}
+
+// Otherwise glibc returns each freed tensor to the system, and the next one faults its pages in anew.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+}
+
+}  // namespace
+
+Runtime::Runtime(const CommonOptions& options)
+    : device_(choose_device(options.device)),
+      precision_(choose_precision(options.precision, device_)),
+      threads_(std::min<int64_t>(options.threads.value_or(tbb::info::default_concurrency()),
+                                 tbb::info::default_concurrency())),
+      max_gpu_memory_(options.max_gpu_memory),
+      thread_limit_(std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads_)) {
+  models::give_threads_to_tbb();
+  if (device_.is_cpu()) keep_freed_memory();
+}
+
+int64_t Runtime::memory_budget() const {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (device_.is_cuda()) {
+    bytes = models::available_gpu_memory(device_.index());
+    bytes = std::min(bytes, max_gpu_memory_.value_or(bytes));
+  }
+  // The rest is for the libraries' workspaces and for fragmentation.
+  return bytes / 8 * 7;
+}
+
+void Runtime::fail_for_memory(const std::string& what, int64_t bytes, const std::string& remedy) const {
+  const std::string message = fmt::format(
+      "{} needs about {} of {} memory, and {} can be used; {}", what, io::format_bytes(static_cast<double>(bytes)),
+      device_.is_cuda() ? "GPU" : "host", io::format_bytes(static_cast<double>(memory_budget())), remedy);
+  if (device_.is_cpu()) throw HostMemoryError(message);
+  throw Error(message + (max_gpu_memory_ ? ", or raise --max-gpu-memory" : ""));
+}
+
+std::string Runtime::describe() const {
+  const std::string hardware = device_.is_cuda()
+                                   ? models::find_gpus().gpus[device_.index()].name
+                                   : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
+  return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
+}
+
+}  // namespace dnamamba::pipelines

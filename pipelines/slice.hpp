@@ -1,0 +1,46 @@
+#pragma once
+
+#include "io/bases.hpp"
+
+namespace dnamamba::pipelines {
+
+// Which positions of a sequence count towards its result.
+enum class Readout : uint8_t {
+  next_base,  // those followed by A, C, G or T
+  mean,       // those that are not N
+  last,       // the last that is not N
+};
+
+// One sequence of a packed batch.
+struct Slice {
+  const io::Bases* bases = nullptr;
+  io::Range range;
+  io::Strand strand = io::Strand::forward;
+  bool resumes = false;  // from the state that the batch before left
+  bool goes_on = false;  // in the next batch
+
+  [[nodiscard]] int64_t length() const { return range.length(); }
+
+  // A part, counted in reading direction.
+  [[nodiscard]] Slice part(int64_t offset, int64_t count) const {
+    const int64_t start = strand == io::Strand::forward ? range.start + offset : range.end - offset - count;
+    return {bases, {start, start + count}, strand};
+  }
+
+  [[nodiscard]] int64_t known_bases() const { return bases->known_bases(range); }
+
+  // The same, ending with its last base that is not N. It must have one.
+  [[nodiscard]] Slice without_final_ns() const {
+    const auto stretches = bases->known_stretches(range);
+    return part(
+        0, strand == io::Strand::forward ? stretches.back().end - range.start : range.end - stretches.front().start);
+  }
+
+  // How many positions the readout marks. For `last`, the whole sequence must have no final Ns.
+  [[nodiscard]] int64_t marked(Readout readout) const {
+    if (readout == Readout::last) return goes_on ? 0 : 1;
+    return readout == Readout::mean ? known_bases() : part(1, goes_on ? length() : length() - 1).known_bases();
+  }
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,26 @@
+// What pretrain and finetune share: from files and options to a running TrainingLoop.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "pipelines/objective.hpp"
+
+namespace dnamamba::pipelines {
+
+struct TrainingJob {
+  std::string command;
+  std::vector<std::string> files;
+  std::vector<std::string> file_classes;  // for each file, where it has a class
+  size_t valid_files = 0;                 // how many of the last files are all validation
+  double fresh_learning_rate = 0;         // the defaults for fresh weights and for -m
+  double continued_learning_rate = 0;
+  io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
+
+  std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;
+  std::function<std::unique_ptr<Objective>(const io::Genome&, const io::Split&)> make_objective;
+};
+
+Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job);
+
+}  // namespace dnamamba::pipelines

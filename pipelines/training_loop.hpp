@@ -1,0 +1,35 @@
+#pragma once
+
+#include "io/log.hpp"
+#include "pipelines/run_folder.hpp"
+#include "pipelines/trainer.hpp"
+
+namespace dnamamba::pipelines {
+
+// Takes steps until the schedule ends, --stop-after passes or a signal arrives, with validation, metrics,
+// checkpoints and a progress line. If the schedule ends, it publishes the model.
+struct TrainingLoop {
+  const TrainingOptions& options;
+  const Runtime& runtime;
+  const io::Stopwatch& since_start;
+  const Objective& objective;
+  models::Model& model;
+  Trainer& trainer;
+  RunFolder& folder;
+  RunState state;
+
+  Outcome run();
+
+ private:
+  [[nodiscard]] double progress(double steps_ahead = 0) const;
+  [[nodiscard]] StepShape shape_of_step(int64_t ahead) const;
+  [[nodiscard]] bool must_stop() const;
+  io::Json take_step();
+  void validate_if_due(io::Json& metrics);
+  void record_progress();
+  void checkpoint();
+  Outcome stop();
+  void publish(io::Json metrics);
+};
+
+}  // namespace dnamamba::pipelines

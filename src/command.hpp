@@ -1,0 +1,43 @@
+// How a subcommand declares itself. Only command_line.cpp knows CLI11, which is slow to compile.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace dnamamba::cli {
+
+// Parses one value and stores it, or throws UsageError.
+using Setter = std::function<void(const std::string&)>;
+
+struct Option {
+  enum class Kind : uint8_t { single, repeatable, flag, inputs };
+
+  std::string names;  // such as "-o,--output"; the long name comes last
+  std::string value_name;
+  std::string help;
+  Setter set;
+  Kind kind = Kind::single;
+  std::string group = "Options";
+};
+
+using Options = std::vector<Option>;
+
+struct Command {
+  std::string name, summary, examples;
+  Options options;
+  std::function<int()> run;  // returns the exit code
+};
+
+Command pretrain_command();
+Command finetune_command();
+Command classify_command();
+Command embed_command();
+Command score_command();
+Command bench_command();
+Command info_command();
+
+// Parses, runs the chosen command, and returns its exit code.
+int run_command_line(int argc, char** argv, const std::vector<Command>& commands);
+
+}  // namespace dnamamba::cli

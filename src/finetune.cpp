@@ -1,0 +1,42 @@
+#include <memory>
+
+#include "pipelines/training.hpp"
+#include "src/shared_options.hpp"
+#include "src/values.hpp"
+
+namespace dnamamba::cli {
+namespace {
+
+Setter class_files(std::vector<pipelines::ClassFile>& target) {
+  return [&target](const std::string& value) {
+    const size_t equals = value.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == value.size()) {
+      throw UsageError("'" + value + "' is not NAME=FILE, such as human=hg38.fa");
+    }
+    target.push_back({value.substr(0, equals), value.substr(equals + 1)});
+  };
+}
+
+}  // namespace
+
+Command finetune_command() {
+  const auto options = std::make_shared<pipelines::FinetuneOptions>();
+  const Options own{
+      {"--class", "NAME=FILE", "A genome of a class; repeat it for each", class_files(options->classes),
+       Option::Kind::repeatable},
+      {"--valid", "NAME=FILE", "A genome of that class to validate on", class_files(options->valid),
+       Option::Kind::repeatable},
+      {"-m,--model", "MODEL", "The model to start from (default: @base-v1)", text(options->training.model)},
+      flag("--from-scratch", "Start from fresh weights", options->from_scratch),
+      {"--min-length", "N", "Mix window lengths down to N (default: --length if given, else 50)",
+       count(options->min_length)},
+      {"--max-n", "FRACTION", "Skip windows with more N than this (default: 0.01)", fraction(options->max_n)},
+      pool_option(options->pool)};
+  return {"finetune", "Train a classifier from one or more genomes per class",
+          "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o species\n"
+          "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
+          joined({own, training_options(options->training)}),
+          [options] { return exit_code(pipelines::finetune(*options)); }};
+}
+
+}  // namespace dnamamba::cli

@@ -1,0 +1,127 @@
+#include "src/shared_options.hpp"
+
+#include "io/log.hpp"
+#include "src/values.hpp"
+
+namespace dnamamba::cli {
+namespace {
+
+using pipelines::Precision;
+using Kind = Option::Kind;
+
+Options grouped(const std::string& group, Options options) {
+  for (Option& option : options) option.group = group;
+  return options;
+}
+
+Options split_options(io::SplitOptions& target) {
+  return grouped(
+      "Held-out data (by default a tenth of each file, at most 32Mi bases)",
+      {{"--valid-contigs", "GLOBS", "Validate on these contigs, such as 'chr8,chr1?'", collect(target.valid_contigs),
+        Kind::repeatable},
+       {"--test-contigs", "GLOBS", "Neither train nor validate on these", collect(target.test_contigs),
+        Kind::repeatable},
+       {"--exclude-contigs", "GLOBS", "Leave these out altogether", collect(target.exclude_contigs), Kind::repeatable},
+       {"--holdout", "BED", "Validate on these intervals", text(target.holdout)},
+       {"--regions", "BED", "Use only these intervals; a train/valid/test column is honoured", text(target.regions)},
+       flag("--keep-alt-contigs", "Also use *_alt, *_fix, *_decoy and HLA-* contigs", target.keep_alt_contigs)});
+}
+
+Options schedule_options(pipelines::TrainingOptions& target) {
+  return grouped(
+      "Schedule",
+      {{"--length", "N", "Window length, up to 1Mi (default: the model's, or 1024)", count(target.length)},
+       flag("--length-warmup", "Double the length from 1024 over the first half of the run", target.length_warmup),
+       {"--tokens", "N", "Bases to train on in all (default: two epochs, at least 4Mi)", count(target.tokens)},
+       {"--epochs", "X", "The same, in multiples of the training bases", above_zero(target.epochs, io::parse_number)},
+       {"--batch-tokens", "N", "Bases per step (default: about 1000 steps, up to 1Mi)", count(target.batch_tokens)},
+       {"--micro-batch-tokens", "N", "Bases in memory at once (default: what fits)", count(target.micro_batch_tokens)},
+       {"--lr", "X", "Peak learning rate", above_zero(target.learning_rate, io::parse_number)},
+       {"--max-time", "T", "Fit the whole schedule into this time, such as 8m or 2h",
+        parsed(target.max_time, io::parse_duration)},
+       {"--stop-after", "T", "Checkpoint and exit with 75 after this time",
+        parsed(target.stop_after, io::parse_duration)},
+       {"--checkpoint-every", "T", "Time between checkpoints (default: 10m)",
+        parsed(target.checkpoint_every, io::parse_duration)},
+       flag("--resume", "Go on from the output folder's newest checkpoint, if it has one", target.resume)});
+}
+
+}  // namespace
+
+Options joined(std::initializer_list<Options> lists) {
+  Options all;
+  for (const Options& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+Options general_options(pipelines::CommonOptions& target) {
+  return grouped(
+      "General",
+      {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
+       {"--precision", "NAME", "auto (default: bf16 on a GPU, fp32 on a CPU), fp32 or bf16",
+        choice(target.precision,
+               {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+       {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
+        above_zero(target.max_gpu_memory, io::parse_bytes)},
+       {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
+       {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
+       {"--quiet", "", "Print only warnings and errors", [](const std::string&) { io::set_quiet(true); }, Kind::flag}});
+}
+
+Options shape_options(pipelines::ShapeOptions& target) {
+  return grouped("Shape of a fresh model",
+                 {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
+                  {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
+                  {"--width", "N", "Width, instead of the preset's", count(target.width)},
+                  {"--mixer", "NAME", "mamba1", text(target.mixer)}});
+}
+
+Options training_options(pipelines::TrainingOptions& target) {
+  return joined({{{"-o,--output", "DIR", "The model's folder (default: " + target.output + ")", text(target.output)},
+                  {"--save-precision", "NAME", "fp32 (default), or bf16 for a model half the size",
+                   choice(target.save_precision, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+                  {"--description", "TEXT", "A note for the model's card", text(target.description)}},
+                 shape_options(target.shape),
+                 schedule_options(target),
+                 split_options(target.split),
+                 general_options(target.common)});
+}
+
+Options inference_options(pipelines::InferenceOptions& target) {
+  using pipelines::StrandChoice;
+  return joined(
+      {{{"inputs", "FILE", "FASTA, FASTQ, SAM, BAM or CRAM; plain, gzip or zstd; - is stdin", collect(target.inputs),
+         Kind::inputs},
+        {"-m,--model", "MODEL", "A model's folder or a bundled name (default: " + target.model + ")",
+         text(target.model)},
+        output_option(target.output),
+        {"--reference", "FASTA", "The reference of a CRAM", text(target.reference)},
+        {"--strand", "NAME", "forward, or both for the mean of the two (default: the model's)",
+         choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
+        {"--context", "N", "Cut records into pieces of at most N; 0 for no cut (default: the model's)",
+         parsed(target.context, io::parse_count)},
+        {"--batch-tokens", "N", "Bases on the device at once (default: what suits it)", count(target.batch_tokens)}},
+       general_options(target.common)});
+}
+
+Option pool_option(pipelines::PoolChoice& target) {
+  using pipelines::PoolChoice;
+  return {"--pool", "NAME", "mean (default) of the positions that are not N, or the last one",
+          choice(target, {{"mean", PoolChoice::mean}, {"last", PoolChoice::last}})};
+}
+
+Option window_option(pipelines::InferenceOptions& target) {
+  return {"--window", "N", "One row for each window of N bases", count(target.window)};
+}
+
+Option output_option(std::string& target) {
+  return {"-o,--output", "FILE", "Where to write; .gz and .zst compress (default: stdout)", text(target)};
+}
+
+int exit_code(pipelines::Outcome outcome) {
+  constexpr int kStopped = 75, kSignalled = 128;
+  if (outcome.kind == pipelines::Outcome::Kind::finished) return 0;
+  return outcome.kind == pipelines::Outcome::Kind::time_is_up ? kStopped : kSignalled + outcome.signal;
+}
+
+}  // namespace dnamamba::cli

@@ -1,0 +1,23 @@
+// The options that several commands have. Each list keeps a reference to its target.
+#pragma once
+
+#include "pipelines/options.hpp"
+#include "src/command.hpp"
+
+namespace dnamamba::cli {
+
+Options joined(std::initializer_list<Options> lists);
+
+Options general_options(pipelines::CommonOptions& target);
+Options shape_options(pipelines::ShapeOptions& target);
+// These two include the general options.
+Options training_options(pipelines::TrainingOptions& target);
+Options inference_options(pipelines::InferenceOptions& target);
+
+Option pool_option(pipelines::PoolChoice& target);
+Option window_option(pipelines::InferenceOptions& target);
+Option output_option(std::string& target);
+
+int exit_code(pipelines::Outcome outcome);
+
+}  // namespace dnamamba::cli
