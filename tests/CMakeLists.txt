@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(dnamamba_test_support STATIC support/files.cpp)
+target_link_libraries(dnamamba_test_support PUBLIC dnamamba_io GTest::gmock GTest::gtest_main)
+
+function(dnamamba_tests target)
+  add_executable(${target} ${ARGN})
+  # The tests' own loops are short, and they compile faster this way.
+  target_compile_options(${target} PRIVATE ${DNAMAMBA_WARNINGS} -O0)
+  target_link_libraries(${target} PRIVATE dnamamba_test_support dnamamba_reference)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+# Two programs, so that the tests without tensors need not load libtorch.
+dnamamba_tests(file_tests
+  commands/inference_test.cpp
+  commands/plumbing_test.cpp
+  commands/training_test.cpp
+  io/alignment_test.cpp
+  io/bases_test.cpp
+  io/fastx_test.cpp
+  io/fragments_test.cpp
+  io/split_test.cpp
+  io/text_test.cpp
+  reference/gradients_test.cpp)
+target_link_libraries(file_tests PRIVATE fmt::fmt)
+add_dependencies(file_tests dnamamba)
+
+dnamamba_tests(tensor_tests
+  kernels/causal_conv_test.cpp
+  kernels/huge_arrays_test.cpp
+  kernels/row_kernels_test.cpp
+  kernels/selective_scan_test.cpp
+  models/backbone_test.cpp
+  models/golden_test.cpp
+  models/model_folder_test.cpp
+  pipelines/engine_test.cpp
+  pipelines/trainer_test.cpp
+  support/tensors.cpp)
+target_link_libraries(tensor_tests PRIVATE dnamamba_pipelines dnamamba_models PkgConfig::highway)

@@ -1,0 +1,82 @@
+#include <ATen/ops/cat.h>
+
+#include "tests/support/models.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using kernels::kNoState;
+
+class Backbone : public OnBackend {
+ protected:
+  static at::Tensor random_tokens(int64_t count) {
+    return (random({count}).abs() * 100).to(at::kLong).remainder(5).add(7);
+  }
+  static double tolerance() { return GetParam().is_bf16() ? 2e-2 : 1e-5; }
+
+  static at::Tensor run(const models::Model& model, const at::Tensor& tokens,
+                        const std::vector<kernels::Sequence>& sequences, models::State& state) {
+    return model.backbone().features(tokens, {sequences, GetParam().device, 42}, GetParam().precision, state);
+  }
+
+  // The output, then every gradient, of one sequence taken in these parts.
+  static models::Tensors in_parts(const io::Json& ssm, const at::Tensor& tokens, const at::Tensor& weights,
+                                  const std::vector<int64_t>& lengths) {
+    const models::Model model = small_model(GetParam().device, ssm);
+    models::State state;
+    models::Tensors parts;
+    for (const at::Tensor& part : tokens.split_with_sizes(lengths)) {
+      const bool last = parts.size() + 1 == lengths.size();
+      parts.push_back(run(model, part, {{part.numel(), parts.empty() ? kNoState : 0, last ? kNoState : 0}}, state));
+    }
+    models::Tensors results{model.backbone().hidden(at::cat(parts))};
+    (results[0] * weights).sum().backward();
+    for (const auto& parameter : model.parameters()) results.push_back(parameter.value.grad());
+    return results;
+  }
+};
+
+TEST_P(Backbone, CarriedStateGivesTheWholeSequencesOutputsAndGradients) {
+  const at::Tensor tokens = random_tokens(100), weights = random({100, 21});
+  for (const io::Json& ssm :
+       {io::Json::object(), io::Json{{"d_conv", 2}, {"d_state", 3}, {"expand", 1}, {"dt_rank", 5}}}) {
+    const auto whole = in_parts(ssm, tokens, weights, {100}),
+               parts = in_parts(ssm, tokens, weights, {1, 1, 30, 16, 2, 50});
+    for (size_t i = 0; i < whole.size(); ++i)
+      EXPECT_LT(relative_error(parts[i], whole[i]), tolerance()) << ssm << ", result " << i;
+  }
+}
+
+TEST_P(Backbone, PackedSequencesDoNotSeeEachOther) {
+  const models::Model model = small_model(GetParam().device);
+  const at::Tensor tokens = random_tokens(60);
+  models::State state;
+  const at::Tensor packed = run(model, tokens, {{19}, {2}, {39}}, state);
+  EXPECT_LT(relative_error(packed.slice(0, 21), run(model, tokens.slice(0, 21), {{39}}, state)), tolerance());
+  EXPECT_GT(relative_error(packed, run(model, tokens, {{60}}, state)), tolerance());
+}
+
+TEST_P(Backbone, AStateCanBeForked) {
+  const c10::NoGradGuard inference;
+  const models::Model model = small_model(GetParam().device);
+  const at::Tensor stem = random_tokens(25), branches = random_tokens(20);
+  models::State state;
+  run(model, stem, {{25, kNoState, 0}}, state);
+  const at::Tensor forked = run(model, branches, {{10, 0}, {10, 0}}, state);
+  for (const int64_t start : {0, 10}) {
+    const at::Tensor whole = run(model, at::cat({stem, branches.narrow(0, start, 10)}), {{35}}, state);
+    EXPECT_LT(relative_error(forked.narrow(0, start, 10), whole.slice(0, 25)), tolerance());
+  }
+}
+
+TEST_P(Backbone, PoolingPassesGradientsToMarkedRowsOnly) {
+  const at::Tensor x = random({7, 3}).requires_grad_(), mask = random({7}) > 0, d_sums = random({2, 3});
+  models::pool(x, mask, {std::vector<kernels::Sequence>{{2}, {5}}, GetParam().device, 3}).backward(d_sums);
+  EXPECT_TRUE(x.grad().equal(at::cat({d_sums[0].expand({2, 3}), d_sums[1].expand({5, 3})}) * mask.unsqueeze(1)));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Backbone, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace dnamamba::test

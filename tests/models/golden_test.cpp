@@ -1,0 +1,58 @@
+// A model that mamba_ssm computed, loaded as it is.
+#include "models/model_folder.hpp"
+#include "models/tensor_file.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using Golden = OnBackend;
+
+TEST_P(Golden, Mamba1MatchesInOutputsAndGradients) {
+  const auto folder = outside_data("golden/mamba1");
+  if (folder.empty()) GTEST_SKIP() << "no golden models: set DNAMAMBA_TEST_DATA";
+  const Backend& backend = GetParam();
+  const io::SafetensorsFile file(folder / "expected.safetensors");
+  const auto expected = [&](const std::string& name) {
+    return models::load_tensor(file, name, file.arrays().at(name).shape);
+  };
+  const at::Tensor tokens = expected("tokens").to(backend.device, at::kLong);
+  const int64_t batch = tokens.size(0), length = tokens.size(1);
+
+  for (const kernels::SplitRule rule : {kernels::SplitRule(), kernels::SplitRule{64, 3}}) {
+    const models::Model model = models::load_model(folder, backend.device);
+    const models::Layout layout(std::vector<kernels::Sequence>(batch, {length}), backend.device, rule);
+    models::State state;
+    const at::Tensor features = model.backbone().features(tokens.flatten(), layout, backend.precision, state);
+    const at::Tensor hidden = model.backbone().hidden(features), logits = model.backbone().logits(features);
+    const at::Tensor known = tokens != 11;
+    const at::Tensor embedding = models::pool(hidden, known.flatten(), layout) / known.sum(1, true);
+    const at::Tensor loss = -logits.view({batch, length, -1})
+                                 .slice(1, 0, -1)
+                                 .log_softmax(2)
+                                 .gather(2, tokens.slice(1, 1).unsqueeze(2))
+                                 .mean();
+    loss.backward();
+
+    double worst_output = 0, worst_gradient = 0;
+    for (const auto& [name, actual] :
+         {std::pair{"hidden", hidden}, {"logits", logits}, {"embedding", embedding}, {"loss", loss}}) {
+      const double error = relative_error(actual, expected(name));
+      EXPECT_LT(error, backend.is_bf16() ? 2e-2 : 1e-4) << name;
+      worst_output = std::max(worst_output, error);
+    }
+    for (const models::Parameter& parameter : model.parameters()) {
+      const double error = relative_error(parameter.value.grad(), expected("grad." + parameter.name));
+      EXPECT_LT(error, backend.is_bf16() ? 5e-2 : 1e-3) << parameter.name;
+      worst_gradient = std::max(worst_gradient, error);
+    }
+    EXPECT_EQ(model.parameters().size() + 5, file.arrays().size()) << "a gradient was not compared";
+    std::cout << "largest relative errors: outputs " << worst_output << ", gradients " << worst_gradient << '\n';
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Golden, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace dnamamba::test

@@ -1,0 +1,124 @@
+#include "models/model_folder.hpp"
+
+#include "models/tensor_file.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/models.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using testing::HasSubstr;
+
+class ModelFolder : public InFolder {
+ protected:
+  void SetUp() override {
+    model_.set_head({"a", "<script>\"b\""}, models::fresh_weights(1));
+    model_.card.context = 77;
+    model_.card.pool = models::Pool::last;
+    models::save_model(model_, path(""), at::kFloat);
+  }
+
+  [[nodiscard]] std::string load_error() const {
+    return error_of([&] { models::load_model(path(""), at::kCPU); });
+  }
+
+  void edit_json(const std::string& name, const std::string& pointer, const io::Json& value) const {
+    io::Json json = io::read_json(path(name));
+    json[io::Json::json_pointer(pointer)] = value;
+    write(name, json.dump());
+  }
+
+  void remove_card() const { std::filesystem::remove(path("dnamamba.json")); }
+
+  models::Model model_ = small_model(at::kCPU);
+};
+
+TEST_F(ModelFolder, GivesBackWhatWasSaved) {
+  for (const auto precision : {at::kFloat, at::kBFloat16}) {
+    models::save_model(model_, path(""), precision);
+    const models::Model loaded = models::load_model(path(""), at::kCPU);
+    EXPECT_EQ(loaded.card.classes, model_.card.classes);
+    EXPECT_EQ(loaded.card.context, 77);
+    EXPECT_EQ(loaded.card.pool, models::Pool::last);
+    const auto before = model_.parameters(), after = loaded.parameters();
+    ASSERT_EQ(after.size(), before.size());
+    for (size_t i = 0; i < before.size(); ++i) {
+      const auto stored = before[i].role == models::Role::matrix ? precision : at::kFloat;
+      EXPECT_TRUE(after[i].value.equal(before[i].value.to(stored).to(at::kFloat))) << before[i].name;
+    }
+  }
+}
+
+TEST_F(ModelFolder, HasTheTensorsAndSettingsOfMambaSsm) {
+  const auto golden = outside_data("golden/mamba1");
+  if (golden.empty()) GTEST_SKIP() << "no golden models: set DNAMAMBA_TEST_DATA";
+  models::save_model(models::load_model(golden, at::kCPU), path(""), at::kFloat);
+  const io::SafetensorsFile ours(path("model.safetensors")), theirs(golden / "model.safetensors");
+  for (const auto& [name, array] : theirs.arrays()) {
+    EXPECT_EQ(ours.arrays().at(name).shape, array.shape) << name;
+    EXPECT_TRUE(ours.arrays().at(name).bytes == array.bytes) << name;
+  }
+  EXPECT_EQ(nlohmann::json::parse(read("config.json")),
+            nlohmann::json::parse(io::read_json(golden / "config.json").dump()));
+}
+
+TEST_F(ModelFolder, RefusesAlteredAndTruncatedFiles) {
+  for (const std::string name : {"model.safetensors", "head.safetensors"}) {
+    const std::string bytes = read(name);
+    std::string altered = bytes;
+    ++altered.back();
+    write(name, altered);
+    EXPECT_THAT(load_error(), HasSubstr(name + ": its checksum"));
+    for (const size_t size : {size_t{3}, size_t{40}, bytes.size() - 1}) {
+      write(name, bytes.substr(0, size));
+      EXPECT_THAT(load_error(), HasSubstr(name + ": it is truncated"));
+    }
+    write(name, "<html>404 Not Found</html>");
+    EXPECT_THAT(load_error(), HasSubstr("not a safetensors file"));
+    write(name, bytes);
+  }
+  edit_json("config.json", "/n_layer", 1);
+  EXPECT_THAT(load_error(), HasSubstr("config.json: its checksum"));
+}
+
+TEST_F(ModelFolder, RefusesANewerFormat) {
+  edit_json("dnamamba.json", "/format_version", 2);
+  EXPECT_THAT(load_error(), HasSubstr("install a newer dnamamba"));
+}
+
+TEST_F(ModelFolder, RefusesWhatItWouldComputeWrongly) {
+  remove_card();
+  EXPECT_EQ(load_error(), "no error");
+  const std::string config = read("config.json");
+  const std::vector<std::tuple<std::string, io::Json, std::string>> edits{
+      {"/n_layer", 1, "cannot run a model with tensor backbone.layers.1"},
+      {"/n_layer", 3, "no tensor backbone.layers.2"},
+      {"/n_layer", 1000000000, "n_layer is 1000000000"},
+      {"/d_model", 4096, "has shape [16, 21]"},
+      {"/vocab_size", 50277, "vocab_size is 50277"},
+      {"/rms_norm", false, "rms_norm is false"},
+      {"/ssm_cfg/layer", "Hyena", "layers of type \"Hyena\""},
+      {"/ssm_cfg/d_state", "many", "d_state is \"many\""}};
+  for (const auto& [pointer, value, message] : edits) {
+    edit_json("config.json", pointer, value);
+    EXPECT_THAT(load_error(), HasSubstr(message));
+    write("config.json", config);
+  }
+}
+
+TEST_F(ModelFolder, RefusesWeightsThatAreNotNumbers) {
+  model_.parameters().back().value.detach().fill_(NAN);
+  models::save_model(model_, path(""), at::kFloat);
+  EXPECT_THAT(load_error(), HasSubstr("head.bias holds NaN"));
+}
+
+TEST_F(ModelFolder, AnUnfinishedRunMeansItsNewestCheckpoint) {
+  succeed("mkdir -p run/checkpoints/{step-9,step-10,partial}");
+  EXPECT_EQ(models::find_model(path("run")), path("run/checkpoints/step-10"));
+  succeed("cp *.json run");
+  EXPECT_EQ(models::find_model(path("run")), path("run"));
+}
+
+}  // namespace
+}  // namespace dnamamba::test

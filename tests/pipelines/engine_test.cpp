@@ -1,0 +1,144 @@
+#include "pipelines/engine.hpp"
+
+#include <ATen/ops/tensor.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "tests/support/bases.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/models.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using pipelines::EngineSettings;
+using pipelines::Output;
+
+std::vector<std::string> records() {
+  return {random_dna(150, 1), "", "A", "NNNN", "NNAC" + random_dna(40, 2) + std::string(70, 'N') + "GTNN",
+          random_dna(333, 3), "N"};
+}
+
+// Near-equal pieces, the longer ones first.
+std::vector<std::string> pieces(const std::string& dna, std::optional<int64_t> context) {
+  std::vector<std::string> result;
+  size_t start = 0;
+  for (size_t left = context ? (dna.size() + *context - 1) / *context : 1; left > 0; --left) {
+    start += result.emplace_back(dna.substr(start, (dna.size() - start + left - 1) / left)).size();
+  }
+  return result;
+}
+
+class Engine : public OnBackend {
+ protected:
+  void SetUp() override {
+    OnBackend::SetUp();
+    if (IsSkipped()) return;
+    model_ = std::make_unique<models::Model>(small_model(GetParam().device));
+    model_->set_head({"a", "b", "c"}, models::fresh_weights(5));
+    for (const auto& parameter : model_->head_parameters())
+      parameter.value.detach().copy_(random(parameter.value.sizes(), 0.3));
+  }
+
+  // One row for each position, straight from the definitions.
+  [[nodiscard]] at::Tensor per_position(const std::string& dna, Output output) const {
+    std::vector<int64_t> ids;
+    for (const char letter : dna) ids.push_back(7 + static_cast<int64_t>(std::string_view("ACGTN").find(letter)));
+    models::State state;
+    const models::Layout layout(std::vector<kernels::Sequence>{{std::ssize(dna)}}, model_->device(),
+                                kernels::SplitRule());
+    const at::Tensor features =
+        model_->backbone().features(at::tensor(ids).to(model_->device()), layout, GetParam().precision, state);
+    const at::Tensor hidden = model_->backbone().hidden(features);
+    if (output == Output::hidden) return hidden.cpu();
+    if (output == Output::class_logits) {
+      return (hidden.mm(model_->head_parameters()[0].value.t()) + model_->head_parameters()[1].value).cpu();
+    }
+    const at::Tensor chances = model_->backbone().logits(features).slice(1, 7, 11).softmax(1).cpu();
+    at::Tensor result = chances.new_full({std::ssize(dna), 1}, 0.25);
+    for (int64_t t = 1; t < std::ssize(dna); ++t) {
+      if (dna[t] != 'N') result[t] = chances[t - 1][ids[t] - 7];
+    }
+    return result.log();
+  }
+
+  [[nodiscard]] at::Tensor one_strand(const std::string& dna, const EngineSettings& settings) const {
+    std::vector<at::Tensor> counted;
+    for (const std::string& piece : pieces(dna, settings.context)) {
+      const at::Tensor rows = per_position(piece, settings.output);
+      for (size_t t = 0; t < piece.size(); ++t) {
+        const bool wanted = settings.pool == models::Pool::mean ? piece[t] != 'N' : t == piece.find_last_not_of('N');
+        if (wanted) counted.push_back(rows[static_cast<int64_t>(t)]);
+      }
+    }
+    if (settings.pool == models::Pool::last && settings.output == Output::hidden) return counted.back();
+    const at::Tensor mean = std::accumulate(counted.begin() + 1, counted.end(), counted[0]) / std::ssize(counted);
+    return settings.output == Output::class_logits ? mean.softmax(0) : mean;
+  }
+
+  [[nodiscard]] at::Tensor expected(const std::string& dna, const EngineSettings& settings) const {
+    const c10::NoGradGuard inference;
+    const at::Tensor forward = one_strand(dna, settings);
+    return settings.both_strands ? (forward + one_strand(reverse_complement(dna), settings)) / 2 : forward;
+  }
+
+  void check(EngineSettings settings) const {
+    const std::vector<std::string> texts = records();
+    std::vector<io::Bases> all(texts.size());
+    std::transform(texts.begin(), texts.end(), all.begin(), bases_of);
+    for (const int64_t batch_tokens : {23, 200, 4096}) {
+      SCOPED_TRACE(testing::Message() << "batch " << batch_tokens << ", context " << settings.context.value_or(0));
+      settings.batch_tokens = batch_tokens;
+      size_t sent = 0;
+      std::vector<pipelines::Result> results;
+      pipelines::run_engine(
+          *model_, pipelines::Runtime(GetParam().options()), settings,
+          [&]() -> std::optional<pipelines::Query> {
+            if (sent == all.size()) return std::nullopt;
+            const io::Bases& bases = all[sent++];
+            return pipelines::Query{{{&bases, {0, bases.size()}}}, nullptr};
+          },
+          [&](auto batch) {
+            for (const auto& result : batch) results.push_back(*result);
+          });
+      ASSERT_EQ(results.size(), texts.size());
+      for (size_t i = 0; i < texts.size(); ++i) {
+        EXPECT_EQ(results[i].query.mates[0].bases, &all[i]);
+        if (results[i].known_bases() == 0) continue;
+        const auto actual =
+            settings.output == Output::class_logits ? results[i].class_probabilities() : results[i].mean();
+        EXPECT_LT(relative_error(at::tensor(actual, at::kDouble), expected(texts[i], settings)),
+                  GetParam().is_bf16() ? 1e-2 : 1e-5)
+            << "record " << i;
+      }
+    }
+  }
+
+  void check_all_cuts(Output output, models::Pool pool) const {
+    check({output, pool, false, std::nullopt});
+    check({output, pool, true, std::nullopt});
+    check({output, pool, true, 50});
+  }
+
+ private:
+  std::unique_ptr<models::Model> model_;
+};
+
+TEST_P(Engine, ScoresAsDefined) { check_all_cuts(Output::log_likelihood, models::Pool::mean); }
+
+TEST_P(Engine, EmbedsAsDefined) {
+  check_all_cuts(Output::hidden, models::Pool::mean);
+  check_all_cuts(Output::hidden, models::Pool::last);
+}
+
+TEST_P(Engine, ClassifiesAsDefined) {
+  check_all_cuts(Output::class_logits, models::Pool::mean);
+  check_all_cuts(Output::class_logits, models::Pool::last);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Engine, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace dnamamba::test

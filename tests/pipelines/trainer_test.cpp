@@ -1,0 +1,140 @@
+#include "pipelines/trainer.hpp"
+
+#include <cmath>
+
+#include "pipelines/class_objective.hpp"
+#include "pipelines/confusion.hpp"
+#include "pipelines/next_base_objective.hpp"
+#include "pipelines/schedule.hpp"
+#include "tests/support/bases.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/models.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+bool never() { return false; }
+
+class Trainer : public OnBackend {
+ protected:
+  [[nodiscard]] pipelines::StepReport first_step(const models::Model& model, int64_t micro_batch_rows) const {
+    const pipelines::Runtime runtime(GetParam().options());
+    const pipelines::StepShape shape{0, 0, 64, 1024, micro_batch_rows};
+    return pipelines::Trainer(model, runtime, *objective_)
+        .step(shape, 1e-3, shape, never)
+        .value_or(pipelines::StepReport());
+  }
+
+  io::Genome genome_ =
+      genome_of({{"a", random_dna(300, 1) + std::string(100, 'N') + random_dna(50, 2)}, {"b", random_dna(30, 3)}});
+  std::unique_ptr<pipelines::Objective> objective_ =
+      pipelines::make_next_base_objective(genome_, {{{0, {0, 450}}, {1, {0, 30}}}, {}, {}});
+};
+
+TEST_P(Trainer, MicroBatchesDoNotChangeTheStep) {
+  const auto whole = first_step(small_model(GetParam().device), 4096),
+             parts = first_step(small_model(GetParam().device), 128);
+  EXPECT_EQ(parts.tokens, whole.tokens);
+  EXPECT_GT(whole.tokens, 1024 - 64);
+  EXPECT_NEAR(parts.loss / whole.loss, 1, GetParam().is_bf16() ? 1e-3 : 1e-5);
+  EXPECT_NEAR(parts.gradient_norm / whole.gradient_norm, 1, GetParam().is_bf16() ? 1e-2 : 1e-4);
+}
+
+TEST_P(Trainer, TheLossIsAMeanOverTargetsOtherThanN) {
+  // With no embedding all logits are 0, so any N in the sum or in its count would move the mean off ln 16.
+  const models::Model model = small_model(GetParam().device);
+  model.parameters()[0].value.detach().zero_();
+  EXPECT_NEAR(first_step(model, 256).loss, std::log(16), 1e-5);
+}
+
+TEST_P(Trainer, ADroppedStepLeavesNoTrace) {
+  const pipelines::Runtime runtime(GetParam().options());
+  const pipelines::StepShape shape{0, 0, 64, 1024, 128};
+  const models::Model model = small_model(GetParam().device);
+  pipelines::Trainer trainer(model, runtime, *objective_);
+  EXPECT_FALSE(trainer.step(shape, 1e-3, shape, [] { return true; }));
+  EXPECT_GT(trainer.measure_rate(shape), 0);
+  EXPECT_EQ(trainer.step(shape, 1e-3, shape, never).value_or(pipelines::StepReport()).gradient_norm,
+            first_step(small_model(GetParam().device), 128).gradient_norm);
+}
+
+TEST_P(Trainer, AdamWClipsAndDecaysOnlyMatrices) {
+  const std::vector<models::Parameter> parameters{{"matrix", random({3, 4}).requires_grad_(), models::Role::matrix},
+                                                  {"bias", random({5}).requires_grad_(), models::Role::exact}};
+  pipelines::AdamW optimiser(parameters);
+  std::vector<at::Tensor> values, means, squares;
+  for (const auto& parameter : parameters) {
+    values.push_back(parameter.value.detach().to(at::kDouble));
+    means.push_back(values.back() * 0);
+    squares.push_back(values.back() * 0);
+  }
+  for (int step = 1; step <= 3; ++step) {
+    const std::vector gradients{random({3, 4}, step == 2 ? 0.01 : 5), random({5}, 0.01)};
+    const double norm = std::sqrt((gradients[0].square().sum() + gradients[1].square().sum()).item<double>());
+    for (size_t i = 0; i < 2; ++i) parameters[i].value.mutable_grad() = gradients[i].clone();
+    EXPECT_NEAR(optimiser.update(step, 0.1).item<double>(), norm, 1e-4);
+    for (size_t i = 0; i < 2; ++i) {
+      const at::Tensor clipped = gradients[i] / std::max(1.0, norm);
+      means[i] = 0.9 * means[i] + 0.1 * clipped;
+      squares[i] = 0.95 * squares[i] + 0.05 * clipped.square();
+      const at::Tensor move =
+          means[i] / (1 - std::pow(0.9, step)) / ((squares[i] / (1 - std::pow(0.95, step))).sqrt() + 1e-8);
+      values[i] = values[i] * (i == 0 ? 1 - 0.1 * 0.1 : 1) - 0.1 * move;
+      EXPECT_LT(relative_error(parameters[i].value, values[i]), 1e-5);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Trainer, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+
+TEST(ClassObjective, DrawsClassesAndStrandsEvenlyAndMixesLengths) {
+  io::Genome genome = genome_of({{"large", random_dna(50000, 1)}, {"small", random_dna(2000, 2)}});
+  genome.contigs[1].file = 1;
+  const io::Intervals all{{0, {0, 50000}}, {1, {0, 2000}}};
+  const auto objective = pipelines::make_class_objective(genome, {all, all, {}}, {{"x", "y"}, {0, 1}, 10});
+  int small = 0, reversed = 0, short_ones = 0;
+  for (int64_t i = 0; i < 2000; ++i) {
+    io::Random random{i};
+    const auto [slice, label] = objective->draw(random, 1000);
+    ASSERT_EQ(slice.bases, &genome.contigs[label].bases);
+    ASSERT_TRUE(slice.length() >= 10 && slice.length() <= 1000);
+    small += label == 1 ? 1 : 0;
+    reversed += slice.strand == io::Strand::reverse ? 1 : 0;
+    short_ones += slice.length() < 100 ? 1 : 0;
+  }
+  for (const int count : {small, reversed, short_ones}) EXPECT_NEAR(count, 1000, 90);
+}
+
+TEST(Schedule, WarmsUpThenFallsByCosine) {
+  const pipelines::Schedule schedule{.steps = 100, .peak_learning_rate = 8e-3};
+  EXPECT_DOUBLE_EQ(schedule.learning_rate(0.05), 4e-3);
+  EXPECT_DOUBLE_EQ(schedule.learning_rate(0.1), 8e-3);
+  EXPECT_NEAR(schedule.learning_rate(0.55), 4e-3, 1e-5);
+  EXPECT_NEAR(schedule.learning_rate(1), 8e-6, 1e-12);
+}
+
+TEST(Schedule, EndsWithWhicheverOfStepsAndTimeRunsOutFirst) {
+  const pipelines::Schedule schedule{.steps = 100, .seconds = 10};
+  EXPECT_DOUBLE_EQ(schedule.progress(50, 1), 0.5);
+  EXPECT_DOUBLE_EQ(schedule.progress(5, 8), 0.8);
+  EXPECT_DOUBLE_EQ(schedule.progress(5, 12), 1);
+}
+
+TEST(Schedule, DoublesTheLengthOverTheFirstHalf) {
+  const pipelines::Schedule schedule{.length = 10000, .length_warmup = true};
+  std::vector<int64_t> lengths;
+  for (const double progress : {0.0, 0.13, 0.26, 0.49, 0.5, 1.0}) lengths.push_back(schedule.length_at(progress));
+  EXPECT_THAT(lengths, testing::ElementsAre(1024, 2048, 4096, 8192, 10000, 10000));
+}
+
+TEST(Confusion, CountsRowsAsTruth) {
+  pipelines::Confusion confusion({"a", "b", "c"});
+  for (const auto& [truth, call] : {std::pair{0, 0}, {0, 0}, {0, 0}, {0, 2}, {1, 0}}) confusion.add(truth, call);
+  EXPECT_DOUBLE_EQ(confusion.accuracy(), 0.6);
+  EXPECT_DOUBLE_EQ(confusion.mean_recall(), 0.375);
+  EXPECT_EQ(confusion.tsv(), "true_class\ta\tb\tc\trecall\na\t3\t0\t1\t0.7500\nb\t1\t0\t0\t0.0000\nc\t0\t0\t0\tNA\n");
+}
+
+}  // namespace
+}  // namespace dnamamba::test

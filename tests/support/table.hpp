@@ -1,0 +1,39 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "io/line_reader.hpp"
+
+namespace dnamamba::test {
+
+using Row = std::map<std::string, std::string>;
+
+inline std::vector<Row> parse_table(const std::string& tsv) {
+  const auto lines = io::split_fields(tsv, "\n");
+  std::vector<Row> rows;
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const auto names = io::split_fields(lines[0], "\t"), fields = io::split_fields(lines[i], "\t");
+    EXPECT_EQ(fields.size(), names.size()) << lines[i];
+    Row& row = rows.emplace_back();
+    for (size_t j = 0; j < std::min(names.size(), fields.size()); ++j) row.emplace(names[j], fields[j]);
+  }
+  return rows;
+}
+
+// Equal text, except that numbers may differ by the tolerance.
+inline void expect_same_table(const std::string& actual, const std::string& expected, double tolerance) {
+  const auto left = io::split_fields(actual, "\t\n"), right = io::split_fields(expected, "\t\n");
+  ASSERT_EQ(left.size(), right.size());
+  ASSERT_FALSE(left.empty());
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (left[i] == right[i]) continue;
+    const double wanted = std::stod(std::string(right[i]));
+    ASSERT_NEAR(std::stod(std::string(left[i])), wanted, tolerance * std::max(1.0, std::abs(wanted))) << "field " << i;
+  }
+}
+
+}  // namespace dnamamba::test
