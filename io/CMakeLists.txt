@@ -14,6 +14,7 @@ add_library(dnamamba_io STATIC
   line_reader.cpp
   log.cpp
   output_file.cpp
+  read_ahead.cpp
   safetensors.cpp
   sequence_files.cpp
   signals.cpp

@@ -8,13 +8,18 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
+#include <numeric>
 #include <set>
 #include <utility>
 
 #include "io/error.hpp"
+#include "io/units.hpp"
 
 namespace dnamamba::io {
 namespace {
+
+constexpr int64_t kUnknownLength = std::numeric_limits<int32_t>::max();
 
 // Runs an htslib look-up that fills a kstring; empty if it finds nothing.
 template <class Find>
@@ -66,6 +71,28 @@ class AlignmentReader : public RecordReader {
     throw Error(fmt::format("{}: record {}: {}", name_, number_, cause));
   }
 
+  [[nodiscard]] const char* contig_name(int contig) const { return sam_hdr_tid2name(header_.get(), contig); }
+
+  // By the header's checksum, or else by its length. A contig that the reference lacks does not differ.
+  [[nodiscard]] bool differs_in_reference(int contig) const {
+    const int64_t length = reference_->length(contig_name(contig)), stated = sam_hdr_tid2len(header_.get(), contig);
+    if (length < 0) return false;
+    const std::string md5 =
+        found_text([&](kstring_t* to) { return sam_hdr_find_tag_pos(header_.get(), "SQ", contig, "M5", to); });
+    if (md5.empty()) return stated != kUnknownLength && stated != length;
+    return strcasecmp(md5.c_str(), reference_->checksum(contig_name(contig)).c_str()) != 0;
+  }
+
+  [[nodiscard]] std::string wrong_reference(int contig) const {
+    return fmt::format(
+        "contig '{}' of {} is not the one that its header describes; give the reference that the reads were aligned to",
+        contig_name(contig), reference_->name());
+  }
+
+  void check_reference_contig(int contig) {
+    if (checked_contigs_.insert(contig).second && differs_in_reference(contig)) fail(wrong_reference(contig));
+  }
+
   std::string name_;
   AlignmentReference* reference_;
   Owned<sam_hdr_t, sam_hdr_destroy> header_;
@@ -102,6 +129,7 @@ class AlignmentReader : public RecordReader {
     if (contig != nullptr) {
       if (reference_ == nullptr)
         fail(fmt::format("its bases are written as '='; give --reference with contig '{}'", contig));
+      check_reference_contig(alignment_->core.tid);
       const std::string aligned = reference_->fetch(contig, {alignment_->core.pos, bam_endpos(alignment_.get())});
       if (aligned.empty()) {
         fail(
@@ -127,6 +155,7 @@ class AlignmentReader : public RecordReader {
   }
 
   AlignmentCounts& counts_;
+  std::set<int> checked_contigs_;
   int64_t number_ = 0;
 };
 
@@ -135,7 +164,7 @@ class SamReader : public AlignmentReader {
   SamReader(std::unique_ptr<LineReader> lines, AlignmentReference* reference, AlignmentCounts& counts)
       : AlignmentReader(lines->file().name, reference, counts), lines_(std::move(lines)) {
     std::string text;
-    for (; lines_->at_line_starting('@'); lines_->advance()) text.append(lines_->whole_line()) += '\n';
+    for (; lines_->at_line_starting('@'); lines_->advance()) text.append(trimmed_line()) += '\n';
     header_.reset(sam_hdr_init());
     if (!text.empty() && sam_hdr_add_lines(header_.get(), text.data(), text.size()) < 0) {
       throw Error(fmt::format("{}: its SAM header is not valid; `samtools view -H` shows why", name_));
@@ -146,9 +175,14 @@ class SamReader : public AlignmentReader {
   static constexpr size_t kLongestLine = (size_t{1} << 28U) - 1;
   static constexpr size_t kContigField = 2, kMateContigField = 6, kSequenceField = 9, kFields = 11;
 
+  std::string_view trimmed_line() {
+    const std::string_view line = lines_->whole_line(kLongestLine);
+    return line.substr(0, line.find_last_not_of(kBlanks) + 1);
+  }
+
   bool read_alignment() override {
     if (lines_->done()) return false;
-    line_ = lines_->whole_line(kLongestLine);
+    line_ = trimmed_line();
     const auto fields = split_fields(line_, "\t");
     if (fields.size() < kFields) {
       lines_->fail(
@@ -170,7 +204,8 @@ class SamReader : public AlignmentReader {
   // `samtools view` leaves the header out, and htslib refuses contigs that it does not list.
   void declare_contig(const std::string& contig) {
     if (contig == "*" || contig == "=" || sam_hdr_name2tid(header_.get(), contig.c_str()) >= 0) return;
-    if (sam_hdr_add_line(header_.get(), "SQ", "SN", contig.c_str(), "LN", "2147483647", nullptr) < 0) {
+    if (sam_hdr_add_line(header_.get(), "SQ", "SN", contig.c_str(), "LN", std::to_string(kUnknownLength).c_str(),
+                         nullptr) < 0) {
       lines_->fail(fmt::format("'{}' is not a valid contig name", contig));
     }
   }
@@ -222,7 +257,11 @@ class BamOrCramReader : public AlignmentReader {
       if (end_marker_missing()) fail_truncated();
       return false;
     }
-    if (is_cram_ && alignment_->core.tid >= 0) check_reference_contig(alignment_->core.tid);
+    if (is_cram_ && alignment_->core.tid >= 0) {
+      last_contig_ = alignment_->core.tid;
+      // htslib checks nothing where a slice mixes contigs, and would return wrong bases.
+      if (reference_ != nullptr) check_reference_contig(last_contig_);
+    }
     const uint8_t* nibbles = bam_get_seq(alignment_);
     letters_.resize(alignment_->core.l_qseq);
     for (size_t i = 0; i < letters_.size(); ++i) letters_[i] = seq_nt16_str[bam_seqi(nibbles, i)];
@@ -240,48 +279,33 @@ class BamOrCramReader : public AlignmentReader {
     throw Error(fmt::format("{}: the file is truncated: its end marker is missing; {}", name_, kFetchAgain));
   }
 
-  [[nodiscard]] const char* contig_name(int contig) const { return sam_hdr_tid2name(header_.get(), contig); }
-
-  [[nodiscard]] bool differs_in_reference(int contig) const {
-    const std::string md5 =
-        found_text([&](kstring_t* to) { return sam_hdr_find_tag_pos(header_.get(), "SQ", contig, "M5", to); });
-    return !md5.empty() && reference_->has(contig_name(contig)) &&
-           strcasecmp(md5.c_str(), reference_->checksum(contig_name(contig)).c_str()) != 0;
-  }
-
-  [[nodiscard]] std::string wrong_reference(int contig) const {
-    return fmt::format(
-        "cannot decode it: contig '{}' is missing from {} or differs there; give the reference "
-        "that the CRAM was written with",
-        contig_name(contig), reference_->name());
-  }
-
-  // htslib checks nothing where a slice mixes contigs, and would return wrong bases.
-  void check_reference_contig(int contig) {
-    last_contig_ = contig;
-    if (reference_ != nullptr && checked_contigs_.insert(contig).second && differs_in_reference(contig))
-      fail(wrong_reference(contig));
-  }
-
-  // htslib does not say which contig it wanted, so name the next one that the reference cannot give.
+  // htslib does not say which contig it wanted, so name one that the reference cannot give.
   [[nodiscard]] std::string explain_cram_failure() const {
-    const int contigs = sam_hdr_nref(header_.get());
-    for (int i = 0; i < contigs; ++i) {
-      const int contig = (last_contig_ + i) % contigs;
-      if (reference_ == nullptr) {
-        return fmt::format(
-            "cannot decode it without contig '{}' and the rest of its reference; give that FASTA with "
-            "--reference (if it needs none, the file is truncated or corrupt)",
-            contig_name(contig));
-      }
-      if (!reference_->has(contig_name(contig)) || differs_in_reference(contig)) return wrong_reference(contig);
+    std::vector<int> contigs(sam_hdr_nref(header_.get()));
+    std::iota(contigs.begin(), contigs.end(), 0);
+    std::rotate(contigs.begin(), contigs.begin() + last_contig_, contigs.end());
+    if (reference_ == nullptr && !contigs.empty()) {
+      return fmt::format(
+          "cannot decode it without contig '{}' and the rest of its reference; give that FASTA with "
+          "--reference (if it needs none, the file is truncated or corrupt)",
+          contig_name(contigs[0]));
+    }
+    const auto differing =
+        std::find_if(contigs.begin(), contigs.end(), [&](int contig) { return differs_in_reference(contig); });
+    if (differing != contigs.end()) return wrong_reference(*differing);
+    std::erase_if(contigs, [&](int contig) { return reference_->length(contig_name(contig)) >= 0; });
+    if (!contigs.empty()) {
+      return fmt::format(
+          "cannot decode it: {} lacks {} of its header, starting with contig '{}'; give the reference that the reads "
+          "were aligned to",
+          reference_->name(), count_of(std::ssize(contigs), "contig"), contig_name(contigs[0]));
     }
     return fmt::format("the data is truncated or corrupt; {}", kFetchAgain);
   }
 
   bool is_cram_;
   Owned<htsFile, hts_close> file_;
-  std::set<int> checked_contigs_;
+
   int last_contig_ = 0;
 };
 

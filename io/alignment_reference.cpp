@@ -69,24 +69,23 @@ AlignmentReference::Copy& AlignmentReference::copy() { return copy_ ? *copy_ : c
 const std::filesystem::path& AlignmentReference::indexed_copy() { return copy().fasta.path(); }
 
 std::string AlignmentReference::fetch(const std::string& contig, Range range) {
-  const faidx_t* index = copy().index.get();
   // faidx would clamp the range.
-  if (range.start < 0 || range.end > faidx_seq_len(index, contig.c_str())) return {};
-  hts_pos_t length = 0;
-  const Owned<char, std::free> text(faidx_fetch_seq64(index, contig.c_str(), range.start, range.end - 1, &length));
+  if (range.start < 0 || range.end > length(contig)) return {};
+  hts_pos_t fetched = 0;
+  const Owned<char, std::free> text(
+      faidx_fetch_seq64(copy().index.get(), contig.c_str(), range.start, range.end - 1, &fetched));
   return text ? text.get() : "";
 }
 
-bool AlignmentReference::has(const std::string& contig) {
-  return faidx_has_seq(copy().index.get(), contig.c_str()) != 0;
+int64_t AlignmentReference::length(const std::string& contig) {
+  return faidx_seq_len(copy().index.get(), contig.c_str());
 }
 
 std::string AlignmentReference::checksum(const std::string& contig) {
   constexpr int64_t kStep = int64_t{1} << 22U;
-  const int64_t length = faidx_seq_len(copy().index.get(), contig.c_str());
+  const int64_t end = length(contig);
   Checksum sum;
-  for (int64_t start = 0; start < length; start += kStep)
-    sum.add(fetch(contig, {start, std::min(length, start + kStep)}));
+  for (int64_t start = 0; start < end; start += kStep) sum.add(fetch(contig, {start, std::min(end, start + kStep)}));
   return sum.finish();
 }
 

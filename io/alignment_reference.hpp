@@ -25,7 +25,8 @@ class AlignmentReference {
 
   // Upper case, with IUPAC codes kept. Empty unless the contig is there and holds all of the range.
   std::string fetch(const std::string& contig, Range range);
-  bool has(const std::string& contig);
+  // -1 if the contig is not there.
+  int64_t length(const std::string& contig);
   // As a SAM header's M5 tag gives it.
   std::string checksum(const std::string& contig);
 

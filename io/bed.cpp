@@ -26,12 +26,14 @@ int64_t parse_coordinate(const LineReader& lines, std::string_view text) {
   return value;
 }
 
-std::optional<Part> find_part(const Fields& fields) {
+std::optional<Part> find_part(std::string_view line) {
   static const std::map<std::string, Part> parts{{"train", Part::train},      {"training", Part::train},
                                                  {"valid", Part::valid},      {"val", Part::valid},
                                                  {"validation", Part::valid}, {"test", Part::test}};
+  const Fields fields = split_fields(line, line.find('\t') == std::string_view::npos ? " " : "\t");
   for (size_t i = 3; i < fields.size(); ++i) {
-    std::string word(fields[i]);
+    const Fields words = split_fields(fields[i], " ");
+    std::string word(words.size() == 1 ? words[0] : "");
     std::transform(word.begin(), word.end(), word.begin(), [](unsigned char letter) { return std::tolower(letter); });
     if (const auto found = parts.find(word); found != parts.end()) return found->second;
   }
@@ -60,6 +62,7 @@ std::vector<BedRow> read_bed(const std::string& path, const Genome& genome) {
   for (size_t i = 0; i < genome.contigs.size(); ++i) index.emplace(genome.contigs[i].name, i);
 
   std::vector<BedRow> rows;
+  int64_t unlabelled_line = 0;
   LineReader lines{InputFile(path)};
   for (; !lines.done(); lines.advance()) {
     const std::string_view line = lines.whole_line();
@@ -78,12 +81,18 @@ std::vector<BedRow> read_bed(const std::string& path, const Genome& genome) {
       lines.fail(
           fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length, fields[0]));
     }
-    rows.push_back({{contig, range}, find_part(fields)});
-    if (rows.back().part.has_value() != rows.front().part.has_value()) {
-      lines.fail("some rows say train, valid or test and others do not; label all or none");
-    }
+    rows.push_back({{contig, range}, find_part(line)});
+    if (!rows.back().part && unlabelled_line == 0) unlabelled_line = lines.line_number();
   }
   if (rows.empty()) throw Error(fmt::format("{}: it holds no intervals", lines.file().name));
+  if (unlabelled_line == 0) return rows;
+  // A few such words are names, like the tRNA Val. Many are labels with a gap in them.
+  if (2 * std::count_if(rows.begin(), rows.end(), [](const BedRow& row) { return row.part.has_value(); }) >=
+      std::ssize(rows)) {
+    throw Error(fmt::format("{}: line {}: other rows say train, valid or test and this does not; label all or none",
+                            lines.file().name, unlabelled_line));
+  }
+  for (BedRow& row : rows) row.part.reset();
   return rows;
 }
 

@@ -54,7 +54,7 @@ class CompressedBytes {
   std::span<uint8_t> unread_;
 };
 
-// BGZF is a series of gzip members too. ISA-L inflates DNA about three times as fast as zlib.
+// BGZF is a series of gzip members too.
 class Gzip : public Decompressor {
  public:
   explicit Gzip(InputFile& file) : bytes_(file) {}
@@ -78,9 +78,11 @@ class Gzip : public Decompressor {
 
  private:
   bool begin_member() {
-    // ISA-L 2.30 loses its place in a header that arrives in pieces.
+    // So that a whole header is at hand, for ISA-L and for the look at its BGZF field.
     constexpr size_t kHeaderRoom = 4096;
-    const auto header = bytes_.peek(kHeaderRoom);
+    auto header = bytes_.peek(kHeaderRoom);
+    // Tapes and some archivers pad with zeros.
+    for (; !header.empty() && header[0] == 0; header = bytes_.peek(kHeaderRoom)) bytes_.consume(1);
     if (header.empty()) {
       // BGZF ends with an empty member, which is all that shows a cut between members.
       if (member_is_bgzf_ && state_.total_out > 0) bytes_.fail("the BGZF data is truncated: its end marker is missing");

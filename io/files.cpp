@@ -48,7 +48,9 @@ fs::path make_temporary_folder() {
 }
 
 void check_inputs(const std::vector<std::string>& paths) {
-  const auto is_stdin = [](const std::string& path) { return path == "-" || path == "/dev/stdin"; };
+  const auto is_stdin = [](const std::string& path) {
+    return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0";
+  };
   if (std::count_if(paths.begin(), paths.end(), is_stdin) > 1) {
     throw UsageError("stdin is named twice, but can be read only once");
   }

@@ -7,6 +7,7 @@
 #include "io/error.hpp"
 #include "io/input_file.hpp"
 #include "io/log.hpp"
+#include "io/read_ahead.hpp"
 #include "io/units.hpp"
 
 namespace dnamamba::io {
@@ -16,7 +17,7 @@ namespace {
 std::optional<std::string> pair_name(const std::string& first, const std::string& second) {
   if (first == second) return first;
   if (first.size() < 2) return std::nullopt;
-  const std::string stem = first.substr(0, first.size() - 2);
+  std::string stem = first.substr(0, first.size() - 2);
   for (const char separator : {'/', '.', '_'}) {
     if (first == stem + separator + '1' && second == stem + separator + '2') return stem;
   }
@@ -27,9 +28,10 @@ std::optional<std::string> pair_name(const std::string& first, const std::string
 
 FragmentReader::FragmentReader(std::vector<std::string> paths, Pairing pairing, const std::string& reference)
     : paths_(std::move(paths)), pairing_(pairing), files_(reference) {
-  if (pairing_ == Pairing::two_files && paths_.size() != 2) {
-    throw UsageError(fmt::format("--paired takes exactly two files, not {}", paths_.size()));
-  }
+  if (pairing_ != Pairing::two_files) return;
+  if (paths_.size() != 2) throw UsageError(fmt::format("--paired takes exactly two files, not {}", paths_.size()));
+  source_ = {read_ahead(paths_[0], reference), input_name(paths_[0])};
+  mate_source_ = {read_ahead(paths_[1], reference), input_name(paths_[1])};
 }
 
 std::optional<Fragment> FragmentReader::next() {
@@ -84,10 +86,6 @@ std::optional<Fragment> FragmentReader::next_in_file() {
 }
 
 std::optional<Fragment> FragmentReader::next_from_two_files() {
-  if (opened_ == 0) {
-    source_ = open_next();
-    mate_source_ = open_next();
-  }
   auto first = read(source_);
   auto second = read(mate_source_);
   if (first && second) return join(std::move(*first), std::move(*second), mate_source_);

@@ -45,7 +45,7 @@ class FragmentReader {
   std::optional<Record> read(Source& source);
   std::optional<Fragment> next_in_file();
   std::optional<Fragment> next_from_two_files();
-  Fragment join(Record first, Record second, const Source& second_source) const;
+  [[nodiscard]] Fragment join(Record first, Record second, const Source& second_source) const;
 
   std::vector<std::string> paths_;
   Pairing pairing_;

@@ -42,9 +42,9 @@ std::string Genome::some_names() const {
   return contigs.size() > kShown ? names + ", ..." : names;
 }
 
-Genome load_genome(const std::vector<std::string>& paths) {
+Genome load_genome(const std::vector<std::string>& paths, const std::string& reference) {
   Genome genome;
-  SequenceFiles files;
+  SequenceFiles files(reference);
   Progress progress;
   int64_t loaded = 0;
   for (const std::string& path : paths) {

@@ -40,6 +40,6 @@ struct Genome {
 };
 
 // A file without bases, or with two contigs of one name, is an error.
-Genome load_genome(const std::vector<std::string>& paths);
+Genome load_genome(const std::vector<std::string>& paths, const std::string& reference = {});
 
 }  // namespace dnamamba::io

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <cstdlib>
 
@@ -18,6 +19,11 @@ InputFile::InputFile(const std::string& path) : name(input_name(path)) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor >= 0) handle.reset(hdopen(descriptor, "r"));
   if (!handle || hts_detect_format(handle.get(), &format) < 0) fail_with_errno(name, "cannot read it");
+  // pzstd starts with a skippable frame, which htslib does not know as zstd.
+  uint32_t magic = 0;
+  if (hpeek(handle.get(), &magic, sizeof magic) == sizeof magic &&
+      (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
+    format.compression = zstd_compression;
 }
 
 std::string InputFile::format_description() const {

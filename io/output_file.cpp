@@ -103,6 +103,7 @@ void OutputFile::open_descriptor(const std::string& path) {
   if (fs::is_symlink(destination_, absent)) destination_ = destination_.parent_path() / fs::read_symlink(destination_);
   temporary_.emplace(destination_.parent_path() / fmt::format(".dnamamba-{:08x}.partial", std::random_device()()));
   descriptor_ = open(temporary_->path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (exists && descriptor_ >= 0) fs::permissions(temporary_->path(), fs::status(path).permissions(), absent);
 }
 
 OutputFile::~OutputFile() {

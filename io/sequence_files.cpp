@@ -47,7 +47,8 @@ std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path) {
   }
   throw Error(
       fmt::format("{}: expected FASTA, FASTQ, SAM, BAM or CRAM, but it looks like {}; "
-                  "text must be ASCII or UTF-8 and start with a header line",
+                  "text must be ASCII or UTF-8 and start with a header line, "
+                  "and BAM or CRAM must not be compressed again",
                   lines->file().name, lines->file().format_description()));
 }
 

@@ -122,7 +122,8 @@ Intervals stratum_ends(const Genome& genome, const Intervals& usable) {
   return result;
 }
 
-// Whole contigs, smallest first, so that neighbouring intervals of a BED stay on one side. Empty for one contig.
+// Whole contigs, smallest first, so that neighbouring intervals of a BED stay on one side.
+// Empty unless they come to between half and twice what is wanted.
 Intervals smallest_contigs(const Genome& genome, const Intervals& usable) {
   std::map<size_t, Intervals> by_contig;
   for (const Interval& interval : usable) by_contig[interval.contig].push_back(interval);
@@ -132,13 +133,14 @@ Intervals smallest_contigs(const Genome& genome, const Intervals& usable) {
   if (!by_size.empty()) by_size.erase(std::prev(by_size.end()));
 
   Intervals result;
-  int64_t wanted = bases_to_hold_out(genome.known_bases(usable));
+  const int64_t wanted = bases_to_hold_out(genome.known_bases(usable));
+  int64_t taken = 0;
   for (const auto& [size, intervals] : by_size) {
-    if (wanted <= 0) break;
+    if (taken >= wanted || taken + size > 2 * wanted) break;
     append(result, intervals);
-    wanted -= size;
+    taken += size;
   }
-  return result;
+  return 2 * taken >= wanted ? result : Intervals{};
 }
 
 Intervals own_validation(const Genome& genome, const Intervals& usable, bool by_contig) {

@@ -44,23 +44,26 @@ Interval WindowSampler::sample(Random& random, int64_t length, double max_n) con
   }
 }
 
-Intervals tile_windows(const Genome& genome, const Intervals& intervals, int64_t length, double max_n,
-                       int64_t most_bases) {
+Tiling tile_windows(const Genome& genome, const Intervals& intervals, int64_t length, double max_n,
+                    int64_t most_bases) {
   Intervals windows;
-  int64_t bases = 0;
+  int64_t bases = 0, skipped = 0;
   for (const auto& [contig, range] : intervals) {
     for (int64_t start = range.start; start < range.end; start += length) {
       const Interval window{contig, {start, std::min(range.end, start + length)}};
-      if (!is_usable(genome, window, max_n)) continue;
+      if (!is_usable(genome, window, max_n)) {
+        ++skipped;
+        continue;
+      }
       windows.push_back(window);
       bases += window.range.length();
     }
   }
-  if (bases <= most_bases) return windows;
+  if (bases <= most_bases) return {windows, skipped};
   const int64_t count = std::max<int64_t>(1, std::ssize(windows) * most_bases / bases);
   Intervals chosen;
   for (int64_t i = 0; i < count; ++i) chosen.push_back(windows[i * std::ssize(windows) / count]);
-  return chosen;
+  return {chosen, skipped};
 }
 
 }  // namespace dnamamba::io

@@ -31,9 +31,13 @@ class WindowSampler {
   std::vector<Stretch> stretches_;
 };
 
+struct Tiling {
+  Intervals windows;
+  int64_t too_many_ns = 0;
+};
+
 // The intervals cut into consecutive windows, less those that are all N or over the fraction `max_n`.
 // Beyond `most_bases`, an evenly spaced choice of them.
-Intervals tile_windows(const Genome& genome, const Intervals& intervals, int64_t length, double max_n,
-                       int64_t most_bases);
+Tiling tile_windows(const Genome& genome, const Intervals& intervals, int64_t length, double max_n, int64_t most_bases);
 
 }  // namespace dnamamba::io

@@ -8,7 +8,6 @@ add_library(dnamamba_kernels STATIC
   cpu/tile_buffer.cpp)
 dnamamba_room(dnamamba_kernels)
 target_link_libraries(dnamamba_kernels PRIVATE PkgConfig::highway TBB::tbb)
-target_compile_definitions(dnamamba_kernels PUBLIC DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)
 
 if(DNAMAMBA_WITH_CUDA)
   target_sources(dnamamba_kernels PRIVATE

@@ -16,3 +16,4 @@ add_library(dnamamba_models STATIC
   $<IF:$<BOOL:${DNAMAMBA_WITH_CUDA}>,gpu.cpp,gpu_absent.cpp>)
 dnamamba_room(dnamamba_models)
 target_link_libraries(dnamamba_models PUBLIC dnamamba_io dnamamba_kernels libtorch PRIVATE TBB::tbb)
+target_compile_definitions(dnamamba_models PRIVATE DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)

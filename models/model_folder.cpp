@@ -31,12 +31,22 @@ fs::directory_iterator entries(const fs::path& folder) {
   return {folder, absent};
 }
 
-void verify(Card& card, const fs::path& path, const std::string& checksum) {
-  const auto [entry, was_absent] = card.checksums.emplace(path.filename(), checksum);
-  if (entry->second != checksum) {
+void verify(const std::optional<Card>& card, const fs::path& path, const std::string& checksum) {
+  if (!card) return;
+  const auto entry = card->checksums.find(path.filename());
+  if (entry == card->checksums.end() || entry->second != checksum) {
     throw Error(fmt::format("{}: its checksum is not the one in {}, so it was altered or damaged; copy the model again",
                             path.string(), kCardFile));
   }
+}
+
+std::optional<Card> read_card(const fs::path& folder) {
+  const fs::path path = folder / kCardFile;
+  if (fs::exists(path)) return Card::from_json(io::read_json(path), path);
+  if (fs::exists(folder / kHeadFile))
+    throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder", path.string(),
+                            kHeadFile));
+  return std::nullopt;
 }
 
 WeightSource stored_weights(const io::SafetensorsFile& file) {
@@ -113,24 +123,30 @@ fs::path find_model(const std::string& name) {
   return name;
 }
 
+std::vector<std::string> model_files(const std::string& name) {
+  const fs::path folder = find_model(name);
+  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile, folder / kCardFile};
+}
+
 Model load_model(const fs::path& folder, at::Device device) {
-  const fs::path card_path = folder / kCardFile, config_path = folder / kConfigFile;
-  Card card = fs::exists(card_path) ? Card::from_json(io::read_json(card_path), card_path) : Card();
+  const std::optional<Card> card = read_card(folder);
+  const fs::path config_path = folder / kConfigFile;
   const std::string config_text = io::read_file(config_path, io::kLongestJson);
   verify(card, config_path, io::Checksum().add(config_text).finish());
   Config config = Config::from_json(io::parse_json(config_text, config_path), config_path);
 
   const io::SafetensorsFile weights(folder / kWeightsFile);
-  verify(card, weights.name(), weights.checksum());
+  const std::string checksum = weights.checksum();
+  verify(card, weights.name(), checksum);
   Model model(std::move(config), stored_weights(weights), device);
   check_nothing_left_over(weights, model.backbone_parameters());
-  if (!card.classes.empty()) {
+  if (card && !card->classes.empty()) {
     const io::SafetensorsFile head(folder / kHeadFile);
     verify(card, head.name(), head.checksum());
-    model.set_head(card.classes, stored_weights(head));
+    model.set_head(card->classes, stored_weights(head));
     check_nothing_left_over(head, model.head_parameters());
   }
-  model.card = std::move(card);
+  model.card = card.value_or(Card{.checksums = {{kWeightsFile, checksum}}});
   return model;
 }
 

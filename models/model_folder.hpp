@@ -19,6 +19,9 @@ inline constexpr const char* kCheckpointsFolder = "checkpoints";
 // The folder that `-m` means: a bundled model's for @name, and an unfinished run's newest checkpoint.
 std::filesystem::path find_model(const std::string& name);
 
+// The paths that loading it may read.
+std::vector<std::string> model_files(const std::string& name);
+
 // With their @.
 std::vector<std::string> bundled_models();
 

@@ -53,9 +53,11 @@ class ClassObjective : public Objective {
                                     int64_t most_bases) const override {
     io::Intervals windows;
     std::vector<size_t> labels;
+    int64_t skipped = 0;
     for (size_t label = 0; label < valid_.size(); ++label) {
       const auto more = io::tile_windows(genome_, valid_[label], length, task_.max_n, most_bases / std::ssize(valid_));
-      windows.insert(windows.end(), more.begin(), more.end());
+      skipped += more.too_many_ns;
+      windows.insert(windows.end(), more.windows.begin(), more.windows.end());
       labels.resize(windows.size(), label);
     }
     Confusion confusion(task_.classes);
@@ -70,8 +72,9 @@ class ClassObjective : public Objective {
     return {{{"valid_accuracy", confusion.accuracy()},
              {"valid_mean_recall", confusion.mean_recall()},
              {"valid_windows", done}},
-            fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases",
-                        confusion.accuracy(), confusion.mean_recall(), done, length),
+            fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
+                        confusion.accuracy(), confusion.mean_recall(), done, length,
+                        skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped)),
             {{"confusion.tsv", confusion.tsv()}}};
   }
 

@@ -26,9 +26,7 @@ void check_class_name(const std::string& name) {
 }
 
 ClassTask task_for(const FinetuneOptions& options) {
-  const auto& length = options.training.length;
-  if (length && options.min_length > length) throw UsageError("--min-length must not be above --length");
-  ClassTask task{.min_length = options.min_length.value_or(length.value_or(kDefaultMinLength)),
+  ClassTask task{.min_length = options.min_length.value_or(options.training.length.value_or(kDefaultMinLength)),
                  .max_n = options.max_n,
                  .pool = options.pool == PoolChoice::mean ? models::Pool::mean : models::Pool::last};
   std::map<std::string, size_t> labels;
@@ -59,6 +57,7 @@ Outcome finetune(const FinetuneOptions& options) {
                   .valid_files = options.valid.size(),
                   .fresh_learning_rate = 4e-3,
                   .continued_learning_rate = 1e-3,
+                  .fewest_default_windows = 16,
                   .settings = {{"min-length", task.min_length},
                                {"max-n", task.max_n},
                                {"pool", task.pool == models::Pool::mean ? "mean" : "last"}}};
@@ -72,7 +71,9 @@ Outcome finetune(const FinetuneOptions& options) {
     model.set_head(task.classes, fresh);
     model.card.pool = task.pool;
   };
-  job.make_objective = [&](const io::Genome& genome, const io::Split& split) {
+  job.make_objective = [&](const io::Genome& genome, const io::Split& split, int64_t length) {
+    if (options.min_length > length)
+      throw UsageError(fmt::format("--min-length must not be above the window length, {}", length));
     return make_class_objective(genome, split, task);
   };
   return run_training_job(training, job);

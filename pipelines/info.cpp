@@ -5,6 +5,7 @@
 #include <tbb/info.h>
 #include <torch/headeronly/version.h>
 
+#include "io/files.hpp"
 #include "io/output_file.hpp"
 #include "io/tsv.hpp"
 #include "io/units.hpp"
@@ -73,6 +74,7 @@ void append_outline(const io::Json& json, size_t indent, std::string& text) {
 }  // namespace
 
 void info(const InfoOptions& options) {
+  if (!options.model.empty()) io::check_output_is_no_input(options.output, models::model_files(options.model));
   io::OutputFile file(options.output);
   const io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
   std::string text;

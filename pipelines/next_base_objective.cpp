@@ -34,7 +34,8 @@ class NextBaseObjective : public Objective {
     double log_likelihood = 0;
     int64_t bases = 0;
     run_engine(model, runtime, {.output = Output::log_likelihood, .both_strands = false},
-               window_queries(genome_, io::tile_windows(genome_, valid_, length, 1, most_bases)), [&](auto results) {
+               window_queries(genome_, io::tile_windows(genome_, valid_, length, 1, most_bases).windows),
+               [&](auto results) {
                  for (const auto& result : results) {
                    log_likelihood += result->strands[0].values[0];
                    bases += result->strands[0].positions;

@@ -33,6 +33,7 @@ struct TrainingOptions {
   CommonOptions common;
   std::string output;
   std::string model;  // empty for fresh weights
+  std::string reference;
   ShapeOptions shape;
   io::SplitOptions split;
   std::optional<int64_t> length, tokens, batch_tokens, micro_batch_tokens;

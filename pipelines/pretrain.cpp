@@ -12,7 +12,7 @@ Outcome pretrain(const PretrainOptions& options) {
                   .continued_learning_rate = 2e-3};
   job.files.insert(job.files.end(), options.valid.begin(), options.valid.end());
   job.fit_head = [](models::Model& model, const models::WeightSource& fresh) { model.set_head({}, fresh); };
-  job.make_objective = [](const io::Genome& genome, const io::Split& split) {
+  job.make_objective = [](const io::Genome& genome, const io::Split& split, int64_t /*length*/) {
     return make_next_base_objective(genome, split);
   };
   return run_training_job(options.training, job);

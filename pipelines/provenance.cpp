@@ -22,11 +22,15 @@ std::string plain_name(std::filesystem::path path) {
 
 io::Json describe_files(const TrainingJob& job, const io::Genome& genome, const io::Split& split) {
   io::Json files = io::Json::array();
+  std::map<std::string, size_t> by_content;
   for (size_t file = 0; file < genome.files.size(); ++file) {
+    const auto [same, is_new] = by_content.emplace(genome.content_checksum(file), file);
+    if (!is_new)
+      throw Error(fmt::format("{} and {} hold the same sequences; give each genome once", genome.files[same->second],
+                              genome.files[file]));
     io::Json entry{{"file", plain_name(genome.files[file])}};
     if (!job.file_classes.empty()) entry["class"] = job.file_classes[file];
-    entry.update(
-        {{"content_md5", genome.content_checksum(file)}, {"train_bases", 0}, {"valid_bases", 0}, {"test_bases", 0}});
+    entry.update({{"content_md5", same->first}, {"train_bases", 0}, {"valid_bases", 0}, {"test_bases", 0}});
     files.push_back(entry);
   }
   for (const auto& [key, part] :

@@ -32,6 +32,7 @@ void for_each_field(State& state, const Visit& visit) {
   visit("step", state.step);
   visit("tokens", state.tokens);
   visit("seconds", state.seconds);
+  visit("final_metrics", state.final_metrics);
   visit("validations", state.validations);
   visit("validation_bases", state.validation_bases);
 }
@@ -55,7 +56,7 @@ RunFolder::RunFolder(const TrainingOptions& options, const std::vector<std::stri
   for (const char* name : {kSplitFile, kMetricsFile}) io::check_output_is_no_input(path_ / name, inputs);
   const bool has_model =
       fs::exists(path_ / models::kConfigFile) || fs::exists(path_ / models::kWeightsFile) || finished();
-  if (has_model && !finished() && !fs::exists(path_ / kMetricsFile)) {
+  if (has_model && !finished() && !newest_checkpoint()) {
     throw Error(fmt::format("{}: it holds another program's model files; choose another -o", options.output));
   }
   if (!options.resume && (has_model || newest_checkpoint())) {

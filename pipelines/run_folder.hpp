@@ -21,6 +21,7 @@ struct RunState {
   int64_t step = 0, tokens = 0;
   double seconds = 0;
   int64_t validations = 0, validation_bases = 0;
+  io::Json final_metrics;  // of the last step, once it is taken
 };
 
 class RunFolder {

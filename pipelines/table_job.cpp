@@ -97,10 +97,7 @@ void check_paths(const InferenceOptions& options) {
   std::vector<std::string> inputs = options.inputs;
   inputs.push_back(options.reference);
   io::check_inputs(inputs);
-  for (const auto& entry : std::filesystem::directory_iterator(models::find_model(options.model))) {
-    if (entry.path().extension() == ".json" || entry.path().extension() == ".safetensors")
-      inputs.push_back(entry.path());
-  }
+  io::check_output_is_no_input(options.output, models::model_files(options.model));
   io::check_output_is_no_input(options.output, inputs);
 }
 

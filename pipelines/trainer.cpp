@@ -32,7 +32,7 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
     labels.clear();
     rows = 0;
   };
-  for (int64_t index = 0; index == 0 || prepared.tokens + shape.length <= shape.batch_tokens; ++index) {
+  for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index) {
     io::Random random{shape.seed, shape.step, index};
     const Sample sample = objective_.draw(random, shape.length);
     if (rows > 0 && rows + padded_rows(sample.slice.length()) > shape.micro_batch_rows) close_part();

@@ -58,10 +58,17 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, i
     tokens = options.tokens ? static_cast<double>(*options.tokens) : std::max(tokens, kFewestDefaultTokens);
 
   Schedule schedule{.length = length, .length_warmup = options.length_warmup};
-  if (options.max_time) schedule.seconds = std::max(1e-3, kScheduledShareOfTime * *options.max_time - seconds_spent);
+  if (options.max_time) {
+    schedule.seconds = kScheduledShareOfTime * *options.max_time - seconds_spent;
+    if (*schedule.seconds <= 0)
+      throw Error(fmt::format("starting up took {}, which leaves none of --max-time for training; raise it",
+                              io::format_duration(seconds_spent)));
+  }
   const double expected = schedule.seconds ? std::min(tokens, rate * *schedule.seconds) : tokens;
-  schedule.batch_tokens =
-      std::max<int64_t>(1, options.batch_tokens.value_or(default_batch_tokens(expected)) / length) * length;
+  const int64_t windows = options.batch_tokens
+                              ? *options.batch_tokens / length
+                              : std::max(job.fewest_default_windows, default_batch_tokens(expected) / length);
+  schedule.batch_tokens = std::max<int64_t>(1, windows) * length;
   schedule.steps =
       std::llround(std::clamp(std::ceil(tokens / static_cast<double>(schedule.batch_tokens)), 1.0, 0x1p53));
   schedule.peak_learning_rate =
@@ -114,7 +121,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   const io::Stopwatch since_start;
   check_options(options);
   std::vector<std::string> inputs = job.files;
-  inputs.insert(inputs.end(), {options.split.holdout, options.split.regions});
+  inputs.insert(inputs.end(), {options.split.holdout, options.split.regions, options.reference});
   io::check_inputs(inputs);
   RunFolder folder(options, inputs);
   const Runtime runtime(options.common);
@@ -136,7 +143,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   }
 
   const io::Stopwatch loading;
-  const io::Genome genome = io::load_genome(job.files);
+  const io::Genome genome = io::load_genome(job.files, options.reference);
   const io::Split split = io::split_genome(genome, options.split, job.valid_files);
   model.card.provenance = describe_training(options, job, genome, split, model.config, parent);
   log_data(genome, split, loading.seconds());
@@ -147,6 +154,9 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   if (checkpoint) {
     models::Model stored = models::load_model(*checkpoint, runtime.device());
     check_same_training(stored.card.provenance, model.card.provenance, options.output);
+    const std::string device = stored.card.provenance.value(io::Json::json_pointer("/trained/device"), "");
+    if (!folder.finished() && device != runtime.describe())
+      io::warn("the run so far was on " + device + ", so rounding may differ from an unbroken run's");
     model = std::move(stored);
   }
   if (folder.finished()) {
@@ -154,7 +164,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
     return {};
   }
 
-  const auto objective = job.make_objective(genome, split);
+  const auto objective = job.make_objective(genome, split, length);
   Trainer trainer(model, runtime, *objective);
   RunState state = checkpoint ? folder.restore(*checkpoint, trainer.optimiser()) : RunState();
   if (!checkpoint || options.micro_batch_tokens || state.micro_batch_rows > fitting_rows) {

@@ -15,10 +15,11 @@ struct TrainingJob {
   size_t valid_files = 0;                 // how many of the last files are all validation
   double fresh_learning_rate = 0;         // the defaults for fresh weights and for -m
   double continued_learning_rate = 0;
+  int64_t fewest_default_windows = 1;      // in a step
   io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
 
   std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;
-  std::function<std::unique_ptr<Objective>(const io::Genome&, const io::Split&)> make_objective;
+  std::function<std::unique_ptr<Objective>(const io::Genome&, const io::Split&, int64_t length)> make_objective;
 };
 
 Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job);

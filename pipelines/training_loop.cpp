@@ -87,7 +87,8 @@ Outcome TrainingLoop::stop() {
   return {signal != 0 ? Outcome::Kind::signalled : Outcome::Kind::time_is_up, signal};
 }
 
-void TrainingLoop::publish(io::Json metrics) {
+void TrainingLoop::publish() {
+  io::Json metrics = state.final_metrics;
   const Validation validation =
       objective.validate(model, runtime, state.schedule.length, validation_size(state.tokens, int64_t{64} << 20U));
   metrics.update(validation.metrics);
@@ -108,6 +109,12 @@ void TrainingLoop::publish(io::Json metrics) {
 }
 
 Outcome TrainingLoop::run() {
+  const Outcome outcome = state.final_metrics.is_null() ? train() : Outcome();
+  if (outcome.kind == Outcome::Kind::finished) publish();
+  return outcome;
+}
+
+Outcome TrainingLoop::train() {
   const io::DeferredSignals deferred;
   const io::Stopwatch watch;
   const RunState start = state;
@@ -119,7 +126,9 @@ Outcome TrainingLoop::run() {
     if (metrics.is_null()) return stop();
     state.seconds = start.seconds + watch.seconds();
     if (progress() >= 1) {
-      publish(metrics);
+      // The last validation can take a while, and a kill during it should cost no training.
+      state.final_metrics = metrics;
+      checkpoint();
       return {};
     }
     validate_if_due(metrics);

@@ -29,7 +29,8 @@ struct TrainingLoop {
   void record_progress();
   void checkpoint();
   Outcome stop();
-  void publish(io::Json metrics);
+  Outcome train();
+  void publish();
 };
 
 }  // namespace dnamamba::pipelines

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "io/error.hpp"
+#include "io/files.hpp"
 #include "src/command.hpp"
 #include "src/config_file.hpp"
 
@@ -42,7 +43,9 @@ void declare(CLI::App& app, const Command& command) {
 
 int run(const CLI::App& parsed, const Command& command) {
   const CLI::Option* config = parsed.get_option("--config");
-  ConfigValues from_file = config->empty() ? ConfigValues() : read_config_file(config->results().front(), command);
+  const std::string config_path = config->empty() ? "" : config->results().front();
+  if (config_path == "-") throw UsageError("--config: give a file; stdin is for sequences");
+  ConfigValues from_file = config->empty() ? ConfigValues() : read_config_file(config_path, command);
   for (const Option& option : command.options) {
     const std::string name = long_name(option);
     std::vector<std::string> values = parsed.get_option(name)->results();
@@ -53,6 +56,7 @@ int run(const CLI::App& parsed, const Command& command) {
     try {
       for (const std::string& value : values) {
         if (value.empty()) throw UsageError("its value is empty");
+        if (name == "--output") io::check_output_is_no_input(value, {config_path});
         option.set(value);
       }
     } catch (const UsageError& failure) {

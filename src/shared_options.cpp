@@ -80,6 +80,7 @@ Options training_options(pipelines::TrainingOptions& target) {
   return joined({{{"-o,--output", "DIR", "The model's folder (default: " + target.output + ")", text(target.output)},
                   {"--save-precision", "NAME", "fp32 (default), or bf16 for a model half the size",
                    choice(target.save_precision, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+                  {"--reference", "FASTA", "The reference of a CRAM", text(target.reference)},
                   {"--description", "TEXT", "A note for the model's card", text(target.description)}},
                  shape_options(target.shape),
                  schedule_options(target),

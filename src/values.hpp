@@ -13,7 +13,7 @@ namespace dnamamba::cli {
 
 template <class Target, class Parse>
 Setter parsed(Target& target, Parse parse) {
-  return [&target, parse](const std::string& value) { target = parse(value); };
+  return [&target, parse = std::move(parse)](const std::string& value) { target = parse(value); };
 }
 
 template <class Target>

@@ -42,7 +42,7 @@ HWY_INLINE Vec exp2(Vec x) {
   Vec power = hn::MulAdd(splat(0.00132647271F), f, splat(0.00967151286F));
   power = hn::MulAdd(power, f, splat(0.0555073375F));
   power = hn::MulAdd(power, f, splat(0.240222421F));
-  power = hn::MulAdd(power, f, splat(0.693146978F));
+  power = hn::MulAdd(power, f, splat(0.693146978F));  // NOLINT(modernize-use-std-numbers): fitted, and not quite ln 2
   power = hn::MulAdd(power, f, splat(1));
   return hn::BitCast(Floats(), hn::BitCast(integers, power) + hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
 }

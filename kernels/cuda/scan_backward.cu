@@ -1,7 +1,6 @@
 // The selective scan's backward pass. Tiles go from right to left. For each state, a thread rebuilds the
 // tile's h and decays in registers from the kept state, then sweeps back over them: one exponential each.
 // dB and dC are sums over channels: first within a warp, then over the block, then over blocks.
-#include <cuda_pipeline.h>
 
 #include "kernels/cuda/lane_sums.cuh"
 #include "kernels/cuda/scan_tile.cuh"
@@ -10,10 +9,10 @@
 namespace dnamamba::kernels::cuda {
 namespace {
 
-// Three blocks to a multiprocessor are 9% faster than two with more registers each.
+// The most blocks that a multiprocessor holds without spilling registers.
 constexpr int kResidentBlocks = 3;
 constexpr int kWarps = kScanThreads / kWarp;
-constexpr int kPerStateArrays = 4;
+constexpr int kPerStateArrays = 3;
 
 struct Partials {
   float* d_bc;          // [channel blocks, rows, 2N]
@@ -128,7 +127,7 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks)
     scan_backward(ScanBackward op, const float* entries, Partials partials) {
   const ScanInputs& in = op.in;
   const ScanThread thread(in);
-  const PerState a_log2(in, 0), kept(in, 1), d_state(in, 2), d_a(in, 3);
+  const PerState a_log2(in, 0), d_state(in, 1), d_a(in, 2);
   thread.load(in, in.a, a_log2, kLog2E);
   thread.load(in,
               thread.whole_sequence() ? in.packing.slot_out(op.d_state_out, thread.start.sequence, in.state_size())
@@ -145,16 +144,16 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks)
 
   for (int index = thread.tiles - 1; index >= 0; --index) {
     const Tile tile = thread.tile(index);
-    const Strided tile_state(op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel,
-                             in.channels);
-    for (int n = 0; n < in.states; ++n) __pipeline_memcpy_async(&kept[n], tile_state + n, sizeof(float));
-    __pipeline_commit();
+    const Strided kept(op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel, in.channels);
+    // Each kept state is fetched one sweep before it is needed.
+    float next_entry = kept[0];
     TileTerms terms;
     begin_tile<T>(op, thread, tile, terms);
-    __pipeline_wait_prior(0);
 #pragma unroll 1
     for (int n = 0; n < in.states; ++n) {
-      lane_sums[n] = sweep_state(in, n, a_log2[n], kept[n], eight_sums, terms, d_state[n], d_a[n]);
+      const float entry = next_entry;
+      next_entry = kept[min(n + 1, in.states - 1)];
+      lane_sums[n] = sweep_state(in, n, a_log2[n], entry, eight_sums, terms, d_state[n], d_a[n]);
     }
     finish_tile<T>(op, thread, tile, terms, d_d, d_bias);
     store_block_sums(in, tile, partials.d_bc);

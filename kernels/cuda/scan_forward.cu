@@ -4,16 +4,12 @@
 namespace dnamamba::kernels::cuda {
 namespace {
 
-#ifndef FWD_BLOCKS
-#define FWD_BLOCKS 4
-#endif
-#ifndef FWD_UNROLL
-#define FWD_UNROLL 4
-#endif
-constexpr int kUnroll = FWD_UNROLL;
+// The fastest on an H100, of three to six blocks and one to eight states at a time.
+constexpr int kResidentBlocks = 4;
+constexpr int kStatesAtOnce = 4;
 
 template <class T, bool KeepTileStates>
-__global__ void __launch_bounds__(kScanThreads, FWD_BLOCKS) scan_forward(ScanForward op, const float* entries) {
+__global__ void __launch_bounds__(kScanThreads, kResidentBlocks) scan_forward(ScanForward op, const float* entries) {
   const ScanInputs& in = op.in;
   const ScanThread thread(in);
   const PerState a_log2(in, 0), state(in, 1);
@@ -39,17 +35,9 @@ __global__ void __launch_bounds__(kScanThreads, FWD_BLOCKS) scan_forward(ScanFor
 
     float* kept =
         KeepTileStates ? op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel : nullptr;
-#ifdef PREFETCH
-    float next_a = a_log2[0];
-#endif
-#pragma unroll kUnroll
+#pragma unroll kStatesAtOnce
     for (int n = 0; n < in.states; ++n) {
-#ifdef PREFETCH
-      const float a = next_a;
-      next_a = a_log2[n + 1];
-#else
       const float a = a_log2[n];
-#endif
       float h = state[n];
       if (KeepTileStates && thread.active) kept[n * in.channels] = h;
 #pragma unroll

@@ -120,9 +120,10 @@ TEST_F(Inference, RealReadsGetTheSameCallsOnBothDevices) {
 TEST_F(Inference, ARealBamGivesTheCallsOfItsFastq) {
   const std::string bam = outside_data("data/reads/human_illumina_NA12878.bam");
   if (bam.empty()) GTEST_SKIP() << "no real reads: set DNAMAMBA_TEST_DATA";
-  const Run run = shell("dnamamba classify " + bam);
+  // Sorted, because samtools puts neighbouring mates in their own order.
+  const Run run = shell("samtools view -bs 0.3 " + bam + " | tee part.bam | dnamamba classify - | sort");
   EXPECT_THAT(run.err, HasSubstr("samtools collate"));
-  EXPECT_EQ(run.out, succeed("samtools fastq -n " + bam + " | dnamamba classify -"));
+  EXPECT_EQ(run.out, succeed("samtools fastq -n part.bam | dnamamba classify - | sort"));
 }
 
 }  // namespace

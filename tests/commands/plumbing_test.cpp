@@ -72,6 +72,8 @@ TEST_F(Plumbing, OutputsMatchTheirNamesAndStreamsAreWrittenDirectly) {
 TEST_F(Plumbing, NothingIsLostToAFailedRun) {
   expect_refusal("ln -s in.fa link; dnamamba score in.fa -o link", 1, "would overwrite the input");
   expect_refusal("dnamamba score - -o in.fa < in.fa", 1, "would overwrite the input");
+  expect_refusal("touch c.toml; dnamamba score in.fa --config c.toml -o c.toml", 1, "would overwrite the input");
+  expect_refusal("mkdir m; touch m/config.json; dnamamba info -m m -o m/config.json", 1, "would overwrite the input");
   expect_refusal("dnamamba score in.fa -o no/such.tsv", 1, "cannot write it");
   expect_refusal("dnamamba score in.fa -o /dev/full", 1, "No space left");
   expect_refusal(R"(mkdir out; echo old > out/t; printf '>b\nAC-GT' | dnamamba score in.fa - -o out/t)", 1,
@@ -83,6 +85,17 @@ TEST_F(Plumbing, SignalsLeaveNoPartialOutput) {
   const Run run = shell(R"(mkdir out; mkfifo f; dnamamba score f -o out/t &
     exec 3> f; kill -TERM $!; wait $!; echo $?; ls -A out)");
   EXPECT_EQ(run.out, "143\n");
+}
+
+TEST_F(Plumbing, OneProgramMayFeedBothPipesOfAPair) {
+  // The second pipe opens first, and gets more than it can hold before the first gets anything.
+  EXPECT_EQ(succeed(R"(mkfifo 1 2; seq -f '>%g' 50000 > mates.fa; (exec 4> 2 3> 1; cat mates.fa >&4; cat mates.fa >&3) &
+    dnamamba classify --paired 1 2 | wc -l)"),
+            "50001\n");
+}
+
+TEST_F(Plumbing, AReplacedOutputKeepsItsPermissions) {
+  EXPECT_EQ(succeed("touch t; chmod 600 t; dnamamba score in.fa -o t; stat -c %a t"), "600\n");
 }
 
 TEST_F(Plumbing, AClosedPipeEndsItQuietly) {

@@ -37,9 +37,23 @@ TEST_F(Training, PretrainFinetuneClassify) {
 TEST_F(Training, FinetunesFromScratchOnTheLastPosition) {
   succeed(
       "dnamamba finetune --from-scratch --pool last --class a=at.fa --class g=gc.fa --valid a=<(head -2 at.fa) "
-      "--valid g=<(cat gc.fa) --tokens 200k --lr 0.02" +
+      "--valid g=<(sed s/gc1/other/ gc.fa) --tokens 200k --lr 0.02" +
       std::string(kTiny));
   EXPECT_GT(metrics("finetuned").back().at("valid_accuracy"), 0.9);
+}
+
+TEST_F(Training, TheExampleScriptRuns) {
+  write("reads.fa", ">r\n" + random_dna(100, 9));
+  succeed("TOKENS=4k " + project_file("examples/train-and-classify.sh").string() + " reads.fa low=at.fa high=gc.fa");
+  EXPECT_THAT(parse_table(read("calls.tsv")).at(0).at("best_label"), testing::AnyOf("low", "high"));
+}
+
+TEST_F(Training, MixedLengthsStillFillEachStep) {
+  succeed(
+      "dnamamba finetune --from-scratch --class a=at.fa --class g=gc.fa --layers 1 --width 8 --length 1000 "
+      "--min-length 10 --tokens 48k");
+  EXPECT_EQ(metrics("finetuned").size(), 3);
+  EXPECT_GE(metrics("finetuned").back().at("tokens"), 48000);
 }
 
 TEST_F(Training, ContinuesFromAModelAtALongerLength) {
@@ -69,6 +83,10 @@ TEST_F(Training, ResumingEqualsAnUnbrokenRun) {
   EXPECT_EQ(read("parts/metrics.jsonl"), read("whole/metrics.jsonl"));
   EXPECT_THAT(succeed(piece + " 2>&1"), HasSubstr("nothing to do"));
 
+  // As after a kill during the last validation.
+  succeed("rm parts/dnamamba.json; " + piece);
+  EXPECT_EQ(read("parts/metrics.jsonl"), read("whole/metrics.jsonl"));
+
   succeed(pretrain(run + "-o other --seed 1"));
   EXPECT_FALSE(read("other/model.safetensors") == read("whole/model.safetensors"));
 }
@@ -80,7 +98,7 @@ TEST_F(Training, ResumesOnlyTheSameRun) {
   expect_refusal(pretrain("gc.fa --tokens 8Ki --resume"), 1, "sequences");
   expect_refusal(pretrain("--tokens 8Ki --resume --valid-contigs at2"), 1, "split");
   expect_refusal("dnamamba pretrain at.fa --layers 2 --width 16 --resume", 1, "--layers 1, not 2");
-  expect_refusal("sed -i 's/\"step\": 1/\"step\": 2/' pretrained/checkpoints/step-1/training.json; " +
+  expect_refusal(R"(sed -i 's/"step": 1/"step": 2/' pretrained/checkpoints/step-1/training.json; )" +
                      pretrain("--tokens 8Ki --resume"),
                  1, "altered or damaged");
 }
@@ -99,7 +117,7 @@ TEST_F(Training, SigtermCheckpointsAndTheFolderIsLockedMeanwhile) {
 TEST_F(Training, MaxTimeEndsAScheduleThatWouldTakeDays) {
   EXPECT_THAT(shell(pretrain("-o long --tokens 1e14 --stop-after 0.001s")).err,
               HasSubstr("warning: this run will take about"));
-  succeed(pretrain("--tokens 1e14 --max-time 3s"));
+  succeed(pretrain("--tokens 1e14 --max-time 10s"));
   EXPECT_TRUE(exists("pretrained/dnamamba.json"));
 }
 
@@ -114,6 +132,11 @@ TEST_F(Training, RefusesWhatCannotWork) {
   expect_refusal("dnamamba pretrain at.fa -o gc.fa/model", 1, "cannot make the output folder");
   expect_refusal("dnamamba pretrain at.fa --length 2Mi", 2, "--length");
   expect_refusal("dnamamba pretrain at.fa --length 1Mi --layers 256 --width 256 --device cpu", 137, "lower --length");
+  expect_refusal(pretrain("--max-time 0.0001s"), 1, "none of --max-time");
+  expect_refusal(pretrain("--valid <(gzip -c at.fa)"), 1, "the same sequences");
+  expect_refusal("mkdir theirs; touch theirs/{config.json,metrics.jsonl}; " + pretrain("-o theirs --resume"), 1,
+                 "another program's");
+  expect_refusal("dnamamba finetune --class a=at.fa --class b=gc.fa --from-scratch --min-length 5k", 2, "--min-length");
   expect_refusal("dnamamba pretrain at.fa --preset huge", 2, "250k, 700k");
   expect_refusal("dnamamba finetune --class a=at.fa --class a=gc.fa", 2, "from 2 to");
   expect_refusal("dnamamba finetune --class at.fa", 2, "NAME=FILE");

@@ -35,7 +35,7 @@ class Alignments : public ReadingRecords {
 
 TEST_F(Alignments, EveryFormGivesTheReadsAsSequenced) {
   write("headerless.sam", body_);
-  succeed(R"(gzip -k reads.sam; zstd -q reads.sam; (printf '\xef\xbb\xbf'; sed 's/$/\r\n/' reads.sam) > windows.sam)");
+  succeed(R"(gzip -k reads.sam; zstd -q reads.sam; (printf '\xef\xbb\xbf'; sed 's/$/ \r\n/' reads.sam) > windows.sam)");
   for (const char* name :
        {"reads.sam", "reads.bam", "headerless.sam", "reads.sam.gz", "reads.sam.zst", "windows.sam"}) {
     EXPECT_EQ(records(name), expected_) << name;
@@ -62,7 +62,7 @@ TEST_F(Alignments, FillsEqualsSignsFromTheReference) {
     EXPECT_EQ(records(name, "ref.fa"), Records{"r:" + reverse_complement(aligned)});
     EXPECT_THAT(error_reading(name), HasSubstr("--reference"));
   }
-  write("short.fa", ">one\nACGTACGT\n");
+  write("short.fa", ">one\n" + one_.substr(1));
   EXPECT_THAT(error_reading("equals.bam", "short.fa"), HasSubstr("contig 'one'"));
 }
 
@@ -78,6 +78,8 @@ TEST_F(Alignments, TheReferenceMayBeUntidyAndIsLeftAlone) {
 TEST_F(Alignments, CramNamesTheContigThatItsReferenceLacks) {
   write("lacking.fa", ">one\n" + one_ + '\n');
   write("wrong.fa", ">one\n" + random_dna(200, 9) + "\n>two\n" + two_ + '\n');
+  write("subset.fa", ">two\n" + random_dna(100, 9) + '\n');
+  EXPECT_THAT(error_reading("reads.cram", "subset.fa"), HasSubstr("contig 'two'"));
   write("twice.fa", ">one\nA\n>one\nC\n");
   EXPECT_THAT(error_reading("reads.cram"), AllOf(HasSubstr("contig 'one'"), HasSubstr("--reference")));
   EXPECT_THAT(error_reading("reads.cram", "lacking.fa"), HasSubstr("contig 'two'"));

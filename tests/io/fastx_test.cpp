@@ -68,7 +68,8 @@ class Compressed : public ReadingRecords {
 
 TEST_F(Compressed, IsToldByContentAndMayBeConcatenated) {
   for (const char* command : {"gzip -c plain", "gzip -c one two", "bgzip -c plain", "bgzip -c one; gzip -c two",
-                              "gzip -c one; gzip -c </dev/null; bgzip -c two", "zstd -c plain", "zstd -c one two"}) {
+                              "gzip -c one; gzip -c </dev/null; bgzip -c two", "zstd -c plain", "zstd -c one two",
+                              "pzstd -c plain", "gzip -c plain; head -c 9000 /dev/zero"}) {
     succeed("(" + std::string(command) + ") > packed.txt");
     EXPECT_TRUE(records("packed.txt") == records("plain")) << command;
   }

@@ -68,8 +68,12 @@ TEST_F(Split, RegionsKeepTheirLabelsOrSplitByContig) {
       io::split_genome(genome_, {.regions = write("a.bed", "chr1\t0\t600\tTrain\nchr1\t500\t700\tvalid\n")});
   EXPECT_EQ(split.train, (Intervals{{0, {0, 500}}}));
   EXPECT_EQ(split.valid, (Intervals{{0, {500, 700}}}));
-  split = io::split_genome(genome_, {.regions = write("b.bed", "chr1\t0\t600\nchr2\t0\t50\nchr2\t90\t200\n")});
-  EXPECT_EQ(split.valid, (Intervals{{2, {0, 50}}, {2, {90, 200}}}));
+  split = io::split_genome(genome_, {.regions = write("b.bed", "chr1\t0\t600\nchr2\t0\t50\nchr2\t90\t120\n")});
+  EXPECT_EQ(split.valid, (Intervals{{2, {0, 50}}, {2, {90, 120}}}));
+  // No contig is near a tenth here, and these names are no labels.
+  split = io::split_genome(genome_,
+                           {.regions = write("c.bed", "chrM\t0\t10\tVal\nchr1\t0\t500\tmy test\nchr2\t0\t490\tAla\n")});
+  EXPECT_EQ(genome_.known_bases(split.valid), 100);
 }
 
 TEST_F(Split, ItsOwnBedReadsBackEvenWhereGenomesShareNames) {
@@ -118,10 +122,10 @@ TEST(Windows, ShrinkWhereGapsLeaveNoRoom) {
 TEST(Windows, TilesSkipGapsAndThinOutEvenly) {
   const io::Genome genome = genome_of({{"c", random_dna(15, 1) + std::string(15, 'N') + random_dna(13, 2)}});
   const Intervals whole{{0, {0, 43}}};
-  EXPECT_EQ(io::tile_windows(genome, whole, 10, 1, 100),
+  EXPECT_EQ(io::tile_windows(genome, whole, 10, 1, 100).windows,
             (Intervals{{0, {0, 10}}, {0, {10, 20}}, {0, {30, 40}}, {0, {40, 43}}}));
-  EXPECT_EQ(io::tile_windows(genome, whole, 10, 0.1, 100).size(), 3);
-  EXPECT_EQ(io::tile_windows(genome, whole, 10, 1, 20), (Intervals{{0, {0, 10}}, {0, {30, 40}}}));
+  EXPECT_EQ(io::tile_windows(genome, whole, 10, 0.1, 100).too_many_ns, 2);
+  EXPECT_EQ(io::tile_windows(genome, whole, 10, 1, 20).windows, (Intervals{{0, {0, 10}}, {0, {30, 40}}}));
 }
 
 }  // namespace

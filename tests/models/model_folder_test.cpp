@@ -89,6 +89,8 @@ TEST_F(ModelFolder, RefusesANewerFormat) {
 
 TEST_F(ModelFolder, RefusesWhatItWouldComputeWrongly) {
   remove_card();
+  EXPECT_THAT(load_error(), HasSubstr("dnamamba.json: it is missing"));
+  std::filesystem::remove(path("head.safetensors"));
   EXPECT_EQ(load_error(), "no error");
   const std::string config = read("config.json");
   const std::vector<std::tuple<std::string, io::Json, std::string>> edits{

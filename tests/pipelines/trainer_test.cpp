@@ -36,7 +36,7 @@ TEST_P(Trainer, MicroBatchesDoNotChangeTheStep) {
   const auto whole = first_step(small_model(GetParam().device), 4096),
              parts = first_step(small_model(GetParam().device), 128);
   EXPECT_EQ(parts.tokens, whole.tokens);
-  EXPECT_GT(whole.tokens, 1024 - 64);
+  EXPECT_THAT(whole.tokens, testing::AllOf(testing::Ge(1024), testing::Lt(1024 + 64)));
   EXPECT_NEAR(parts.loss / whole.loss, 1, GetParam().is_bf16() ? 1e-3 : 1e-5);
   EXPECT_NEAR(parts.gradient_norm / whole.gradient_norm, 1, GetParam().is_bf16() ? 1e-2 : 1e-4);
 }
