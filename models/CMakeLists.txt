@@ -1,17 +1,26 @@
 add_library(dnamamba_models STATIC
+  attention.cpp
   backbone.cpp
   block.cpp
   card.cpp
+  chunks.cpp
   config.cpp
+  gated_deltanet.cpp
   gradient.cpp
   launch.cpp
+  layers.cpp
   layout.cpp
   mamba1.cpp
+  mamba2.cpp
+  mamba3.cpp
+  matrix_state.cpp
+  mlp.cpp
   model.cpp
   model_folder.cpp
   operations.cpp
   parameters.cpp
   products.cpp
+  settings.cpp
   tensor_file.cpp
   $<IF:$<BOOL:${DNAMAMBA_WITH_CUDA}>,gpu.cpp,gpu_absent.cpp>)
 dnamamba_room(dnamamba_models)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/layers.hpp"
 #include "models/operations.hpp"
 #include "models/products.hpp"
 
@@ -20,31 +21,27 @@ at::Tensor embed(const at::Tensor& table, const at::Tensor& tokens) {
   })[0];
 }
 
-at::Tensor final_normalise(const at::Tensor& stream) {
-  return differentiate({stream}, [&](bool) {
-    const Normed normed = normalise(stream, at::kFloat);
-    return Pass{{normed.values}, [normed](const Tensors& d_out) {
-                  return Tensors{normalise_backward(normed, d_out[0].contiguous(), {})};
-                }};
-  })[0];
-}
-
 }  // namespace
 
 Backbone::Backbone(const Config& config, const ParameterScope& scope)
     : embedding_(scope.add("embedding.weight", {config.vocabulary_rows, config.width}, Role::matrix, normal(0.02))),
-      final_norm_(scope.add("norm_f.weight", {config.width}, Role::exact, constant(1))) {
+      final_norm_(add_norm(scope, "norm_f", config.width)) {
   for (int64_t layer = 0; layer < config.layers; ++layer) {
-    blocks_.push_back(mixer_of(config).make_block(config, scope.inside("layers." + std::to_string(layer))));
+    const ParameterScope inside = scope.inside("layers." + std::to_string(layer));
+    const auto make_mixer =
+        config.attention_layers.contains(layer) ? make_attention_block : mixer_of(config).make_block;
+    blocks_.push_back(make_mixer(config, inside));
+    if (config.mlp_width > 0) blocks_.push_back(make_mlp_block(config, inside));
   }
 }
 
 at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
                               State& state) const {
+  if (layout.slots_in() == 0) state.clear();
   state.resize(blocks_.size());
   at::Tensor stream = embed(embedding_, tokens);
   for (size_t i = 0; i < blocks_.size(); ++i) stream = blocks_[i]->forward(stream, layout, precision, state[i]);
-  return final_normalise(stream);
+  return normalised(stream, at::kFloat);
 }
 
 int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {

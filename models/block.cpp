@@ -2,13 +2,32 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "io/error.hpp"
 
 namespace dnamamba::models {
 
+namespace {
+
+io::Json mamba_settings(int64_t width, int64_t head_size) {
+  return {{"d_state", 64}, {"headdim", std::gcd(2 * width, head_size)}};
+}
+
+// Keys three quarters as wide as the stream give about as many parameters as a Mamba block has.
+io::Json delta_settings(int64_t width) {
+  constexpr int64_t kKeySize = 32;
+  return {{"num_heads", kernels::ceil_div(3 * width, 4 * kKeySize)}, {"head_dim", kKeySize}, {"expand_v", 2}};
+}
+
+}  // namespace
+
 const std::vector<Mixer>& mixers() {
   static const std::vector<Mixer> all{
-      {"mamba1", "Mamba1", make_mamba1_block},
+      {"mamba1", "Mamba1", make_mamba1_block, [](int64_t) { return io::Json::object(); }},
+      {"mamba2", "Mamba2", make_mamba2_block, [](int64_t width) { return mamba_settings(width, 32); }},
+      {"mamba3", "Mamba3", make_mamba3_block, [](int64_t width) { return mamba_settings(width, 64); }},
+      {"gated-deltanet", "GatedDeltaNet", make_gated_deltanet_block, delta_settings},
   };
   return all;
 }

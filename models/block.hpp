@@ -13,7 +13,7 @@
 
 namespace dnamamba::models {
 
-// Opaque outside its block. Empty where no sequence goes on.
+// Opaque outside its block. Empty where no sequence resumes.
 using BlockState = Tensors;
 
 // Bytes per position.
@@ -42,6 +42,7 @@ struct Mixer {
   std::string option_name;  // for --mixer
   std::string layer_name;   // for ssm_cfg.layer
   std::unique_ptr<Block> (*make_block)(const Config&, const ParameterScope&);
+  io::Json (*fresh_settings)(int64_t width);  // the rest of a new model's ssm_cfg
 };
 
 // The first is what mamba_ssm means where a config names none.
@@ -49,5 +50,10 @@ const std::vector<Mixer>& mixers();
 const Mixer& mixer_of(const Config& config);
 
 std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mamba2_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mamba3_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_gated_deltanet_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_attention_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mlp_block(const Config& config, const ParameterScope& scope);
 
 }  // namespace dnamamba::models

@@ -2,29 +2,35 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <string>
 #include <string_view>
 
-#include "io/json.hpp"
+#include "models/settings.hpp"
 
 namespace dnamamba::models {
 
 inline constexpr int64_t kMostLayers = 256;
 inline constexpr int64_t kMostWidth = 4096;
+inline constexpr int64_t kMostExpansion = 8;
+inline constexpr int64_t kMostMlpWidth = kMostExpansion * kMostWidth;
+inline constexpr int64_t kMostMimoRank = 16;
 
 struct Config {
   int64_t layers = 0;
   int64_t width = 0;
   int64_t vocabulary_rows = 16;
   io::Json ssm = io::Json::object();  // ssm_cfg: "layer" names the mixer, which reads the rest
-  std::string source = "the model";   // for messages
+  int64_t mlp_width = 0;              // 0 for none
+  std::set<int64_t> attention_layers;
+  io::Json attention = io::Json::object();
+  std::string source = "the model";  // for messages
 
   // Refuses what no block of ours computes, rather than compute something else.
   static Config from_json(const io::Json& json, const std::string& source);
   [[nodiscard]] io::Json to_json() const;
 
-  // A whole number of ssm_cfg from 1 to `most`.
-  [[nodiscard]] int64_t ssm_size(const std::string& key, int64_t fallback, int64_t most) const;
+  [[nodiscard]] Settings ssm_settings() const { return {ssm, source}; }
 };
 
 struct Preset {

@@ -23,14 +23,19 @@ at::Tensor staging_tensor(at::IntArrayRef shape, at::ScalarType type, at::Device
   return at::empty(shape, at::TensorOptions(type).pinned_memory(device.is_cuda()));
 }
 
+at::Tensor indices_on(at::Device device, std::span<const int64_t> indices) {
+  const at::Tensor staged = staging_tensor({std::ssize(indices)}, at::kLong, device);
+  std::copy(indices.begin(), indices.end(), staged.data_ptr<int64_t>());
+  return staged.to(device, at::kLong, /*non_blocking=*/true);
+}
+
 Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels)
     : Layout(sequences, device, rule_for(sequences, device, channels)) {}
 
-Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule) {
+Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule)
+    : sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
   const kernels::PackingPlan plan(sequences, rule);
-  const at::Tensor staged = staging_tensor({std::ssize(plan.table())}, at::kLong, device);
-  std::copy(plan.table().begin(), plan.table().end(), staged.data_ptr<int64_t>());
-  table_ = staged.to(device, at::kLong, /*non_blocking=*/true);
+  table_ = indices_on(device, plan.table());
   packing_ = plan.view(table_.data_ptr<int64_t>());
 
   std::set<int64_t> used;
@@ -40,6 +45,12 @@ Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, 
     if (sequence.state_in != kernels::kNoState && !used.insert(sequence.state_in).second) uses_each_slot_once_ = false;
   }
   if (std::ssize(used) != slots_in_) uses_each_slot_once_ = false;
+}
+
+std::vector<int64_t> Layout::first_rows() const {
+  std::vector<int64_t> rows{0};
+  for (const kernels::Sequence& sequence : *sequences_) rows.push_back(rows.back() + sequence.length);
+  return rows;
 }
 
 at::Tensor Layout::lengths() const {

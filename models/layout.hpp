@@ -2,7 +2,9 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "kernels/packing.hpp"
 
@@ -16,6 +18,9 @@ class Layout {
   Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels);
 
   [[nodiscard]] const kernels::Packing& packing() const { return packing_; }
+  [[nodiscard]] std::span<const kernels::Sequence> sequences() const { return *sequences_; }
+  // [sequences + 1], on the host.
+  [[nodiscard]] std::vector<int64_t> first_rows() const;
   // How many slots of state come in and go out.
   [[nodiscard]] int64_t slots_in() const { return slots_in_; }
   [[nodiscard]] int64_t slots_out() const { return slots_out_; }
@@ -26,6 +31,7 @@ class Layout {
   [[nodiscard]] at::Tensor lengths() const;
 
  private:
+  std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;
   at::Tensor table_;
   kernels::Packing packing_;
   int64_t slots_in_ = 0, slots_out_ = 0;
@@ -34,5 +40,7 @@ class Layout {
 
 // Host memory from which a copy to the device does not block.
 at::Tensor staging_tensor(at::IntArrayRef shape, at::ScalarType type, at::Device device);
+
+at::Tensor indices_on(at::Device device, std::span<const int64_t> indices);
 
 }  // namespace dnamamba::models

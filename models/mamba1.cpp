@@ -1,13 +1,9 @@
 // The Mamba-1 block: stream += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(stream).
 #include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/constant_pad_nd.h>
-
-#include <cmath>
 
 #include "kernels/causal_conv.hpp"
 #include "kernels/selective_scan.hpp"
-#include "models/block.hpp"
+#include "models/layers.hpp"
 #include "models/operations.hpp"
 #include "models/products.hpp"
 
@@ -70,15 +66,6 @@ Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision,
           Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, conv, scan, y, scanned.tile_states}};
 }
 
-Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1) {
-  return uniform_within(1 / std::sqrt(static_cast<double>(fan_in)) / divisor);
-}
-
-// The inverse softplus of a log-uniform step from 0.001 to 0.1.
-void fill_step_bias(const at::Tensor& bias, const at::Generator& random) {
-  bias.uniform_(std::log(0.001), std::log(0.1), random).exp_().expm1_().log_();
-}
-
 void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {
   a_log.copy_(at::arange(1, a_log.size(1) + 1, at::kFloat).log());
 }
@@ -86,35 +73,33 @@ void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {
 class Mamba1Block : public Block {
  public:
   Mamba1Block(const Config& config, const ParameterScope& scope) {
-    constexpr int64_t kMostExpansion = 8;
+    const Settings settings = config.ssm_settings();
     const int64_t width = config.width;
-    const int64_t channels = width * config.ssm_size("expand", 2, kMostExpansion);
-    const int64_t states = config.ssm_size("d_state", 16, kernels::kMaxScanStates);
-    const int64_t taps = config.ssm_size("d_conv", kernels::kTaps, kernels::kTaps);
-    const int64_t rank = config.ssm_size("dt_rank", kernels::ceil_div(width, 16), kernels::kMaxScanRank);
+    const int64_t channels = width * settings.size("expand", 2, 1, kMostExpansion);
+    const int64_t states = settings.size("d_state", 16, 1, kernels::kMaxScanStates);
+    const int64_t taps = settings.size("d_conv", kernels::kTaps, 1, kernels::kTaps);
+    const int64_t rank = settings.size("dt_rank", kernels::ceil_div(width, 16), 1, kernels::kMaxScanRank);
 
     const ParameterScope mixer = scope.inside("mixer");
-    norm_ = scope.add("norm.weight", {width}, Role::exact, constant(1));
-    in_proj_ = mixer.add("in_proj.weight", {2 * channels, width}, Role::matrix, fan_in_uniform(width));
-    conv_weight_ = mixer.add("conv1d.weight", {channels, 1, taps}, Role::matrix, fan_in_uniform(taps));
-    conv_bias_ = mixer.add("conv1d.bias", {channels}, Role::exact, fan_in_uniform(taps));
-    x_proj_ = mixer.add("x_proj.weight", {rank + 2 * states, channels}, Role::matrix, fan_in_uniform(channels));
-    dt_weight_ = mixer.add("dt_proj.weight", {channels, rank}, Role::matrix, fan_in_uniform(rank));
-    dt_bias_ = mixer.add("dt_proj.bias", {channels}, Role::exact, fill_step_bias);
+    norm_ = add_norm(scope, "norm", width);
+    in_proj_ = add_projection(mixer, "in_proj", 2 * channels, width);
+    conv_ = {mixer.inside("conv1d"), channels, taps, ConvWeights::Bias::with};
+    x_proj_ = add_projection(mixer, "x_proj", rank + 2 * states, channels);
+    dt_weight_ = add_projection(mixer, "dt_proj", channels, rank);
+    dt_bias_ = add_step_bias(mixer, "dt_proj.bias", channels);
     a_log_ = mixer.add("A_log", {channels, states}, Role::exact, fill_decay_logs);
     d_ = mixer.add("D", {channels}, Role::exact, constant(1));
-    out_proj_ = mixer.add("out_proj.weight", {width, channels}, Role::matrix,
-                          fan_in_uniform(channels, std::sqrt(static_cast<double>(config.layers))));
+    out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
-    const bool resumes = layout.slots_in() > 0;
+    state.resize(2);
     const Inputs in{.stream = stream,
-                    .tail = resumes ? state.at(0) : at::Tensor(),
-                    .state = resumes ? state.at(1) : at::Tensor(),
+                    .tail = state[0],
+                    .state = state[1],
                     .in_proj = in_proj_ * norm_,
-                    .conv = conv_parameters(),
+                    .conv = conv_.parameters(),
                     .x_proj = x_proj_,
                     .dt_weight = dt_weight_.t().contiguous(),
                     .dt_bias = dt_bias_,
@@ -123,7 +108,7 @@ class Mamba1Block : public Block {
                     .out_proj = out_proj_};
     const Tensors out =
         differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
-    state = layout.slots_out() > 0 ? Tensors{out[1], out[2]} : Tensors{};
+    state = {out[1], out[2]};
     return out[0];
   }
 
@@ -134,14 +119,8 @@ class Mamba1Block : public Block {
   }
 
  private:
-  // A shorter filter is four taps that start with zeros.
-  [[nodiscard]] at::Tensor conv_parameters() const {
-    at::Tensor taps = conv_weight_.squeeze(1).t();
-    if (taps.size(0) < kernels::kTaps) taps = at::constant_pad_nd(taps, {0, 0, kernels::kTaps - taps.size(0), 0});
-    return at::cat({taps, conv_bias_.unsqueeze(0)}).contiguous();
-  }
-
-  at::Tensor norm_, in_proj_, conv_weight_, conv_bias_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
+  ConvWeights conv_;
+  at::Tensor norm_, in_proj_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
 };
 
 }  // namespace

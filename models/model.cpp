@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "io/units.hpp"
+
 namespace dnamamba::models {
 
 Model::Model(Config model_config, const WeightSource& weights, at::Device device)
@@ -39,8 +41,11 @@ int64_t Model::parameter_count() const {
 }
 
 std::string Model::describe() const {
-  return fmt::format("{} {} x {}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
-                     static_cast<double>(parameter_count()) / 1e6);
+  std::string extras = config.mlp_width > 0 ? " with MLPs" : "";
+  if (!config.attention_layers.empty())
+    extras += fmt::format(" ({} of attention)", io::count_of(std::ssize(config.attention_layers), "layer"));
+  return fmt::format("{} {} x {}{}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
+                     extras, static_cast<double>(parameter_count()) / 1e6);
 }
 
 }  // namespace dnamamba::models

@@ -8,7 +8,7 @@
 
 namespace dnamamba::models {
 
-// Makes libtorch leave all parallel work to TBB. Call it once, before any other use of libtorch.
+// Makes libtorch leave all parallel work to TBB. Call it before any product.
 void give_threads_to_tbb();
 
 // x·weight, in x's type, to which the weight is cast.

@@ -23,6 +23,34 @@ const auto& find_named(const Table& table, Member name_of, std::string_view opti
   throw UsageError(fmt::format("{}: '{}' is not one of {}", option, name, fmt::join(names, ", ")));
 }
 
+void add_mixer_options(const ShapeOptions& shape, models::Config& config) {
+  const std::string& mixer = models::mixer_of(config).option_name;
+  if (shape.mimo_rank) {
+    if (mixer != "mamba3" || *shape.mimo_rank > models::kMostMimoRank)
+      throw UsageError(fmt::format("--mimo-rank is for --mixer mamba3, and at most {}", models::kMostMimoRank));
+    if (*shape.mimo_rank > 1) config.ssm.update({{"is_mimo", true}, {"mimo_rank", *shape.mimo_rank}});
+  }
+  if (shape.negative_eigenvalues) {
+    if (mixer != "gated-deltanet") throw UsageError("--negative-eigenvalues is for --mixer gated-deltanet");
+    config.ssm["allow_neg_eigval"] = true;
+  }
+}
+
+void add_other_blocks(const ShapeOptions& shape, models::Config& config) {
+  constexpr int64_t kHeadSize = 32;
+  config.mlp_width = shape.mlp.value_or(0);
+  if (config.mlp_width > models::kMostMlpWidth)
+    throw UsageError(fmt::format("--mlp must be at most {}", models::kMostMlpWidth));
+  if (!shape.attention_every) return;
+  if (*shape.attention_every > config.layers || config.width % kHeadSize != 0)
+    throw UsageError(fmt::format(
+        "--attention-every needs at least that many layers, and a width that is a multiple of {}", kHeadSize));
+  for (int64_t layer = *shape.attention_every - 1; layer < config.layers; layer += *shape.attention_every)
+    config.attention_layers.insert(layer);
+  config.attention = {
+      {"num_heads", config.width / kHeadSize}, {"causal", true}, {"qkv_proj_bias", false}, {"out_proj_bias", false}};
+}
+
 }  // namespace
 
 models::Model open_model(const std::string& name, const Runtime& runtime) {
@@ -42,10 +70,14 @@ models::Config config_for(const ShapeOptions& shape) {
   models::Config config;
   config.layers = shape.layers.value_or(preset.layers);
   config.width = shape.width.value_or(preset.width);
-  config.ssm["layer"] = mixer.layer_name;
+
   if (config.layers > models::kMostLayers || config.width > models::kMostWidth) {
     throw UsageError(fmt::format("a model has at most {} layers of width {}", models::kMostLayers, models::kMostWidth));
   }
+  config.ssm["layer"] = mixer.layer_name;
+  config.ssm.update(mixer.fresh_settings(config.width));
+  add_mixer_options(shape, config);
+  add_other_blocks(shape, config);
   return config;
 }
 

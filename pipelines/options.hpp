@@ -25,8 +25,12 @@ struct CommonOptions {
 struct ShapeOptions {
   std::optional<std::string> preset, mixer;
   std::optional<int64_t> layers, width;
+  std::optional<int64_t> mimo_rank, mlp, attention_every;
+  bool negative_eigenvalues = false;
 
-  [[nodiscard]] bool any() const { return preset || mixer || layers || width; }
+  [[nodiscard]] bool any() const {
+    return preset || mixer || layers || width || mimo_rank || mlp || attention_every || negative_eigenvalues;
+  }
 };
 
 struct TrainingOptions {

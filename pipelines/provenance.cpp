@@ -56,7 +56,8 @@ io::Json identity(const io::Json& provenance) {
                   {"sequences or classes", data},
                   {"split", provenance.value("split_md5", "")},
                   {"starting model", provenance.value(io::Json::json_pointer("/parent/md5"), "")}};
-  result.update(provenance.value("settings", io::Json::object()));
+  const io::Json settings = provenance.value("settings", io::Json::object());
+  for (const auto& [option, value] : settings.items()) result["--" + option] = value;
   return result;
 }
 
@@ -80,6 +81,12 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
                     {"batch-tokens", given(options.batch_tokens)},
                     {"lr", given(options.learning_rate)},
                     {"max-time", given(options.max_time)}};
+  // Only where given, so that runs made without these options keep their description.
+  const ShapeOptions& shape = options.shape;
+  if (shape.mimo_rank) settings["mimo-rank"] = *shape.mimo_rank;
+  if (shape.negative_eigenvalues) settings["negative-eigenvalues"] = true;
+  if (shape.mlp) settings["mlp"] = *shape.mlp;
+  if (shape.attention_every) settings["attention-every"] = *shape.attention_every;
   settings.update(job.settings);
   io::Json provenance{{"command", job.command}, {"dnamamba_version", DNAMAMBA_VERSION}};
   if (!options.description.empty()) provenance["description"] = options.description;
@@ -91,12 +98,13 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
 
 void check_same_training(const io::Json& stored, const io::Json& wanted, const std::string& folder) {
   const io::Json before = identity(stored), now = identity(wanted);
-  for (const auto& [key, value] : now.items()) {
-    const io::Json old = before.value(key, io::Json());
+  io::Json either = now;
+  either.update(before);
+  for (const auto& [key, unused] : either.items()) {
+    const io::Json old = before.value(key, io::Json("unset")), value = now.value(key, io::Json("unset"));
     if (old == value) continue;
-    const std::string difference = wanted["settings"].contains(key)
-                                       ? fmt::format("--{} {}, not {}", key, old.dump(), value.dump())
-                                       : fmt::format("a difference in its {}", key);
+    const std::string difference = key.starts_with("--") ? fmt::format("{} {}, not {}", key, old.dump(), value.dump())
+                                                         : "a difference in its " + key;
     throw Error(
         fmt::format("{}: cannot resume, because that run was started with {}; repeat its command, or choose another -o",
                     folder, difference));

@@ -26,8 +26,8 @@ constexpr double kScheduledShareOfTime = 0.95;
 
 void check_options(const TrainingOptions& options) {
   if (!options.model.empty() && options.shape.any()) {
-    throw UsageError("--preset, --layers, --width and --mixer shape fresh weights, but this run starts from " +
-                     options.model + "; leave them out, or train from scratch");
+    throw UsageError("--preset, --mixer and the like shape fresh weights, but this run starts from " + options.model +
+                     "; leave them out, or train from scratch");
   }
   if (options.tokens && options.epochs) throw UsageError("give --tokens or --epochs, not both");
   if (options.length && (*options.length < 2 || *options.length > io::kLongestWindow)) {

@@ -69,11 +69,19 @@ Options general_options(pipelines::CommonOptions& target) {
 }
 
 Options shape_options(pipelines::ShapeOptions& target) {
-  return grouped("Shape of a fresh model",
-                 {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
-                  {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
-                  {"--width", "N", "Width, instead of the preset's", count(target.width)},
-                  {"--mixer", "NAME", "mamba1", text(target.mixer)}});
+  return grouped(
+      "Shape of a fresh model",
+      {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
+       {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
+       {"--width", "N", "Width, instead of the preset's", count(target.width)},
+       {"--mixer", "NAME", "mamba1 (default); or, untuned and much slower, mamba2, mamba3 or gated-deltanet",
+        text(target.mixer)},
+       {"--mimo-rank", "N", "For mamba3: N inputs and outputs to each head's state", count(target.mimo_rank)},
+       flag("--negative-eigenvalues", "For gated-deltanet: let an update flip the state's sign",
+            target.negative_eigenvalues),
+       {"--mlp", "N", "Follow each layer with a SwiGLU of N hidden units, rounded up to a multiple of 128",
+        count(target.mlp)},
+       {"--attention-every", "K", "Make every Kth layer attention", count(target.attention_every)}});
 }
 
 Options training_options(pipelines::TrainingOptions& target) {

@@ -34,6 +34,7 @@ dnamamba_tests(tensor_tests
   kernels/selective_scan_test.cpp
   models/backbone_test.cpp
   models/golden_test.cpp
+  models/matrix_state_test.cpp
   models/model_folder_test.cpp
   pipelines/engine_test.cpp
   pipelines/trainer_test.cpp

@@ -42,6 +42,25 @@ TEST_F(Training, FinetunesFromScratchOnTheLastPosition) {
   EXPECT_GT(metrics("finetuned").back().at("valid_accuracy"), 0.9);
 }
 
+TEST_F(Training, EveryArchitectureLearnsAndStreams) {
+  for (const std::string shape : {"--mixer mamba2 --mlp 64 --attention-every 2", "--mixer mamba3",
+                                  "--mixer mamba3 --mimo-rank 2", "--mixer gated-deltanet --negative-eigenvalues"}) {
+    SCOPED_TRACE(shape);
+    succeed(
+        "rm -rf pretrained; dnamamba pretrain at.fa --layers 2 --width 32 --length 64 --batch-tokens 512 --tokens "
+        "30k " +
+        shape);
+    EXPECT_NEAR(metrics("pretrained").back().at("valid_bits_per_base").get<double>(), 1.72, 0.06);
+    const std::string score = "head -c 900 gc.fa | dnamamba score - -m pretrained --precision fp32 --context 0";
+    expect_same_table(succeed(score + " --batch-tokens 100"), succeed(score), 1e-4);
+  }
+  expect_refusal(
+      "dnamamba pretrain at.fa --layers 2 --width 32 --length 64 --batch-tokens 512 --tokens 30k --mixer "
+      "gated-deltanet --resume",
+      1, "--negative-eigenvalues true");
+  expect_refusal("dnamamba bench --mimo-rank 4", 2, "is for --mixer mamba3");
+}
+
 TEST_F(Training, TheExampleScriptRuns) {
   write("reads.fa", ">r\n" + random_dna(100, 9));
   succeed("TOKENS=4k " + project_file("examples/train-and-classify.sh").string() + " reads.fa low=at.fa high=gc.fa");

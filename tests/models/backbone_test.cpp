@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <ATen/ops/cat.h>
 
 #include "tests/support/models.hpp"
@@ -21,9 +22,9 @@ class Backbone : public OnBackend {
   }
 
   // The output, then every gradient, of one sequence taken in these parts.
-  static models::Tensors in_parts(const io::Json& ssm, const at::Tensor& tokens, const at::Tensor& weights,
+  static models::Tensors in_parts(const models::Config& config, const at::Tensor& tokens, const at::Tensor& weights,
                                   const std::vector<int64_t>& lengths) {
-    const models::Model model = small_model(GetParam().device, ssm);
+    const models::Model model = small_model(GetParam().device, config);
     models::State state;
     models::Tensors parts;
     for (const at::Tensor& part : tokens.split_with_sizes(lengths)) {
@@ -37,36 +38,60 @@ class Backbone : public OnBackend {
   }
 };
 
-TEST_P(Backbone, CarriedStateGivesTheWholeSequencesOutputsAndGradients) {
-  const at::Tensor tokens = random_tokens(100), weights = random({100, 21});
-  for (const io::Json& ssm :
-       {io::Json::object(), io::Json{{"d_conv", 2}, {"d_state", 3}, {"expand", 1}, {"dt_rank", 5}}}) {
-    const auto whole = in_parts(ssm, tokens, weights, {100}),
-               parts = in_parts(ssm, tokens, weights, {1, 1, 30, 16, 2, 50});
-    for (size_t i = 0; i < whole.size(); ++i)
-      EXPECT_LT(relative_error(parts[i], whole[i]), tolerance()) << ssm << ", result " << i;
+TEST_P(Backbone, WholeChunkedAndStepwiseRunsAgreeInOutputsAndGradients) {
+  for (const models::Config& config : small_configs()) {
+    SCOPED_TRACE(config.to_json().dump());
+    const at::Tensor tokens = random_tokens(100), weights = random({100, config.width});
+    const auto whole = in_parts(config, tokens, weights, {100});
+    for (const auto& lengths : {std::vector<int64_t>{1, 1, 30, 16, 2, 50}, std::vector<int64_t>(100, 1)}) {
+      const auto parts = in_parts(config, tokens, weights, lengths);
+      EXPECT_LT(relative_error(parts[0], whole[0]), tolerance());
+      for (size_t i = 1; i < whole.size(); ++i)
+        EXPECT_LT(relative_error(parts[i], whole[i]), GetParam().is_bf16() ? 5e-2 : 1e-4) << "gradient " << i;
+    }
+  }
+}
+
+TEST_P(Backbone, GradientsRepeatToTheBit) {
+  for (const models::Config& config : small_configs()) {
+    // As in the program: the tests' own setting would hide a use of atomics.
+    at::globalContext().setDeterministicAlgorithms(false, false);
+    const at::Tensor tokens = random_tokens(1500), weights = random({1500, config.width});
+    const auto first = in_parts(config, tokens, weights, {1500}), second = in_parts(config, tokens, weights, {1500});
+    for (size_t i = 0; i < first.size(); ++i)
+      EXPECT_TRUE(first[i].equal(second[i])) << config.to_json() << ", result " << i;
   }
 }
 
 TEST_P(Backbone, PackedSequencesDoNotSeeEachOther) {
-  const models::Model model = small_model(GetParam().device);
-  const at::Tensor tokens = random_tokens(60);
-  models::State state;
-  const at::Tensor packed = run(model, tokens, {{19}, {2}, {39}}, state);
-  EXPECT_LT(relative_error(packed.slice(0, 21), run(model, tokens.slice(0, 21), {{39}}, state)), tolerance());
-  EXPECT_GT(relative_error(packed, run(model, tokens, {{60}}, state)), tolerance());
+  for (const models::Config& config : small_configs()) {
+    SCOPED_TRACE(config.to_json().dump());
+    const models::Model model = small_model(GetParam().device, config);
+    const at::Tensor tokens = random_tokens(79);
+    models::State state;
+    const at::Tensor packed = run(model, tokens, {{19}, {2}, {39}, {19}}, state);
+    models::Tensors alone;
+    for (const at::Tensor& part : tokens.split_with_sizes({19, 2, 39, 19}))
+      alone.push_back(run(model, part, {{part.numel()}}, state));
+    EXPECT_LT(relative_error(packed, at::cat(alone)), tolerance());
+    EXPECT_GT(relative_error(packed, run(model, tokens, {{79}}, state)), tolerance());
+  }
 }
 
 TEST_P(Backbone, AStateCanBeForked) {
   const c10::NoGradGuard inference;
-  const models::Model model = small_model(GetParam().device);
-  const at::Tensor stem = random_tokens(25), branches = random_tokens(20);
-  models::State state;
-  run(model, stem, {{25, kNoState, 0}}, state);
-  const at::Tensor forked = run(model, branches, {{10, 0}, {10, 0}}, state);
-  for (const int64_t start : {0, 10}) {
-    const at::Tensor whole = run(model, at::cat({stem, branches.narrow(0, start, 10)}), {{35}}, state);
-    EXPECT_LT(relative_error(forked.narrow(0, start, 10), whole.slice(0, 25)), tolerance());
+  for (const models::Config& config : small_configs()) {
+    SCOPED_TRACE(config.to_json().dump());
+    const models::Model model = small_model(GetParam().device, config);
+    const at::Tensor stems = random_tokens(65), branches = random_tokens(20);
+    models::State state;
+    run(model, stems, {{25, kNoState, 1}, {40, kNoState, 0}}, state);
+    const at::Tensor forked = run(model, branches, {{10, 1}, {10, 1}}, state);
+    for (const int64_t start : {0, 10}) {
+      const at::Tensor whole =
+          run(model, at::cat({stems.slice(0, 0, 25), branches.narrow(0, start, 10)}), {{35}}, state);
+      EXPECT_LT(relative_error(forked.narrow(0, start, 10), whole.slice(0, 25)), tolerance());
+    }
   }
 }
 

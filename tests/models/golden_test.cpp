@@ -1,4 +1,4 @@
-// A model that mamba_ssm computed, loaded as it is.
+// Models that their authors' code computed, loaded as they are.
 #include "models/model_folder.hpp"
 #include "models/tensor_file.hpp"
 #include "tests/support/files.hpp"
@@ -7,12 +7,10 @@
 namespace dnamamba::test {
 namespace {
 
-using Golden = OnBackend;
-
-TEST_P(Golden, Mamba1MatchesInOutputsAndGradients) {
-  const auto folder = outside_data("golden/mamba1");
+void check_golden(const std::string& model_name, const Backend& backend) {
+  const auto folder = outside_data("golden/" + model_name);
   if (folder.empty()) GTEST_SKIP() << "no golden models: set DNAMAMBA_TEST_DATA";
-  const Backend& backend = GetParam();
+
   const io::SafetensorsFile file(folder / "expected.safetensors");
   const auto expected = [&](const std::string& name) {
     return models::load_tensor(file, name, file.arrays().at(name).shape);
@@ -48,9 +46,19 @@ TEST_P(Golden, Mamba1MatchesInOutputsAndGradients) {
       worst_gradient = std::max(worst_gradient, error);
     }
     EXPECT_EQ(model.parameters().size() + 5, file.arrays().size()) << "a gradient was not compared";
-    std::cout << "largest relative errors: outputs " << worst_output << ", gradients " << worst_gradient << '\n';
+    std::cout << model_name << ": largest relative errors: outputs " << worst_output << ", gradients " << worst_gradient
+              << '\n';
   }
 }
+
+using Golden = OnBackend;
+
+TEST_P(Golden, Mamba1) { check_golden("mamba1", GetParam()); }
+TEST_P(Golden, Mamba2) { check_golden("mamba2", GetParam()); }
+TEST_P(Golden, Mamba3) { check_golden("mamba3", GetParam()); }
+TEST_P(Golden, Mamba3Mimo) { check_golden("mamba3-mimo", GetParam()); }
+TEST_P(Golden, GatedDeltaNet) { check_golden("gated-deltanet", GetParam()); }
+TEST_P(Golden, Hybrid) { check_golden("hybrid", GetParam()); }
 
 INSTANTIATE_TEST_SUITE_P(On, Golden, testing::ValuesIn(devices()), testing::PrintToStringParamName());
 

@@ -101,6 +101,8 @@ TEST_F(ModelFolder, RefusesWhatItWouldComputeWrongly) {
       {"/vocab_size", 50277, "vocab_size is 50277"},
       {"/rms_norm", false, "rms_norm is false"},
       {"/ssm_cfg/layer", "Hyena", "layers of type \"Hyena\""},
+      {"/attn_layer_idx", io::Json::array({2}), "attn_layer_idx must list"},
+      {"/ssm_cfg", {{"layer", "Mamba2"}, {"norm_before_gate", true}}, "sets norm_before_gate"},
       {"/ssm_cfg/d_state", "many", "d_state is \"many\""}};
   for (const auto& [pointer, value, message] : edits) {
     edit_json("config.json", pointer, value);

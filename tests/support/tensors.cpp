@@ -24,17 +24,6 @@ void add_precisions(std::vector<Backend>& backends, const std::string& name, at:
   backends.push_back({name + "_bf16", device, at::kBFloat16, target});
 }
 
-class Libtorch : public testing::Environment {
-  void SetUp() override {
-    models::give_threads_to_tbb();
-    // Fills every new tensor with NaN, so that outputs and scratch left unwritten show.
-    at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/true);
-  }
-};
-
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-const testing::Environment* const kLibtorch = testing::AddGlobalTestEnvironment(new Libtorch);
-
 }  // namespace
 
 pipelines::CommonOptions Backend::options() const {
@@ -70,6 +59,10 @@ void OnBackend::SetUp() {
     GTEST_SKIP() << "this processor lacks " << hwy::TargetName(backend.simd_target);
   }
   hwy::SetSupportedTargetsForTest(backend.simd_target);
+  models::give_threads_to_tbb();
+  // Fills every new tensor with NaN, so that outputs and scratch left unwritten show.
+  at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/true);
+  at::globalContext().setDeterministicFillUninitializedMemory(true);
   at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(1);
 }
 

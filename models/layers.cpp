@@ -1,0 +1,103 @@
+#include "models/layers.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+
+#include <cmath>
+
+#include "kernels/causal_conv.hpp"
+#include "models/operations.hpp"
+#include "models/products.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1) {
+  return uniform_within(1 / std::sqrt(static_cast<double>(fan_in)) / divisor);
+}
+
+at::Tensor project(const at::Tensor& x, const at::Tensor& weight) {
+  return differentiate({x, weight}, [&](bool) {
+    return Pass{{product(x, weight.t())}, [x, weight](const Tensors& d_out) {
+                  return Tensors{product(d_out[0], weight), sum_over_rows(d_out[0], x)};
+                }};
+  })[0];
+}
+
+}  // namespace
+
+at::Tensor normalised(const at::Tensor& stream, at::ScalarType precision) {
+  return differentiate({stream}, [&](bool) {
+    const Normed normed = normalise(stream, precision);
+    return Pass{{normed.values}, [normed](const Tensors& d_out) {
+                  return Tensors{normalise_backward(normed, d_out[0].contiguous(), {})};
+                }};
+  })[0];
+}
+
+at::Tensor project_in(const at::Tensor& stream, const at::Tensor& norm, const at::Tensor& weight,
+                      at::ScalarType precision) {
+  return project(normalised(stream, precision), weight * norm);
+}
+
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight,
+                       at::ScalarType precision) {
+  return stream + project(x.flatten(1).to(precision), weight);
+}
+
+at::Tensor rms(const at::Tensor& x, const at::Tensor& weight) {
+  return normalised(x.to(at::kFloat).contiguous().view({-1, x.size(-1)}), at::kFloat).view(x.sizes()) * weight;
+}
+
+at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width) {
+  return scope.add(name + ".weight", {width}, Role::exact, constant(1));
+}
+
+at::Tensor add_projection(const ParameterScope& scope, const std::string& name, int64_t out, int64_t in) {
+  return scope.add(name + ".weight", {out, in}, Role::matrix, fan_in_uniform(in));
+}
+
+at::Tensor add_out_projection(const ParameterScope& scope, const std::string& name, const Config& config, int64_t in) {
+  const auto blocks = static_cast<double>(config.mlp_width > 0 ? 2 * config.layers : config.layers);
+  return scope.add(name + ".weight", {config.width, in}, Role::matrix, fan_in_uniform(in, std::sqrt(blocks)));
+}
+
+at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, int64_t count) {
+  return scope.add(name, {count}, Role::exact, [](const at::Tensor& bias, const at::Generator& random) {
+    bias.uniform_(std::log(0.001), std::log(0.1), random).exp_().expm1_().log_();
+  });
+}
+
+at::Tensor add_decay_logs(const ParameterScope& scope, int64_t heads) {
+  return scope.add("A_log", {heads}, Role::exact,
+                   [](const at::Tensor& logs, const at::Generator& random) { logs.uniform_(1, 16, random).log_(); });
+}
+
+ConvWeights::ConvWeights(const ParameterScope& scope, int64_t channels, int64_t taps, Bias bias)
+    : weight_(scope.add("weight", {channels, 1, taps}, Role::matrix, fan_in_uniform(taps))),
+      bias_(bias == Bias::with ? scope.add("bias", {channels}, Role::exact, fan_in_uniform(taps))
+                               : weight_.new_zeros({channels})) {}
+
+// A shorter filter is four taps that start with zeros.
+at::Tensor ConvWeights::parameters() const {
+  at::Tensor taps = weight_.squeeze(1).t();
+  if (taps.size(0) < kernels::kTaps) taps = at::constant_pad_nd(taps, {0, 0, kernels::kTaps - taps.size(0), 0});
+  return at::cat({taps, bias_.unsqueeze(0)}).contiguous();
+}
+
+at::Tensor convolve(const at::Tensor& x, const at::Tensor& parameters, const Layout& layout, at::Tensor& tail) {
+  const Conv conv{x, parameters, tail};
+  const Tensors out = differentiate({x, parameters, tail}, [&](bool) {
+    const at::Tensor u = x.new_empty(x.sizes());
+    return Pass{{u, conv.forward(layout, u)}, [conv, layout](const Tensors& d_out) {
+                  const at::Tensor d_u = d_out[0].defined() ? d_out[0].contiguous() : conv.x.new_zeros(conv.x.sizes());
+                  const at::Tensor d_x = d_u.new_empty(d_u.sizes());
+                  const Conv::Gradients gradients = conv.backward(layout, d_u, d_out[1], d_x);
+                  return Tensors{d_x, gradients.parameters, gradients.tail_in};
+                }};
+  });
+  tail = out[1];
+  return out[0];
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,50 @@
+// Differentiable pieces that blocks are put together from.
+#pragma once
+
+#include <string>
+
+#include "models/block.hpp"
+
+namespace dnamamba::models {
+
+// A norm without its weight, from the fp32 stream.
+at::Tensor normalised(const at::Tensor& stream, at::ScalarType precision);
+
+// rms(stream; norm)·weightᵀ
+at::Tensor project_in(const at::Tensor& stream, const at::Tensor& norm, const at::Tensor& weight,
+                      at::ScalarType precision);
+// stream + x·weightᵀ
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight,
+                       at::ScalarType precision);
+
+// Over the last axis, in fp32.
+at::Tensor rms(const at::Tensor& x, const at::Tensor& weight);
+
+// The weights that most blocks have.
+at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width);
+at::Tensor add_projection(const ParameterScope& scope, const std::string& name, int64_t out, int64_t in);
+// Starts smaller the more blocks add to the stream.
+at::Tensor add_out_projection(const ParameterScope& scope, const std::string& name, const Config& config, int64_t in);
+// Starts as the inverse softplus of a log-uniform step from 0.001 to 0.1.
+at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, int64_t count);
+// One for each head, its exponential starting uniform from 1 to 16.
+at::Tensor add_decay_logs(const ParameterScope& scope, int64_t heads);
+
+class ConvWeights {
+ public:
+  enum class Bias : uint8_t { without, with };
+
+  ConvWeights() = default;
+  ConvWeights(const ParameterScope& scope, int64_t channels, int64_t taps, Bias bias);
+
+  // As the kernel takes them.
+  [[nodiscard]] at::Tensor parameters() const;
+
+ private:
+  at::Tensor weight_, bias_;
+};
+
+// With its SiLU. `tail` is replaced by the outgoing one.
+at::Tensor convolve(const at::Tensor& x, const at::Tensor& parameters, const Layout& layout, at::Tensor& tail);
+
+}  // namespace dnamamba::models
