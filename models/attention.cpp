@@ -26,12 +26,14 @@ std::pair<at::Tensor, at::Tensor> attend(const at::Tensor& qkv, const at::Tensor
 }
 
 // These settings are for the whole process, and only attention needs them.
-void choose_repeatable_kernels() {
+void choose_gpu_kernels() {
   // Otherwise its backward passes use float atomics, and a resumed run would differ from an unbroken one.
   at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
-  // cuDNN plans anew for every length.
+  // That leaves the memory-efficient kernel. cuDNN plans anew for every length, and libtorch 2.11's flash kernel
+  // writes past the end of a buffer in small batches.
   at::globalContext().setSDPUseCuDNN(false);
+  at::globalContext().setSDPUseFlash(false);
 }
 
 class AttentionBlock : public Block {
@@ -43,7 +45,7 @@ class AttentionBlock : public Block {
     heads_ = settings.size("num_heads", {}, 1, config.width);
     settings.require(settings.flag("causal") && config.width % heads_ == 0,
                      "attention must be causal, and num_heads must divide d_model");
-    choose_repeatable_kernels();
+    if (scope.device.is_cuda()) choose_gpu_kernels();
     norm_ = add_norm(scope, "norm", config.width);
     in_proj_ = add_projection(scope, "mixer.in_proj", 3 * config.width, config.width);
     out_proj_ = add_out_projection(scope, "mixer.out_proj", config, config.width);
