@@ -3,18 +3,25 @@ add_library(dnamamba_kernels STATIC
   cpu/causal_conv.cpp
   cpu/instruction_set.cpp
   cpu/masked_sum.cpp
+  cpu/matrix_state.cpp
   cpu/rms_norm.cpp
   cpu/selective_scan.cpp
+  cpu/square_math.cpp
+  cpu/step.cpp
   cpu/tile_buffer.cpp)
 dnamamba_room(dnamamba_kernels)
 target_link_libraries(dnamamba_kernels PRIVATE PkgConfig::highway TBB::tbb)
+# For the simd pragma alone; it brings no threads.
+set_source_files_properties(cpu/step.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 if(DNAMAMBA_WITH_CUDA)
   target_sources(dnamamba_kernels PRIVATE
     cuda/causal_conv.cu
+    cuda/matrix_state.cu
     cuda/rms_norm.cu
     cuda/scan_backward.cu
     cuda/scan_forward.cu
     cuda/scan_segments.cu
+    cuda/step.cu
     cuda/sums.cu)
 endif()

@@ -1,4 +1,4 @@
-// Each row of the fp32 residual stream divided by its root mean square:
+// Each row divided by its root mean square:
 //
 //   scale[t] = 1/sqrt(mean(x[t]²) + ε),  normed[t] = scale[t]·x[t]
 //
@@ -10,26 +10,30 @@
 
 namespace dnamamba::kernels {
 
+inline constexpr float kNormEpsilon = 1e-5F;
+
 struct NormForward {
-  Precision precision = Precision::fp32;  // of `normed`
+  Precision x_precision = Precision::fp32;  // fp32, or the same as the next
+  Precision precision = Precision::fp32;    // of `normed`
   int64_t rows = 0;
   int width = 0;
   float epsilon = 0;
-  const float* x = nullptr;
+  const void* x = nullptr;
   void* normed = nullptr;
   float* scale = nullptr;
 };
 
-// Works from the forward pass's outputs, so the stream need not be kept.
+// Works from the forward pass's outputs, so x need not be kept.
 struct NormBackward {
-  Precision precision = Precision::fp32;  // of `normed` and `d_normed`
+  Precision x_precision = Precision::fp32;  // of `d_bypass` and `d_x`
+  Precision precision = Precision::fp32;    // of `normed` and `d_normed`
   int64_t rows = 0;
   int width = 0;
   const void* normed = nullptr;
   const float* scale = nullptr;
   const void* d_normed = nullptr;
-  const float* d_bypass = nullptr;  // the gradient that reaches x around the block, added to d_x; may be null
-  float* d_x = nullptr;
+  const void* d_bypass = nullptr;  // the gradient that reaches x around the block, added to d_x; may be null
+  void* d_x = nullptr;
 };
 
 namespace cpu {

@@ -3,7 +3,6 @@ add_library(dnamamba_models STATIC
   backbone.cpp
   block.cpp
   card.cpp
-  chunks.cpp
   config.cpp
   gated_deltanet.cpp
   gradient.cpp
@@ -18,9 +17,12 @@ add_library(dnamamba_models STATIC
   model.cpp
   model_folder.cpp
   operations.cpp
+  padding.cpp
   parameters.cpp
   products.cpp
+  sampler.cpp
   settings.cpp
+  step_builder.cpp
   tensor_file.cpp
   $<IF:$<BOOL:${DNAMAMBA_WITH_CUDA}>,gpu.cpp,gpu_absent.cpp>)
 dnamamba_room(dnamamba_models)

@@ -4,9 +4,11 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
+#include <limits>
 #include <map>
 
 #include "models/layers.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -72,9 +74,9 @@ class AttentionBlock : public Block {
       }
     }
 
-    const Tensors inputs = project_in(stream, norm_, in_proj_, precision)
-                               .index_select(0, indices_on(stream.device(), grouped_rows))
-                               .split_with_sizes(group_sizes);
+    const Projected in = project_in(stream, {in_proj_ * norm_}, precision);
+    const Tensors inputs =
+        in.rows[0].index_select(0, indices_on(stream.device(), grouped_rows)).split_with_sizes(group_sizes);
     Tensors outputs;
     BlockState outgoing(layout.slots_out());
     for (const auto& [key, members] : groups) {
@@ -89,8 +91,25 @@ class AttentionBlock : public Block {
       }
     }
     state = outgoing;
-    return project_out(stream, at::cat(outputs).index_select(0, indices_on(stream.device(), places)), out_proj_,
-                       precision);
+    return project_out(in.stream, at::cat(outputs).index_select(0, indices_on(stream.device(), places)).flatten(1),
+                       out_proj_);
+  }
+
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t context) const override {
+    TORCH_CHECK(heads_ * context <= std::numeric_limits<int>::max(),
+                "attention cannot generate with so long a context");
+    StepBuilder builder(stream);
+    float* cache_data = builder.state({2, heads_, context, norm_.numel() / heads_});
+    const at::Tensor cache = builder.states().back(), seen = stream.new_zeros({stream.size(0)}, at::kLong);
+    Stepper stepper =
+        builder.finish(kernels::AttentionStep{builder.frame(in_proj_ * norm_, out_proj_), static_cast<int>(heads_),
+                                              static_cast<int>(context), cache_data, seen.data_ptr<int64_t>()});
+    stepper.resume = [=](const BlockState& state, int64_t first, int64_t count) {
+      const at::Tensor recent = state[0].slice(2, -context);
+      cache.narrow(0, first, count).narrow(3, 0, recent.size(2)).copy_(recent);
+      seen.narrow(0, first, count).fill_(recent.size(2));
+    };
+    return stepper;
   }
 
   // Without the state, which grows with the context.

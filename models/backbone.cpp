@@ -44,19 +44,32 @@ at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at
   return normalised(stream, at::kFloat);
 }
 
+std::vector<Stepper> Backbone::steppers(const at::Tensor& stream, int64_t context) const {
+  std::vector<Stepper> all;
+  all.reserve(blocks_.size());
+  for (const auto& block : blocks_) all.push_back(block->stepper(stream, context));
+  return all;
+}
+
+// The stream, the features, and the logits with what is made of them.
+int64_t Backbone::bytes_outside_blocks() const {
+  return static_cast<int64_t>(2 * final_norm_.nbytes() + 4 * sizeof(float) * embedding_.size(0));
+}
+
 int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
-  // The stream, the features, and the logits with what is made of them.
-  const auto outside_blocks = static_cast<int64_t>(2 * final_norm_.nbytes() + 4 * sizeof(float) * embedding_.size(0));
   int64_t working = 0;
   for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
-  return outside_blocks + working;
+  return bytes_outside_blocks() + working;
 }
 
 int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {
-  // One block at a time also holds its gradients, about twice what its forward pass works with.
-  int64_t bytes = 2 * inference_bytes_per_row(precision);
-  for (const auto& block : blocks_) bytes += block->memory(precision).kept;
-  return bytes;
+  int64_t kept = 0, backward = 0;
+  for (const auto& block : blocks_) {
+    const BlockMemory memory = block->memory(precision);
+    kept += memory.kept;
+    backward = std::max(backward, memory.backward);
+  }
+  return 2 * bytes_outside_blocks() + kept + backward;
 }
 
 at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout) {

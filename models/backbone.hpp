@@ -25,11 +25,17 @@ class Backbone {
   [[nodiscard]] at::Tensor hidden(const at::Tensor& features) const { return features * final_norm_; }
   [[nodiscard]] at::Tensor logits(const at::Tensor& features) const { return features.mm(hidden(embedding_).t()); }
 
+  [[nodiscard]] const at::Tensor& embedding() const { return embedding_; }
+  // One for each block, in the order of a State.
+  [[nodiscard]] std::vector<Stepper> steppers(const at::Tensor& stream, int64_t context) const;
+
   // Estimates that err high.
   [[nodiscard]] int64_t inference_bytes_per_row(at::ScalarType precision) const;
   [[nodiscard]] int64_t training_bytes_per_row(at::ScalarType precision) const;
 
  private:
+  [[nodiscard]] int64_t bytes_outside_blocks() const;
+
   at::Tensor embedding_, final_norm_;
   std::vector<std::unique_ptr<Block>> blocks_;
 };

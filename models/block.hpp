@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,8 +19,18 @@ using BlockState = Tensors;
 
 // Bytes per position.
 struct BlockMemory {
-  int64_t working;  // while the forward pass runs
-  int64_t kept;     // until the backward pass
+  int64_t working;                 // while the forward pass runs
+  int64_t kept;                    // until the backward pass
+  int64_t backward = 2 * working;  // while that runs
+};
+
+// A block that takes one position of each of several sequences at a time, with states of its own.
+struct Stepper {
+  // Updates the stream that it was made for. On a GPU it only launches one kernel.
+  std::function<void()> step;
+  // Gives `count` sequences from the `first` the state that `forward` left in slot 0.
+  std::function<void(const BlockState&, int64_t first, int64_t count)> resume;
+  int64_t bytes_per_sequence = 0;
 };
 
 // A residual block, norm and add included. Training and streaming are this one call at different lengths.
@@ -34,6 +45,9 @@ class Block {
   // The layout's incoming slots index `state`, which is replaced by the outgoing ones.
   [[nodiscard]] virtual at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                                            BlockState& state) const = 0;
+
+  // For a stream [sequences, width], from zero states. A state that grows holds the last `context` positions.
+  [[nodiscard]] virtual Stepper stepper(const at::Tensor& stream, int64_t context) const = 0;
 
   [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
 };

@@ -1,18 +1,16 @@
 // The Gated DeltaNet block, with flash-linear-attention's tensor names.
 #include <ATen/ops/cat.h>
-#include <ATen/ops/silu.h>
-#include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
 
-#include <cmath>
-
-#include "kernels/causal_conv.hpp"
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
+#include "models/padding.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-at::Tensor unit_length(const at::Tensor& x) { return x * (x.square().sum(-1, /*keepdim=*/true) + 1e-6).rsqrt(); }
+enum StatePart : uint8_t { kKeyTails, kValueTails, kMatrix, kStateParts };
 
 class GatedDeltaNetBlock : public Block {
  public:
@@ -20,12 +18,15 @@ class GatedDeltaNetBlock : public Block {
     const Settings settings = config.ssm_settings();
     settings.allow_only({"layer", "num_heads", "head_dim", "expand_v", "allow_neg_eigval"});
     const int64_t heads = settings.size("num_heads", {}, 1, kMostWidth),
-                  states = settings.size("head_dim", {}, 1, kMostHeadStates);
-    sizes_ = {heads, states * settings.size("expand_v", 2, 1, kMostExpansion), states};
-    most_beta_ = settings.flag("allow_neg_eigval") ? 2 : 1;
+                  states = settings.size("head_dim", {}, 1, kernels::kMostHeadStates);
+    const int64_t head_size = states * settings.size("expand_v", 2, 1, kMostExpansion);
+    settings.require(heads * head_size <= kMostExpansion * kMostWidth, "the heads' values are too many");
+    sizes_ = padded_head_sizes(kernels::Rule::delta, heads, head_size, states);
+    // At 2, an update can flip the state's sign along k.
+    sizes_.most_beta = settings.flag("allow_neg_eigval") ? 2 : 1;
 
     const ParameterScope mixer = scope.inside("mixer");
-    const int64_t keys = heads * states, values = heads * sizes_.head_size;
+    const int64_t keys = heads * states, values = heads * head_size;
     norm_ = add_norm(scope, "norm", config.width);
     for (const auto& [name, width] : {std::pair<std::string, int64_t>{"q", keys}, {"k", keys}, {"v", values}}) {
       in_projs_.push_back(add_projection(mixer, name + "_proj", width, config.width));
@@ -36,40 +37,72 @@ class GatedDeltaNetBlock : public Block {
     in_projs_.push_back(add_projection(mixer, "b_proj", heads, config.width));
     a_log_ = add_decay_logs(mixer, heads);
     dt_bias_ = add_step_bias(mixer, "dt_bias", heads);
-    out_norm_ = add_norm(mixer, "o_norm", sizes_.head_size);
+    out_norm_ = add_norm(mixer, "o_norm", head_size);
     out_proj_ = add_out_projection(mixer, "o_proj", config, values);
+    no_skip_ = a_log_.new_zeros({heads});
+
+    const Places q_k = Places().add(0, 2 * heads, states, Places().add(0, states));
+    const Places by_head = Places().add(0, heads, head_size, Places().add(0, head_size));
+    const Places all = Places(q_k).add(2 * keys, 2, values, by_head).add(2 * keys + 2 * values, 2 * heads);
+    keys_ = {q_k, 2 * keys, scope.device};
+    channels_ = {by_head, values, scope.device};
+    projected_ = {all, 2 * (keys + values + heads), scope.device};
+    columns_ = {0, q_k.size() / 2, q_k.size(), q_k.size() + by_head.size(), q_k.size() + 2 * by_head.size()};
+    widths_ = {q_k.size(), by_head.size(), all.size() - columns_.z};
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
-    const auto [heads, head_size, states, rank] = sizes_;
-    const int64_t values = heads * head_size;
-    state.resize(2);
-    // In fp32 whatever the precision: rounded to bf16, q and k get gradients that are 10% off.
-    const Tensors qkv_g_a_b = project_in(stream, norm_, at::cat(in_projs_), at::kFloat)
-                                  .split_with_sizes({2 * heads * states + values, values, heads, heads}, 1);
-    const at::Tensor conv = at::cat({convs_[0].parameters(), convs_[1].parameters(), convs_[2].parameters()}, 1);
-    const Tensors q_k_v =
-        convolve(qkv_g_a_b[0], conv, layout, state[0]).split_with_sizes({heads * states, heads * states, values}, 1);
-
-    const at::Tensor y = delta_rule({.q = unit_length(q_k_v[0].unflatten(1, {heads, 1, states})) / std::sqrt(states),
-                                     .k = unit_length(q_k_v[1].unflatten(1, {heads, 1, states})),
-                                     .v = q_k_v[2].unflatten(1, {heads, 1, head_size}),
-                                     .log_decay = -a_log_.exp() * at::softplus(qkv_g_a_b[2] + dt_bias_)},
-                                    most_beta_ * qkv_g_a_b[3].sigmoid(), Chunks(layout, stream.device()), state[1]);
-    return project_out(stream, rms(y, out_norm_).flatten(1) * at::silu(qkv_g_a_b[1]), out_proj_, precision);
+    state.resize(kStateParts);
+    const Tensors weights = in_proj().split_with_sizes(widths_);
+    // Where q·k is near 0 the output norm magnifies its error: from bf16, q and k get gradients that are 10% off.
+    const Projected keys = project_in(stream, {weights[0]}, at::kFloat);
+    const Projected rest = project_in(keys.stream, {weights[1], weights[2]}, precision);
+    const at::Tensor y = heads().run({convolve(keys.rows[0], key_conv(), layout, state[kKeyTails]),
+                                      convolve(rest.rows[0], value_conv(), layout, state[kValueTails]), rest.rows[1]},
+                                     layout, state[kMatrix]);
+    return project_out(rest.stream, y, out_proj());
   }
 
-  [[nodiscard]] BlockMemory memory(at::ScalarType /*precision*/) const override {
-    return {sizes_.bytes_per_row(), sizes_.bytes_per_row()};
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
+    StepBuilder builder(stream);
+    Stepper stepper = builder.finish(kernels::HeadsStep{builder.frame(in_proj(), out_proj()),
+                                                        builder.conv(at::cat({key_conv(), value_conv()}, 1)),
+                                                        sizes_,
+                                                        {builder.weights(heads().per_head)},
+                                                        columns_,
+                                                        builder.state({sizes_.channels(), sizes_.states})});
+    stepper.resume = [resume = stepper.resume](const BlockState& state, int64_t first, int64_t count) {
+      resume({at::cat({state[kKeyTails], state[kValueTails]}, 2), state[kMatrix]}, first, count);
+    };
+    return stepper;
+  }
+
+  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
+    const int64_t kept =
+        int64_t{sizeof(float)} * (norm_.numel() + 2 * widths_[0] + 2) +
+        static_cast<int64_t>(at::elementSize(precision)) * (norm_.numel() + 3 * widths_[1] + widths_[2]);
+    return {kept, kept, kept + Heads::backward_bytes(sizes_, precision)};
   }
 
  private:
-  HeadSizes sizes_;
-  double most_beta_ = 1;  // at 2, an update can flip the state's sign along k
+  [[nodiscard]] at::Tensor in_proj() const { return projected_(at::cat(in_projs_) * norm_, 0); }
+  [[nodiscard]] at::Tensor key_conv() const {
+    return keys_(at::cat({convs_[0].parameters(), convs_[1].parameters()}, 1), 1);
+  }
+  [[nodiscard]] at::Tensor value_conv() const { return channels_(convs_[2].parameters(), 1); }
+  [[nodiscard]] at::Tensor out_proj() const {
+    return channels_((out_proj_.unflatten(1, {sizes_.heads, -1}) * out_norm_).flatten(1), 1);
+  }
+  [[nodiscard]] Heads heads() const { return {sizes_, columns_, at::stack({dt_bias_, a_log_, no_skip_})}; }
+
+  kernels::HeadSizes sizes_;
+  kernels::HeadColumns columns_;
+  std::vector<int64_t> widths_;  // of q and k, of v, and of the gates and steps
+  Rearrangement keys_, channels_, projected_;
   Tensors in_projs_;
   std::vector<ConvWeights> convs_;
-  at::Tensor norm_, a_log_, dt_bias_, out_norm_, out_proj_;
+  at::Tensor norm_, a_log_, dt_bias_, no_skip_, out_norm_, out_proj_;
 };
 
 }  // namespace

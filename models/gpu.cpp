@@ -2,9 +2,11 @@
 
 #include <ATen/Context.h>
 #include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/CUDAStream.h>
+#include <c10/cuda/CUDAGuard.h>
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
+
+#include <memory>
 
 namespace dnamamba::models {
 namespace {
@@ -44,6 +46,23 @@ void select_gpu(int index) {
 }
 
 void* current_gpu_stream(int index) { return c10::cuda::getCurrentCUDAStream(device_index(index)).stream(); }
+
+std::function<void()> record_gpu_graph(int index, const std::function<void()>& launches) {
+  cudaGraph_t graph = nullptr;
+  {
+    // The default stream cannot be recorded.
+    const c10::cuda::CUDAStreamGuard recording(c10::cuda::getStreamFromPool(false, device_index(index)));
+    C10_CUDA_CHECK(cudaStreamBeginCapture(recording.current_stream(), cudaStreamCaptureModeThreadLocal));
+    launches();
+    C10_CUDA_CHECK(cudaStreamEndCapture(recording.current_stream(), &graph));
+  }
+  const std::shared_ptr<CUgraph_st> recorded(graph, cudaGraphDestroy);
+  cudaGraphExec_t executable = nullptr;
+  C10_CUDA_CHECK(cudaGraphInstantiate(&executable, graph));
+  return [index, replay = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy)] {
+    C10_CUDA_CHECK(cudaGraphLaunch(replay.get(), c10::cuda::getCurrentCUDAStream(device_index(index))));
+  };
+}
 
 int64_t available_gpu_memory(int index) {
   size_t free = 0, total = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,10 @@ std::string cuda_version();
 
 void select_gpu(int index);
 void* current_gpu_stream(int index);
+
+// Records the kernels that `launches` starts on the current stream, without running them, as a CUDA graph.
+// The result replays it.
+std::function<void()> record_gpu_graph(int index, const std::function<void()>& launches);
 
 // What is free on the selected GPU, with what libtorch holds in reserve.
 int64_t available_gpu_memory(int index);

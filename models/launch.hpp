@@ -8,8 +8,10 @@
 
 #include "kernels/causal_conv.hpp"
 #include "kernels/masked_sum.hpp"
+#include "kernels/matrix_state.hpp"
 #include "kernels/rms_norm.hpp"
 #include "kernels/selective_scan.hpp"
+#include "kernels/step.hpp"
 #include "models/gpu.hpp"
 
 namespace dnamamba::models {

@@ -16,37 +16,56 @@ Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1) {
   return uniform_within(1 / std::sqrt(static_cast<double>(fan_in)) / divisor);
 }
 
-at::Tensor project(const at::Tensor& x, const at::Tensor& weight) {
-  return differentiate({x, weight}, [&](bool) {
-    return Pass{{product(x, weight.t())}, [x, weight](const Tensors& d_out) {
-                  return Tensors{product(d_out[0], weight), sum_over_rows(d_out[0], x)};
-                }};
-  })[0];
+// The stream's gradient comes first, and passes around the block.
+Tensors project_in_backward(const Normed& normed, const Tensors& weights, const Tensors& d_outputs) {
+  Tensors d_inputs(d_outputs.size());
+  at::Tensor d_normed;
+  for (size_t i = 1; i < d_outputs.size(); ++i) {
+    if (!d_outputs[i].defined()) continue;
+    d_inputs[i] = sum_over_rows(d_outputs[i], normed.values);
+    if (d_normed.defined()) {
+      add_product(d_normed, d_outputs[i], weights[i - 1]);
+    } else {
+      d_normed = product(d_outputs[i], weights[i - 1]);
+    }
+  }
+  const at::Tensor d_bypass = d_outputs[0].defined() ? d_outputs[0].contiguous() : at::Tensor();
+  d_inputs[0] = d_normed.defined() ? normalise_backward(normed, d_normed, d_bypass) : d_bypass;
+  return d_inputs;
 }
 
 }  // namespace
 
-at::Tensor normalised(const at::Tensor& stream, at::ScalarType precision) {
-  return differentiate({stream}, [&](bool) {
-    const Normed normed = normalise(stream, precision);
+at::Tensor normalised(const at::Tensor& x, at::ScalarType precision, float epsilon) {
+  return differentiate({x}, [&](bool) {
+    const Normed normed = normalise(x, precision, epsilon);
     return Pass{{normed.values}, [normed](const Tensors& d_out) {
                   return Tensors{normalise_backward(normed, d_out[0].contiguous(), {})};
                 }};
   })[0];
 }
 
-at::Tensor project_in(const at::Tensor& stream, const at::Tensor& norm, const at::Tensor& weight,
-                      at::ScalarType precision) {
-  return project(normalised(stream, precision), weight * norm);
+Projected project_in(const at::Tensor& stream, const Tensors& weights, at::ScalarType precision) {
+  Tensors inputs{stream};
+  inputs.insert(inputs.end(), weights.begin(), weights.end());
+  const Tensors outputs = differentiate(inputs, [&](bool) {
+    const Normed normed = normalise(stream, precision);
+    Pass pass{{stream},
+              [normed, weights](const Tensors& d_out) { return project_in_backward(normed, weights, d_out); }};
+    for (const at::Tensor& weight : weights) pass.outputs.push_back(product(normed.values, weight.t()));
+    return pass;
+  });
+  return {outputs[0], {outputs.begin() + 1, outputs.end()}};
 }
 
-at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight,
-                       at::ScalarType precision) {
-  return stream + project(x.flatten(1).to(precision), weight);
-}
-
-at::Tensor rms(const at::Tensor& x, const at::Tensor& weight) {
-  return normalised(x.to(at::kFloat).contiguous().view({-1, x.size(-1)}), at::kFloat).view(x.sizes()) * weight;
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight) {
+  return differentiate({stream, x, weight}, [&](bool) {
+    add_product(stream, x, weight.t());
+    return Pass{{stream}, [x, weight](const Tensors& d_out) {
+                  const at::Tensor d_added = d_out[0].to(x.scalar_type());
+                  return Tensors{d_out[0], product(d_added, weight), sum_over_rows(d_added, x)};
+                }};
+  })[0];
 }
 
 at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width) {

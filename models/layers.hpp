@@ -3,22 +3,23 @@
 
 #include <string>
 
+#include "kernels/rms_norm.hpp"
 #include "models/block.hpp"
 
 namespace dnamamba::models {
 
-// A norm without its weight, from the fp32 stream.
-at::Tensor normalised(const at::Tensor& stream, at::ScalarType precision);
+// A norm of each row, without its weight. x is fp32, or of type `precision`.
+at::Tensor normalised(const at::Tensor& x, at::ScalarType precision, float epsilon = kernels::kNormEpsilon);
 
-// rms(stream; norm)·weightᵀ
-at::Tensor project_in(const at::Tensor& stream, const at::Tensor& norm, const at::Tensor& weight,
-                      at::ScalarType precision);
-// stream + x·weightᵀ
-at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight,
-                       at::ScalarType precision);
+struct Projected {
+  at::Tensor stream;  // the same values; using this one saves a pass over its gradient
+  Tensors rows;
+};
 
-// Over the last axis, in fp32.
-at::Tensor rms(const at::Tensor& x, const at::Tensor& weight);
+// rms(stream)·weightᵀ for each weight, into which the caller has folded the norm's.
+Projected project_in(const at::Tensor& stream, const Tensors& weights, at::ScalarType precision);
+// Adds x·weightᵀ to the stream, in place.
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight);
 
 // The weights that most blocks have.
 at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width);

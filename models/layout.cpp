@@ -33,7 +33,7 @@ Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, 
     : Layout(sequences, device, rule_for(sequences, device, channels)) {}
 
 Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule)
-    : sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
+    : rule_(rule), sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
   const kernels::PackingPlan plan(sequences, rule);
   table_ = indices_on(device, plan.table());
   packing_ = plan.view(table_.data_ptr<int64_t>());
@@ -45,6 +45,33 @@ Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, 
     if (sequence.state_in != kernels::kNoState && !used.insert(sequence.state_in).second) uses_each_slot_once_ = false;
   }
   if (std::ssize(used) != slots_in_) uses_each_slot_once_ = false;
+
+  std::vector<int64_t> first_rows, slots_in, last_rows(slots_out_);
+  int64_t row = 0;
+  for (const kernels::Sequence& sequence : sequences) {
+    if (sequence.state_in != kernels::kNoState) {
+      first_rows.push_back(row);
+      slots_in.push_back(sequence.state_in);
+    }
+    row += sequence.length;
+    if (sequence.state_out != kernels::kNoState) last_rows[sequence.state_out] = row - 1;
+  }
+  const auto on_device = [&](const std::vector<int64_t>& all) {
+    return all.empty() ? at::Tensor() : indices_on(device, all);
+  };
+  ends_ = {on_device(first_rows), on_device(slots_in), on_device(last_rows)};
+}
+
+Layout Layout::with_own_slots() const {
+  std::vector<kernels::Sequence> renumbered = *sequences_;
+  int64_t next = 0;
+  bool changed = false;
+  for (kernels::Sequence& sequence : renumbered) {
+    if (sequence.state_in == kernels::kNoState) continue;
+    changed = changed || sequence.state_in != next;
+    sequence.state_in = next++;
+  }
+  return changed ? Layout(renumbered, table_.device(), rule_) : *this;
 }
 
 std::vector<int64_t> Layout::first_rows() const {

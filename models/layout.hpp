@@ -30,7 +30,18 @@ class Layout {
   // [sequences], on the device.
   [[nodiscard]] at::Tensor lengths() const;
 
+  struct Ends {
+    at::Tensor first_rows, slots_in;  // of each sequence that resumes
+    at::Tensor last_rows;             // for each outgoing slot
+  };
+  // On the device; undefined where there are no such sequences.
+  [[nodiscard]] const Ends& ends() const { return ends_; }
+  // The same batch, in which the i-th sequence that resumes starts from slot i.
+  [[nodiscard]] Layout with_own_slots() const;
+
  private:
+  kernels::SplitRule rule_;
+  Ends ends_;
   std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;
   at::Tensor table_;
   kernels::Packing packing_;

@@ -6,6 +6,7 @@
 #include "models/layers.hpp"
 #include "models/operations.hpp"
 #include "models/products.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -95,21 +96,20 @@ class Mamba1Block : public Block {
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(2);
-    const Inputs in{.stream = stream,
-                    .tail = state[0],
-                    .state = state[1],
-                    .in_proj = in_proj_ * norm_,
-                    .conv = conv_.parameters(),
-                    .x_proj = x_proj_,
-                    .dt_weight = dt_weight_.t().contiguous(),
-                    .dt_bias = dt_bias_,
-                    .a = a_log_.t().contiguous().exp().neg(),
-                    .d = d_,
-                    .out_proj = out_proj_};
+    const Inputs in = inputs(stream, state);
     const Tensors out =
         differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
     state = {out[1], out[2]};
     return out[0];
+  }
+
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
+    const Inputs in = inputs(stream, BlockState(2));
+    StepBuilder builder(stream);
+    return builder.finish(kernels::ScanStep{
+        builder.frame(in.in_proj, in.out_proj), builder.conv(in.conv), static_cast<int>(in.a.size(0)),
+        static_cast<int>(in.dt_weight.size(0)), builder.weights(in.x_proj), builder.weights(in.dt_weight),
+        builder.weights(in.dt_bias), builder.weights(in.a), builder.weights(in.d), builder.state(in.a.sizes())});
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
@@ -119,6 +119,20 @@ class Mamba1Block : public Block {
   }
 
  private:
+  [[nodiscard]] Inputs inputs(const at::Tensor& stream, const BlockState& state) const {
+    return {.stream = stream,
+            .tail = state[0],
+            .state = state[1],
+            .in_proj = in_proj_ * norm_,
+            .conv = conv_.parameters(),
+            .x_proj = x_proj_,
+            .dt_weight = dt_weight_.t().contiguous(),
+            .dt_bias = dt_bias_,
+            .a = a_log_.t().contiguous().exp().neg(),
+            .d = d_,
+            .out_proj = out_proj_};
+  }
+
   ConvWeights conv_;
   at::Tensor norm_, in_proj_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
 };

@@ -1,10 +1,12 @@
 // The Mamba-2 block, with one B and C for all heads.
-#include <ATen/ops/silu.h>
-#include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
 
-#include "kernels/causal_conv.hpp"
+#include <cmath>
+
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
+#include "models/padding.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -15,48 +17,74 @@ class Mamba2Block : public Block {
     const Settings settings = config.ssm_settings();
     settings.allow_only({"layer", "d_state", "headdim", "expand", "d_conv", "chunk_size", "ngroups"});
     settings.one_of("ngroups", {1});
-    sizes_ = mamba_head_sizes(config);
-    const int64_t channels = sizes_.heads * sizes_.head_size, convolved = channels + 2 * sizes_.states;
+    sizes_ = mamba_head_sizes(kernels::Rule::mamba2, config);
+    const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
+    const int64_t channels = heads * head_size, convolved = channels + 2 * states;
 
     const ParameterScope mixer = scope.inside("mixer");
     norm_ = add_norm(scope, "norm", config.width);
-    in_proj_ = add_projection(mixer, "in_proj", channels + convolved + sizes_.heads, config.width);
+    in_proj_ = add_projection(mixer, "in_proj", channels + convolved + heads, config.width);
     conv_ = {mixer.inside("conv1d"), convolved, settings.size("d_conv", kernels::kTaps, 1, kernels::kTaps),
              ConvWeights::Bias::with};
-    dt_bias_ = add_step_bias(mixer, "dt_bias", sizes_.heads);
-    a_log_ = add_decay_logs(mixer, sizes_.heads);
-    d_ = mixer.add("D", {sizes_.heads}, Role::exact, constant(1));
+    dt_bias_ = add_step_bias(mixer, "dt_bias", heads);
+    a_log_ = add_decay_logs(mixer, heads);
+    d_ = mixer.add("D", {heads}, Role::exact, constant(1));
     out_norm_ = add_norm(mixer, "norm", channels);
     out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
+
+    // The checkpoint has z, x, B, C and dt. We take x, B and C, which are convolved, apart from z and dt.
+    const Places by_head = Places().add(0, heads, head_size, Places().add(0, head_size));
+    const Places x_b_c = Places(by_head).add(channels, states).add(channels + states, states);
+    const Places all = Places().add(channels, 1, 0, x_b_c).add(0, 1, 0, by_head).add(channels + convolved, heads);
+    channels_ = {by_head, channels, scope.device};
+    convolved_ = {x_b_c, convolved, scope.device};
+    projected_ = {all, in_proj_.size(0), scope.device};
+    widths_ = {x_b_c.size(), all.size() - x_b_c.size()};
+    columns_ = {.q = by_head.size() + sizes_.states,
+                .k = by_head.size(),
+                .v = 0,
+                .z = x_b_c.size(),
+                .steps = x_b_c.size() + by_head.size()};
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
-    const auto [heads, head_size, states, rank] = sizes_;
-    const int64_t channels = heads * head_size;
     state.resize(2);
-    const Tensors z_xbc_dt =
-        project_in(stream, norm_, in_proj_, precision).split_with_sizes({channels, channels + 2 * states, heads}, 1);
-    const Tensors x_b_c =
-        convolve(z_xbc_dt[1], conv_.parameters(), layout, state[0]).split_with_sizes({channels, states, states}, 1);
-    const at::Tensor x = x_b_c[0].unflatten(1, {heads, 1, head_size});
-    const at::Tensor delta = at::softplus(z_xbc_dt[2] + dt_bias_);
-
-    const at::Tensor y = ssd({.q = x_b_c[2].unflatten(1, {1, 1, states}),
-                              .k = x_b_c[1].unflatten(1, {1, 1, states}),
-                              .v = x * delta.view({-1, heads, 1, 1}),
-                              .log_decay = -delta * a_log_.exp()},
-                             Chunks(layout, stream.device()), state[1]);
-    const at::Tensor gated = y.addcmul(d_.view({heads, 1, 1}), x).flatten(1) * at::silu(z_xbc_dt[0].to(at::kFloat));
-    return project_out(stream, rms(gated, out_norm_), out_proj_, precision);
+    const Projected in = project_in(stream, in_proj().split_with_sizes(widths_), precision);
+    const at::Tensor x_b_c = convolve(in.rows[0], conv(), layout, state[0]);
+    const at::Tensor y = heads().run({x_b_c, in.rows[1]}, layout, state[1]);
+    // The norm's mean counts the padding too, which these two factors undo.
+    const float share = static_cast<float>(sizes_.unpadded_head_size) / static_cast<float>(sizes_.head_size);
+    return project_out(in.stream, normalised(y, precision, kernels::kNormEpsilon * share),
+                       share < 1 ? out_proj() * std::sqrt(share) : out_proj());
   }
 
-  [[nodiscard]] BlockMemory memory(at::ScalarType /*precision*/) const override {
-    return {sizes_.bytes_per_row(), sizes_.bytes_per_row()};
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
+    StepBuilder builder(stream);
+    return builder.finish(kernels::HeadsStep{builder.frame(in_proj(), out_proj()),
+                                             builder.conv(conv()),
+                                             sizes_,
+                                             {builder.weights(heads().per_head)},
+                                             columns_,
+                                             builder.state({sizes_.channels(), sizes_.states})});
+  }
+
+  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
+    const auto element = static_cast<int64_t>(at::elementSize(precision));
+    const int64_t kept = element * (norm_.numel() + 2 * widths_[0] + widths_[1] + sizes_.channels() + 4);
+    return {kept + element * sizes_.channels(), kept, kept + Heads::backward_bytes(sizes_, precision)};
   }
 
  private:
-  HeadSizes sizes_;
+  [[nodiscard]] at::Tensor in_proj() const { return projected_(in_proj_ * norm_, 0); }
+  [[nodiscard]] at::Tensor conv() const { return convolved_(conv_.parameters(), 1); }
+  [[nodiscard]] at::Tensor out_proj() const { return channels_(out_proj_ * out_norm_, 1); }
+  [[nodiscard]] Heads heads() const { return {sizes_, columns_, at::stack({dt_bias_, a_log_, d_})}; }
+
+  kernels::HeadSizes sizes_;
+  kernels::HeadColumns columns_;
+  std::vector<int64_t> widths_;
+  Rearrangement channels_, convolved_, projected_;
   ConvWeights conv_;
   at::Tensor norm_, in_proj_, dt_bias_, a_log_, d_, out_norm_, out_proj_;
 };

@@ -1,35 +1,34 @@
 // The Mamba-3 block: a trapezoidal update, and a complex state in the form of rotations of B and C.
 //
-// With U = Σ_r x_r·B_rᵀ, the update is h ← α·h + (1 − λ)·Δ·α·U' + λ·Δ·U, where ' marks the position before.
-// Its part without the last term, s = h − λ·Δ·U, follows Mamba-2's recurrence one position late:
-//   s ← α·s + α·(λ'·Δ' + (1 − λ)·Δ)·U'
-// So `ssd` serves it, and a position's own U is added to its output afterwards.
+// Its state is h and the last position's v and k. The kernels know only h, so the part of the trapezoid that
+// reaches across two batches is added here.
 #include <ATen/ops/cat.h>
-#include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
 
-#include <numbers>
+#include <bit>
 
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
+#include "models/padding.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-// The running sum of each sequence's turns. Between chunks it is kept in double precision and within one
-// revolution, or it would lose its digits long before a million bases.
-at::Tensor accumulate_angles(const at::Tensor& turns, const Chunks& chunks, at::Tensor& state) {
-  constexpr double kRevolution = 2 * std::numbers::pi;
-  const at::Tensor within = chunks.gather(turns).to(at::kDouble).cumsum(1);
-  const at::Tensor entries = chunks.carry(
-      within.new_zeros(turns.sizes().slice(1)), state, {within.select(1, -1)},
-      [](const at::Tensor& angle, const Tensors& round) { return (angle + round[0]).remainder(kRevolution); });
-  return chunks.scatter((within + entries.unsqueeze(1)).remainder(kRevolution).to(at::kFloat));
-}
+enum StatePart : uint8_t { kMatrix, kLastValues, kLastKeys, kStateParts };
 
-// 1 + a above 0, and 1/(1 − a) below.
-at::Tensor decay_rate(const at::Tensor& a) { return (a.relu() + (1 - a.clamp_max(0)).reciprocal()).clamp_min(1e-4); }
+// The first of each pair that turns, then the second, then the states that do not.
+// The pairs are (j, j + N/2) with MIMO and (2j, 2j + 1) without.
+Places state_order(int64_t states, int64_t angles, bool mimo) {
+  const int64_t half = states / 2;
+  if (!mimo) return Places().add(0, angles, 2).add(1, angles, 2).add(2 * angles, states - 2 * angles);
+  return Places()
+      .add(0, angles)
+      .add(half, angles)
+      .add_unpadded(angles, half - angles)
+      .add(half + angles, half - angles);
+}
 
 class Mamba3Block : public Block {
  public:
@@ -37,86 +36,136 @@ class Mamba3Block : public Block {
     const Settings settings = config.ssm_settings();
     settings.allow_only(
         {"layer", "d_state", "headdim", "expand", "rope_fraction", "is_mimo", "mimo_rank", "chunk_size"});
-    mimo_ = settings.flag("is_mimo");
-    sizes_ = mamba_head_sizes(config);
-    if (mimo_) sizes_.rank = settings.size("mimo_rank", 4, 1, kMostMimoRank);
-    const auto [heads, head_size, states, rank] = sizes_;
+    const bool mimo = settings.flag("is_mimo");
+    sizes_ = mamba_head_sizes(kernels::Rule::mamba3, config);
+    const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
+    const int64_t rank = mimo ? settings.size("mimo_rank", 4, 1, kMostMimoRank) : 1;
     settings.require(states % 4 == 0, "Mamba-3's d_state must be a multiple of 4");
-    angles_ = settings.one_of("rope_fraction", {0.5, 1.0}) == 1.0 ? states / 2 : states / 4;
+    const int64_t angles = settings.one_of("rope_fraction", {0.5, 1.0}) == 1.0 ? states / 2 : states / 4;
 
     const ParameterScope mixer = scope.inside("mixer");
     norm_ = add_norm(scope, "norm", config.width);
     in_proj_ =
-        add_projection(mixer, "in_proj", 2 * heads * head_size + 2 * rank * states + 3 * heads + angles_, config.width);
+        add_projection(mixer, "in_proj", 2 * heads * head_size + 2 * rank * states + 3 * heads + angles, config.width);
     dt_bias_ = add_step_bias(mixer, "dt_bias", heads);
     b_norm_ = add_norm(mixer, "B_norm", states);
     c_norm_ = add_norm(mixer, "C_norm", states);
     b_bias_ = mixer.add("B_bias", {heads, rank, states}, Role::exact, constant(1));
     c_bias_ = mixer.add("C_bias", {heads, rank, states}, Role::exact, constant(1));
-    if (mimo_) {
+    if (mimo) {
       const Initialiser share = constant(1 / static_cast<double>(rank));
-      mimo_x_ = mixer.add("mimo_x", {heads, rank, head_size}, Role::exact, share);
-      mimo_z_ = mixer.add("mimo_z", {heads, rank, head_size}, Role::exact, constant(1));
-      mimo_o_ = mixer.add("mimo_o", {heads, rank, head_size}, Role::exact, share);
+      mimo_ = {mixer.add("mimo_x", {heads, rank, head_size}, Role::exact, share),
+               mixer.add("mimo_z", {heads, rank, head_size}, Role::exact, constant(1)),
+               mixer.add("mimo_o", {heads, rank, head_size}, Role::exact, share)};
     }
     d_ = mixer.add("D", {heads}, Role::exact, constant(1));
     out_proj_ = add_out_projection(mixer, "out_proj", config, heads * head_size);
+    no_decay_log_ = d_.new_zeros({heads});
+    lay_out(rank, angles, scope.device);
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
-    const auto [heads, head_size, states, rank] = sizes_;
-    const int64_t channels = heads * head_size;
-    const Chunks chunks(layout, stream.device());
-    state.resize(5);
-    const Tensors parts =
-        project_in(stream, norm_, in_proj_, precision)
-            .to(at::kFloat)
-            .split_with_sizes({channels, channels, rank * states, rank * states, heads, heads, heads, angles_}, 1);
-    const at::Tensor z = per_rank(parts[0].unflatten(1, {heads, 1, head_size}), mimo_z_);
-    const at::Tensor x = per_rank(parts[1].unflatten(1, {heads, 1, head_size}), mimo_x_);
-    const at::Tensor delta = at::softplus(parts[4] + dt_bias_);
-    const at::Tensor log_decay = -delta * decay_rate(parts[5]);
-    const at::Tensor own_weight = parts[6].sigmoid() * delta;
-
-    const at::Tensor turns = std::numbers::pi * parts[7].tanh().unsqueeze(1) * delta.unsqueeze(2);
-    const at::Tensor angle =
-        at::constant_pad_nd(accumulate_angles(turns, chunks, state[0]), {0, states / 2 - angles_}).unsqueeze(2);
-    const at::Tensor cos = angle.cos(), sin = angle.sin();
-    const at::Tensor b = rotate(rms(parts[2].unflatten(1, {1, rank, states}), b_norm_) + b_bias_, cos, sin);
-    const at::Tensor c = rotate(rms(parts[3].unflatten(1, {1, rank, states}), c_norm_) + c_bias_, cos, sin);
-
-    const at::Tensor late_weight = log_decay.exp() * (previous_rows(own_weight, layout, state[1]) + delta - own_weight);
-    const at::Tensor from_earlier = ssd({.q = c,
-                                         .k = previous_rows(b, layout, state[2]),
-                                         .v = previous_rows(x, layout, state[3]) * late_weight.view({-1, heads, 1, 1}),
-                                         .log_decay = log_decay},
-                                        chunks, state[4]);
-    const at::Tensor from_itself = (c.matmul(b.mT()) * own_weight.view({-1, heads, 1, 1})).matmul(x);
-    const at::Tensor y = (from_earlier + from_itself).addcmul(d_.view({heads, 1, 1}), x) * at::silu(z);
-    return project_out(stream, per_rank(y, mimo_o_).sum(2), out_proj_, precision);
+    state.resize(kStateParts);
+    const Projected in = project_in(stream, {in_proj()}, precision);
+    const Heads all = heads();
+    at::Tensor matrix = layout.slots_in() > 0 ? entering_state(in.rows[0], layout, state) : at::Tensor();
+    const at::Tensor y = all.run(in.rows, layout.with_own_slots(), matrix);
+    state = layout.slots_out() > 0 ? leaving_state(in.rows[0], layout, all, matrix) : BlockState();
+    return project_out(in.stream, y, channels_(out_proj_, 1));
   }
 
-  [[nodiscard]] BlockMemory memory(at::ScalarType /*precision*/) const override {
-    return {sizes_.bytes_per_row(), sizes_.bytes_per_row()};
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
+    StepBuilder builder(stream);
+    const Heads all = heads();
+    return builder.finish(
+        kernels::HeadsStep{builder.frame(in_proj(), channels_(out_proj_, 1)),
+                           {},
+                           sizes_,
+                           {builder.weights(all.per_head), builder.weights(all.keys), builder.weights(all.mimo)},
+                           columns_,
+                           builder.state({sizes_.channels(), sizes_.states}),
+                           builder.state({sizes_.heads, sizes_.rank, sizes_.head_size}),
+                           builder.state({sizes_.heads, sizes_.rank, sizes_.states})});
+  }
+
+  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
+    const int64_t values =
+        norm_.numel() + columns_.steps + padded(int64_t{kernels::kStepColumns} * sizes_.heads) + sizes_.channels() + 2;
+    const int64_t kept = values * static_cast<int64_t>(at::elementSize(precision));
+    return {kept, kept, kept + Heads::backward_bytes(sizes_, precision)};
   }
 
  private:
-  [[nodiscard]] at::Tensor per_rank(const at::Tensor& x, const at::Tensor& weights) const {
-    return mimo_ ? x * weights : x;
+  // The checkpoint has z, x, B, C, dt, a, trap and θ.
+  void lay_out(int64_t rank, int64_t angles, at::Device device) {
+    const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
+    const Places order = state_order(states, angles, !mimo_.empty()), values = Places().add(0, head_size);
+    sizes_.states = order.size();
+    sizes_.angles = padded(angles);
+    sizes_.rank = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(rank)));
+    const Places by_head = Places().add(0, heads, head_size, values);
+    const Places by_rank = Places().add(0, rank, states, order).pad_to(sizes_.key_width());
+    const int64_t x = heads * head_size, b = 2 * x, c = b + rank * states, dt = c + rank * states;
+    const int64_t a = dt + heads, trap = a + heads, theta = trap + heads;
+
+    Places all;
+    const auto append = [&](int64_t first, const Places& group) {
+      return all.add(first, 1, 0, group).size() - group.size();
+    };
+    columns_ = {append(c, by_rank), append(b, by_rank), append(x, by_head), append(0, by_head)};
+    columns_.turns = append(theta, Places().add(0, angles));
+    columns_.steps = all.size();
+    for (const int64_t first : {dt, trap, a, dt, trap}) all.add_unpadded(first, heads);
+    projected_ = {all.pad_to(padded(all.size())), in_proj_.size(0), device};
+    channels_ = {by_head, x, device};
+    keys_ = {by_rank, rank * states, device};
+    values_ = {Places().add(0, rank, head_size, values).pad_to(int64_t{sizes_.rank} * sizes_.head_size),
+               rank * head_size, device};
   }
 
-  // The pairs are (j, j + N/2) with MIMO and (2j, 2j + 1) without. B and C come out in one order, which is all
-  // that their products need.
-  [[nodiscard]] at::Tensor rotate(const at::Tensor& x, const at::Tensor& cos, const at::Tensor& sin) const {
-    const Tensors pair = mimo_ ? x.chunk(2, 3) : x.unflatten(3, {-1, 2}).unbind(4);
-    return at::cat({pair[0] * cos - pair[1] * sin, pair[0] * sin + pair[1] * cos}, 3);
+  [[nodiscard]] at::Tensor in_proj() const { return projected_(in_proj_ * norm_, 0); }
+
+  [[nodiscard]] Heads heads() const {
+    const auto each_rank = [&](const at::Tensor& weight) { return weight.expand({1, b_bias_.size(1), -1}); };
+    const at::Tensor keys = at::cat({each_rank(c_norm_), c_bias_, each_rank(b_norm_), b_bias_}).flatten(1);
+    return {sizes_, columns_, at::stack({dt_bias_, no_decay_log_, d_}),
+            keys_(keys, 1).view({2, -1, sizes_.rank, sizes_.states}),
+            mimo_.empty() ? at::Tensor() : values_(at::stack(mimo_).flatten(2), 2).unflatten(2, {sizes_.rank, -1})};
   }
 
-  HeadSizes sizes_;
-  int64_t angles_ = 0;
-  bool mimo_ = false;
-  at::Tensor norm_, in_proj_, dt_bias_, b_norm_, c_norm_, b_bias_, c_bias_, mimo_x_, mimo_z_, mimo_o_, d_, out_proj_;
+  // For each sequence that resumes: h + (1 − λ)·Δ·Σ_r v_r·k_rᵀ, with its own first λ and Δ.
+  [[nodiscard]] at::Tensor entering_state(const at::Tensor& projected, const Layout& layout,
+                                          const BlockState& state) const {
+    const Layout::Ends& ends = layout.ends();
+    const auto part = [&](StatePart which) { return state[which].index_select(0, ends.slots_in); };
+    const at::Tensor steps = projected.index_select(0, ends.first_rows).slice(1, columns_.steps).to(at::kFloat);
+    const auto column = [&](kernels::StepColumn which) {
+      return steps.narrow(1, int64_t{which} * sizes_.heads, sizes_.heads);
+    };
+    const at::Tensor late =
+        at::softplus(column(kernels::kNextDt) + dt_bias_) * column(kernels::kNextMix).neg().sigmoid();
+    return part(kMatrix) +
+           (part(kLastValues) * late.view({-1, sizes_.heads, 1, 1})).mT().matmul(part(kLastKeys)).flatten(1, 2);
+  }
+
+  // The kernels leave h in the frame of the last position, so that position's k is not turned.
+  [[nodiscard]] BlockState leaving_state(const at::Tensor& projected, const Layout& layout, const Heads& all,
+                                         const at::Tensor& matrix) const {
+    const at::Tensor last = projected.index_select(0, layout.ends().last_rows).to(at::kFloat);
+    const at::Tensor x = last.narrow(1, columns_.v, sizes_.channels()).unflatten(1, {sizes_.heads, 1, -1});
+    const at::Tensor b = last.narrow(1, columns_.k, sizes_.key_width()).unflatten(1, {1, sizes_.rank, -1});
+    const at::Tensor scale =
+        (b.square().sum(3, /*keepdim=*/true) / sizes_.unpadded_states + kernels::kNormEpsilon).rsqrt();
+    return {matrix, all.mimo.defined() ? x * all.mimo[kernels::kMimoX] : x,
+            b * scale * all.keys[1][0] + all.keys[1].slice(0, 1)};
+  }
+
+  kernels::HeadSizes sizes_;
+  kernels::HeadColumns columns_;
+  Rearrangement projected_, channels_, keys_, values_;
+  at::Tensor norm_, in_proj_, dt_bias_, no_decay_log_, b_norm_, c_norm_, b_bias_, c_bias_, d_, out_proj_;
+  Tensors mimo_;  // in the order of kernels::MimoWeight
 };
 
 }  // namespace

@@ -1,93 +1,131 @@
 #include "models/matrix_state.hpp"
 
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/linalg_solve_triangular.h>
-
-#include <limits>
+#include "models/padding.hpp"
+#include "models/slots.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-// Heads by chunk, with a chunk's positions and ranks along one axis of T = length·R.
-//
-// Both recurrences add some rows u to the state along k. Given u, and the state h before the chunk:
-//   y = ((q·kᵀ) ∘ between)·u + from_start ∘ (q·hᵀ),    h ← whole·h + uᵀ·(k ∘ to_end)
-struct ChunkedHeads {
-  const Chunks& chunks;
-  int64_t rank;
-  at::Tensor q, k, v;     // [chunks, H, T, N or P]
-  at::Tensor between;     // [chunks, H, T, T]: the decay from column to row, and 0 where the column comes later
-  at::Tensor from_start;  // [chunks, H, T, 1]
-  at::Tensor whole;       // [chunks, H, 1, 1]
-  at::Tensor k_to_end;
+using kernels::Rule;
 
-  ChunkedHeads(const Heads& heads, const Chunks& batch)
-      : chunks(batch), rank(heads.v.size(2)), q(by_head(heads.q)), k(by_head(heads.k)), v(by_head(heads.v)) {
-    // In double precision, because decays come from differences of these sums.
-    const at::Tensor sums = chunks.gather(heads.log_decay).to(at::kDouble).cumsum(1).transpose(1, 2);
-    const at::Tensor so_far = sums.unsqueeze(3).expand({-1, -1, -1, rank}).flatten(2).unsqueeze(3);
-    const at::Tensor total = so_far.slice(2, -1);
-    const at::Tensor position = at::arange(so_far.size(2), so_far.options().dtype(at::kLong)).floor_divide(rank);
-    const at::Tensor later = position.unsqueeze(0) > position.unsqueeze(1);
-    between = (so_far - so_far.mT()).to(at::kFloat).masked_fill(later, -std::numeric_limits<float>::infinity()).exp();
-    from_start = so_far.to(at::kFloat).exp();
-    whole = total.to(at::kFloat).exp();
-    k_to_end = k * (total - so_far).to(at::kFloat).exp();
+// From that column to the end of its array.
+at::Tensor from_column(const Tensors& arrays, int64_t column) {
+  for (const at::Tensor& array : arrays) {
+    if (column < array.size(1)) return array.slice(1, column);
+    column -= array.size(1);
+  }
+  TORCH_CHECK(false, "the heads' columns lie outside their rows");
+}
+
+// One call of the kernels, with all that it needs again to go backward.
+struct Call {
+  Heads heads;
+  Tensors arrays;
+  Layout layout;
+  at::Tensor state_in, links;
+
+  [[nodiscard]] Operands operands() const { return Operands(from_column(arrays, heads.columns.v)); }
+
+  [[nodiscard]] kernels::HeadRows rows_of(const Tensors& all) const {
+    const kernels::HeadSizes& sizes = heads.sizes;
+    const auto rows = [&](const Operands& like, int column, int width) {
+      const at::Tensor part = from_column(all, column).narrow(1, 0, width);
+      TORCH_CHECK(part.stride(0) % kernels::kTile == 0 && part.storage_offset() % kernels::kTile == 0,
+                  "rows of heads must be padded");
+      return like.rows(part, width);
+    };
+    const Operands values = operands(), keys(from_column(arrays, heads.columns.k));
+    TORCH_CHECK(keys.precision() == (sizes.rule == Rule::delta ? kernels::Precision::fp32 : values.precision()),
+                "the keys have the wrong precision");
+    const kernels::HeadColumns& first = heads.columns;
+    return {rows(keys, first.q, sizes.key_width()),
+            rows(keys, first.k, sizes.key_width()),
+            rows(values, first.v, sizes.channels()),
+            rows(values, first.z, sizes.channels()),
+            rows(values, first.steps, sizes.step_groups() * sizes.heads),
+            sizes.angles > 0 ? rows(values, first.turns, sizes.angles) : kernels::Rows()};
   }
 
-  [[nodiscard]] at::Tensor by_head(const at::Tensor& rows) const {
-    return chunks.gather(rows.to(at::kFloat)).transpose(1, 2).flatten(2, 3);
+  [[nodiscard]] kernels::HeadParameters parameters_of(const Heads& values) const {
+    const kernels::HeadSizes& sizes = heads.sizes;
+    const Operands like = operands();
+    return {like.floats(values.per_head, {kernels::kPerHeadRows, sizes.heads}),
+            like.floats(values.keys, {2, 1 + sizes.heads, sizes.rank, sizes.states}),
+            like.floats(values.mimo, {kernels::kMimoWeights, sizes.heads, sizes.rank, sizes.head_size})};
   }
 
-  [[nodiscard]] at::Tensor zero_state() const { return v.new_zeros({v.size(1), v.size(3), k.size(3)}); }
+  [[nodiscard]] kernels::HeadInputs inputs() const {
+    const Operands like = operands();
+    return {packing_of(layout, arrays[0]),
+            like.precision(),
+            heads.sizes,
+            rows_of(arrays),
+            parameters_of(heads),
+            incoming(like, layout, state_in, heads.sizes.channels(), heads.sizes.states),
+            links.data_ptr<float>()};
+  }
 
-  [[nodiscard]] at::Tensor output(const at::Tensor& u, const at::Tensor& entries) const {
-    const at::Tensor y = (q.matmul(k.mT()) * between).matmul(u) + from_start * q.matmul(entries.mT());
-    return chunks.scatter(y.unflatten(2, {-1, rank}).transpose(1, 2));
+  Tensors forward() {
+    const Operands like = operands();
+    const int channels = heads.sizes.channels(), states = heads.sizes.states;
+    links = like.new_floats({heads.sizes.link_floats(layout.packing())});
+    const at::Tensor y = like.new_rows(channels), state_out = new_slots(like, layout.slots_out(), channels, states);
+    like.launch(kernels::HeadsForward{inputs(), like.rows(y, channels),
+                                      like.floats(state_out, {layout.slots_out(), channels, states})});
+    return {y, state_out};
+  }
+
+  Tensors operator()(const Tensors& d_outputs) const {
+    const Operands like = operands();
+    const int channels = heads.sizes.channels();
+    const auto empty_like = [](const at::Tensor& x) { return x.defined() ? x.new_empty(x.sizes()) : at::Tensor(); };
+    const at::Tensor d_y = d_outputs[0].defined() ? d_outputs[0].contiguous() : like.new_rows(channels).zero_();
+    const SlotGradients d_states(like, layout, state_in, d_outputs[1], channels, heads.sizes.states);
+    const Heads d{
+        .per_head = empty_like(heads.per_head), .keys = empty_like(heads.keys), .mimo = empty_like(heads.mimo)};
+    Tensors gradients;
+    for (const at::Tensor& array : arrays) gradients.push_back(empty_like(array));
+    from_column(gradients, heads.columns.steps).zero_();
+    like.launch(kernels::HeadsBackward{inputs(), like.rows(d_y, channels), d_states.out_data, rows_of(gradients),
+                                       parameters_of(d), d_states.in_data});
+    gradients.insert(gradients.end(), {d.per_head, d.keys, d.mimo, d_states.in});
+    return gradients;
   }
 };
 
 }  // namespace
 
-at::Tensor ssd(const Heads& heads, const Chunks& chunks, at::Tensor& state) {
-  const ChunkedHeads c(heads, chunks);
-  const at::Tensor entries =
-      chunks.carry(c.zero_state(), state, {c.whole, c.v.mT().matmul(c.k_to_end)},
-                   [](const at::Tensor& h, const Tensors& round) { return round[1].addcmul(round[0], h); });
-  return c.output(c.v, entries);
+at::Tensor Heads::run(const Tensors& arrays, const Layout& layout, at::Tensor& state) const {
+  Tensors inputs = arrays;
+  inputs.insert(inputs.end(), {per_head, keys, mimo, state});
+  const Tensors outputs = differentiate(inputs, [&](bool) {
+    Call call{*this, arrays, layout, state};
+    return Pass{call.forward(), call};
+  });
+  state = outputs[1];
+  return outputs[0];
 }
 
-// Each u = β·(v − decayed state·k) depends on the chunk's earlier ones through a triangular system, whose
-// solution is a part of its own less a part that is linear in the state before the chunk.
-at::Tensor delta_rule(const Heads& heads, const at::Tensor& beta, const Chunks& chunks, at::Tensor& state) {
-  const ChunkedHeads c(heads, chunks);
-  const at::Tensor strength = c.by_head(beta.unsqueeze(2).unsqueeze(3));
-  const Tensors solved = at::linalg_solve_triangular(strength * c.k.matmul(c.k.mT()) * c.between,
-                                                     strength * at::cat({c.v, c.from_start * c.k}, 3),
-                                                     /*upper=*/false, /*left=*/true, /*unitriangular=*/true)
-                             .split_with_sizes({c.v.size(3), c.k.size(3)}, 3);
-  const auto written = [](const at::Tensor& h, const Tensors& parts) { return parts[0] - parts[1].matmul(h.mT()); };
-  const at::Tensor entries = chunks.carry(c.zero_state(), state, {solved[0], solved[1], c.whole, c.k_to_end},
-                                          [&](const at::Tensor& h, const Tensors& round) {
-                                            return written(h, round).mT().matmul(round[3]).addcmul(round[2], h);
-                                          });
-  return c.output(written(entries, solved), entries);
+int64_t Heads::backward_bytes(const kernels::HeadSizes& sizes, at::ScalarType precision) {
+  const auto element = static_cast<int64_t>(at::elementSize(precision));
+  // The state before each chunk takes up to three elements a value, and each head has its own keys' gradients.
+  const int64_t entries = sizes.rank * sizes.state_size() / kernels::kTile * (sizes.rule == Rule::delta ? 4 : 2);
+  return entries * (precision == at::kFloat ? 3 : 1) +
+         element * sizes.heads * (2 * sizes.rank * sizes.states + sizes.angles);
 }
 
-HeadSizes mamba_head_sizes(const Config& config) {
+kernels::HeadSizes padded_head_sizes(Rule rule, int64_t heads, int64_t head_size, int64_t states) {
+  return {rule,           static_cast<int>(heads),     padded(head_size),
+          padded(states), static_cast<int>(head_size), static_cast<int>(states)};
+}
+
+kernels::HeadSizes mamba_head_sizes(Rule rule, const Config& config) {
   const Settings settings = config.ssm_settings();
   const int64_t channels = config.width * settings.size("expand", 2, 1, kMostExpansion);
   const int64_t head_size = settings.size("headdim", 64, 1, channels);
   settings.require(channels % head_size == 0, "headdim must divide expand times d_model");
-  return {channels / head_size, head_size, settings.size("d_state", 128, 1, kMostHeadStates)};
-}
-
-int64_t HeadSizes::bytes_per_row() const {
-  const int64_t floats =
-      rank * (16 * head_size + 12 * states) + 5 * rank * rank * kChunkRows + 5 * head_size * states / kChunkRows;
-  return heads * floats * int64_t{sizeof(float)};
+  return padded_head_sizes(rule, channels / head_size, head_size,
+                           settings.size("d_state", 128, 1, kernels::kMostHeadStates));
 }
 
 }  // namespace dnamamba::models

@@ -1,34 +1,29 @@
-// The recurrences of reference/matrix_state.hpp for a packed batch, a chunk at a time, as matrix products.
-// They are chains of libtorch operations in fp32: right on both devices, and tuned for neither.
+// The recurrences of kernels/matrix_state.hpp on tensors, with their gradients.
 #pragma once
 
-#include "models/chunks.hpp"
+#include "kernels/step.hpp"
 #include "models/config.hpp"
+#include "models/gradient.hpp"
+#include "models/layout.hpp"
 
 namespace dnamamba::models {
 
-// H heads of rank R. q and k may have one head that all share.
 struct Heads {
-  at::Tensor q, k;       // [rows, H, R, N]
-  at::Tensor v;          // [rows, H, R, P]
-  at::Tensor log_decay;  // [rows, H]
+  kernels::HeadSizes sizes;
+  // Counted through a block's arrays of rows as if they stood side by side. The steps end theirs.
+  kernels::HeadColumns columns;
+  at::Tensor per_head, keys, mimo;  // see kernels::HeadParameters
+
+  // Returns y, of v's type, and replaces the state [slots, H·P, N] by the outgoing one.
+  [[nodiscard]] at::Tensor run(const Tensors& arrays, const Layout& layout, at::Tensor& state) const;
+
+  // What its backward pass takes for each position, beside the gradients of its inputs.
+  static int64_t backward_bytes(const kernels::HeadSizes& sizes, at::ScalarType precision);
 };
 
-// Both return y, shaped like v, and replace the state [slots, H, P, N] by the outgoing one.
-at::Tensor ssd(const Heads& heads, const Chunks& chunks, at::Tensor& state);
-// With β [rows, H], and R = 1.
-at::Tensor delta_rule(const Heads& heads, const at::Tensor& beta, const Chunks& chunks, at::Tensor& state);
-
-struct HeadSizes {
-  int64_t heads = 0, head_size = 0, states = 0, rank = 1;  // H, P, N, R
-
-  // An estimate, which errs high, of what a block around either recurrence takes.
-  [[nodiscard]] int64_t bytes_per_row() const;
-};
-
-inline constexpr int64_t kMostHeadStates = 256;
+kernels::HeadSizes padded_head_sizes(kernels::Rule rule, int64_t heads, int64_t head_size, int64_t states);
 
 // From the keys that Mamba-2 and Mamba-3 share.
-HeadSizes mamba_head_sizes(const Config& config);
+kernels::HeadSizes mamba_head_sizes(kernels::Rule rule, const Config& config);
 
 }  // namespace dnamamba::models

@@ -2,6 +2,7 @@
 #include <ATen/ops/silu.h>
 
 #include "models/layers.hpp"
+#include "models/step_builder.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -18,8 +19,13 @@ class MlpBlock : public Block {
 
   at::Tensor forward(const at::Tensor& stream, const Layout& /*layout*/, at::ScalarType precision,
                      BlockState& /*state*/) const override {
-    const Tensors value_and_gate = project_in(stream, norm_, in_proj_, precision).chunk(2, 1);
-    return project_out(stream, value_and_gate[0] * at::silu(value_and_gate[1]), out_proj_, precision);
+    const Projected in = project_in(stream, (in_proj_ * norm_).chunk(2), precision);
+    return project_out(in.stream, in.rows[0] * at::silu(in.rows[1]), out_proj_);
+  }
+
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
+    StepBuilder builder(stream);
+    return builder.finish(kernels::MlpStep{builder.frame(in_proj_ * norm_, out_proj_)});
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {

@@ -1,48 +1,12 @@
 #include "models/operations.hpp"
 
-#include "models/launch.hpp"
 #include "models/products.hpp"
+#include "models/slots.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-constexpr float kNormEpsilon = 1e-5F;
-
 int columns(const at::Tensor& matrix) { return static_cast<int>(matrix.size(1)); }
-
-const kernels::Packing& packing_of(const Layout& layout, const at::Tensor& activations) {
-  TORCH_CHECK(layout.packing().rows == activations.size(0), "the layout is for another batch");
-  return layout.packing();
-}
-
-at::Tensor new_slots(const Operands& operands, int64_t slots, int64_t rows, int64_t channels) {
-  return slots == 0 ? at::Tensor() : operands.new_floats({slots, rows, channels});
-}
-
-const float* incoming(const Operands& operands, const Layout& layout, const at::Tensor& state, int64_t rows,
-                      int64_t channels) {
-  if (layout.slots_in() == 0) return nullptr;
-  TORCH_CHECK(state.defined() && state.size(0) >= layout.slots_in(), "a sequence starts from a state that is missing");
-  return operands.floats(state, {state.size(0), rows, channels});
-}
-
-// The gradients of the slots on both sides of a backward pass.
-struct SlotGradients {
-  at::Tensor in, out;
-  float* in_data;
-  const float* out_data;
-
-  SlotGradients(const Operands& operands, const Layout& layout, const at::Tensor& state_in, const at::Tensor& d_out,
-                int64_t rows, int64_t channels)
-      : in(new_slots(operands, layout.slots_in(), rows, channels)),
-        out(d_out.defined() ? d_out.contiguous() : new_slots(operands, layout.slots_out(), rows, channels)),
-        in_data(operands.floats(in, {layout.slots_in(), rows, channels})),
-        out_data(operands.floats(out, {layout.slots_out(), rows, channels})) {
-    TORCH_CHECK(layout.uses_each_slot_once() && (!in.defined() || in.sizes() == state_in.sizes()),
-                "a forked or unused state has no gradient");
-    if (out.defined() && !d_out.defined()) out.zero_();
-  }
-};
 
 kernels::ConvInputs conv_inputs(const Conv& conv, const Operands& operands, const Layout& layout) {
   const int channels = columns(conv.x);
@@ -76,25 +40,26 @@ kernels::ScanInputs scan_inputs(const Scan& scan, const Operands& operands, cons
 
 }  // namespace
 
-Normed normalise(const at::Tensor& stream, at::ScalarType precision) {
-  const at::Tensor values = stream.new_empty(stream.sizes(), precision);
-  const Operands operands(values);
-  const at::Tensor scale = operands.new_floats({stream.size(0)});
-  operands.launch(kernels::NormForward{operands.precision(), stream.size(0), columns(stream), kNormEpsilon,
-                                       operands.floats(stream, values.sizes()), values.data_ptr(),
-                                       scale.data_ptr<float>()});
-  return {values, scale};
+Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon) {
+  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == precision, "a norm does not add precision");
+  const at::Tensor values = x.new_empty(x.sizes(), precision);
+  const Operands source(x), operands(values);
+  const at::Tensor scale = operands.new_floats({x.size(0)});
+  operands.launch(kernels::NormForward{source.precision(), operands.precision(), x.size(0), columns(x), epsilon,
+                                       source.dense(x, columns(x)), values.data_ptr(), scale.data_ptr<float>()});
+  return {values, scale, x.scalar_type()};
 }
 
 at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass) {
-  const Operands operands(normed.values);
   const at::IntArrayRef shape = normed.values.sizes();
   const int width = columns(normed.values);
-  at::Tensor d_stream = operands.new_floats(shape);
-  operands.launch(kernels::NormBackward{operands.precision(), shape[0], width, operands.dense(normed.values, width),
-                                        operands.floats(normed.scale, {shape[0]}), operands.dense(d_normed, width),
-                                        operands.floats(d_bypass, shape), d_stream.data_ptr<float>()});
-  return d_stream;
+  at::Tensor d_x = normed.values.new_empty(shape, normed.source_type);
+  const Operands source(d_x), operands(normed.values);
+  operands.launch(kernels::NormBackward{source.precision(), operands.precision(), shape[0], width,
+                                        operands.dense(normed.values, width), operands.floats(normed.scale, {shape[0]}),
+                                        operands.dense(d_normed, width),
+                                        d_bypass.defined() ? source.dense(d_bypass, width) : nullptr, d_x.data_ptr()});
+  return d_x;
 }
 
 at::Tensor Conv::forward(const Layout& layout, const at::Tensor& u) const {

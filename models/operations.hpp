@@ -4,15 +4,17 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/rms_norm.hpp"
 #include "models/layout.hpp"
 
 namespace dnamamba::models {
 
 struct Normed {
   at::Tensor values, scale;
+  at::ScalarType source_type;
 };
 
-Normed normalise(const at::Tensor& stream, at::ScalarType precision);
+Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon = kernels::kNormEpsilon);
 // `d_bypass` may be undefined.
 at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass);
 

@@ -54,7 +54,8 @@ void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& w
     } else if (to.is_cuda()) {
       at::addmm_out(to, to, from, cast, at::kFloat);
     } else {
-      to.add_(from.mm(cast));
+      // The product must not be rounded before it is added.
+      to.addmm_(from.to(at::kFloat), cast.to(at::kFloat));
     }
   };
   if (x.is_cuda()) {

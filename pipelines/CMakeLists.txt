@@ -10,6 +10,8 @@ add_library(dnamamba_pipelines STATIC
   engine.cpp
   failure.cpp
   finetune.cpp
+  generate.cpp
+  generator.cpp
   info.cpp
   model_source.cpp
   next_base_objective.cpp

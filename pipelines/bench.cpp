@@ -9,6 +9,7 @@
 #include "io/output_file.hpp"
 #include "models/gpu.hpp"
 #include "pipelines/engine.hpp"
+#include "pipelines/generator.hpp"
 #include "pipelines/genome_windows.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/next_base_objective.hpp"
@@ -31,6 +32,8 @@ struct Case {
 std::vector<Case> choose_cases(const BenchOptions& options, const Runtime& runtime) {
   const bool gpu = runtime.device().is_cuda();
   std::vector<BenchShape> shapes = options.shapes;
+  const bool generates = options.mode == BenchMode::generation;
+  if (shapes.empty() && generates) shapes = {{1, 1024}, {suitable_sequences(runtime), 1024}};
   if (shapes.empty() && gpu) shapes = {{6912, 152}, {1024, 1024}, {16, 65536}, {1, 1048576}};
   if (shapes.empty()) shapes = {{14 * runtime.threads(), 152}, {2 * runtime.threads(), 1024}, {1, 4096}};
   std::vector<Case> cases;
@@ -40,7 +43,8 @@ std::vector<Case> choose_cases(const BenchOptions& options, const Runtime& runti
     }
     cases.push_back({options.model, shape});
   }
-  if (gpu && options.shapes.empty() && !options.model.any()) cases.push_back({{.preset = "7m"}, {4, 131072}});
+  if (gpu && !generates && options.shapes.empty() && !options.model.any())
+    cases.push_back({{.preset = "7m"}, {4, 131072}});
   return cases;
 }
 
@@ -103,6 +107,18 @@ struct Bench {
     return static_cast<double>(kStepsPerRun * test.tokens()) / seconds / 1e6;
   }
 
+  [[nodiscard]] io::Json generation_rate(const models::Model& model, const Case& test) const {
+    const auto prompt = std::make_shared<const Prompt>(Prompt{.tokens = {io::kTokenA}});
+    const double seconds = median_seconds(options.repeats, [&] {
+      int64_t sample = 0;
+      run_generator(
+          model, runtime, {.length = test.shape.length, .batch_sequences = test.shape.batch},
+          [&] { return sample < test.shape.batch ? std::optional(Request{prompt, sample++}) : std::nullopt; },
+          [](const Request&, std::string_view) {});
+    });
+    return static_cast<double>(test.tokens()) / seconds / 1e6;
+  }
+
   // Since the last call, in GiB; null on a CPU.
   [[nodiscard]] io::Json peak_memory() const {
     if (runtime.device().is_cpu()) return {};
@@ -122,6 +138,10 @@ struct Bench {
       row[mode + "_mbp_per_s"] = rate;
       row[mode + "_gpu_gib"] = rate.is_null() ? rate : memory;
     };
+    if (options.mode == BenchMode::generation) {
+      record("generation", generation_rate(model, test));
+      return row;
+    }
     record("inference", options.mode != BenchMode::training ? inference_rate(model, test) : io::Json());
     record("training", options.mode != BenchMode::inference ? training_rate(model, test) : io::Json());
     return row;

@@ -8,7 +8,7 @@ struct BenchShape {
   int64_t batch = 0, length = 0;
 };
 
-enum class BenchMode : uint8_t { inference, training, both };
+enum class BenchMode : uint8_t { inference, training, both, generation };
 
 struct BenchOptions {
   CommonOptions common;

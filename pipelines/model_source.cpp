@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "io/error.hpp"
+#include "io/files.hpp"
 #include "io/log.hpp"
 #include "models/model_folder.hpp"
 
@@ -60,6 +61,19 @@ models::Model open_model(const std::string& name, const Runtime& runtime) {
                        model.describe(), model.card.context ? std::to_string(*model.card.context) : "not stated",
                        model.card.checksums.at(models::kWeightsFile)));
   return model;
+}
+
+void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
+                 const std::string& output) {
+  inputs.push_back(reference);
+  io::check_inputs(inputs);
+  io::check_output_is_no_input(output, models::model_files(model));
+  io::check_output_is_no_input(output, inputs);
+}
+
+std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card) {
+  if (asked == 0) return std::nullopt;
+  return asked ? asked : card.context;
 }
 
 models::Config config_for(const ShapeOptions& shape) {

@@ -11,4 +11,11 @@ models::Model open_model(const std::string& name, const Runtime& runtime);
 
 models::Config config_for(const ShapeOptions& shape);
 
+// Before any work: the inputs can be read, and the output is none of them and no file of the model.
+void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
+                 const std::string& output);
+
+// What --context asks for, or the model's trained length. Empty for no limit.
+std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card);
+
 }  // namespace dnamamba::pipelines

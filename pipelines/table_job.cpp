@@ -6,12 +6,10 @@
 #include <map>
 #include <utility>
 
-#include "io/files.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
 #include "io/tsv.hpp"
 #include "io/units.hpp"
-#include "models/model_folder.hpp"
 #include "pipelines/model_source.hpp"
 
 namespace dnamamba::pipelines {
@@ -93,20 +91,10 @@ class TableWriter {
   io::Progress progress_;
 };
 
-void check_paths(const InferenceOptions& options) {
-  std::vector<std::string> inputs = options.inputs;
-  inputs.push_back(options.reference);
-  io::check_inputs(inputs);
-  io::check_output_is_no_input(options.output, models::model_files(options.model));
-  io::check_output_is_no_input(options.output, inputs);
-}
-
 EngineSettings engine_settings(const InferenceOptions& options, const TableSpec& spec, const models::Card& card) {
   const bool both = options.strand == StrandChoice::from_model ? card.strands == models::Strands::both
                                                                : options.strand == StrandChoice::both;
-  auto context = options.context ? options.context : card.context;
-  if (context == 0) context.reset();
-  return {spec.output, spec.pool, both, context, options.batch_tokens};
+  return {spec.output, spec.pool, both, choose_context(options.context, card), options.batch_tokens};
 }
 
 }  // namespace
@@ -118,7 +106,7 @@ std::string_view missing_reason(const Result& result) {
 }
 
 void run_table_job(const InferenceOptions& options, const std::function<TableSpec(const models::Model&)>& describe) {
-  check_paths(options);
+  check_paths(options.model, options.inputs, options.reference, options.output);
   const Runtime runtime(options.common);
   const models::Model model = open_model(options.model, runtime);
   const TableSpec spec = describe(model);

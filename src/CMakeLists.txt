@@ -5,6 +5,7 @@ add_executable(dnamamba
   config_file.cpp
   embed.cpp
   finetune.cpp
+  generate.cpp
   info.cpp
   main.cpp
   pretrain.cpp

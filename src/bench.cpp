@@ -22,16 +22,17 @@ pipelines::BenchShape parse_shape(const std::string& value) {
 Command bench_command() {
   using pipelines::BenchMode;
   const auto options = std::make_shared<pipelines::BenchOptions>();
-  const Options own{
-      {"--shape", "BATCHxLENGTH", "A batch to time; repeat it for several (default: a standard set)",
-       [&shapes = options->shapes](const std::string& value) { shapes.push_back(parse_shape(value)); },
-       Option::Kind::repeatable},
-      {"--mode", "NAME", "inference, training or both (default)",
-       choice(options->mode,
-              {{"inference", BenchMode::inference}, {"training", BenchMode::training}, {"both", BenchMode::both}})},
-      {"--repeats", "N", "Take the median of N runs (default: 5)", count(options->repeats)},
-      flag("--json", "Write JSON, not a table", options->json),
-      output_option(options->output)};
+  const Options own{{"--shape", "BATCHxLENGTH", "A batch to time; repeat it for several (default: a standard set)",
+                     [&shapes = options->shapes](const std::string& value) { shapes.push_back(parse_shape(value)); },
+                     Option::Kind::repeatable},
+                    {"--mode", "NAME", "inference, training, both (default) or generation",
+                     choice(options->mode, {{"inference", BenchMode::inference},
+                                            {"training", BenchMode::training},
+                                            {"both", BenchMode::both},
+                                            {"generation", BenchMode::generation}})},
+                    {"--repeats", "N", "Take the median of N runs (default: 5)", count(options->repeats)},
+                    flag("--json", "Write JSON, not a table", options->json),
+                    output_option(options->output)};
   return {"bench", "Measure inference and training speed on this machine",
           "  dnamamba bench\n"
           "  dnamamba bench --preset 7m --shape 4x128Ki --mode inference --json",

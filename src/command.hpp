@@ -19,6 +19,7 @@ struct Option {
   Setter set;
   Kind kind = Kind::single;
   std::string group = "Options";
+  bool may_be_absent = false;  // for inputs
 };
 
 using Options = std::vector<Option>;
@@ -34,6 +35,7 @@ Command finetune_command();
 Command classify_command();
 Command embed_command();
 Command score_command();
+Command generate_command();
 Command bench_command();
 Command info_command();
 

@@ -50,7 +50,7 @@ int run(const CLI::App& parsed, const Command& command) {
     const std::string name = long_name(option);
     std::vector<std::string> values = parsed.get_option(name)->results();
     if (values.empty()) values = from_file[name];
-    if (values.empty() && option.kind == Option::Kind::inputs) {
+    if (values.empty() && option.kind == Option::Kind::inputs && !option.may_be_absent) {
       throw UsageError("give at least one input file (- is stdin); see `dnamamba " + command.name + " --help`");
     }
     try {

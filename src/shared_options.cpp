@@ -74,8 +74,7 @@ Options shape_options(pipelines::ShapeOptions& target) {
       {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
        {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
        {"--width", "N", "Width, instead of the preset's", count(target.width)},
-       {"--mixer", "NAME", "mamba1 (default); or, untuned and much slower, mamba2, mamba3 or gated-deltanet",
-        text(target.mixer)},
+       {"--mixer", "NAME", "mamba1 (default), mamba2, mamba3 or gated-deltanet", text(target.mixer)},
        {"--mimo-rank", "N", "For mamba3: N inputs and outputs to each head's state", count(target.mimo_rank)},
        flag("--negative-eigenvalues", "For gated-deltanet: let an update flip the state's sign",
             target.negative_eigenvalues),
@@ -101,8 +100,7 @@ Options inference_options(pipelines::InferenceOptions& target) {
   return joined(
       {{{"inputs", "FILE", "FASTA, FASTQ, SAM, BAM or CRAM; plain, gzip or zstd; - is stdin", collect(target.inputs),
          Kind::inputs},
-        {"-m,--model", "MODEL", "A model's folder or a bundled name (default: " + target.model + ")",
-         text(target.model)},
+        model_option(target.model),
         output_option(target.output),
         {"--reference", "FASTA", "The reference of a CRAM", text(target.reference)},
         {"--strand", "NAME", "forward, or both for the mean of the two (default: the model's)",
@@ -121,6 +119,10 @@ Option pool_option(pipelines::PoolChoice& target) {
 
 Option window_option(pipelines::InferenceOptions& target) {
   return {"--window", "N", "One row for each window of N bases", count(target.window)};
+}
+
+Option model_option(std::string& target) {
+  return {"-m,--model", "MODEL", "A model's folder or a bundled name (default: " + target + ")", text(target)};
 }
 
 Option output_option(std::string& target) {

@@ -16,6 +16,7 @@ Options inference_options(pipelines::InferenceOptions& target);
 
 Option pool_option(pipelines::PoolChoice& target);
 Option window_option(pipelines::InferenceOptions& target);
+Option model_option(std::string& target);
 Option output_option(std::string& target);
 
 int exit_code(pipelines::Outcome outcome);

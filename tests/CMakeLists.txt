@@ -14,6 +14,7 @@ endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
 dnamamba_tests(file_tests
+  commands/generate_test.cpp
   commands/inference_test.cpp
   commands/plumbing_test.cpp
   commands/training_test.cpp
@@ -34,8 +35,9 @@ dnamamba_tests(tensor_tests
   kernels/selective_scan_test.cpp
   models/backbone_test.cpp
   models/golden_test.cpp
-  models/matrix_state_test.cpp
+  models/mixers_test.cpp
   models/model_folder_test.cpp
+  models/sampler_test.cpp
   pipelines/engine_test.cpp
   pipelines/trainer_test.cpp
   support/tensors.cpp)

@@ -29,27 +29,31 @@ float mean_product(const float* left, const float* right, size_t width) {
 }
 
 void normalise_rows(const NormForward& op, int64_t begin, int64_t end) {
-  std::vector<float> normed(op.width);
+  std::vector<float> x(op.width);
   for (int64_t row = begin; row < end; ++row) {
-    const float* x = op.x + row * op.width;
-    const float scale = 1 / std::sqrt(mean_product(x, x, op.width) + op.epsilon);
-    for (int j = 0; j < op.width; ++j) normed[j] = scale * x[j];
-    write_floats(op.precision, normed.data(), op.width, op.normed, row * op.width);
+    read_floats(op.x_precision, op.x, row * op.width, op.width, x.data());
+    const float scale = 1 / std::sqrt(mean_product(x.data(), x.data(), op.width) + op.epsilon);
+    for (float& value : x) value *= scale;
+    write_floats(op.precision, x.data(), op.width, op.normed, row * op.width);
     op.scale[row] = scale;
   }
 }
 
 void unnormalise_rows(const NormBackward& op, int64_t begin, int64_t end) {
-  std::vector<float> normed(op.width), d_normed(op.width);
+  std::vector<float> normed(op.width), d_normed(op.width), d_x(op.width);
   for (int64_t row = begin; row < end; ++row) {
     const int64_t at = row * op.width;
     read_floats(op.precision, op.normed, at, op.width, normed.data());
     read_floats(op.precision, op.d_normed, at, op.width, d_normed.data());
     const float along_x = mean_product(normed.data(), d_normed.data(), op.width);
     const float scale = op.scale[row];
-    for (int j = 0; j < op.width; ++j) op.d_x[at + j] = scale * (d_normed[j] - normed[j] * along_x);
-    if (op.d_bypass == nullptr) continue;
-    for (int j = 0; j < op.width; ++j) op.d_x[at + j] += op.d_bypass[at + j];
+    if (op.d_bypass != nullptr) {
+      read_floats(op.x_precision, op.d_bypass, at, op.width, d_x.data());
+    } else {
+      std::fill(d_x.begin(), d_x.end(), 0.F);
+    }
+    for (int j = 0; j < op.width; ++j) d_x[j] += scale * (d_normed[j] - normed[j] * along_x);
+    write_floats(op.x_precision, d_x.data(), op.width, op.d_x, at);
   }
 }
 

@@ -13,7 +13,8 @@ class Plumbing : public InFolder {
 
 TEST_F(Plumbing, VersionHelpAndInfo) {
   EXPECT_THAT(succeed("dnamamba --version"), testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+\n"));
-  for (const std::string command : {"", "pretrain", "finetune", "classify", "embed", "score", "bench", "info"}) {
+  for (const std::string command :
+       {"", "pretrain", "finetune", "classify", "embed", "score", "generate", "bench", "info"}) {
     EXPECT_THAT(succeed("dnamamba " + command + " --help"), HasSubstr("Examples:\n  dnamamba " + command));
   }
   EXPECT_THAT(succeed("ln -s $(which dnamamba) link; ./link info"),
@@ -113,6 +114,7 @@ TEST_F(Plumbing, BenchReportsBothModes) {
   for (const char* rate : {"inference_mbp_per_s", "training_mbp_per_s"})
     EXPECT_GT(results[0].at(rate).get<double>(), 0);
   EXPECT_EQ(parse_table(succeed(bench + " --mode inference")).at(1).at("training_mbp_per_s"), "NA");
+  EXPECT_GT(std::stod(parse_table(succeed(bench + " --mode generation")).at(1).at("generation_mbp_per_s")), 0);
 }
 
 }  // namespace

@@ -88,23 +88,27 @@ TEST_P(HugeArrays, NormAndSum) {
   EXPECT_LT(relative_error(sums[-1], to_tensor(period).sum(0)), 1e-5);
 }
 
-// Here it is in_proj's output, 512 wide, that passes 2^31 elements.
+// Here it is in_proj's output, 512 or more wide, that passes 2^31 elements, and the states that gradients start from.
 TEST_P(HugeArrays, WholeModel) {
   const at::Tensor period = (random({kPeriod}).abs() * 100).to(at::kLong).remainder(4).add(7).to(at::kByte);
   const at::Tensor weights = random({kPeriod, 16});
-  const auto run = [&](int64_t copies) {
-    const models::Model model({.layers = 1, .width = 128}, models::fresh_weights(0), GetParam().device);
-    models::State state;
-    const at::Tensor logits = model.backbone().logits(model.backbone().features(
-        period.repeat({copies}), layout_of(copies, copies * kPeriod), GetParam().precision, state));
-    (logits.view({copies, kPeriod, 16}) * weights).mean().backward();
-    std::vector results{logits.slice(0, -kPeriod).detach().clone()};
-    for (const auto& parameter : model.parameters()) results.push_back(parameter.value.grad());
-    return results;
-  };
-  const auto expected = run(1), actual = run(kPeriods / 2);
-  for (size_t i = 0; i < expected.size(); ++i)
-    EXPECT_LT(relative_error(actual[i], expected[i]), 2e-2) << "result " << i;
+  for (const models::Mixer& mixer : models::mixers()) {
+    models::Config config{.layers = 1, .width = 128, .ssm = mixer.fresh_settings(128)};
+    config.ssm["layer"] = mixer.layer_name;
+    const auto run = [&](int64_t copies) {
+      const models::Model model(config, models::fresh_weights(0), GetParam().device);
+      models::State state;
+      const at::Tensor logits = model.backbone().logits(model.backbone().features(
+          period.repeat({copies}), layout_of(copies, copies * kPeriod), GetParam().precision, state));
+      (logits.view({copies, kPeriod, 16}) * weights).mean().backward();
+      std::vector results{logits.slice(0, -kPeriod).detach().clone()};
+      for (const auto& parameter : model.parameters()) results.push_back(parameter.value.grad());
+      return results;
+    };
+    const auto expected = run(1), actual = run(kPeriods / 2);
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_LT(relative_error(actual[i], expected[i]), 2e-2) << mixer.option_name << ", result " << i;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, HugeArrays, testing::Values(devices().back()), testing::PrintToStringParamName());

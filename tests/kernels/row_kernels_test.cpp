@@ -27,6 +27,18 @@ TEST_P(RowKernels, NormMatchesTheReference) {
   }
 }
 
+TEST_P(RowKernels, NormOfActivationsMatchesTheReference) {
+  for (const int64_t width : {7, 12, 256}) {
+    const at::Tensor x = activations(37, width), d_normed = activations(37, width);
+    const models::Normed normed = models::normalise(x, GetParam().precision, 0.5);
+    const at::Tensor d_x = models::normalise_backward(normed, d_normed, {});
+    EXPECT_EQ(d_x.scalar_type(), x.scalar_type());
+    EXPECT_LT(relative_error(normed.values, to_tensor(reference::rms_norm(to_matrix(x), 0.5))), tolerance(GetParam()));
+    EXPECT_LT(relative_error(d_x, to_tensor(reference::rms_norm_gradient(to_matrix(x), 0.5, to_matrix(d_normed)))),
+              tolerance(GetParam()));
+  }
+}
+
 TEST_P(RowKernels, MaskedSumMatchesTheReference) {
   for (const Case& test : cases()) {
     SCOPED_TRACE(test.name);

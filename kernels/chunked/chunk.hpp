@@ -1,0 +1,211 @@
+// A chunk is the positions of one head that fill a square's 16 rows: 16/R of them, once for each rank.
+#pragma once
+
+#include "kernels/chunked/squares.hpp"
+#include "kernels/matrix_state.hpp"
+#include "kernels/rms_norm.hpp"
+
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
+
+// What is known of a head at compile time. States and angles are counted in squares.
+template <Rule Recurrence, class Element, int States = kAnyCount,
+          int Angles = Recurrence == Rule::mamba3 ? kAnyCount : 0,
+          int Rank = Recurrence == Rule::mamba3 ? kAnyCount : 1>
+struct Shape {
+  using T = Element;
+  static constexpr Rule kRule = Recurrence;
+  static constexpr bool kTuned = States != kAnyCount;
+  // The delta rule feeds its rounding errors back, and its output norm magnifies them.
+  static constexpr int kTerms = std::is_same_v<T, float> ? kExact : (kRule == Rule::delta ? 2 : 1);
+  static constexpr int kMostStates = kTuned ? States : kMostHeadStates / kTile;
+  static constexpr int kMostAngles = Angles == kAnyCount ? kMostStates / 2 : std::max(Angles, 1);
+  using Op = Operand<kTerms>;
+
+  Count<States> states;
+  Count<Angles> angles;
+  Count<Rank> rank;
+  Count<kAnyCount> values;
+  bool has_mimo_weights;
+
+  // A tuned shape's shelf must also fit in shared memory.
+  static bool suits(const HeadInputs& in) {
+    constexpr int kMostHeadSize = 128, kMostBiasedHeads = 24;
+    const HeadSizes& sizes = in.sizes;
+    return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
+           (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
+                        (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size <= kMostHeadSize &&
+                        (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads)));
+  }
+
+  static Shape of(const HeadInputs& in) {
+    const HeadSizes& sizes = in.sizes;
+    return {{sizes.states / kTile},
+            {sizes.angles / kTile},
+            {sizes.rank},
+            {sizes.head_size / kTile},
+            in.parameters.mimo != nullptr};
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE bool mimo() const { return Rank == kAnyCount ? has_mimo_weights : Rank > 1; }
+  [[nodiscard]] DNAMAMBA_INLINE int positions() const { return kTile / rank; }
+  // Where a state's square of the p-th values and the n-th states lies on a shelf.
+  [[nodiscard]] DNAMAMBA_INLINE int place(int p, int n) const { return p * states + n; }
+  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const { return values.value * states.value; }
+
+  [[nodiscard]] DNAMAMBA_INLINE RowIndex row_position() const { return row_index() & (positions() - 1); }
+  [[nodiscard]] DNAMAMBA_INLINE RowIndex row_rank() const { return row_index() / positions(); }
+  [[nodiscard]] DNAMAMBA_INLINE ColumnIndex column_position() const { return column_index() & (positions() - 1); }
+
+  // Of a square whose rows and columns are both positions: how the column's stands to the row's.
+  [[nodiscard]] DNAMAMBA_INLINE auto earlier() const { return column_position() < row_position(); }
+  [[nodiscard]] DNAMAMBA_INLINE auto later() const { return row_position() < column_position(); }
+  [[nodiscard]] DNAMAMBA_INLINE auto same_position() const { return equal(row_position(), column_position()); }
+
+  template <class X>
+  [[nodiscard]] DNAMAMBA_INLINE X sum_ranks(const X& x) const {
+    return fold_rows(x, positions());
+  }
+
+  // Each rank's row of a dense [R, width].
+  [[nodiscard]] DNAMAMBA_INLINE View<const float> per_rank(const float* first, int width) const {
+    return {first, row_rank() * width};
+  }
+
+  // Stores the gradient of such an array from its parts at each position.
+  DNAMAMBA_INLINE void store_per_rank(float* first, int width, int square, const Square& parts) const {
+    const Operand<1> same_rank(only(equal(row_rank(), column_index() / positions()), 1.F));
+    store(View<float>{first, where(equal(row_position(), 0), row_rank() * width, -1)}, square,
+          dots(same_rank, Operand<kExact>(parts).transposed()));
+  }
+};
+
+template <class S>
+struct Chunk {
+  using T = typename S::T;
+
+  const HeadInputs& in;
+  const S& shape;
+  int head;
+  int64_t row;
+  int rest;  // positions from here to the end of the sequence, or at least a chunk and one more
+
+  [[nodiscard]] DNAMAMBA_INLINE auto present() const { return shape.row_position() < rest; }
+  [[nodiscard]] DNAMAMBA_INLINE Chunk one_position_on() const { return {in, shape, head, row + 1, rest - 1}; }
+
+  // With a rank stride of 0, all ranks see the same values.
+  template <class Element = T>
+  [[nodiscard]] DNAMAMBA_INLINE View<Element> view(const Rows& rows, int column, int rank_stride = 0) const {
+    return {
+        static_cast<Element*>(rows.data) + (row * rows.stride + column),
+        where(present(), shape.row_position() * static_cast<int>(rows.stride) + shape.row_rank() * rank_stride, -1)};
+  }
+
+  // For writing what all ranks hold.
+  [[nodiscard]] DNAMAMBA_INLINE View<T> once(View<T> all) const {
+    all.offsets = where(equal(shape.row_rank(), 0), all.offsets, -1);
+    return all;
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE View<T> channels(const Rows& rows) const {
+    return view(rows, head * in.sizes.head_size);
+  }
+  [[nodiscard]] DNAMAMBA_INLINE View<T> steps(const Rows& rows, StepColumn group) const {
+    return view(rows, group * in.sizes.heads + head);
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE auto keys(const Rows& rows) const {
+    if constexpr (S::kRule == Rule::delta) {
+      return view<float>(rows, head * in.sizes.states);
+    } else {
+      return view(rows, 0, shape.states * kTile);
+    }
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE float parameter(PerHead which) const {
+    return in.parameters.per_head[which * in.sizes.heads + head];
+  }
+
+  DNAMAMBA_INLINE void prefetch_inputs(bool with_outputs) const {
+    prefetch(keys(in.rows.k), shape.states * kTile);
+    prefetch(once(channels(in.rows.v)), in.sizes.head_size);
+    prefetch(once(view(in.rows.steps, 0)), in.sizes.step_groups() * in.sizes.heads);
+    if constexpr (S::kRule == Rule::mamba3) prefetch(once(view(in.rows.turns, 0)), shape.angles * kTile);
+    if (!with_outputs) return;
+    prefetch(keys(in.rows.q), shape.states * kTile);
+    prefetch(once(channels(in.rows.z)), in.sizes.head_size);
+  }
+};
+
+// How much of the state lasts from one place in a chunk to another.
+template <class S>
+struct Decays {
+  const S& shape;
+  PerRow so_far;  // the logarithm of from_start
+  PerRow from_start, to_end;
+  float whole;
+
+  DNAMAMBA_INLINE Decays(const S& head_shape, const PerRow& logs) : shape(head_shape) {
+    const PerColumn each = only(column_index() < shape.positions(), as_columns(logs));
+    so_far = row_sums(where(shape.later(), 0.F, each));
+    from_start = exp_of(so_far);
+    to_end = exp_of(row_sums(only(shape.later(), each)));
+    whole = exp_of(total(each));
+  }
+
+  // From each column's position to each row's later one, and 0 elsewhere.
+  [[nodiscard]] DNAMAMBA_INLINE Square between() const {
+    return only(shape.earlier(), exp_of(so_far - as_columns(so_far)));
+  }
+
+  // The gradient of the logs, from each factor times its own gradient. A position takes just the factors that span
+  // it, where the shorter way, a running sum of differences, would leave only rounding errors if decay is fast.
+  [[nodiscard]] DNAMAMBA_INLINE PerRow backward(const Square& of_between, const PerRow& of_from_start,
+                                                const PerRow& of_to_end, float of_whole) const {
+    const PerColumn ending = as_columns(row_sums(of_between) + of_from_start) - column_sums(of_between);
+    return row_sums(where(shape.earlier(), as_columns(of_to_end), ending)) + of_whole;
+  }
+};
+
+// The gradients of one head's PerHead parameters, by row.
+struct PerHeadSums {
+  PerRow dt_bias{}, decay_log{}, skip{};
+};
+
+// Δ, which is 0 past the end of the sequence.
+template <class S>
+struct StepSize {
+  PerRow before_softplus, delta;
+
+  DNAMAMBA_INLINE StepSize(const Chunk<S>& chunk, StepColumn column)
+      : before_softplus(load_column(chunk.steps(chunk.in.rows.steps, column)) + chunk.parameter(kDtBias)),
+        delta(only(chunk.present(), softplus(before_softplus))) {}
+
+  DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, StepColumn column, const PerRow& d_delta, const Rows& d_steps,
+                                PerHeadSums& sums) const {
+    const View<typename S::T> to = chunk.once(chunk.steps(d_steps, column));
+    const PerRow d_dt = only(0 <= to.offsets, d_delta * sigmoid(before_softplus));
+    store_column(to, d_dt);
+    sums.dt_bias += d_dt;
+  }
+};
+
+// The states before each chunk, which a backward pass reads as the operands that the forward pass used.
+template <class S>
+struct Entry {
+  using Op = typename S::Op;
+
+  float* first;
+
+  DNAMAMBA_INLINE void put(int place, const Op& square) const {
+    if (first != nullptr) square.write(first + place * Op::kFloats);
+  }
+  [[nodiscard]] DNAMAMBA_INLINE Op get(int place) const { return Op::read(first + place * Op::kFloats); }
+};
+
+// Where a backward pass writes. Each head has its own columns of q's, k's and θ's gradients.
+struct Gradients {
+  Rows d_y;
+  HeadRows d_rows;
+};
+
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,0 +1,62 @@
+// The language of the chunked kernels. Each back end gives these, beside the arithmetic of values.hpp:
+//
+//   row_index, column_index      0 to 15
+//   row_channel                  the channel of each row, in a square whose rows were a loaded square's columns
+//   row_sums                     of a Square or a PerColumn
+//   fold_rows(x, period)         gives each row the sum of all rows whose index is the same modulo the period
+//   as_columns, as_rows          turn a PerRow into a PerColumn, and back
+//   exp_of, sigmoid, softplus, inverse, inverse_root, cos_and_sin
+//   load, store                  the i-th 16 columns of a View; load_column and store_column take its first
+//   prefetch                     a hint
+//   Operand<Terms>               a square ready for products, precise to at least 8 bits a term
+//   add_dots(sum, a, b)          sum += a·bᵀ
+//   Shelf                        numbered squares in memory, in a layout of the back end's own
+//   run_tasks                    calls task(index, shelf) for each index, in any order
+#pragma once
+
+#ifdef __CUDACC__
+#include "kernels/cuda/squares.cuh"
+#include "kernels/cuda/sum_rows.cuh"
+#else
+#include "kernels/cpu/squares.hpp"
+#endif
+
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
+
+// The terms that hold all of a float.
+inline constexpr int kExact = 3;
+
+// a·bᵀ
+template <int A, int B>
+DNAMAMBA_INLINE Square dots(const Operand<A>& a, const Operand<B>& b) {
+  Square sum{};
+  add_dots(sum, a, b);
+  return sum;
+}
+
+DNAMAMBA_INLINE PerColumn column_sums(const Square& x) {
+  const Square folded = fold_rows(x, 1);
+  PerColumn sums;
+  DNAMAMBA_UNROLLED
+  for (int column = 0; column < kOwnColumns; ++column) sums.at[0][column] = folded.at[0][column];
+  return sums;
+}
+
+DNAMAMBA_INLINE float total(const PerRow& x) { return fold_rows(x, 1).at[0][0]; }
+DNAMAMBA_INLINE float total(const PerColumn& x) { return row_sums(x).at[0][0]; }
+
+DNAMAMBA_INLINE Square identity() { return only(equal(row_index(), column_index()), 1.F); }
+
+// x·sigmoid(x), and its slope.
+struct Silu {
+  Square x, share;
+
+  DNAMAMBA_INLINE explicit Silu(const Square& input) : x(input), share(sigmoid(input)) {}
+
+  [[nodiscard]] DNAMAMBA_INLINE Square value() const { return x * share; }
+  [[nodiscard]] DNAMAMBA_INLINE Square slope() const {
+    return map([](float input, float s) { return s * (1 + input * (1 - s)); }, x, share);
+  }
+};
+
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,0 +1,23 @@
+#include <tbb/parallel_for.h>
+
+#include "kernels/step/blocks.hpp"
+#include "kernels/step/heads.hpp"
+#include "kernels/step/pick.hpp"
+
+namespace dnamamba::kernels::cpu {
+namespace {
+
+template <class Step>
+void run_steps(const Step& op, int64_t sequences, const Launch& /*launch*/) {
+  tbb::parallel_for(int64_t{0}, sequences, [&](int64_t sequence) { step(op, sequence); });
+}
+
+}  // namespace
+
+void run(const ScanStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
+void run(const HeadsStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
+void run(const MlpStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
+void run(const AttentionStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
+void run(const PickStep& op, const Launch& launch) { run_steps(op, op.sequences, launch); }
+
+}  // namespace dnamamba::kernels::cpu

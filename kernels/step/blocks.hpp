@@ -1,0 +1,84 @@
+// The steps of Mamba-1, the MLP and attention.
+#pragma once
+
+#include "kernels/step/frame.hpp"
+
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
+
+DNAMAMBA_INLINE void step(const ScanStep& op, int64_t sequence) {
+  Frame frame(op.frame, sequence);
+  const int channels = op.frame.mixed;
+  const float *u = frame.projected, *z = u + channels;
+  frame.convolve(op.conv);
+  float* selection = frame.take(op.rank + 2 * op.states);
+  multiply(op.x_proj, op.rank + 2 * op.states, channels, u, [&](int i, float sum) { selection[i] = sum; });
+
+  float* delta = frame.mixed;
+  each(channels, [&](int e) {
+    float sum = op.dt_bias[e];
+    for (int j = 0; j < op.rank; ++j) sum += selection[j] * op.dt_weight[j * channels + e];
+    delta[e] = softplus(sum);
+  });
+  const float *b = selection + op.rank, *c = b + op.states;
+  float* h = op.state + sequence * op.states * channels;
+  each(op.states, channels, [&](int n, int e) {
+    const int at = n * channels + e;
+    h[at] = expf(delta[e] * op.a[at]) * h[at] + delta[e] * b[n] * u[e];
+  });
+  each(channels, [&](int e) {
+    float y = op.d[e] * u[e];
+    for (int n = 0; n < op.states; ++n) y += c[n] * h[n * channels + e];
+    frame.mixed[e] = y * silu(z[e]);
+  });
+  frame.add_to_stream();
+}
+
+DNAMAMBA_INLINE void step(const MlpStep& op, int64_t sequence) {
+  const Frame frame(op.frame, sequence);
+  each(op.frame.mixed, [&](int i) { frame.mixed[i] = frame.projected[i] * silu(frame.projected[op.frame.mixed + i]); });
+  frame.add_to_stream();
+}
+
+DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
+  const int64_t seen = op.seen[sequence];
+  Frame frame(op.frame, sequence);
+  const int width = op.frame.width, size = width / op.heads;
+  const int known = seen < op.capacity ? static_cast<int>(seen) + 1 : op.capacity;
+  // Keys are heads 0 to H − 1, and values the rest.
+  const auto cached = [&](int head, int64_t position) {
+    return op.cache + ((sequence * 2 * op.heads + head) * op.capacity + position) * size;
+  };
+  each(2 * op.heads, size,
+       [&](int head, int j) { cached(head, seen % op.capacity)[j] = frame.projected[width + head * size + j]; });
+
+  float *scores = frame.take(op.heads * op.capacity), *largest = frame.take(op.heads), *totals = frame.take(op.heads);
+  const float scale = 1 / sqrtf(static_cast<float>(size));
+  sums(
+      op.heads * known, size,
+      [&](int i, int j) { return frame.projected[i / known * size + j] * cached(i / known, i % known)[j]; },
+      [&](int i, float sum) { scores[i] = scale * sum; });
+  // In two rounds, with the outputs as scratch, so that no thread has a whole head's scores to read.
+  each(op.heads, size, [&](int head, int j) {
+    float most = -INFINITY;
+    for (int t = j; t < known; t += size) most = fmaxf(most, scores[head * known + t]);
+    frame.mixed[head * size + j] = most;
+  });
+  each(op.heads, [&](int head) {
+    float most = -INFINITY;
+    for (int j = 0; j < size; ++j) most = fmaxf(most, frame.mixed[head * size + j]);
+    largest[head] = most;
+  });
+  each(op.heads, known,
+       [&](int head, int t) { scores[head * known + t] = expf(scores[head * known + t] - largest[head]); });
+  sums(
+      op.heads, known, [&](int head, int t) { return scores[head * known + t]; },
+      [&](int head, float sum) { totals[head] = sum; });
+  sums(
+      width, known,
+      [&](int i, int t) { return scores[i / size * known + t] * cached(op.heads + i / size, t)[i % size]; },
+      [&](int i, float sum) { frame.mixed[i] = sum / totals[i / size]; });
+  frame.add_to_stream();
+  each(1, [&](int) { op.seen[sequence] = seen + 1; });
+}
+
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "kernels/step/frame.hpp"
+
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
+
+// Of equal logits, the first counts as the likelier.
+DNAMAMBA_INLINE uint8_t choose(const float* logits, float temperature, int top_k, float draw) {
+  float largest = logits[0];
+  for (int i = 0; i < kBaseChoices; ++i) {
+    if (!std::isfinite(logits[i])) return kNoChoice;
+    largest = fmaxf(largest, logits[i]);
+  }
+  float weights[kBaseChoices], total = 0;
+  for (int i = 0; i < kBaseChoices; ++i) {
+    int place = 0;
+    for (int j = 0; j < kBaseChoices; ++j) place += logits[j] > logits[i] || (logits[j] == logits[i] && j < i) ? 1 : 0;
+    if (place == 0) {
+      weights[i] = 1;
+    } else {
+      weights[i] = place < top_k && temperature > 0 ? expf((logits[i] - largest) / temperature) : 0;
+    }
+    total += weights[i];
+  }
+  uint8_t choice = 0;
+  float before = 0;
+  for (int i = 0; i < kBaseChoices; ++i) {
+    if (weights[i] > 0 && before <= draw * total) choice = static_cast<uint8_t>(i);
+    before += weights[i];
+  }
+  return choice;
+}
+
+DNAMAMBA_INLINE void step(const PickStep& op, int64_t sequence) {
+  float* stream = op.stream + sequence * op.width;
+  float *logits = op.scratch + sequence * (kBaseChoices + 1), *scale = logits + kBaseChoices;
+  find_scales(stream, 1, op.width, op.width, kNormEpsilon, scale);
+  multiply(op.head, kBaseChoices, op.width, stream, [&](int i, float sum) { logits[i] = *scale * sum; });
+  each(1, [&](int) { op.choices[sequence] = choose(logits, op.temperature, op.top_k, op.draws[sequence]); });
+  const int choice = op.choices[sequence] % kBaseChoices;
+  each(op.width, [&](int j) { stream[j] = op.embeddings[choice * op.width + j]; });
+}
+
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

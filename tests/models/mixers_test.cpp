@@ -1,0 +1,226 @@
+// Each recurrent block against the reference's loop: its kernels, their padding, and the state between batches.
+#include "reference/mixers.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/rand.h>
+#include <ATen/ops/randn.h>
+#include <c10/core/GradMode.h>
+
+#include <numeric>
+
+#include "models/block.hpp"
+#include "tests/kernels/cases.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using kernels::kNoState;
+using models::Tensors;
+
+// Shifts of Δ's bias and of the logarithm of the decay rate.
+struct Memory {
+  double step = 2, rate = -1;
+};
+
+// One block, with every weight moved off its initial value.
+struct Subject {
+  models::Config config;
+  std::vector<models::Parameter> parameters;
+  std::unique_ptr<models::Block> block;
+
+  Subject(int64_t width, const io::Json& ssm, at::Device device, Memory memory = {})
+      : config{.layers = 1, .width = width, .ssm = ssm} {
+    const models::WeightSource fresh = models::fresh_weights(1);
+    const models::WeightSource moved = [&](const std::string& name, at::IntArrayRef shape, const auto& fill) {
+      const at::Tensor weight = fresh(name, shape, fill) * (0.75 + 0.5 * at::rand(shape));
+      if (name.ends_with("dt_bias") || name.ends_with("dt_proj.bias")) return weight + memory.step;
+      return name.ends_with("A_log") ? weight + memory.rate : weight;
+    };
+    block = models::mixer_of(config).make_block(config, {moved, device, parameters, ""});
+  }
+
+  // The stream, then the parameters.
+  [[nodiscard]] Tensors inputs(const at::Tensor& stream) const {
+    Tensors all{stream};
+    for (const models::Parameter& parameter : parameters) all.push_back(parameter.value);
+    return all;
+  }
+
+  // What the reference adds to the last `kept` rows of each sequence. A stream shorter than they are repeats.
+  [[nodiscard]] at::Tensor oracle(const Tensors& in, const std::vector<int64_t>& lengths,
+                                  int64_t kept = 1 << 30) const {
+    reference::Weights weights;
+    for (size_t i = 1; i < parameters.size(); ++i)
+      weights[parameters[i].name.substr(std::string("mixer.").size())] =
+          to_matrix(in[i + 1].reshape({-1, in[i + 1].size(-1)}));
+    const reference::Matrix stream = to_matrix(in[0]), norm = to_matrix(in[1]);
+    const std::string layer = models::mixer_of(config).layer_name;
+    reference::Matrix added(0, config.width);
+    int64_t row = 0;
+    for (const int64_t length : lengths) {
+      const reference::Mixer mixer =
+          layer == "Mamba1"   ? reference::mamba1(weights)
+          : layer == "Mamba2" ? reference::mamba2(weights)
+          : layer == "Mamba3" ? reference::mamba3(weights)
+                              : reference::gated_deltanet(weights, config.ssm.value("allow_neg_eigval", false) ? 2 : 1);
+      for (int64_t t = 0; t < length; ++t, ++row) {
+        const double* x = &stream.values[row % stream.rows * config.width];
+        const reference::Vector y = mixer(reference::rms({x, x + config.width}, norm));
+        if (length - t > kept) continue;
+        added.values.insert(added.values.end(), y.begin(), y.end());
+        ++added.rows;
+      }
+    }
+    return to_tensor(added);
+  }
+};
+
+// Runs each of the case's sequences, or if it carries state, the first third in one batch and the rest in another.
+at::Tensor run(const Subject& subject, const Case& test, const at::Tensor& stream, const Backend& backend) {
+  const kernels::SplitRule rule =
+      test.segment_tiles == 0 ? kernels::SplitRule() : kernels::SplitRule{40, test.segment_tiles};
+  std::array<std::vector<kernels::Sequence>, 2> batches;
+  std::array<std::vector<int64_t>, 2> rows;
+  int64_t row = 0, slots = 0;
+  for (const int64_t length : test.lengths) {
+    const int64_t early = test.carries_state ? length / 3 : 0;
+    if (early > 0) batches[0].push_back({early, kNoState, slots});
+    batches[1].push_back({length - early, early > 0 ? slots++ : kNoState});
+    for (int64_t t = 0; t < length; ++t) rows[t < early ? 0 : 1].push_back(row++);
+  }
+  models::BlockState state;
+  at::Tensor result = stream.new_zeros(stream.sizes());
+  for (size_t i = 0; i < batches.size(); ++i) {
+    if (batches[i].empty()) continue;
+    const at::Tensor indices = models::indices_on(backend.device, rows[i]);
+    const models::Layout layout(batches[i], backend.device, rule);
+    result = result.index_add(
+        0, indices, subject.block->forward(stream.index_select(0, indices), layout, backend.precision, state));
+  }
+  return result - stream;
+}
+
+class Mixers : public OnBackend {
+ protected:
+  // Small, so that what the block adds is not lost beside it.
+  static at::Tensor random_stream(int64_t rows, int64_t width) { return random({rows, width}, 0.05); }
+
+  static void check(int64_t width, const io::Json& ssm, const Case& test, Memory memory = {}) {
+    SCOPED_TRACE(ssm.dump() + ", " + test.name);
+    const Backend& backend = GetParam();
+    const Subject subject(width, ssm, backend.device, memory);
+    const int64_t rows = std::accumulate(test.lengths.begin(), test.lengths.end(), int64_t{0});
+    const Tensors in = subject.inputs(random_stream(rows, width).requires_grad_());
+    const at::Tensor added = run(subject, test, in[0], backend);
+    ASSERT_LT(relative_error(added, subject.oracle(in, test.lengths)), backend.is_bf16() ? 2e-2 : 2e-5);
+
+    // Each gradient against the reference's finite difference, half along itself and half at random.
+    const at::Tensor weights = random(added.sizes());
+    (added * weights).sum().backward();
+    const auto loss = [&](const Tensors& inputs) {
+      return (subject.oracle(inputs, test.lengths) * weights.cpu()).sum().item<double>();
+    };
+    const double at_start = loss(in), tolerance = backend.is_bf16() ? 5e-2 : 2e-4;
+    const double noise = tolerance * 0.1 * added.norm().item<double>();
+    for (size_t i = 0; i < in.size(); ++i) {
+      const at::Tensor gradient = in[i].grad().to(at::kCPU, at::kDouble);
+      const at::Tensor direction = (at::randn(gradient.sizes()) + gradient.sign()) / 2;
+      Tensors moved = in;
+      moved[i] = in[i].detach().cpu() + 1e-9 * direction;
+      const double expected = (loss(moved) - at_start) / 1e-9;
+      EXPECT_NEAR((gradient * direction).sum().item<double>(), expected,
+                  tolerance * (2 * gradient.norm().item<double>() + std::abs(expected) / 8) + noise)
+          << (i == 0 ? "the stream" : subject.parameters[i - 1].name);
+    }
+  }
+
+  static void check_cases(int64_t width, const io::Json& ssm) {
+    for (const Case& test : cases()) {
+      if (test.carries_state || test.segment_tiles > 0) check(width, ssm, test);
+    }
+  }
+
+  // Sizes that have kernels of their own on a GPU.
+  static void check_preset(const io::Json& ssm) {
+    check(64, ssm, {.name = "packed", .lengths = {37, 1, 16, 18}});
+    const Case split{.name = "split", .lengths = {130, 5}, .carries_state = true, .segment_tiles = 2};
+    check(64, ssm, split);
+    check(64, ssm, split, {0, -6});
+    check(64, ssm, split, {7, 1});
+  }
+
+  // With a memory of some thousand positions, so that errors have time to gather.
+  static void check_far_position(const io::Json& ssm) {
+    constexpr int64_t kLength = int64_t{1} << 20U, kWidth = 4, kPeriod = 4099, kKept = 64;
+    const c10::NoGradGuard inference;
+    const Backend& backend = GetParam();
+    const Subject subject(kWidth, ssm, backend.device, {-1, -2});
+    const at::Tensor period = random_stream(kPeriod, kWidth);
+    const at::Tensor stream = period.repeat({kLength / kPeriod + 1, 1}).slice(0, 0, kLength);
+    const at::Tensor expected = subject.oracle(subject.inputs(period), {kLength}, kKept);
+    for (const Case& test :
+         {Case{.name = "whole", .lengths = {kLength}},
+          Case{.name = "in parts", .lengths = {kLength}, .carries_state = true, .segment_tiles = 83}}) {
+      EXPECT_LT(relative_error(run(subject, test, stream, backend).slice(0, -kKept), expected),
+                backend.is_bf16() ? 2e-2 : 1e-4)
+          << test.name;
+    }
+  }
+};
+
+io::Json mamba(const char* layer, int64_t states, int64_t head_size, const io::Json& more = io::Json::object()) {
+  io::Json ssm{{"layer", layer}, {"d_state", states}, {"headdim", head_size}};
+  ssm.update(more);
+  return ssm;
+}
+
+io::Json mimo(int64_t states, int64_t head_size, int64_t rank, double rope_fraction = 0.5) {
+  return mamba("Mamba3", states, head_size, {{"is_mimo", true}, {"mimo_rank", rank}, {"rope_fraction", rope_fraction}});
+}
+
+io::Json delta(int64_t heads, int64_t states, bool negative = true) {
+  return {{"layer", "GatedDeltaNet"}, {"num_heads", heads}, {"head_dim", states}, {"allow_neg_eigval", negative}};
+}
+
+TEST_P(Mixers, Mamba2) { check_cases(7, mamba("Mamba2", 5, 7)); }
+TEST_P(Mixers, Mamba3) { check_cases(7, mamba("Mamba3", 8, 7)); }
+TEST_P(Mixers, Mimo) { check_cases(7, mimo(8, 7, 3)); }
+TEST_P(Mixers, GatedDeltaNet) { check_cases(7, delta(2, 5)); }
+
+TEST_P(Mixers, Mamba2Preset) { check_preset(mamba("Mamba2", 64, 32)); }
+TEST_P(Mixers, Mamba3Preset) { check_preset(mamba("Mamba3", 64, 64)); }
+TEST_P(Mixers, MimoPreset) { check_preset(mimo(64, 64, 4)); }
+TEST_P(Mixers, GatedDeltaNetPreset) { check_preset(delta(2, 32)); }
+
+TEST_P(Mixers, SizesAtTheLimits) {
+  const Case test{.name = "split", .lengths = {66, 3}, .carries_state = true, .segment_tiles = 1};
+  for (const io::Json& ssm :
+       {mamba("Mamba2", 256, 18), mamba("Mamba2", 1, 1), mamba("Mamba3", 200, 9), mimo(256, 18, 2, 1.0), mimo(4, 6, 16),
+        mimo(12, 18, 8), mimo(8, 9, 1), delta(1, 72, false), delta(17, 2)}) {
+    check(9, ssm, test);
+  }
+}
+
+// The products are the same on every instruction set, so one case of each rule serves.
+class MixersOnEachTarget : public Mixers {};
+
+TEST_P(MixersOnEachTarget, MatchTheReference) {
+  for (const io::Json& ssm : {mamba("Mamba2", 20, 7), mimo(8, 7, 2), delta(2, 5)})
+    check(7, ssm, {.name = "packed", .lengths = {37, 5}, .carries_state = true});
+}
+
+class FarPosition : public Mixers {};
+
+TEST_P(FarPosition, Mamba1) { check_far_position({{"d_state", 4}}); }
+TEST_P(FarPosition, Mamba2) { check_far_position(mamba("Mamba2", GetParam().device.is_cuda() ? 64 : 4, 8)); }
+TEST_P(FarPosition, Mamba3) { check_far_position(mamba("Mamba3", GetParam().device.is_cuda() ? 64 : 4, 8)); }
+TEST_P(FarPosition, Mimo) { check_far_position(GetParam().device.is_cuda() ? mimo(64, 8, 4) : mimo(4, 8, 2, 1.0)); }
+TEST_P(FarPosition, GatedDeltaNet) { check_far_position(delta(1, GetParam().device.is_cuda() ? 32 : 4)); }
+
+INSTANTIATE_TEST_SUITE_P(On, Mixers, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(On, MixersOnEachTarget, testing::ValuesIn(all_backends()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(On, FarPosition, testing::Values(devices()[0], devices()[2], devices()[3]),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace dnamamba::test
