@@ -7,8 +7,8 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// What is known of a head at compile time. States and angles are counted in squares.
-template <Rule Recurrence, class Element, int States = kAnyCount,
+// What is known of a head at compile time. Values, states and angles are counted in squares.
+template <Rule Recurrence, class Element, int HeadValues = kAnyCount, int States = kAnyCount,
           int Angles = Recurrence == Rule::mamba3 ? kAnyCount : 0,
           int Rank = Recurrence == Rule::mamba3 ? kAnyCount : 1>
 struct Shape {
@@ -19,21 +19,27 @@ struct Shape {
   static constexpr int kTerms = std::is_same_v<T, float> ? kExact : (kRule == Rule::delta ? 2 : 1);
   static constexpr int kMostStates = kTuned ? States : kMostHeadStates / kTile;
   static constexpr int kMostAngles = Angles == kAnyCount ? kMostStates / 2 : std::max(Angles, 1);
+  // A state's rows of squares with the probe's below them.
+  static constexpr int kLinkRows = kTuned ? HeadValues + (kRule == Rule::delta ? States : 1) : kAnyCount;
+  static constexpr int kValues = HeadValues, kStates = States, kRank = Rank;
   using Op = Operand<kTerms>;
+  using Gate = Silu<kTerms>;
 
   Count<States> states;
   Count<Angles> angles;
   Count<Rank> rank;
-  Count<kAnyCount> values;
+  Count<HeadValues> values;
   bool has_mimo_weights;
 
-  // A tuned shape's shelf must also fit in shared memory.
+  static constexpr Home if_tuned(Home home) { return kTuned ? home : Home{Home::kDeviceMemory}; }
+
+  // The sums for Mamba-3's biases must also fit in shared memory.
   static bool suits(const HeadInputs& in) {
-    constexpr int kMostHeadSize = 128, kMostBiasedHeads = 24;
+    constexpr int kMostBiasedHeads = 24;
     const HeadSizes& sizes = in.sizes;
     return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
            (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
-                        (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size <= kMostHeadSize &&
+                        (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size == HeadValues * kTile &&
                         (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads)));
   }
 
@@ -50,7 +56,12 @@ struct Shape {
   [[nodiscard]] DNAMAMBA_INLINE int positions() const { return kTile / rank; }
   // Where a state's square of the p-th values and the n-th states lies on a shelf.
   [[nodiscard]] DNAMAMBA_INLINE int place(int p, int n) const { return p * states + n; }
-  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const { return values.value * states.value; }
+  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const { return kTuned ? HeadValues * States : values.value * states.value; }
+
+  template <class Body>
+  DNAMAMBA_INLINE void each_square(const Body& body) const {
+    values.each([&](int p) { states.each([&](int n) { body(p, n); }); });
+  }
 
   [[nodiscard]] DNAMAMBA_INLINE RowIndex row_position() const { return row_index() & (positions() - 1); }
   [[nodiscard]] DNAMAMBA_INLINE RowIndex row_rank() const { return row_index() / positions(); }
@@ -67,15 +78,29 @@ struct Shape {
   }
 
   // Each rank's row of a dense [R, width].
-  [[nodiscard]] DNAMAMBA_INLINE View<const float> per_rank(const float* first, int width) const {
-    return {first, row_rank() * width};
+  [[nodiscard]] DNAMAMBA_INLINE auto load_per_rank(const float* first, int width, int square) const {
+    if constexpr (Rank == 1) {
+      return load_row(first, square);
+    } else {
+      return load(View<const float>{first, 0, {}, row_rank() * width}, square);
+    }
   }
 
   // Stores the gradient of such an array from its parts at each position.
   DNAMAMBA_INLINE void store_per_rank(float* first, int width, int square, const Square& parts) const {
     const Operand<1> same_rank(only(equal(row_rank(), column_index() / positions()), 1.F));
-    store(View<float>{first, where(equal(row_position(), 0), row_rank() * width, -1)}, square,
+    store(View<float>{first, width, where(equal(row_position(), 0), row_rank(), -1), {}}, square,
           dots(same_rank, Operand<kExact>(parts).transposed()));
+  }
+};
+
+struct Head {
+  int index = 0;
+  float dt_bias = 0, rate = 0, skip = 0;
+
+  static DNAMAMBA_INLINE Head of(const HeadInputs& in, int index) {
+    const auto parameter = [&](PerHead which) { return in.parameters.per_head[which * in.sizes.heads + index]; };
+    return {index, parameter(kDtBias), exp_of(parameter(kDecayLog)), parameter(kSkip)};
   }
 };
 
@@ -85,9 +110,9 @@ struct Chunk {
 
   const HeadInputs& in;
   const S& shape;
-  int head;
-  int64_t row;
-  int rest;  // positions from here to the end of the sequence, or at least a chunk and one more
+  Head head;
+  int row;
+  int rest;  // positions from here to the end of the sequence
 
   [[nodiscard]] DNAMAMBA_INLINE auto present() const { return shape.row_position() < rest; }
   [[nodiscard]] DNAMAMBA_INLINE Chunk one_position_on() const { return {in, shape, head, row + 1, rest - 1}; }
@@ -95,44 +120,38 @@ struct Chunk {
   // With a rank stride of 0, all ranks see the same values.
   template <class Element = T>
   [[nodiscard]] DNAMAMBA_INLINE View<Element> view(const Rows& rows, int column, int rank_stride = 0) const {
-    return {
-        static_cast<Element*>(rows.data) + (row * rows.stride + column),
-        where(present(), shape.row_position() * static_cast<int>(rows.stride) + shape.row_rank() * rank_stride, -1)};
+    return {static_cast<Element*>(rows.data), static_cast<int>(rows.stride),
+            where(present(), shape.row_position() + row, -1), shape.row_rank() * rank_stride + column};
   }
 
   // For writing what all ranks hold.
   [[nodiscard]] DNAMAMBA_INLINE View<T> once(View<T> all) const {
-    all.offsets = where(equal(shape.row_rank(), 0), all.offsets, -1);
+    all.rows = where(equal(shape.row_rank(), 0), all.rows, -1);
     return all;
   }
 
   [[nodiscard]] DNAMAMBA_INLINE View<T> channels(const Rows& rows) const {
-    return view(rows, head * in.sizes.head_size);
+    return view(rows, head.index * shape.values * kTile);
   }
   [[nodiscard]] DNAMAMBA_INLINE View<T> steps(const Rows& rows, StepColumn group) const {
-    return view(rows, group * in.sizes.heads + head);
+    return view(rows, group * in.sizes.heads + head.index);
   }
 
   [[nodiscard]] DNAMAMBA_INLINE auto keys(const Rows& rows) const {
     if constexpr (S::kRule == Rule::delta) {
-      return view<float>(rows, head * in.sizes.states);
+      return view<float>(rows, head.index * shape.states * kTile);
     } else {
       return view(rows, 0, shape.states * kTile);
     }
   }
 
-  [[nodiscard]] DNAMAMBA_INLINE float parameter(PerHead which) const {
-    return in.parameters.per_head[which * in.sizes.heads + head];
-  }
-
   DNAMAMBA_INLINE void prefetch_inputs(bool with_outputs) const {
-    prefetch(keys(in.rows.k), shape.states * kTile);
-    prefetch(once(channels(in.rows.v)), in.sizes.head_size);
-    prefetch(once(view(in.rows.steps, 0)), in.sizes.step_groups() * in.sizes.heads);
-    if constexpr (S::kRule == Rule::mamba3) prefetch(once(view(in.rows.turns, 0)), shape.angles * kTile);
+    prefetch(keys(in.rows.k));
+    prefetch(channels(in.rows.v));
+    prefetch(view(S::kRule == Rule::mamba3 ? in.rows.turns : in.rows.steps, 0));
     if (!with_outputs) return;
-    prefetch(keys(in.rows.q), shape.states * kTile);
-    prefetch(once(channels(in.rows.z)), in.sizes.head_size);
+    prefetch(keys(in.rows.q));
+    prefetch(channels(in.rows.z));
   }
 };
 
@@ -144,7 +163,9 @@ struct Decays {
   PerRow from_start, to_end;
   float whole;
 
-  DNAMAMBA_INLINE Decays(const S& head_shape, const PerRow& logs) : shape(head_shape) {
+  DNAMAMBA_INLINE explicit Decays(const S& head_shape) : shape(head_shape) {}
+
+  DNAMAMBA_INLINE void set(const PerRow& logs) {
     const PerColumn each = only(column_index() < shape.positions(), as_columns(logs));
     so_far = row_sums(where(shape.later(), 0.F, each));
     from_start = exp_of(so_far);
@@ -177,13 +198,13 @@ struct StepSize {
   PerRow before_softplus, delta;
 
   DNAMAMBA_INLINE StepSize(const Chunk<S>& chunk, StepColumn column)
-      : before_softplus(load_column(chunk.steps(chunk.in.rows.steps, column)) + chunk.parameter(kDtBias)),
+      : before_softplus(load_column(chunk.steps(chunk.in.rows.steps, column)) + chunk.head.dt_bias),
         delta(only(chunk.present(), softplus(before_softplus))) {}
 
   DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, StepColumn column, const PerRow& d_delta, const Rows& d_steps,
                                 PerHeadSums& sums) const {
     const View<typename S::T> to = chunk.once(chunk.steps(d_steps, column));
-    const PerRow d_dt = only(0 <= to.offsets, d_delta * sigmoid(before_softplus));
+    const PerRow d_dt = only(0 <= to.rows, d_delta * sigmoid(before_softplus));
     store_column(to, d_dt);
     sums.dt_bias += d_dt;
   }
@@ -196,9 +217,7 @@ struct Entry {
 
   float* first;
 
-  DNAMAMBA_INLINE void put(int place, const Op& square) const {
-    if (first != nullptr) square.write(first + place * Op::kFloats);
-  }
+  DNAMAMBA_INLINE void put(int place, const Op& square) const { square.write(first + place * Op::kFloats); }
   [[nodiscard]] DNAMAMBA_INLINE Op get(int place) const { return Op::read(first + place * Op::kFloats); }
 };
 

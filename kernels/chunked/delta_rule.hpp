@@ -26,12 +26,13 @@ DNAMAMBA_INLINE Op invert_unit_triangle(const Square& lower) {
 template <class S>
 class DeltaRule {
   using Op = typename S::Op;
+  using Gate = typename S::Gate;
   using Squares = Square[S::kMostStates];
   using Operands = Op[S::kMostStates];
 
  public:
   // Beside the state: the outputs, until their norm is known.
-  static int forward_squares(const S& shape) { return shape.values.value; }
+  static constexpr int kForwardRows = 1;
   static int backward_squares(const S& /*shape*/) { return 0; }
 
   // A segment multiplies the state by a matrix, which is what it makes of the identity.
@@ -55,20 +56,22 @@ class DeltaRule {
     return DeltaRule(chunk, std::bool_constant<Queries>());
   }
 
-  // The state alone. Its rows after the head's own see no values.
-  DNAMAMBA_INLINE void advance(const Shelf& state, int row_squares, const Entry<S>& entry) const {
-    Count<kAnyCount>{row_squares}.each([&](int p) {
+  // The state alone. Its rows after the head's own see no values. `keep` is shown each square that goes in.
+  template <int RowSquares>
+  DNAMAMBA_INLINE void advance(const auto& state, Count<RowSquares> rows, const auto& keep) const {
+    rows.each([&](int p) {
       const Square v = p < shape_.values ? values(p) : Square{};
       Operands h;
       shape_.states.each([&](int n) {
-        h[n] = Op(state.get(shape_.place(p, n)));
-        entry.put(shape_.place(p, n), h[n]);
+        const Square square = state.get(shape_.place(p, n));
+        keep(shape_.place(p, n), square);
+        h[n] = Op(square);
       });
       write(state, p, solve(v - recall(k_, h) * decays_.from_start));
     });
   }
 
-  DNAMAMBA_INLINE void forward(const Shelf& state, const Rows& y) const {
+  DNAMAMBA_INLINE void forward(const auto& state, const Rows& y) const {
     const Op mixing(matches(q_) * (decays_.between() + identity()));
     Square squares{};
     shape_.values.each([&](int p) {
@@ -111,11 +114,11 @@ class DeltaRule {
     store_key_gradient(q_, q_scale_, query_length(), d.q, to.d_rows.q);
     store_key_gradient(k_, k_scale_, 1, d.k, to.d_rows.k);
 
-    const PerRow d_beta = d.beta + row_sums(d_system * overlaps);
+    const PerRow d_beta = d.beta.sums() + row_sums(d_system * overlaps);
     store_column(chunk_.steps(to.d_rows.steps, kMix), d_beta * beta_ * (1.F - beta_ * (1 / chunk_.in.sizes.most_beta)));
     const PerRow d_log = decays_.backward(d.mixing * matches(q_) * between + d_system * overlaps * beta_,
-                                          d.from_start * decays_.from_start, d.to_end * decays_.to_end,
-                                          total(row_sums(d.whole)) * decays_.whole);
+                                          d.from_start.sums() * decays_.from_start, d.to_end.sums() * decays_.to_end,
+                                          total(d.whole.sums()) * decays_.whole);
     sums.decay_log += d_log * step_.delta * -rate_;
     step_.backward(chunk_, kDt, d_log * -rate_, to.d_rows.steps, sums);
   }
@@ -124,8 +127,8 @@ class DeltaRule {
   // Gradients that gather over a head's values.
   struct Sums {
     Squares q, k;
-    Square mixing{}, negated_system{}, whole{};
-    PerRow from_start{}, to_end{}, beta{};
+    Square mixing{}, negated_system{};
+    RowDots from_start, to_end, beta, whole;
   };
 
   // The forward pass over one square of values, before the norm.
@@ -138,10 +141,11 @@ class DeltaRule {
       : chunk_(chunk),
         shape_(chunk.shape),
         step_(chunk, kDt),
-        rate_(exp_of(chunk.parameter(kDecayLog))),
+        rate_(chunk.head.rate),
         beta_(only(chunk.present(),
                    sigmoid(load_column(chunk.steps(chunk.in.rows.steps, kMix))) * chunk.in.sizes.most_beta)),
-        decays_(shape_, step_.delta * -rate_) {
+        decays_(shape_) {
+    decays_.set(step_.delta * -rate_);
     if constexpr (Queries::value) q_scale_ = load_with_length(chunk.in.rows.q, query_length(), q_);
     k_scale_ = load_with_length(chunk.in.rows.k, 1, k_);
     solver_ = invert_unit_triangle<Op>(matches(k_) * decays_.between() * beta_);
@@ -178,7 +182,7 @@ class DeltaRule {
 
   [[nodiscard]] DNAMAMBA_INLINE Square matches(const Operands& by) const { return recall(by, k_); }
   [[nodiscard]] DNAMAMBA_INLINE Square values(int p) const { return load(chunk_.channels(chunk_.in.rows.v), p); }
-  [[nodiscard]] DNAMAMBA_INLINE Silu gate(int p) const { return Silu(load(chunk_.channels(chunk_.in.rows.z), p)); }
+  [[nodiscard]] DNAMAMBA_INLINE Gate gate(int p) const { return Gate(load(chunk_.channels(chunk_.in.rows.z), p)); }
 
   [[nodiscard]] DNAMAMBA_INLINE Square solve(const Square& error) const {
     return dots(solver_, Op(error * beta_).transposed());
@@ -195,7 +199,7 @@ class DeltaRule {
     return pass;
   }
 
-  DNAMAMBA_INLINE void write(const Shelf& state, int p, const Square& u) const {
+  DNAMAMBA_INLINE void write(const auto& state, int p, const Square& u) const {
     const Op written_t = Op(u * decays_.to_end).transposed();
     shape_.states.each([&](int n) {
       const int place = shape_.place(p, n);
@@ -222,7 +226,7 @@ class DeltaRule {
       return run(values(p), h, mixing);
     };
     Square squares{}, products{};
-    shape_.values.each([&](int p) {
+    shape_.values.each_in_a_loop([&](int p) {
       const Square d_normed = load(chunk_.channels(to.d_y), p) * gate(p).value(), out = rerun(p).out;
       squares = multiply_add(out, out, squares);
       products = multiply_add(out, d_normed, products);
@@ -230,9 +234,9 @@ class DeltaRule {
     const PerRow scale = norm_scale(squares), along = mean(products) * scale * scale;
 
     const Op mixing_t = mixing.transposed(), solver_t = solver_.transposed();
-    shape_.values.each([&](int p) {
+    shape_.values.each_in_a_loop([&](int p) {
       const Square d_y = load(chunk_.channels(to.d_y), p);
-      const Silu z = gate(p);
+      const Gate z = gate(p);
       const Pass pass = rerun(p);
       const Square d_out = (d_y * z.value() - pass.out * along) * scale;
       const Op d_out_op(d_out);
@@ -250,15 +254,16 @@ class DeltaRule {
         const Op u(pass.u), written(pass.u * decays_.to_end);
         add_dots(d.mixing, d_out_op, u);
         add_dots(d.negated_system, Op(d_right), u);
-        d.beta += row_sums(d_right * pass.error);
-        d.from_start += row_sums(d_out * pass.by_query - d_v * pass.by_key);
-        d.to_end += row_sums(d_written * pass.u);
+        d.beta.add(d_right, pass.error);
+        d.from_start.add(d_out, pass.by_query);
+        d.from_start.add(d_v * -1.F, pass.by_key);
+        d.to_end.add(d_written, pass.u);
         shape_.states.each([&](int n) {
           const Op h_t = h[n].transposed();
           add_dots(d.q[n], d_by_query, h_t);
           add_dots(d.k[n], d_by_key, h_t);
           add_dots(d.k[n], written, d_h[n].transposed());
-          d.whole = multiply_add(d_state.get(shape_.place(p, n)), h[n].values(), d.whole);
+          d.whole.add(d_state.get(shape_.place(p, n)), h[n].values());
         });
       }
       const Op d_by_query_t = d_by_query.transposed(), d_by_key_t = d_by_key.transposed();

@@ -21,10 +21,10 @@ void run_pass(const HeadsForward& op, const Launch& launch) {
   const S shape = S::of(in);
   const int64_t walks = in.packing.segments * in.sizes.heads;
   if (in.packing.segments > in.packing.sequences) {
-    run_tasks(Advance<S>{in, shape, nullptr}, walks, in.sizes.link_size() / kSquareFloats, launch);
+    run_tasks(Advance<S>{in, shape}, walks, in.sizes.link_size() / kSquareFloats, launch);
     chain<S>(in, false, in.links, in.state_in, launch);
   }
-  run_tasks(Forward<S>{op, shape}, walks, shape.state_squares() + Core<S>::forward_squares(shape), launch);
+  run_tasks(Forward<S>{op, shape}, walks, shape.state_squares() + Core<S>::kForwardRows * shape.values.value, launch);
 }
 
 template <class S>
@@ -56,7 +56,7 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
   const S shape = S::of(in);
   const int64_t segments = in.packing.segments, walks = segments * sizes.heads;
   float* entries = launch.scratch(in.packing.tiles * sizes.rank * sizes.heads * shape.state_squares() * S::Op::kFloats);
-  run_tasks(Advance<S>{in, shape, entries}, walks, shape.state_squares(), launch);
+  run_tasks(Replay<S>{in, shape, entries}, walks, shape.state_squares(), launch);
   float* d_links = nullptr;
   if (segments > in.packing.sequences) {
     d_links = launch.scratch(sizes.link_floats(in.packing));
@@ -87,6 +87,7 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
 // Runs the first shape that suits the operation.
 template <class... Shapes, class Operation>
 void run_as_one_of(const Operation& op, const Launch& launch) {
+  if (op.in.packing.rows > std::numeric_limits<int>::max() - 2 * kTile) throw std::length_error("a batch has too many rows");
   const bool ran =
       ((Shapes::kRule == op.in.sizes.rule && Shapes::suits(op.in) && (run_pass<Shapes>(op, launch), true)) || ...);
   if (!ran) throw std::logic_error("no kernel suits these heads");

@@ -42,7 +42,7 @@ struct Rotation {
   DNAMAMBA_INLINE Rotation(const Chunk<S>& chunk, const PerRow& step_size, int square)
       : shape(chunk.shape),
         delta(step_size),
-        speed(2.F * sigmoid(2.F * load(chunk.view(chunk.in.rows.turns, 0), square)) - 1.F) {}
+        speed(tanh_of<S::kTerms>(load(chunk.view(chunk.in.rows.turns, 0), square))) {}
 
   [[nodiscard]] DNAMAMBA_INLINE Turn<Square> of_rows() const {
     const Operand<1> after(only(shape.later() & (column_index() < shape.positions()), 1.F));

@@ -8,8 +8,7 @@ namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 // to [rows, width] = the sum of from [rows, H, width]. A task takes 16 rows of up to four squares.
 template <class T>
 struct SumHeads {
-  static constexpr bool kTuned = true;
-  static constexpr int kResidentWarps = 32;
+  static constexpr Home kHome{Home::kSharedMemory, 32};
   static constexpr int kSquares = 4;
 
   Rows from, to;
@@ -20,13 +19,11 @@ struct SumHeads {
   [[nodiscard]] int64_t tasks() const { return ceil_div(rows, kTile) * groups(); }
 
   DNAMAMBA_INLINE void operator()(int64_t task, const Shelf& /*unused*/) const {
-    const int64_t row = task / groups() * kTile;
+    const RowIndex row = row_index() + static_cast<int>(task / groups() * kTile);
     const int first = static_cast<int>(task % groups()) * kSquares;
-    const int present = rows - row < kTile ? static_cast<int>(rows - row) : kTile;
     const auto view = [&](const Rows& array, int i) {
-      return View<T>{
-          static_cast<T*>(array.data) + row * array.stride,
-          where(row_index() < (first + i < squares ? present : 0), row_index() * static_cast<int>(array.stride), -1)};
+      return View<T>{static_cast<T*>(array.data), static_cast<int>(array.stride),
+                     where(row < (first + i < squares ? static_cast<int>(rows) : 0), row, -1), {}};
     };
     Square sums[kSquares] = {};
     const Count<kSquares> group{};
@@ -41,8 +38,7 @@ struct SumHeads {
 // batch's rows, and leaves its own copy of the parameters' gradients.
 template <class S>
 struct KeysBackward {
-  static constexpr bool kTuned = S::kTuned;
-  static constexpr int kResidentWarps = 12;
+  static constexpr Home kHome = S::if_tuned({Home::kSharedMemory, 12});
 
   HeadInputs in;
   S shape;
@@ -58,8 +54,7 @@ struct KeysBackward {
     for (int i = 0; i < in.sizes.heads * shape.states; ++i) d_biases.put(i, Square{});
 
     for (int64_t row = task / 2 * shape.positions(); row < in.packing.rows; row += runs * shape.positions()) {
-      const int64_t rest = in.packing.rows - row;
-      backward({in, shape, 0, row, rest < kTile ? static_cast<int>(rest) : kTile}, side, d_biases, d_weight);
+      backward({in, shape, {}, static_cast<int>(row), static_cast<int>(in.packing.rows - row)}, side, d_biases, d_weight);
     }
 
     float* own = d_parameters + task / 2 * 2 * key_parameter_offset(in.sizes, kKeySide, 0);
@@ -76,6 +71,8 @@ struct KeysBackward {
                                 Square (&d_weight)[S::kMostStates]) const {
     const int width = shape.states * kTile;
     Square sum[S::kMostStates], x[S::kMostStates];
+    Fetched<typename S::T> keys[S::kMostStates];
+    fetch_keys(chunk, side, keys);
     shape.states.each([&](int n) { sum[n] = Square{}; });
     for (int head = 0; head < in.sizes.heads; ++head) {
       const auto from = chunk.view(side == kQuerySide ? by_head.q : by_head.k, head * shape.rank * width, width);
@@ -86,13 +83,13 @@ struct KeysBackward {
       });
     }
 
-    const PerRow scale = load_keys(chunk, side, x);
-    const auto weight = shape.per_rank(in.parameters.keys + key_parameter_offset(in.sizes, side, 0), 0);
+    const PerRow scale = unpack_keys(chunk, keys, x);
+    const float* weight = in.parameters.keys + key_parameter_offset(in.sizes, side, 0);
     Square products{};
     shape.states.each([&](int n) {
       x[n] = x[n] * scale;
       d_weight[n] = multiply_add(sum[n], x[n], d_weight[n]);
-      sum[n] = sum[n] * load(weight, n);
+      sum[n] = sum[n] * load_row(weight, n);
       products = multiply_add(sum[n], x[n], products);
     });
     const PerRow along = row_sums(products) * (1 / static_cast<float>(in.sizes.unpadded_states));

@@ -17,7 +17,7 @@ struct Mamba2Weights {
   float rate;
 
   DNAMAMBA_INLINE explicit Mamba2Weights(const Chunk<S>& chunk)
-      : step(chunk, kDt), rate(exp_of(chunk.parameter(kDecayLog))) {}
+      : step(chunk, kDt), rate(chunk.head.rate) {}
 
   [[nodiscard]] DNAMAMBA_INLINE SsdWeights values() const { return {step.delta * -rate, step.delta, step.delta}; }
 

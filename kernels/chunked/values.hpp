@@ -29,11 +29,13 @@ using PerColumn = Values<float, 1, kOwnColumns>;
 using RowIndex = Values<int, kOwnRows, 1>;
 using ColumnIndex = Values<int, 1, kOwnColumns>;
 
-// Sixteen rows in memory. A row with a negative offset is absent: it reads as zeros and takes no writes.
+// Sixteen rows of an array, each from a column of its own. A negative row is absent: it reads as zeros and takes
+// no writes.
 template <class T>
 struct View {
-  T* first;
-  RowIndex offsets;
+  T* data;
+  int stride;
+  RowIndex rows, columns;
 };
 
 template <class T>
@@ -127,13 +129,29 @@ struct Count {
   template <class Body>
   DNAMAMBA_INLINE void each(const Body& body) const {
     if constexpr (Known == kAnyCount) {
-      DNAMAMBA_ROLLED
-      for (int i = 0; i < value; ++i) body(i);
+      each_in_a_loop(body);
     } else if constexpr (Known > 0) {
       DNAMAMBA_UNROLLED
       for (int i = 0; i < Known; ++i) body(i);
     }
   }
+
+  // For bodies too long to repeat.
+  template <class Body>
+  DNAMAMBA_INLINE void each_in_a_loop(const Body& body) const {
+    DNAMAMBA_ROLLED
+    for (int i = 0; i < *this; ++i) body(i);
+  }
+};
+
+// Where a GPU keeps a task's shelf, and how many such tasks a multiprocessor should run at once.
+struct Home {
+  enum Place : uint8_t { kDeviceMemory, kSharedMemory, kRegisters };
+
+  Place place;
+  int resident_warps = 0;
+  int block_warps = 1;  // neighbouring tasks that share a cache
+  int squares = 0;  // in registers, where every index must be known at compile time
 };
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -42,6 +42,15 @@ Values<float, R, 1> row_sums(const Values<float, R, kTile>& x) {
   return sums;
 }
 
+class RowDots {
+ public:
+  void add(const Square& a, const Square& b) { products_ = multiply_add(a, b, products_); }
+  [[nodiscard]] PerRow sums() const { return row_sums(products_); }
+
+ private:
+  Square products_{};
+};
+
 template <int C>
 Values<float, kTile, C> fold_rows(Values<float, kTile, C> x, int period) {
   for (int r = kTile - 1; r >= period; --r) {
@@ -71,10 +80,16 @@ Values<float, R, C> sigmoid(const Values<float, R, C>& x) {
 }
 
 inline PerRow softplus(const PerRow& x) { return applied(Function::softplus, x); }
+inline float fast_inverse(float x) { return 1 / x; }
 inline PerRow inverse(const PerRow& x) { return 1.F / x; }
 
 inline PerRow inverse_root(const PerRow& x) {
   return map([](float value) { return 1 / std::sqrt(value); }, x);
+}
+
+template <int Terms>
+Square tanh_of(const Square& x) {
+  return multiply_add(sigmoid(2.F * x), 2.F, -1.F);
 }
 
 template <int Terms, int R, int C>
@@ -83,17 +98,22 @@ void cos_and_sin(const Values<float, R, C>& half_turns, Values<float, R, C>& cos
   sin = applied(Function::sin_pi, half_turns);
 }
 
+template <class T>
+int64_t offset_of(const View<T>& view, int r) {
+  return int64_t{view.rows.at[r][0]} * view.stride + view.columns.at[r][0];
+}
+
 template <int C, class T>
 Values<float, kTile, C> load_columns(const View<T>& view, int first) {
   Values<float, kTile, C> x;
   for (int r = 0; r < kTile; ++r) {
-    const int offset = view.offsets.at[r][0];
-    if (offset < 0) {
+    const int64_t offset = offset_of(view, r);
+    if (view.rows.at[r][0] < 0) {
       std::fill_n(x.at[r], C, 0.F);
     } else if constexpr (kPrecisionOf<T> == Precision::fp32) {
-      std::memcpy(x.at[r], view.first + offset + first, sizeof(x.at[r]));
+      std::memcpy(x.at[r], view.data + offset + first, sizeof(x.at[r]));
     } else {
-      read_floats(Precision::bf16, view.first, offset + first, C, x.at[r]);
+      read_floats(Precision::bf16, view.data, offset + first, C, x.at[r]);
     }
   }
   return x;
@@ -102,12 +122,12 @@ Values<float, kTile, C> load_columns(const View<T>& view, int first) {
 template <int C, class T>
 void store_columns(const View<T>& view, int first, const Values<float, kTile, C>& x) {
   for (int r = 0; r < kTile; ++r) {
-    const int offset = view.offsets.at[r][0];
-    if (offset < 0) continue;
+    const int64_t offset = offset_of(view, r);
+    if (view.rows.at[r][0] < 0) continue;
     if constexpr (kPrecisionOf<T> == Precision::fp32) {
-      std::memcpy(view.first + offset + first, x.at[r], sizeof(x.at[r]));
+      std::memcpy(view.data + offset + first, x.at[r], sizeof(x.at[r]));
     } else {
-      write_floats(Precision::bf16, x.at[r], C, view.first, offset + first);
+      write_floats(Precision::bf16, x.at[r], C, view.data, offset + first);
     }
   }
 }
@@ -115,6 +135,24 @@ void store_columns(const View<T>& view, int first, const Values<float, kTile, C>
 template <class T>
 Square load(const View<T>& view, int square) {
   return load_columns<kTile>(view, square * kTile);
+}
+
+inline PerColumn load_row(const float* first, int64_t square) {
+  PerColumn x;
+  std::memcpy(&x, first + square * kTile, sizeof(x));
+  return x;
+}
+
+template <class T>
+struct Fetched {
+  Square square;
+
+  [[nodiscard]] const Square& values() const { return square; }
+};
+
+template <class T>
+Fetched<T> fetch(const View<T>& view, int square) {
+  return {load(view, square)};
 }
 
 template <class T>
@@ -133,8 +171,8 @@ void store_column(const View<T>& view, const PerRow& x) {
 }
 
 // A CPU's batch is already in its cache.
-template <class Source>
-void prefetch(const Source& /*source*/, int /*count*/) {}
+template <class... Source>
+void prefetch(const Source&... /*source*/) {}
 
 // Always fp32. It is transposed only when a product needs that, and once however many do.
 template <int Terms>
@@ -144,12 +182,20 @@ class Operand {
 
   Operand() = default;
   explicit Operand(const Square& x) : values_(x) {}
+  template <class T>
+  explicit Operand(const Fetched<T>& x) : values_(x.values()) {}
 
   [[nodiscard]] const Square& values() const { return laid_out(false); }
 
   [[nodiscard]] Operand transposed() const {
     Operand result = *this;
     result.flipped_ = !flipped_;
+    return result;
+  }
+
+  [[nodiscard]] Operand negated() const {
+    Operand result(values_ * -1.F);
+    result.flipped_ = flipped_;
     return result;
   }
 

@@ -108,13 +108,18 @@ struct Strided {
   __device__ Strided(const Rows& rows, int64_t row, int column)
       : Strided(element<T>(rows, row, column), static_cast<int>(rows.stride)) {}
 
-  __device__ T* operator+(int row) const {
+  __device__ T* operator+(int row) const { return advanced(stride, row * int{sizeof(T)}); }
+  // For a row that is not a constant.
+  __device__ T* at_any_row(int row) const { return advanced(row, stride * int{sizeof(T)}); }
+  __device__ T& operator[](int row) const { return *(*this + row); }
+
+ private:
+  __device__ T* advanced(int times, int bytes) const {
     T* address = nullptr;
-    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(stride), "r"(row * int{sizeof(T)}), "l"(first));
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(times), "r"(bytes), "l"(first));
     __builtin_assume(__isGlobal(address));
     return address;
   }
-  __device__ T& operator[](int row) const { return *(*this + row); }
 };
 
 __device__ inline float fast_exp2(float x) {
@@ -129,11 +134,26 @@ __device__ inline float fast_log2(float x) {
   return result;
 }
 
-__device__ inline float sigmoid(float x) {
+__device__ inline float fast_inverse(float x) {
   float result = 0;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + fast_exp2(-kLog2E * x)));
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
 }
+
+__device__ inline float fast_inverse_root(float x) {
+  float result = 0;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+// Good to 11 bits, so only for what is rounded to bf16 anyway.
+__device__ inline float fast_tanh(float x) {
+  float result = 0;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+__device__ inline float sigmoid(float x) { return fast_inverse(1 + fast_exp2(-kLog2E * x)); }
 
 __device__ inline float silu(float x) { return x * sigmoid(x); }
 

@@ -39,6 +39,25 @@ DNAMAMBA_INLINE Values<float, R, 1> row_sums(const Values<float, R, kOwnColumns>
   return sums;
 }
 
+// Lanes meet only at the end.
+class RowDots {
+ public:
+  DNAMAMBA_INLINE void add(const Square& a, const Square& b) {
+#pragma unroll
+    for (int r = 0; r < kOwnRows; ++r) {
+#pragma unroll
+      for (int c = 0; c < kOwnColumns; ++c) own_.at[r][0] += a.at[r][c] * b.at[r][c];
+    }
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE PerRow sums() const {
+    return map([](float own) { return add_lane(add_lane(own, 1), 2); }, own_);
+  }
+
+ private:
+  PerRow own_{};
+};
+
 template <int C>
 DNAMAMBA_INLINE Values<float, kOwnRows, C> fold_rows(Values<float, kOwnRows, C> x, int period) {
   if (period == kTile) return x;
@@ -87,11 +106,16 @@ DNAMAMBA_INLINE PerRow softplus(const PerRow& x) {
 }
 
 DNAMAMBA_INLINE PerRow inverse_root(const PerRow& x) {
-  return map([](float value) { return rsqrtf(value); }, x);
+  return map([](float value) { return fast_inverse_root(value); }, x);
 }
 
 DNAMAMBA_INLINE PerRow inverse(const PerRow& x) {
-  return map([](float value) { return __fdividef(1, value); }, x);
+  return map([](float value) { return fast_inverse(value); }, x);
+}
+
+template <int Terms>
+DNAMAMBA_INLINE Square tanh_of(const Square& x) {
+  return map([](float value) { return Terms == 1 ? fast_tanh(value) : 2 * sigmoid(2 * value) - 1; }, x);
 }
 
 template <int Terms, int R, int C>
@@ -111,74 +135,137 @@ DNAMAMBA_INLINE void cos_and_sin(const Values<float, R, C>& half_turns, Values<f
 }
 
 template <class T>
+DNAMAMBA_INLINE T* address_of(const View<T>& view, int row, int column) {
+  return Strided<T>(view.data + column, view.stride).at_any_row(row);
+}
+
+template <class T>
 DNAMAMBA_INLINE T* own_channels(const View<T>& view, int r, int square) {
-  return view.first + (view.offsets.at[r][0] + 4 * lane_column()) + square * kTile;
+  return address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 4 * lane_column()) + square * kTile;
+}
+
+template <class T>
+struct Fetched {
+  Pack<T, kOwnColumns> rows[kOwnRows];
+
+  [[nodiscard]] DNAMAMBA_INLINE Square values() const {
+    Square x;
+#pragma unroll
+    for (int r = 0; r < kOwnRows; ++r) {
+#pragma unroll
+      for (int c = 0; c < kOwnColumns; ++c) x.at[r][c] = rows[r][c];
+    }
+    return x;
+  }
+};
+
+// Assembly keeps these accesses predicated. The compiler would branch around them, and move nothing past a branch.
+// No kernel reads through a View what it also writes.
+#define DNAMAMBA_IF_PRESENT(row, instruction) "{.reg .pred p; setp.ge.s32 p, " row ", 0; @p " instruction ";}"
+
+DNAMAMBA_INLINE void read_if_present(int row, const bf16* from, Pack<bf16, kOwnColumns>& to) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%2", "ld.global.nc.v2.b32 {%0,%1}, [%3]")
+      : "+r"(to.pairs[0]), "+r"(to.pairs[1])
+      : "r"(row), "l"(from));
+}
+
+DNAMAMBA_INLINE void read_if_present(int row, const float* from, Pack<float, kOwnColumns>& to) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%4", "ld.global.nc.v4.f32 {%0,%1,%2,%3}, [%5]")
+      : "+f"(to.values[0]), "+f"(to.values[1]), "+f"(to.values[2]), "+f"(to.values[3])
+      : "r"(row), "l"(from));
+}
+
+DNAMAMBA_INLINE float read_if_present(int row, const bf16* from) {
+  uint32_t bits = 0;
+  asm volatile(DNAMAMBA_IF_PRESENT("%1", "ld.global.nc.u16 %0, [%2]") : "+r"(bits) : "r"(row), "l"(from));
+  return __uint_as_float(bits << 16U);
+}
+
+DNAMAMBA_INLINE float read_if_present(int row, const float* from) { return row >= 0 ? __ldg(from) : 0; }
+
+DNAMAMBA_INLINE void write_if_present(int row, bf16* to, const float (&x)[kOwnColumns]) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%0", "st.global.v2.b32 [%1], {%2,%3}")
+               :
+               : "r"(row), "l"(to), "r"(bf16_pair(x[0], x[1])), "r"(bf16_pair(x[2], x[3])));
+}
+
+DNAMAMBA_INLINE void write_if_present(int row, float* to, const float (&x)[kOwnColumns]) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%0", "st.global.v4.f32 [%1], {%2,%3,%4,%5}")
+               :
+               : "r"(row), "l"(to), "f"(x[0]), "f"(x[1]), "f"(x[2]), "f"(x[3]));
+}
+
+DNAMAMBA_INLINE void write_if_present(int row, bf16* to, float x) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%0", "st.global.u16 [%1], %2") : : "r"(row), "l"(to), "r"(bf16_pair(x, 0)));
+}
+
+DNAMAMBA_INLINE void write_if_present(int row, float* to, float x) {
+  if (row >= 0) *to = x;
+}
+
+DNAMAMBA_INLINE void prefetch_if_present(int row, const void* address) {
+#ifndef NO_PREFETCH
+  asm volatile(DNAMAMBA_IF_PRESENT("%0", "prefetch.global.L2 [%1]") : : "r"(row), "l"(address));
+#endif
+}
+#undef DNAMAMBA_IF_PRESENT
+
+template <class T>
+DNAMAMBA_INLINE auto fetch(const View<T>& view, int square) {
+  Fetched<std::remove_const_t<T>> x{};
+#pragma unroll
+  for (int r = 0; r < kOwnRows; ++r) read_if_present(view.rows.at[r][0], own_channels(view, r, square), x.rows[r]);
+  return x;
 }
 
 template <class T>
 DNAMAMBA_INLINE Square load(const View<T>& view, int square) {
-  Square x;
-#pragma unroll
-  for (int r = 0; r < kOwnRows; ++r) {
-    Pack<std::remove_const_t<T>, kOwnColumns> pack{};
-    if (view.offsets.at[r][0] >= 0) pack = load_pack<kOwnColumns>(own_channels(view, r, square));
-#pragma unroll
-    for (int c = 0; c < kOwnColumns; ++c) x.at[r][c] = pack[c];
-  }
-  return x;
+  return fetch(view, square).values();
+}
+
+DNAMAMBA_INLINE PerColumn load_row(const float* first, int square) {
+  Pack<float, kOwnColumns> pack{};
+  read_if_present(0, first + 4 * lane_column() + square * kTile, pack);
+  return {{{pack[0], pack[1], pack[2], pack[3]}}};
 }
 
 template <class T>
 DNAMAMBA_INLINE void store(const View<T>& view, int square, const Square& x) {
 #pragma unroll
-  for (int r = 0; r < kOwnRows; ++r) {
-    const float (&row)[kOwnColumns] = x.at[r];
-    Pack<T, kOwnColumns> pack;
-    if constexpr (std::is_same_v<T, float>) {
-      pack = {{row[0], row[1], row[2], row[3]}};
-    } else {
-      pack = {{bf16_pair(row[0], row[1]), bf16_pair(row[2], row[3])}};
-    }
-    if (view.offsets.at[r][0] >= 0) store_pack(own_channels(view, r, square), pack);
-  }
+  for (int r = 0; r < kOwnRows; ++r) write_if_present(view.rows.at[r][0], own_channels(view, r, square), x.at[r]);
 }
 
 template <class T>
 DNAMAMBA_INLINE PerRow load_column(const View<T>& view) {
-  return map([&](int offset) { return offset >= 0 ? static_cast<float>(view.first[offset]) : 0.F; }, view.offsets);
+  return map([&](int row, int column) { return read_if_present(row, address_of(view, row, column)); }, view.rows,
+             view.columns);
+}
+
+// Two of a row's four lanes take a row each.
+template <class X>
+DNAMAMBA_INLINE X lanes_row(const Values<X, kOwnRows, 1>& x) {
+  return lane() % 2 == 0 ? x.at[0][0] : x.at[1][0];
 }
 
 template <class T>
 DNAMAMBA_INLINE void store_column(const View<T>& view, const PerRow& x) {
-#pragma unroll
-  for (int r = 0; r < kOwnRows; ++r) {
-    const int offset = view.offsets.at[r][0];
-    if (offset >= 0 && lane_column() == 0) view.first[offset] = static_cast<T>(x.at[r][0]);
-  }
+  const int row = lane_column() < kOwnRows ? lanes_row(view.rows) : -1;
+  write_if_present(row, address_of(view, row, lanes_row(view.columns)), lanes_row(x));
 }
 
-DNAMAMBA_INLINE void prefetch_sector(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
+inline constexpr int kPrefetchBytes = 64;
 
 template <class T>
-DNAMAMBA_INLINE void prefetch(const View<T>& view, int columns) {
-#ifndef NO_PREFETCH
-  constexpr int kSector = 32 / sizeof(T);
-#pragma unroll 1
-  for (int column = lane_column() * kSector; column < columns; column += 4 * kSector) {
-#pragma unroll
-    for (int r = 0; r < kOwnRows; ++r) {
-      if (view.offsets.at[r][0] >= 0) prefetch_sector(view.first + (view.offsets.at[r][0] + column));
-    }
-  }
-#endif
+DNAMAMBA_INLINE void prefetch(const View<T>& view) {
+  const int row = lanes_row(view.rows);
+  prefetch_if_present(
+      row, address_of(view, row, lanes_row(view.columns) + lane_column() / 2 * int{kPrefetchBytes / sizeof(T)}));
 }
 
 DNAMAMBA_INLINE void prefetch(const float* first, int floats) {
-#ifndef NO_PREFETCH
-  constexpr int kStep = 16;
-#pragma unroll 1
-  for (int at = lane() * kStep; at < floats; at += kWarp * kStep) prefetch_sector(first + at);
-#endif
+  constexpr int kEach = kPrefetchBytes / sizeof(float);
+  for (int done = 0; done < floats; done += kWarp * kEach)
+    prefetch_if_present(floats - 1 - done - lane() * kEach, first + lane() * kEach + done);
 }
 
 // The sum of that many bf16 terms, each holding the next 8 bits.
@@ -202,6 +289,11 @@ struct Operand {
     }
   }
 
+  DNAMAMBA_INLINE explicit Operand(const Fetched<float>& x) : Operand(x.values()) {}
+
+  DNAMAMBA_INLINE explicit Operand(const Fetched<bf16>& x)
+      : pairs{{{x.rows[0].pairs[0], x.rows[0].pairs[1]}, {x.rows[1].pairs[0], x.rows[1].pairs[1]}}} {}
+
   [[nodiscard]] DNAMAMBA_INLINE Square values() const {
     Square sum = term_values(Terms - 1);
 #pragma unroll
@@ -223,11 +315,18 @@ struct Operand {
     return result;
   }
 
+  [[nodiscard]] DNAMAMBA_INLINE Operand negated() const {
+    Operand result;
+#pragma unroll
+    for (int i = 0; i < 4 * Terms; ++i) result.pairs[i / 4][i / 2 % 2][i % 2] = pairs[i / 4][i / 2 % 2][i % 2] ^ 0x80008000U;
+    return result;
+  }
+
   DNAMAMBA_INLINE void write(float* to) const {
 #pragma unroll
     for (int term = 0; term < Terms; ++term) {
       const auto& p = pairs[term];
-      reinterpret_cast<uint4*>(to)[term * kWarp + lane()] = {p[0][0], p[0][1], p[1][0], p[1][1]};
+      __stcs(reinterpret_cast<uint4*>(to) + lane() + term * kWarp, uint4{p[0][0], p[0][1], p[1][0], p[1][1]});
     }
   }
 
@@ -235,7 +334,7 @@ struct Operand {
     Operand result;
 #pragma unroll
     for (int term = 0; term < Terms; ++term) {
-      const uint4 words = reinterpret_cast<const uint4*>(from)[term * kWarp + lane()];
+      const uint4 words = __ldg(reinterpret_cast<const uint4*>(from) + lane() + term * kWarp);
       auto& p = result.pairs[term];
       p[0][0] = words.x, p[0][1] = words.y, p[1][0] = words.z, p[1][1] = words.w;
     }
@@ -244,14 +343,8 @@ struct Operand {
 
  private:
   [[nodiscard]] DNAMAMBA_INLINE Square term_values(int term) const {
-    Square x;
-#pragma unroll
-    for (int r = 0; r < kOwnRows; ++r) {
-      const Pack<bf16, kOwnColumns> pack{{pairs[term][r][0], pairs[term][r][1]}};
-#pragma unroll
-      for (int c = 0; c < kOwnColumns; ++c) x.at[r][c] = pack[c];
-    }
-    return x;
+    const auto& p = pairs[term];
+    return Fetched<bf16>{{{{p[0][0], p[0][1]}}, {{p[1][0], p[1][1]}}}}.values();
   }
 };
 
@@ -296,11 +389,30 @@ struct Shelf {
   }
 };
 
-// A block is one warp. Tasks of the sizes that we tune for keep their shelf in shared memory.
+template <int Squares>
+class RegisterShelf {
+ public:
+  [[nodiscard]] DNAMAMBA_INLINE Square get(int index) const { return squares_[index]; }
+  DNAMAMBA_INLINE void put(int index, const Square& x) const { squares_[index] = x; }
+
+ private:
+  mutable Square squares_[Squares];
+};
+
 template <class Task>
-__global__ void __launch_bounds__(kWarp, Task::kResidentWarps) tuned_tasks(const __grid_constant__ Task task) {
-  extern __shared__ float4 shared_shelf[];
-  task(blockIdx.x, Shelf{reinterpret_cast<float*>(shared_shelf)});
+__global__ void __launch_bounds__(kWarp* Task::kHome.block_warps, Task::kHome.resident_warps / Task::kHome.block_warps)
+    tuned_tasks(const __grid_constant__ Task task, int64_t count, int shelf_floats) {
+  constexpr int kBlockWarps = Task::kHome.block_warps;
+  // The shuffle tells the compiler that all lanes agree.
+  const int warp = kBlockWarps == 1 ? 0 : __shfl_sync(kAllLanes, static_cast<int>(threadIdx.x) / kWarp, 0);
+  const int64_t index = int64_t{blockIdx.x} * kBlockWarps + warp;
+  if (index >= count) return;
+  if constexpr (Task::kHome.place == Home::kRegisters) {
+    task(index, RegisterShelf<Task::kHome.squares>());
+  } else {
+    extern __shared__ float4 shared_shelves[];
+    task(index, Shelf{reinterpret_cast<float*>(shared_shelves) + warp * shelf_floats});
+  }
 }
 
 template <class Task>
@@ -313,13 +425,15 @@ __global__ void __launch_bounds__(kWarp)
 
 template <class Task>
 void run_tasks(const Task& task, int64_t count, int64_t shelf_squares, const Launch& launch) {
-  const int64_t shelf_floats = shelf_squares * kSquareFloats;
-  if constexpr (Task::kTuned) {
-    start(tuned_tasks<Task>, count, kWarp, shelf_floats, launch, task);
-  } else {
+  const int64_t shelf_floats = Task::kHome.place == Home::kRegisters ? 0 : shelf_squares * kSquareFloats;
+  if constexpr (Task::kHome.place == Home::kDeviceMemory) {
     constexpr int64_t kMostBlocks = 2048;
     const int64_t blocks = std::min(count, kMostBlocks);
     start(any_tasks<Task>, blocks, kWarp, 0, launch, task, count, launch.scratch(blocks * shelf_floats), shelf_floats);
+  } else {
+    constexpr int kBlockWarps = Task::kHome.block_warps;
+    start(tuned_tasks<Task>, blocks_for(count, kBlockWarps), kBlockWarps * kWarp, kBlockWarps * shelf_floats, launch,
+          task, count, static_cast<int>(shelf_floats));
   }
 }
 
