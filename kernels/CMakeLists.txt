@@ -2,6 +2,7 @@ add_library(dnamamba_kernels STATIC
   packing.cpp
   cpu/causal_conv.cpp
   cpu/instruction_set.cpp
+  cpu/look_up.cpp
   cpu/masked_sum.cpp
   cpu/matrix_state.cpp
   cpu/rms_norm.cpp
@@ -17,7 +18,9 @@ set_source_files_properties(cpu/step.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-sim
 if(DNAMAMBA_WITH_CUDA)
   target_sources(dnamamba_kernels PRIVATE
     cuda/causal_conv.cu
+    cuda/look_up.cu
     cuda/matrix_state.cu
+    cuda/projection.cu
     cuda/rms_norm.cu
     cuda/scan_backward.cu
     cuda/scan_forward.cu

@@ -20,6 +20,7 @@ add_library(dnamamba_models STATIC
   padding.cpp
   parameters.cpp
   products.cpp
+  projection.cpp
   sampler.cpp
   settings.cpp
   step_builder.cpp

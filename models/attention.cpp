@@ -74,9 +74,9 @@ class AttentionBlock : public Block {
       }
     }
 
-    const Projected in = project_in(stream, {in_proj_ * norm_}, precision);
+    const Projected in = project_in(stream, in_proj_ * norm_, layout, precision);
     const Tensors inputs =
-        in.rows[0].index_select(0, indices_on(stream.device(), grouped_rows)).split_with_sizes(group_sizes);
+        in.rest.index_select(0, indices_on(stream.device(), grouped_rows)).split_with_sizes(group_sizes);
     Tensors outputs;
     BlockState outgoing(layout.slots_out());
     for (const auto& [key, members] : groups) {

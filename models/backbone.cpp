@@ -14,7 +14,7 @@ namespace {
 // The gradient is a product with a one-hot matrix, because libtorch's own uses float atomics.
 at::Tensor embed(const at::Tensor& table, const at::Tensor& tokens) {
   return differentiate({table}, [&](bool) {
-    return Pass{{table.index_select(0, tokens.to(at::kLong))}, [tokens, rows = table.size(0)](const Tensors& d_out) {
+    return Pass{{look_up(table, tokens)}, [tokens, rows = table.size(0)](const Tensors& d_out) {
                   const at::Tensor one_hot = tokens.unsqueeze(1).eq(at::arange(rows, tokens.options())).to(at::kFloat);
                   return Tensors{sum_over_rows(one_hot, d_out[0])};
                 }};
@@ -41,7 +41,7 @@ at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at
   state.resize(blocks_.size());
   at::Tensor stream = embed(embedding_, tokens);
   for (size_t i = 0; i < blocks_.size(); ++i) stream = blocks_[i]->forward(stream, layout, precision, state[i]);
-  return normalised(stream, at::kFloat);
+  return normalised(stream);
 }
 
 std::vector<Stepper> Backbone::steppers(const at::Tensor& stream, int64_t context) const {

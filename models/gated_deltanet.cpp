@@ -54,13 +54,11 @@ class GatedDeltaNetBlock : public Block {
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(kStateParts);
-    const Tensors weights = in_proj().split_with_sizes(widths_);
+    const Tensors weights = in_proj().split_with_sizes({widths_[0], widths_[1] + widths_[2]});
     // Where q·k is near 0 the output norm magnifies its error: from bf16, q and k get gradients that are 10% off.
-    const Projected keys = project_in(stream, {weights[0]}, at::kFloat);
-    const Projected rest = project_in(keys.stream, {weights[1], weights[2]}, precision);
-    const at::Tensor y = heads().run({convolve(keys.rows[0], key_conv(), layout, state[kKeyTails]),
-                                      convolve(rest.rows[0], value_conv(), layout, state[kValueTails]), rest.rows[1]},
-                                     layout, state[kMatrix]);
+    const Projected keys = project_in(stream, weights[0], key_conv(), layout, at::kFloat, state[kKeyTails]);
+    const Projected rest = project_in(keys.stream, weights[1], value_conv(), layout, precision, state[kValueTails]);
+    const at::Tensor y = heads().run({keys.convolved, rest.convolved, rest.rest}, layout, state[kMatrix]);
     return project_out(rest.stream, y, out_proj());
   }
 

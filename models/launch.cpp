@@ -39,4 +39,9 @@ at::Tensor Operands::new_rows(int64_t columns) const { return at::empty({rows_, 
 
 at::Tensor Operands::new_floats(at::IntArrayRef shape) const { return at::empty(shape, options_.dtype(at::kFloat)); }
 
+kernels::Launch Operands::context(std::vector<at::Tensor>& scratch) const {
+  return {options_.device().is_cuda() ? current_gpu_stream(options_.device().index()) : nullptr,
+          [&](int64_t count) { return scratch.emplace_back(new_floats({count})).data_ptr<float>(); }};
+}
+
 }  // namespace dnamamba::models

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "kernels/causal_conv.hpp"
+#include "kernels/look_up.hpp"
 #include "kernels/masked_sum.hpp"
 #include "kernels/matrix_state.hpp"
+#include "kernels/projection.hpp"
 #include "kernels/rms_norm.hpp"
 #include "kernels/selective_scan.hpp"
 #include "kernels/step.hpp"
@@ -33,21 +35,24 @@ class Operands {
 
   template <class Operation>
   void launch(const Operation& operation) const {
+    if (options_.device().is_cuda()) return launch_on_gpu(operation);
     std::vector<at::Tensor> scratch;
-    kernels::Launch context;
-    context.scratch = [&](int64_t count) { return scratch.emplace_back(new_floats({count})).data_ptr<float>(); };
+    kernels::cpu::run(operation, context(scratch));
+  }
+
+  template <class Operation>
+  void launch_on_gpu([[maybe_unused]] const Operation& operation) const {
+    TORCH_CHECK(DNAMAMBA_WITH_CUDA != 0 && options_.device().is_cuda(), "this kernel needs a GPU");
     if constexpr (DNAMAMBA_WITH_CUDA != 0) {
-      if (options_.device().is_cuda()) {
-        const c10::DeviceGuard guard(options_.device());
-        context.stream = current_gpu_stream(options_.device().index());
-        kernels::cuda::run(operation, context);
-        return;
-      }
+      const c10::DeviceGuard guard(options_.device());
+      std::vector<at::Tensor> scratch;
+      kernels::cuda::run(operation, context(scratch));
     }
-    kernels::cpu::run(operation, context);
   }
 
  private:
+  [[nodiscard]] kernels::Launch context(std::vector<at::Tensor>& scratch) const;
+
   at::TensorOptions options_;
   int64_t rows_;
 };

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "kernels/causal_conv.hpp"
-#include "models/operations.hpp"
 #include "models/products.hpp"
+#include "models/projection.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -16,54 +16,74 @@ Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1) {
   return uniform_within(1 / std::sqrt(static_cast<double>(fan_in)) / divisor);
 }
 
-// The stream's gradient comes first, and passes around the block.
-Tensors project_in_backward(const Normed& normed, const Tensors& weights, const Tensors& d_outputs) {
-  Tensors d_inputs(d_outputs.size());
-  at::Tensor d_normed;
-  for (size_t i = 1; i < d_outputs.size(); ++i) {
-    if (!d_outputs[i].defined()) continue;
-    d_inputs[i] = sum_over_rows(d_outputs[i], normed.values);
-    if (d_normed.defined()) {
-      add_product(d_normed, d_outputs[i], weights[i - 1]);
-    } else {
-      d_normed = product(d_outputs[i], weights[i - 1]);
+struct InProjectionBackward {
+  Layout layout;
+  at::Tensor weight;
+  Normed normed;
+  Conv conv;
+
+  // From the gradients of the stream, u, the rest and the tail, to those of the stream, weight, conv and tail.
+  Tensors operator()(const Tensors& d_outputs) const {
+    const int64_t channels = conv.x.defined() ? conv.x.size(1) : 0;
+    const auto dense = [&](const at::Tensor& gradient, int64_t columns) {
+      return gradient.defined() ? gradient.contiguous() : normed.values.new_zeros({normed.values.size(0), columns});
+    };
+    at::Tensor d_normed;
+    Tensors d_weight;
+    const auto take = [&](const at::Tensor& d_columns, const at::Tensor& their_weight) {
+      d_weight.push_back(sum_over_rows(d_columns, normed.values));
+      if (d_normed.defined()) return add_product(d_normed, d_columns, their_weight);
+      d_normed = product(d_columns, their_weight);
+    };
+    Conv::Gradients d_conv;
+    if (channels > 0) {
+      const at::Tensor d_x = conv.x.new_empty(conv.x.sizes());
+      d_conv = conv.backward(layout, dense(d_outputs[1], channels), d_outputs[3], d_x);
+      take(d_x, weight.slice(0, 0, channels));
     }
+    if (channels < weight.size(0)) take(dense(d_outputs[2], weight.size(0) - channels), weight.slice(0, channels));
+    const at::Tensor d_bypass = d_outputs[0].defined() ? d_outputs[0].contiguous() : at::Tensor();
+    return {normalise_backward(normed, d_normed, d_bypass), d_weight.size() == 1 ? d_weight[0] : at::cat(d_weight),
+            d_conv.parameters, d_conv.tail_in};
   }
-  const at::Tensor d_bypass = d_outputs[0].defined() ? d_outputs[0].contiguous() : at::Tensor();
-  d_inputs[0] = d_normed.defined() ? normalise_backward(normed, d_normed, d_bypass) : d_bypass;
-  return d_inputs;
-}
+};
 
 }  // namespace
 
-at::Tensor normalised(const at::Tensor& x, at::ScalarType precision, float epsilon) {
+at::Tensor normalised(const at::Tensor& x) {
   return differentiate({x}, [&](bool) {
-    const Normed normed = normalise(x, precision, epsilon);
+    const Normed normed = normalise(x, x.scalar_type());
     return Pass{{normed.values}, [normed](const Tensors& d_out) {
                   return Tensors{normalise_backward(normed, d_out[0].contiguous(), {})};
                 }};
   })[0];
 }
 
-Projected project_in(const at::Tensor& stream, const Tensors& weights, at::ScalarType precision) {
-  Tensors inputs{stream};
-  inputs.insert(inputs.end(), weights.begin(), weights.end());
-  const Tensors outputs = differentiate(inputs, [&](bool) {
-    const Normed normed = normalise(stream, precision);
-    Pass pass{{stream},
-              [normed, weights](const Tensors& d_out) { return project_in_backward(normed, weights, d_out); }};
-    for (const at::Tensor& weight : weights) pass.outputs.push_back(product(normed.values, weight.t()));
-    return pass;
-  });
-  return {outputs[0], {outputs.begin() + 1, outputs.end()}};
+Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const Layout& layout,
+                     at::ScalarType precision) {
+  at::Tensor no_tail;
+  return project_in(stream, weight, {}, layout, precision, no_tail);
 }
 
-at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight) {
-  return differentiate({stream, x, weight}, [&](bool) {
-    add_product(stream, x, weight.t());
-    return Pass{{stream}, [x, weight](const Tensors& d_out) {
-                  const at::Tensor d_added = d_out[0].to(x.scalar_type());
-                  return Tensors{d_out[0], product(d_added, weight), sum_over_rows(d_added, x)};
+Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const at::Tensor& conv, const Layout& layout,
+                     at::ScalarType precision, at::Tensor& tail) {
+  const Tensors outputs = differentiate({stream, weight, conv, tail}, [&](bool needs_gradient) {
+    const auto out = InProjection{stream, weight, conv, tail}.forward(layout, precision, needs_gradient);
+    return Pass{{stream, out.u, out.rest, out.tail_out},
+                InProjectionBackward{layout, weight, out.normed, {out.x, conv, tail}}};
+  });
+  tail = outputs[3];
+  return {outputs[0], outputs[1], outputs[2]};
+}
+
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& y, const at::Tensor& weight,
+                       std::optional<float> norm_epsilon) {
+  return differentiate({stream, y, weight}, [&](bool needs_gradient) {
+    const Normed normed = OutProjection{stream, y, weight, norm_epsilon}.forward(needs_gradient);
+    return Pass{{stream}, [normed, multiplied = norm_epsilon ? normed.values : y, weight](const Tensors& d_out) {
+                  const at::Tensor d_added = d_out[0].to(multiplied.scalar_type()), d_y = product(d_added, weight);
+                  return Tensors{d_out[0], normed.values.defined() ? normalise_backward(normed, d_y, {}) : d_y,
+                                 sum_over_rows(d_added, multiplied)};
                 }};
   })[0];
 }
@@ -102,21 +122,6 @@ at::Tensor ConvWeights::parameters() const {
   at::Tensor taps = weight_.squeeze(1).t();
   if (taps.size(0) < kernels::kTaps) taps = at::constant_pad_nd(taps, {0, 0, kernels::kTaps - taps.size(0), 0});
   return at::cat({taps, bias_.unsqueeze(0)}).contiguous();
-}
-
-at::Tensor convolve(const at::Tensor& x, const at::Tensor& parameters, const Layout& layout, at::Tensor& tail) {
-  const Conv conv{x, parameters, tail};
-  const Tensors out = differentiate({x, parameters, tail}, [&](bool) {
-    const at::Tensor u = x.new_empty(x.sizes());
-    return Pass{{u, conv.forward(layout, u)}, [conv, layout](const Tensors& d_out) {
-                  const at::Tensor d_u = d_out[0].defined() ? d_out[0].contiguous() : conv.x.new_zeros(conv.x.sizes());
-                  const at::Tensor d_x = d_u.new_empty(d_u.sizes());
-                  const Conv::Gradients gradients = conv.backward(layout, d_u, d_out[1], d_x);
-                  return Tensors{d_x, gradients.parameters, gradients.tail_in};
-                }};
-  });
-  tail = out[1];
-  return out[0];
 }
 
 }  // namespace dnamamba::models

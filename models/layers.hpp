@@ -1,25 +1,29 @@
 // Differentiable pieces that blocks are put together from.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "kernels/rms_norm.hpp"
 #include "models/block.hpp"
 
 namespace dnamamba::models {
 
-// A norm of each row, without its weight. x is fp32, or of type `precision`.
-at::Tensor normalised(const at::Tensor& x, at::ScalarType precision, float epsilon = kernels::kNormEpsilon);
+// A norm of each row, without its weight.
+at::Tensor normalised(const at::Tensor& x);
 
 struct Projected {
   at::Tensor stream;  // the same values; using this one saves a pass over its gradient
-  Tensors rows;
+  at::Tensor convolved, rest;
 };
 
-// rms(stream)·weightᵀ for each weight, into which the caller has folded the norm's.
-Projected project_in(const at::Tensor& stream, const Tensors& weights, at::ScalarType precision);
-// Adds x·weightᵀ to the stream, in place.
-at::Tensor project_out(const at::Tensor& stream, const at::Tensor& x, const at::Tensor& weight);
+// rms(stream)·weightᵀ, where the caller has folded the norm's weight into that one.
+Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const Layout& layout, at::ScalarType precision);
+// The same, with a convolution and its SiLU on the first columns. `tail` is replaced by the outgoing one.
+Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const at::Tensor& conv, const Layout& layout,
+                     at::ScalarType precision, at::Tensor& tail);
+// Adds y·weightᵀ to the stream, in place. With an epsilon, y first goes through a norm.
+at::Tensor project_out(const at::Tensor& stream, const at::Tensor& y, const at::Tensor& weight,
+                       std::optional<float> norm_epsilon = {});
 
 // The weights that most blocks have.
 at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width);
@@ -44,8 +48,5 @@ class ConvWeights {
  private:
   at::Tensor weight_, bias_;
 };
-
-// With its SiLU. `tail` is replaced by the outgoing one.
-at::Tensor convolve(const at::Tensor& x, const at::Tensor& parameters, const Layout& layout, at::Tensor& tail);
 
 }  // namespace dnamamba::models

@@ -4,8 +4,8 @@
 #include "kernels/causal_conv.hpp"
 #include "kernels/selective_scan.hpp"
 #include "models/layers.hpp"
-#include "models/operations.hpp"
 #include "models/products.hpp"
+#include "models/projection.hpp"
 #include "models/step_builder.hpp"
 
 namespace dnamamba::models {
@@ -54,17 +54,14 @@ struct Kept {
 };
 
 Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision, bool needs_gradient) {
-  const Normed normed = normalise(in.stream, precision);
-  const Tensors x_and_z = product(normed.values, in.in_proj.t()).chunk(2, 1);
-  const Conv conv{x_and_z[0], in.conv, in.tail};
-  const at::Tensor u = conv.x.new_empty(conv.x.sizes());
-  const at::Tensor tail = conv.forward(layout, u);
-  const Scan scan{u, x_and_z[1], product(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
+  const auto [u, z, tail, normed, x] =
+      InProjection{in.stream, in.in_proj, in.conv, in.tail}.forward(layout, precision, needs_gradient);
+  const Scan scan{u, z, product(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
   const at::Tensor y = u.new_empty(u.sizes());
   const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
-  add_product(in.stream, y, in.out_proj.t());
+  OutProjection{in.stream, y, in.out_proj}.forward(needs_gradient);
   return {{in.stream, tail, scanned.state_out},
-          Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, conv, scan, y, scanned.tile_states}};
+          Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, {x, in.conv, in.tail}, scan, y, scanned.tile_states}};
 }
 
 void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/rms_norm.hpp"
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
 #include "models/padding.hpp"
@@ -39,7 +40,6 @@ class Mamba2Block : public Block {
     channels_ = {by_head, channels, scope.device};
     convolved_ = {x_b_c, convolved, scope.device};
     projected_ = {all, in_proj_.size(0), scope.device};
-    widths_ = {x_b_c.size(), all.size() - x_b_c.size()};
     columns_ = {.q = by_head.size() + sizes_.states,
                 .k = by_head.size(),
                 .v = 0,
@@ -50,13 +50,11 @@ class Mamba2Block : public Block {
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(2);
-    const Projected in = project_in(stream, in_proj().split_with_sizes(widths_), precision);
-    const at::Tensor x_b_c = convolve(in.rows[0], conv(), layout, state[0]);
-    const at::Tensor y = heads().run({x_b_c, in.rows[1]}, layout, state[1]);
+    const Projected in = project_in(stream, in_proj(), conv(), layout, precision, state[0]);
+    const at::Tensor y = heads().run({in.convolved, in.rest}, layout, state[1]);
     // The norm's mean counts the padding too, which these two factors undo.
     const float share = static_cast<float>(sizes_.unpadded_head_size) / static_cast<float>(sizes_.head_size);
-    return project_out(in.stream, normalised(y, precision, kernels::kNormEpsilon * share),
-                       share < 1 ? out_proj() * std::sqrt(share) : out_proj());
+    return project_out(in.stream, y, share < 1 ? out_proj() * std::sqrt(share) : out_proj(), kernels::kNormEpsilon * share);
   }
 
   [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
@@ -71,7 +69,8 @@ class Mamba2Block : public Block {
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
     const auto element = static_cast<int64_t>(at::elementSize(precision));
-    const int64_t kept = element * (norm_.numel() + 2 * widths_[0] + widths_[1] + sizes_.channels() + 4);
+    const int64_t projected = columns_.steps + padded(sizes_.heads), convolved = columns_.z;
+    const int64_t kept = element * (norm_.numel() + projected + convolved + sizes_.channels() + 4);
     return {kept + element * sizes_.channels(), kept, kept + Heads::backward_bytes(sizes_, precision)};
   }
 
@@ -83,7 +82,6 @@ class Mamba2Block : public Block {
 
   kernels::HeadSizes sizes_;
   kernels::HeadColumns columns_;
-  std::vector<int64_t> widths_;
   Rearrangement channels_, convolved_, projected_;
   ConvWeights conv_;
   at::Tensor norm_, in_proj_, dt_bias_, a_log_, d_, out_norm_, out_proj_;

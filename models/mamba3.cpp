@@ -8,6 +8,7 @@
 
 #include <bit>
 
+#include "kernels/rms_norm.hpp"
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
 #include "models/padding.hpp"
@@ -67,11 +68,11 @@ class Mamba3Block : public Block {
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(kStateParts);
-    const Projected in = project_in(stream, {in_proj()}, precision);
+    const Projected in = project_in(stream, in_proj(), layout, precision);
     const Heads all = heads();
-    at::Tensor matrix = layout.slots_in() > 0 ? entering_state(in.rows[0], layout, state) : at::Tensor();
-    const at::Tensor y = all.run(in.rows, layout.with_own_slots(), matrix);
-    state = layout.slots_out() > 0 ? leaving_state(in.rows[0], layout, all, matrix) : BlockState();
+    at::Tensor matrix = layout.slots_in() > 0 ? entering_state(in.rest, layout, state) : at::Tensor();
+    const at::Tensor y = all.run({in.rest}, layout.with_own_slots(), matrix);
+    state = layout.slots_out() > 0 ? leaving_state(in.rest, layout, all, matrix) : BlockState();
     return project_out(in.stream, y, channels_(out_proj_, 1));
   }
 

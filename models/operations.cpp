@@ -120,6 +120,16 @@ Scan::Gradients Scan::backward(const Layout& layout, const at::Tensor& tile_stat
           .state_in = d_states.in};
 }
 
+at::Tensor look_up(const at::Tensor& table, const at::Tensor& tokens) {
+  TORCH_CHECK(tokens.device() == table.device(), "the tokens are on another device");
+  const at::Tensor bytes = tokens.to(at::kByte).contiguous();
+  at::Tensor out = table.new_empty({tokens.numel(), table.size(1)});
+  const Operands operands(out);
+  operands.launch(kernels::LookUp{tokens.numel(), columns(table), bytes.data_ptr<uint8_t>(),
+                                  operands.floats(table, table.sizes()), out.data_ptr<float>()});
+  return out;
+}
+
 at::Tensor masked_sum(const Layout& layout, const at::Tensor& x, const at::Tensor& mask) {
   const Operands operands(x);
   TORCH_CHECK(mask.numel() == x.size(0) && mask.is_contiguous() && mask.device() == x.device(),

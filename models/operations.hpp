@@ -48,6 +48,9 @@ struct Scan {
                                    const at::Tensor& d_state_out, const at::Tensor& d_z) const;
 };
 
+// Rows of an fp32 table, which must have one for each token.
+at::Tensor look_up(const at::Tensor& table, const at::Tensor& tokens);
+
 // [sequences, width] from fp32 [rows, width] and a boolean [rows].
 at::Tensor masked_sum(const Layout& layout, const at::Tensor& x, const at::Tensor& mask);
 

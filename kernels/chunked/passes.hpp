@@ -87,7 +87,7 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
 // Runs the first shape that suits the operation.
 template <class... Shapes, class Operation>
 void run_as_one_of(const Operation& op, const Launch& launch) {
-  if (op.in.packing.rows > std::numeric_limits<int>::max() - 2 * kTile) throw std::length_error("a batch has too many rows");
+  check_row_count(op.in.packing.rows);
   const bool ran =
       ((Shapes::kRule == op.in.sizes.rule && Shapes::suits(op.in) && (run_pass<Shapes>(op, launch), true)) || ...);
   if (!ran) throw std::logic_error("no kernel suits these heads");

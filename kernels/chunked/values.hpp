@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
+#include <stdexcept>
 #include <type_traits>
 
 #include "kernels/packing.hpp"
@@ -37,6 +39,11 @@ struct View {
   int stride;
   RowIndex rows, columns;
 };
+
+// A View's rows are ints, and may reach a few squares past the end.
+inline void check_row_count(int64_t rows) {
+  if (rows > std::numeric_limits<int>::max() - 4 * kTile) throw std::length_error("a batch has too many rows");
+}
 
 template <class T>
 struct Extent {

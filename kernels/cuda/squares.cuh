@@ -160,7 +160,7 @@ struct Fetched {
 };
 
 // Assembly keeps these accesses predicated. The compiler would branch around them, and move nothing past a branch.
-// No kernel reads through a View what it also writes.
+// No kernel reads through a View what it has written.
 #define DNAMAMBA_IF_PRESENT(row, instruction) "{.reg .pred p; setp.ge.s32 p, " row ", 0; @p " instruction ";}"
 
 DNAMAMBA_INLINE void read_if_present(int row, const bf16* from, Pack<bf16, kOwnColumns>& to) {
@@ -322,22 +322,26 @@ struct Operand {
     return result;
   }
 
+  [[nodiscard]] DNAMAMBA_INLINE uint4 words(int term) const {
+    const auto& p = pairs[term];
+    return {p[0][0], p[0][1], p[1][0], p[1][1]};
+  }
+
+  DNAMAMBA_INLINE void set_words(int term, const uint4& all) {
+    auto& p = pairs[term];
+    p[0][0] = all.x, p[0][1] = all.y, p[1][0] = all.z, p[1][1] = all.w;
+  }
+
   DNAMAMBA_INLINE void write(float* to) const {
 #pragma unroll
-    for (int term = 0; term < Terms; ++term) {
-      const auto& p = pairs[term];
-      __stcs(reinterpret_cast<uint4*>(to) + lane() + term * kWarp, uint4{p[0][0], p[0][1], p[1][0], p[1][1]});
-    }
+    for (int term = 0; term < Terms; ++term) __stcs(reinterpret_cast<uint4*>(to) + lane() + term * kWarp, words(term));
   }
 
   static DNAMAMBA_INLINE Operand read(const float* from) {
     Operand result;
 #pragma unroll
-    for (int term = 0; term < Terms; ++term) {
-      const uint4 words = __ldg(reinterpret_cast<const uint4*>(from) + lane() + term * kWarp);
-      auto& p = result.pairs[term];
-      p[0][0] = words.x, p[0][1] = words.y, p[1][0] = words.z, p[1][1] = words.w;
-    }
+    for (int term = 0; term < Terms; ++term)
+      result.set_words(term, __ldg(reinterpret_cast<const uint4*>(from) + lane() + term * kWarp));
     return result;
   }
 

@@ -55,6 +55,14 @@ TEST_P(RowKernels, MaskedSumMatchesTheReference) {
   }
 }
 
+TEST_P(RowKernels, LookUpCopiesEachTokensRow) {
+  for (const int64_t width : {1, 21, 128}) {
+    const at::Tensor table = random({12, width});
+    const at::Tensor tokens = (random({131}).abs() * 100).to(at::kLong).remainder(12);
+    EXPECT_TRUE(models::look_up(table, tokens).equal(table.index_select(0, tokens)));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(On, RowKernels, testing::ValuesIn(all_backends()), testing::PrintToStringParamName());
 
 TEST(GpuSplitRule, SplitsOnlyWhereTheBatchLeavesMultiprocessorsIdle) {

@@ -140,6 +140,8 @@ class Mixers : public OnBackend {
     }
   }
 
+  static bool has_tuned_kernels() { return GetParam().device.is_cuda() && GetParam().is_bf16(); }
+
   // Sizes that have kernels of their own on a GPU.
   static void check_preset(const io::Json& ssm) {
     check(64, ssm, {.name = "packed", .lengths = {37, 1, 16, 18}});
@@ -151,11 +153,12 @@ class Mixers : public OnBackend {
 
   // With a memory of some thousand positions, so that errors have time to gather.
   static void check_far_position(const io::Json& ssm) {
-    constexpr int64_t kLength = int64_t{1} << 20U, kWidth = 4, kPeriod = 4099, kKept = 64;
+    constexpr int64_t kLength = int64_t{1} << 20U, kPeriod = 4099, kKept = 64;
     const c10::NoGradGuard inference;
     const Backend& backend = GetParam();
-    const Subject subject(kWidth, ssm, backend.device, {-1, -2});
-    const at::Tensor period = random_stream(kPeriod, kWidth);
+    const int64_t width = has_tuned_kernels() ? 8 : 4;
+    const Subject subject(width, ssm, backend.device, {-1, -2});
+    const at::Tensor period = random_stream(kPeriod, width);
     const at::Tensor stream = period.repeat({kLength / kPeriod + 1, 1}).slice(0, 0, kLength);
     const at::Tensor expected = subject.oracle(subject.inputs(period), {kLength}, kKept);
     for (const Case& test :
@@ -209,13 +212,20 @@ TEST_P(MixersOnEachTarget, MatchTheReference) {
     check(7, ssm, {.name = "packed", .lengths = {37, 5}, .carries_state = true});
 }
 
-class FarPosition : public Mixers {};
+class FarPosition : public Mixers {
+ protected:
+  // The reference is slow, so a preset's head comes alone, in a stream of width 8.
+  static io::Json one_head(io::Json ssm) {
+    ssm["expand"] = ssm["headdim"].get<int64_t>() / 8;
+    return ssm;
+  }
+};
 
 TEST_P(FarPosition, Mamba1) { check_far_position({{"d_state", 4}}); }
-TEST_P(FarPosition, Mamba2) { check_far_position(mamba("Mamba2", GetParam().device.is_cuda() ? 64 : 4, 8)); }
-TEST_P(FarPosition, Mamba3) { check_far_position(mamba("Mamba3", GetParam().device.is_cuda() ? 64 : 4, 8)); }
-TEST_P(FarPosition, Mimo) { check_far_position(GetParam().device.is_cuda() ? mimo(64, 8, 4) : mimo(4, 8, 2, 1.0)); }
-TEST_P(FarPosition, GatedDeltaNet) { check_far_position(delta(1, GetParam().device.is_cuda() ? 32 : 4)); }
+TEST_P(FarPosition, Mamba2) { check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba2", 64, 32)) : mamba("Mamba2", 4, 8)); }
+TEST_P(FarPosition, Mamba3) { check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba3", 64, 64)) : mamba("Mamba3", 4, 8)); }
+TEST_P(FarPosition, Mimo) { check_far_position(has_tuned_kernels() ? one_head(mimo(64, 64, 4)) : mimo(4, 8, 2, 1.0)); }
+TEST_P(FarPosition, GatedDeltaNet) { check_far_position(delta(1, has_tuned_kernels() ? 32 : 4)); }
 
 INSTANTIATE_TEST_SUITE_P(On, Mixers, testing::ValuesIn(devices()), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(On, MixersOnEachTarget, testing::ValuesIn(all_backends()), testing::PrintToStringParamName());

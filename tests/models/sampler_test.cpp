@@ -42,7 +42,7 @@ class Stepping : public OnBackend {
     for (const at::Tensor& position : tokens.unbind()) {
       stream.copy_(model.backbone().embedding().index_select(0, position));
       for (const models::Stepper& stepper : steppers) stepper.step();
-      results.push_back(models::normalised(stream, at::kFloat));
+      results.push_back(models::normalised(stream));
     }
     return at::stack(results);
   }

@@ -1,0 +1,169 @@
+#include "kernels/cuda/row_product.cuh"
+
+namespace dnamamba::kernels::cuda {
+namespace {
+
+constexpr int kTileQuads = kTile / kQuad;
+constexpr int kLaneColumns = kHalves * kOwnColumns;
+constexpr int kConvRows = kTaps + 1;
+static_assert(kTailRows < kQuad);
+
+// A convolution needs the rows before a warp's own, so its first quad only repeats the last of the warp before.
+DNAMAMBA_SHARED int repeated_quads(const FusedInProjection& op) { return op.conv.channels > 0 ? 1 : 0; }
+
+DNAMAMBA_INLINE void store_quad(const Rows& to, const Quad& quad, int column, const Sums& sums) {
+  const Strided<bf16> rows(to, quad.first_row, column);
+  Count<kQuad>{}.each([&](int t) {
+    const auto &left = sums[t / 2][0].at[t % 2], &right = sums[t / 2][1].at[t % 2];
+    const uint4 words{bf16_pair(left[0], left[1]), bf16_pair(left[2], left[3]), bf16_pair(right[0], right[1]),
+                      bf16_pair(right[2], right[3])};
+    if (t < quad.count) *reinterpret_cast<uint4*>(rows + t) = words;
+  });
+}
+
+// A quad's place in its sequence.
+struct QuadEnds {
+  bool starts = false;
+  const float* tail_in = nullptr;
+  float* tail_out = nullptr;
+  int count = 0;
+
+  // Replaces four columns of x by u's. `filter` starts at the first of them.
+  DNAMAMBA_INLINE void convolve(const float* filter, int channels, int column, Square& early, Square& late) const {
+    float x[kTailRows + kQuad][kOwnColumns];
+    Count<kOwnColumns>{}.each([&](int c) {
+      Count<kQuad>{}.each([&](int t) { x[kTailRows + t][c] = (t < 2 ? early : late).at[t % 2][c]; });
+      Count<kTailRows>{}.each([&](int t) {
+        const float before = __shfl_up_sync(kAllLanes, x[kQuad + t][c], kWarp / kWarpQuads);
+        x[t][c] = starts ? 0 : before;
+      });
+    });
+    if (tail_in != nullptr || tail_out != nullptr) pass_tails(channels, column, x);
+
+    Pack<float, kOwnColumns> weights[kConvRows];
+    Count<kConvRows>{}.each([&](int k) { weights[k] = load_pack<kOwnColumns>(filter + k * channels); });
+    Count<kOwnColumns>{}.each([&](int c) {
+      Count<kQuad>{}.each([&](int t) {
+        float sum = weights[kTaps][c];
+        Count<kTaps>{}.each([&](int k) { sum += weights[k][c] * x[t + k][c]; });
+        (t < 2 ? early : late).at[t % 2][c] = sum;
+      });
+    });
+    early = Silu<1>(early).value();
+    late = Silu<1>(late).value();
+  }
+
+ private:
+  DNAMAMBA_INLINE void pass_tails(int channels, int column, float (&x)[kTailRows + kQuad][kOwnColumns]) const {
+    Count<kTailRows + kQuad>{}.each([&](int t) {
+      Count<kOwnColumns>{}.each([&](int c) {
+        if (t < kTailRows && tail_in != nullptr) x[t][c] = tail_in[t * channels + column + c];
+        if (tail_out != nullptr && t >= count && t < count + kTailRows)
+          tail_out[(t - count) * channels + column + c] = x[t][c];
+      });
+    });
+  }
+};
+
+template <int Depth>
+__global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
+    project_in(const __grid_constant__ FusedInProjection op, int tasks) {
+  extern __shared__ float4 shared[];
+  const ConvInputs& conv = op.conv;
+  auto* filters = reinterpret_cast<float*>(shared);
+  for (int i = threadIdx.x; i < kConvRows * conv.channels; i += blockDim.x) filters[i] = conv.parameters[i];
+  const WeightSlab<Depth> slab(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
+                               shared + kConvRows * conv.channels / 4);
+
+  const int repeated = repeated_quads(op);
+  for (int task = first_warp_task(); task < tasks; task += all_warps()) {
+    const int64_t index = int64_t{task} * (kWarpQuads - repeated) + lane_row() - repeated;
+    Quad quad{0, 0}, own{0, 0};
+    QuadEnds ends;
+    if (index >= 0 && index < conv.packing.tiles * kTileQuads) {
+      const Tile tile = conv.packing.tile(index / kTileQuads);
+      const int skipped = static_cast<int>(index % kTileQuads) * kQuad;
+      const int64_t rest = tile.rest - skipped;
+      quad = {static_cast<int>(tile.row) + skipped, static_cast<int>(rest < kQuad ? rest : kQuad)};
+      if (lane_row() >= repeated) own = quad;
+      ends = {.starts = tile.position + skipped == 0, .count = own.count};
+      if (repeated > 0 && ends.starts) ends.tail_in = conv.packing.slot_in(conv.tail_in, tile.sequence, conv.tail_size());
+      if (repeated > 0 && own.count > 0 && rest <= kQuad)
+        ends.tail_out = conv.packing.slot_out(op.tail_out, tile.sequence, conv.tail_size());
+    }
+    Operand<1> held[kHalves][Depth];
+    hold_rows(op.stream, op.width, op.norm, quad, own, held);
+
+    DNAMAMBA_ROLLED
+    for (int group = slab.first_group; group < slab.end_group; ++group) {
+      Sums sums = {};
+      slab.multiply(held, group, sums);
+      const int column = group * kFusedColumns + lane_column() * kLaneColumns;
+      if (group * kFusedColumns >= conv.channels) {
+        if (column - conv.channels < op.rest_columns) store_quad(op.rest, own, column - conv.channels, sums);
+        continue;
+      }
+      if (conv.x.data != nullptr) store_quad(conv.x, own, column, sums);
+      Count<kHalves>{}.each([&](int half) {
+        const int first = column + half * kOwnColumns;
+        ends.convolve(filters + first, conv.channels, first, sums[0][half], sums[1][half]);
+      });
+      store_quad(op.u, own, column, sums);
+    }
+  }
+}
+
+template <int Depth>
+__global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
+    project_out(const __grid_constant__ FusedOutProjection op, int tasks) {
+  extern __shared__ float4 shared[];
+  const WeightSlab<Depth> slab(op.weight, op.width, op.channels, Spread::for_fp32, shared);
+  for (int task = first_warp_task(); task < tasks; task += all_warps()) {
+    const int first_row = (task * kWarpQuads + lane_row()) * kQuad;
+    const Quad quad{first_row, static_cast<int>(op.rows) - first_row};
+    const auto stream = [&](int half) { return View<float>{op.stream, op.width, quad.rows(half), {}}; };
+    Operand<1> held[kHalves][Depth];
+    hold_rows(static_cast<const bf16*>(op.y), op.channels, op.norm, quad, quad, held);
+
+    DNAMAMBA_ROLLED
+    for (int group = slab.first_group; group < slab.end_group; ++group) {
+      const auto each_square = [&](const auto& body) {
+        Count<kHalves * kHalves>{}.each([&](int i) { body(i / kHalves, i % kHalves); });
+      };
+      Sums before, sums = {};
+      each_square([&](int half, int i) { before[half][i] = load(stream(half), kHalves * group + i); });
+      slab.multiply(held, group, sums);
+      each_square([&](int half, int i) { store(stream(half), kHalves * group + i, before[half][i] + sums[half][i]); });
+    }
+  }
+}
+
+// Calls body.operator()<Depth> with enough squares for that many values.
+template <class Body>
+void with_depth(int depth, int64_t rows, const Body& body) {
+  constexpr int kMostSquares = kMostFusedDepth / kTile;
+  check_row_count(rows);
+  if (2 * depth <= kMostFusedDepth) {
+    body.template operator()<kMostSquares / 2>();
+  } else {
+    body.template operator()<kMostSquares>();
+  }
+}
+
+}  // namespace
+
+void run(const FusedInProjection& op, const Launch& launch) {
+  const int64_t tasks = ceil_div(op.conv.packing.tiles * kTileQuads, kWarpQuads - repeated_quads(op));
+  with_depth(op.width, op.conv.packing.rows, [&]<int Depth>() {
+    start_product<Depth>(project_in<Depth>, op, op.conv.channels + op.rest_columns, tasks, kConvRows * op.conv.channels,
+                         launch);
+  });
+}
+
+void run(const FusedOutProjection& op, const Launch& launch) {
+  with_depth(op.channels, op.rows, [&]<int Depth>() {
+    start_product<Depth>(project_out<Depth>, op, op.width, ceil_div(op.rows, kWarpQuads * kQuad), 0, launch);
+  });
+}
+
+}  // namespace dnamamba::kernels::cuda
