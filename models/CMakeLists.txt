@@ -21,6 +21,7 @@ add_library(dnamamba_models STATIC
   parameters.cpp
   products.cpp
   projection.cpp
+  recomputation.cpp
   sampler.cpp
   settings.cpp
   step_builder.cpp

@@ -69,7 +69,7 @@ int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {
     kept += memory.kept;
     backward = std::max(backward, memory.backward);
   }
-  return 2 * bytes_outside_blocks() + kept + backward;
+  return loss_bytes_per_row() + kept + backward;
 }
 
 at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout) {

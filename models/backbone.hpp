@@ -16,6 +16,11 @@ class Backbone {
  public:
   Backbone(const Config& config, const ParameterScope& scope);
 
+  // Split as this model needs on its device.
+  [[nodiscard]] Layout layout(std::span<const kernels::Sequence> sequences) const {
+    return {sequences, embedding_.device(), 2 * embedding_.size(1)};
+  }
+
   // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
   // `logits` apply where it costs least.
   [[nodiscard]] at::Tensor features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
@@ -32,6 +37,8 @@ class Backbone {
   // Estimates that err high.
   [[nodiscard]] int64_t inference_bytes_per_row(at::ScalarType precision) const;
   [[nodiscard]] int64_t training_bytes_per_row(at::ScalarType precision) const;
+  // The part of that which recomputation cannot save.
+  [[nodiscard]] int64_t loss_bytes_per_row() const { return 2 * bytes_outside_blocks(); }
 
  private:
   [[nodiscard]] int64_t bytes_outside_blocks() const;

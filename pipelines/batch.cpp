@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/recomputation.hpp"
+
 namespace dnamamba::pipelines {
 namespace {
 
@@ -41,18 +43,27 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
   }
 }
 
-Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state) const {
+Activations Batch::upload(const models::Model& model) const {
   const auto on_device = [&](const at::Tensor& tensor) {
     return tensor.to(model.device(), tensor.scalar_type(), /*non_blocking=*/true);
   };
-  const models::Layout layout(sequences_, model.device(), 2 * model.config.width);
   const at::Tensor rows = on_device(rows_);
-  return {model,
-          layout,
-          model.backbone().features(rows[0], layout, precision, state),
-          rows[1],
-          rows[2].view(at::kBool),
-          on_device(marked_)};
+  return {model, model.backbone().layout(sequences_), rows[0], {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
+}
+
+Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state) const {
+  Activations activations = upload(model);
+  activations.features = model.backbone().features(activations.tokens, activations.layout, precision, state);
+  return activations;
+}
+
+Activations Batch::run(const models::Model& model, at::ScalarType precision, int64_t most_rows) const {
+  models::State no_state;
+  if (rows_.size(1) <= most_rows) return run(model, precision, no_state);
+  TORCH_CHECK(sequences_.size() == 1, "only one sequence at a time can be recomputed");
+  Activations activations = upload(model);
+  activations.features = models::recomputed_features(model.backbone(), activations.tokens, most_rows, precision);
+  return activations;
 }
 
 at::Tensor Activations::hidden_sums() const { return model.backbone().hidden(models::pool(features, mask, layout)); }

@@ -13,6 +13,7 @@ namespace dnamamba::pipelines {
 struct Activations {
   const models::Model& model;
   models::Layout layout;
+  at::Tensor tokens;    // [rows]
   at::Tensor features;  // [rows, width]
   at::Tensor next;      // [rows]: the following token, where the mask is set
   at::Tensor mask;      // [rows]
@@ -31,8 +32,13 @@ class Batch {
   Batch(std::span<const Slice> slices, Readout readout, at::Device device);
 
   [[nodiscard]] Activations run(const models::Model& model, at::ScalarType precision, models::State& state) const;
+  // For training, from zero state. A slice longer than `most_rows` must be alone, and is recomputed in slabs.
+  [[nodiscard]] Activations run(const models::Model& model, at::ScalarType precision, int64_t most_rows) const;
 
  private:
+  // Without their features.
+  [[nodiscard]] Activations upload(const models::Model& model) const;
+
   std::vector<kernels::Sequence> sequences_;
   at::Tensor rows_;  // [3, rows]: token, next token, mask
   at::Tensor marked_;

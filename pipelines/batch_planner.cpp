@@ -21,11 +21,8 @@ std::optional<BatchPlan> BatchPlanner::next() {
     }
     const int64_t length = std::min(rest_.length(), cutting_.batch_rows);
     if (length > room) break;
-    Slice slice = rest_.part(0, length);
-    slice.resumes = rest_.resumes;
-    slice.goes_on = length < rest_.length();
-    rest_ = rest_.part(length, rest_.length() - length);
-    rest_.resumes = true;
+    const auto [slice, rest] = rest_.divided(length);
+    rest_ = rest;
     plan.slices.push_back(slice);
     plan.owners.push_back(result_);
     room -= length;

@@ -76,10 +76,8 @@ struct Bench {
   io::Genome genome = random_genome(options.common.seed);
   io::Intervals whole{{0, {0, genome.total_bases()}}};
 
-  // In Mbp/s, or null if the batch does not fit in memory.
+  // Rates are in Mbp/s. As in the commands, a batch that does not fit in memory is divided.
   [[nodiscard]] io::Json inference_rate(const models::Model& model, const Case& test) const {
-    if (test.tokens() * model.backbone().inference_bytes_per_row(runtime.precision()) > runtime.memory_budget())
-      return {};
     const io::WindowSampler sampler(genome, whole);
     io::Random random{options.common.seed};
     io::Intervals windows(kBatchesPerRun * test.shape.batch);
@@ -91,9 +89,10 @@ struct Bench {
     return static_cast<double>(kBatchesPerRun * test.tokens()) / seconds / 1e6;
   }
 
+  // Null if one window does not fit.
   [[nodiscard]] io::Json training_rate(const models::Model& model, const Case& test) const {
-    const int64_t fitting = trainable_rows(model, runtime);
-    if (fitting < padded_rows(test.shape.length)) return {};
+    const int64_t fitting = trainable_rows(model, runtime, test.shape.length);
+    if (fitting == 0) return {};
     const auto objective = make_next_base_objective(genome, {whole, {}, {}});
     Trainer trainer(model, runtime, *objective);
     StepShape next{options.common.seed, 0, test.shape.length, test.tokens(), fitting};

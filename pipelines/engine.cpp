@@ -1,5 +1,6 @@
 #include "pipelines/engine.hpp"
 
+#include <ATen/ops/cat.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/GradMode.h>
@@ -48,17 +49,59 @@ at::Tensor output_sums(const Activations& activations, Output output) {
   return output == Output::hidden ? activations.hidden_sums() : activations.class_logit_sums();
 }
 
-// On a GPU this only queues the work, so the next batch can be queued behind it.
-void start_model(const models::Model& model, const Runtime& runtime, Output output, models::State& state, Work& work) {
-  if (!work.batch) return;
-  const c10::NoGradGuard inference;
-  const c10::DeviceGuard guard(model.device());
-  const at::Tensor sums = output_sums(work.batch->run(model, runtime.precision(), state), output);
-  work.sums = models::staging_tensor(sums.sizes(), at::kFloat, model.device()).copy_(sums, /*non_blocking=*/true);
-  if (model.device().is_cuda()) {
-    work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(model.device()));
-  }
+int64_t rows_of(std::span<const Slice> slices) {
+  int64_t rows = 0;
+  for (const Slice& slice : slices) rows += slice.length();
+  return rows;
 }
+
+// Takes the batches in order, and carries the state from each to the next.
+class ModelStage {
+ public:
+  ModelStage(const models::Model& model, const Runtime& runtime, const EngineSettings& settings)
+      : model_(model), runtime_(runtime), settings_(settings) {}
+
+  // On a GPU this only queues the work, so the next batch can be queued behind it.
+  void start(Work& work) {
+    if (!work.batch) return;
+    const c10::NoGradGuard inference;
+    const c10::DeviceGuard guard(model_.device());
+    const at::Tensor sums = sums_of(work.plan.slices, *work.batch);
+    work.sums = models::staging_tensor(sums.sizes(), at::kFloat, model_.device()).copy_(sums, /*non_blocking=*/true);
+    if (model_.device().is_cuda()) {
+      work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(model_.device()));
+    }
+  }
+
+ private:
+  // Once GPU memory has run short, batches are halved until they fit.
+  at::Tensor sums_of(std::span<const Slice> slices, const Batch& batch) {  // NOLINT(misc-no-recursion)
+    const int64_t rows = rows_of(slices);
+    if (!most_rows_ || rows <= *most_rows_) {
+      try {
+        models::State next = state_;
+        const at::Tensor sums = output_sums(batch.run(model_, runtime_.precision(), next), settings_.output);
+        state_ = std::move(next);
+        return sums;
+      } catch (const c10::OutOfMemoryError&) {
+        most_rows_ = fewer_rows(rows);
+        if (!most_rows_) throw;
+      }
+    }
+    const std::array halves = slices[0].divided(slices[0].length() / 2);
+    const std::span<const Slice> all = slices.size() == 1 ? halves : slices;
+    models::Tensors sums;
+    for (const auto part : {all.first(all.size() / 2), all.subspan(all.size() / 2)})
+      sums.push_back(sums_of(part, Batch(part, readout_for(settings_), model_.device())));
+    return slices.size() == 1 ? sums[0] + sums[1] : at::cat(sums);
+  }
+
+  const models::Model& model_;
+  const Runtime& runtime_;
+  const EngineSettings& settings_;
+  models::State state_;
+  std::optional<int64_t> most_rows_;
+};
 
 void add_to_results(Work& work, Readout readout) {
   if (work.copied) work.copied->synchronize();
@@ -92,7 +135,7 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
                         // A classifier hears every piece; an embedding of the last position needs only its own.
                         .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
                         .batch_rows = choose_batch_rows(model, runtime, settings.batch_tokens)});
-  models::State state;
+  ModelStage model_stage(model, runtime, settings);
 
   const auto read = [&](tbb::flow_control& flow) {
     auto plan = planner.next();
@@ -106,7 +149,7 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
     return work;
   };
   const auto compute = [&](WorkPointer work) {
-    start_model(model, runtime, settings.output, state, *work);
+    model_stage.start(*work);
     return work;
   };
   const auto deliver = [&](const WorkPointer& work) {

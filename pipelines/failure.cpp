@@ -25,7 +25,7 @@ Failure explain(const std::exception& exception) {
     return {Kind::out_of_host_memory, "out of host memory; give the job more, or lower --length or --batch-tokens"};
   }
   if (is<c10::OutOfMemoryError>(exception)) {
-    return {Kind::failed, "out of GPU memory, perhaps because another program took some; set --max-gpu-memory lower"};
+    return {Kind::failed, "out of GPU memory, perhaps because another program took it; free some, or use --device cpu"};
   }
   return {Kind::failed, message};
 }

@@ -6,6 +6,7 @@
 #include <tbb/info.h>
 #include <unistd.h>
 
+#include <bit>
 #include <regex>
 
 #include "io/error.hpp"
@@ -91,6 +92,15 @@ std::string Runtime::describe() const {
                                    ? models::find_gpus().gpus[device_.index()].name
                                    : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
   return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
+}
+
+std::optional<int64_t> fewer_rows(int64_t rows) {
+  constexpr int64_t kFewest = 64;
+  if (rows <= kFewest) return std::nullopt;
+  const auto fewer = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows - rows / 4)));
+  io::warn(fmt::format("GPU memory ran short, perhaps because another program took some; going on {} bases at a time",
+                       fewer));
+  return fewer;
 }
 
 }  // namespace dnamamba::pipelines

@@ -35,4 +35,8 @@ class Runtime {
   std::shared_ptr<void> thread_limit_;
 };
 
+// What to try after a batch of that many rows has run out of GPU memory, with a warning. Empty if it is too small
+// to be the cause.
+std::optional<int64_t> fewer_rows(int64_t rows);
+
 }  // namespace dnamamba::pipelines

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "io/bases.hpp"
 
 namespace dnamamba::pipelines {
@@ -25,6 +27,16 @@ struct Slice {
   [[nodiscard]] Slice part(int64_t offset, int64_t count) const {
     const int64_t start = strand == io::Strand::forward ? range.start + offset : range.end - offset - count;
     return {bases, {start, start + count}, strand};
+  }
+
+  // The first `count` bases and the rest, which resumes from them.
+  [[nodiscard]] std::array<Slice, 2> divided(int64_t count) const {
+    Slice first = part(0, count), rest = part(count, length() - count);
+    first.resumes = resumes;
+    first.goes_on = goes_on || count < length();
+    rest.resumes = true;
+    rest.goes_on = goes_on;
+    return {first, rest};
   }
 
   [[nodiscard]] int64_t known_bases() const { return bases->known_bases(range); }

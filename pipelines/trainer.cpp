@@ -7,17 +7,39 @@
 
 namespace dnamamba::pipelines {
 
+namespace {
+
+// Shorter slabs would spend their time on launches, and their memory on states.
+constexpr int64_t kFewestSlabRows = 4096;
+
+// Gradients, two moments, and the copies that the blocks lay out for their kernels.
+int64_t fixed_bytes(const models::Model& model) { return 5 * model.parameter_count() * int64_t{sizeof(float)}; }
+
+}  // namespace
+
 int64_t padded_rows(int64_t length) { return kernels::ceil_div(length, kernels::kTile) * kernels::kTile; }
 
-int64_t trainable_rows(const models::Model& model, const Runtime& runtime) {
-  // Gradients, two moments, and the copies that the blocks lay out for their kernels.
-  const int64_t fixed = 5 * model.parameter_count() * int64_t{sizeof(float)};
-  return std::max<int64_t>(0, runtime.memory_budget() - fixed) /
-         model.backbone().training_bytes_per_row(runtime.precision());
+int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length) {
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  return fixed_bytes(model) + std::min(padded_rows(length) * per_row,
+                                       kFewestSlabRows * per_row + length * model.backbone().loss_bytes_per_row());
+}
+
+int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length) {
+  const int64_t budget = runtime.memory_budget(), room = budget - fixed_bytes(model);
+  if (budget < least_training_bytes(model, runtime, length)) return 0;
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  if (room / per_row >= padded_rows(length)) return room / per_row;
+  return (room - length * model.backbone().loss_bytes_per_row()) / per_row;
 }
 
 Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective)
     : model_(model), runtime_(runtime), objective_(objective), optimiser_(model.parameters()) {}
+
+StepShape Trainer::fitted(StepShape shape) const {
+  if (most_rows_) shape.micro_batch_rows = std::min(shape.micro_batch_rows, *most_rows_);
+  return shape;
+}
 
 Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   Prepared prepared{shape, {}};
@@ -25,9 +47,8 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   std::vector<int64_t> labels;
   int64_t rows = 0;
   const auto close_part = [&] {
-    const at::Tensor staged = models::staging_tensor({std::ssize(labels)}, at::kLong, model_.device());
-    std::copy(labels.begin(), labels.end(), staged.data_ptr<int64_t>());
-    prepared.parts.push_back({Batch(slices, objective_.readout(), model_.device()), staged});
+    prepared.parts.push_back(
+        {Batch(slices, objective_.readout(), model_.device()), models::indices_on(model_.device(), labels)});
     slices.clear();
     labels.clear();
     rows = 0;
@@ -46,37 +67,50 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   return prepared;
 }
 
-at::Tensor Trainer::accumulate(const MicroBatch& part, int64_t loss_terms) {
-  models::State no_state;
-  const at::Tensor labels = part.labels.to(model_.device(), at::kLong, /*non_blocking=*/true);
-  const at::Tensor loss = objective_.loss_sum(part.batch.run(model_, runtime_.precision(), no_state), labels) /
-                          std::max<int64_t>(1, loss_terms);
-  loss.backward();
-  return loss.detach();
+at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>& stop) {
+  at::Tensor loss;
+  for (const MicroBatch& part : step.parts) {
+    if (loss.defined() && stop()) {
+      optimiser_.clear_gradients();
+      return {};
+    }
+    const at::Tensor share =
+        objective_.loss_sum(part.batch.run(model_, runtime_.precision(), step.shape.micro_batch_rows), part.labels) /
+        std::max<int64_t>(1, step.loss_terms);
+    share.backward();
+    loss = loss.defined() ? loss + share.detach() : share.detach();
+  }
+  return loss;
+}
+
+at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& stop) {
+  while (true) {
+    try {
+      return accumulate(step, stop);
+    } catch (const c10::OutOfMemoryError&) {
+      most_rows_ = fewer_rows(std::min(step.shape.micro_batch_rows, step.tokens));
+      if (!most_rows_) throw;
+    }
+    optimiser_.clear_gradients();
+    step = prepare(fitted(step.shape));
+  }
 }
 
 std::optional<StepReport> Trainer::step(const StepShape& shape, double learning_rate, const StepShape& next,
                                         const std::function<bool()>& stop) {
-  const Prepared current = upcoming_.shape == shape ? std::exchange(upcoming_, {}) : prepare(shape);
-  at::Tensor loss;
-  for (const MicroBatch& part : current.parts) {
-    if (loss.defined() && stop()) {
-      optimiser_.clear_gradients();
-      return std::nullopt;
-    }
-    const at::Tensor share = accumulate(part, current.loss_terms);
-    loss = loss.defined() ? loss + share : share;
-  }
+  Prepared current = upcoming_.shape == fitted(shape) ? std::exchange(upcoming_, {}) : prepare(fitted(shape));
+  const at::Tensor loss = find_gradients(current, stop);
+  if (!loss.defined()) return std::nullopt;
   const at::Tensor norm = optimiser_.update(shape.step + 1, learning_rate);
-  upcoming_ = prepare(next);
-  return StepReport{current.tokens, loss.item<double>(), norm.item<double>()};
+  upcoming_ = prepare(fitted(next));
+  return StepReport{current.tokens, loss.item<double>(), norm.item<double>(), current.shape.micro_batch_rows};
 }
 
 double Trainer::measure_rate(const StepShape& shape) {
-  const Prepared trial = prepare(shape);
+  Prepared trial = prepare(fitted(shape));
   const auto time_passes = [&] {
     const io::Stopwatch watch;
-    for (const MicroBatch& part : trial.parts) accumulate(part, trial.loss_terms).item<double>();
+    find_gradients(trial, [] { return false; }).item<double>();
     optimiser_.clear_gradients();
     return watch.seconds();
   };

@@ -24,13 +24,17 @@ struct StepReport {
   int64_t tokens = 0;
   double loss = 0;
   double gradient_norm = 0;
+  int64_t micro_batch_rows = 0;  // fewer than were asked for, once memory has run short
 };
 
 // A sequence takes memory by whole tiles.
 int64_t padded_rows(int64_t length);
 
-// How many rows can be trained on at once in the runtime's memory.
-int64_t trainable_rows(const models::Model& model, const Runtime& runtime);
+// How many rows can be trained on at once in the runtime's memory. Fewer than a window's length means that it is
+// recomputed in slabs, and 0 that even those do not fit.
+int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length);
+// What a window needs at the least.
+int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length);
 
 class Trainer {
  public:
@@ -58,15 +62,19 @@ class Trainer {
     int64_t tokens = 0, loss_terms = 0;
   };
 
+  [[nodiscard]] StepShape fitted(StepShape shape) const;
   [[nodiscard]] Prepared prepare(const StepShape& shape) const;
-  // Returns the part's share of the step's loss.
-  at::Tensor accumulate(const MicroBatch& part, int64_t loss_terms);
+  // Leaves the step's gradients and returns its loss, or an undefined one if stopped. Out of GPU memory, it starts
+  // again with smaller micro-batches.
+  at::Tensor find_gradients(Prepared& step, const std::function<bool()>& stop);
+  at::Tensor accumulate(const Prepared& step, const std::function<bool()>& stop);
 
   const models::Model& model_;
   const Runtime& runtime_;
   const Objective& objective_;
   AdamW optimiser_;
   Prepared upcoming_;
+  std::optional<int64_t> most_rows_;
 };
 
 }  // namespace dnamamba::pipelines

@@ -41,7 +41,8 @@ int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtim
   constexpr int64_t kFewestCpuRows = 4096, kCpuRowsPerThread = 1024;
   auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting)));
   if (runtime.device().is_cpu()) rows = std::min(rows, std::max(kFewestCpuRows, kCpuRowsPerThread * runtime.threads()));
-  return std::max(padded_rows(length), std::min(fitting, options.micro_batch_tokens.value_or(rows)));
+  if (padded_rows(length) <= fitting) rows = std::max(rows, padded_rows(length));
+  return std::min(fitting, options.micro_batch_tokens.value_or(rows));
 }
 
 // On a small sample: a long window runs at about the rate of many short ones.
@@ -88,6 +89,8 @@ void announce(const RunState& state, double rate) {
                   schedule.seconds ? "at most " : "", io::count_of(schedule.steps, "step"), schedule.batch_tokens,
                   io::format_bases(tokens), schedule.length, std::min(state.micro_batch_rows, schedule.batch_tokens),
                   schedule.peak_learning_rate, io::format_duration(seconds), io::format_bases(rate)));
+  if (state.micro_batch_rows < schedule.length)
+    io::note("a window is longer than a micro-batch, so its forward pass runs twice to save memory");
   if (seconds >= kDay) {
     io::warn(
         fmt::format("this run will take about {} on this device; --max-time or --tokens shortens it, and "
@@ -135,10 +138,10 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   model.card = {};
   job.fit_head(model, fresh);
   io::note(fmt::format("training {} on {}", model.describe(), runtime.describe()));
-  const int64_t fitting_rows = trainable_rows(model, runtime);
-  if (fitting_rows < padded_rows(asked_length)) {
+  const int64_t fitting_rows = trainable_rows(model, runtime, asked_length);
+  if (fitting_rows == 0) {
     runtime.fail_for_memory(fmt::format("training on one window of {} bases", asked_length),
-                            padded_rows(asked_length) * model.backbone().training_bytes_per_row(runtime.precision()),
+                            least_training_bytes(model, runtime, asked_length),
                             "lower --length or the model's size");
   }
 

@@ -51,6 +51,7 @@ io::Json TrainingLoop::take_step() {
                     state.step + 1));
   }
   ++state.step;
+  state.micro_batch_rows = report->micro_batch_rows;
   state.tokens += report->tokens;
   return {{"step", state.step},     {"tokens", state.tokens},
           {"loss", report->loss},   {"learning_rate", learning_rate},

@@ -1,6 +1,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/cat.h>
 
+#include "models/recomputation.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -49,6 +50,21 @@ TEST_P(Backbone, WholeChunkedAndStepwiseRunsAgreeInOutputsAndGradients) {
       for (size_t i = 1; i < whole.size(); ++i)
         EXPECT_LT(relative_error(parts[i], whole[i]), GetParam().is_bf16() ? 5e-2 : 1e-4) << "gradient " << i;
     }
+  }
+}
+
+TEST_P(Backbone, RecomputationKeepsOutputsAndGradients) {
+  for (const models::Config& config : small_configs()) {
+    SCOPED_TRACE(config.to_json().dump());
+    const at::Tensor tokens = random_tokens(100), weights = random({100, config.width});
+    const auto kept = in_parts(config, tokens, weights, {33, 33, 33, 1});
+    const models::Model model = small_model(GetParam().device, config);
+    const at::Tensor hidden =
+        model.backbone().hidden(models::recomputed_features(model.backbone(), tokens, 33, GetParam().precision));
+    (hidden * weights).sum().backward();
+    EXPECT_LT(relative_error(hidden, kept[0]), tolerance());
+    for (size_t i = 1; i < kept.size(); ++i)
+      EXPECT_LT(relative_error(model.parameters()[i - 1].value.grad(), kept[i]), tolerance()) << "gradient " << i;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
+#include "tests/support/scarce_memory.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {
@@ -84,7 +85,7 @@ class Engine : public OnBackend {
     return settings.both_strands ? (forward + one_strand(reverse_complement(dna), settings)) / 2 : forward;
   }
 
-  void check(EngineSettings settings) const {
+  void check(EngineSettings settings, std::optional<size_t> largest_tensor = {}) const {
     const std::vector<std::string> texts = records();
     std::vector<io::Bases> all(texts.size());
     std::transform(texts.begin(), texts.end(), all.begin(), bases_of);
@@ -93,6 +94,8 @@ class Engine : public OnBackend {
       settings.batch_tokens = batch_tokens;
       size_t sent = 0;
       std::vector<pipelines::Result> results;
+      std::optional<ScarceMemory> memory;
+      if (largest_tensor) memory.emplace(*largest_tensor);
       pipelines::run_engine(
           *model_, pipelines::Runtime(GetParam().options()), settings,
           [&]() -> std::optional<pipelines::Query> {
@@ -103,6 +106,8 @@ class Engine : public OnBackend {
           [&](auto batch) {
             for (const auto& result : batch) results.push_back(*result);
           });
+      EXPECT_EQ(memory && memory->refusals() > 0, memory && batch_tokens > 23);
+      memory.reset();
       ASSERT_EQ(results.size(), texts.size());
       for (size_t i = 0; i < texts.size(); ++i) {
         EXPECT_EQ(results[i].query.mates[0].bases, &all[i]);
@@ -136,6 +141,14 @@ TEST_P(Engine, EmbedsAsDefined) {
 TEST_P(Engine, ClassifiesAsDefined) {
   check_all_cuts(Output::class_logits, models::Pool::mean);
   check_all_cuts(Output::class_logits, models::Pool::last);
+}
+
+TEST_P(Engine, GoesOnInSmallerPartsWhenMemoryRunsShort) {
+  if (GetParam().device.is_cuda()) GTEST_SKIP() << "the shortage is staged on the CPU";
+  constexpr size_t kBytes = 24000;
+  check({Output::log_likelihood}, kBytes);
+  check({Output::hidden, models::Pool::last}, kBytes);
+  check({Output::class_logits, models::Pool::mean}, kBytes);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Engine, testing::ValuesIn(devices()), testing::PrintToStringParamName());

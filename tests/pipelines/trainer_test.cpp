@@ -9,6 +9,7 @@
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
+#include "tests/support/scarce_memory.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {
@@ -26,19 +27,32 @@ class Trainer : public OnBackend {
         .value_or(pipelines::StepReport());
   }
 
+  static void expect_same_step(const pipelines::StepReport& actual, const pipelines::StepReport& expected) {
+    EXPECT_EQ(actual.tokens, expected.tokens);
+    EXPECT_NEAR(actual.loss / expected.loss, 1, GetParam().is_bf16() ? 1e-3 : 1e-5);
+    EXPECT_NEAR(actual.gradient_norm / expected.gradient_norm, 1, GetParam().is_bf16() ? 1e-2 : 1e-4);
+  }
+
   io::Genome genome_ =
       genome_of({{"a", random_dna(300, 1) + std::string(100, 'N') + random_dna(50, 2)}, {"b", random_dna(30, 3)}});
   std::unique_ptr<pipelines::Objective> objective_ =
       pipelines::make_next_base_objective(genome_, {{{0, {0, 450}}, {1, {0, 30}}}, {}, {}});
 };
 
-TEST_P(Trainer, MicroBatchesDoNotChangeTheStep) {
-  const auto whole = first_step(small_model(GetParam().device), 4096),
-             parts = first_step(small_model(GetParam().device), 128);
-  EXPECT_EQ(parts.tokens, whole.tokens);
+TEST_P(Trainer, MicroBatchesAndSlabsDoNotChangeTheStep) {
+  const auto whole = first_step(small_model(GetParam().device), 4096);
   EXPECT_THAT(whole.tokens, testing::AllOf(testing::Ge(1024), testing::Lt(1024 + 64)));
-  EXPECT_NEAR(parts.loss / whole.loss, 1, GetParam().is_bf16() ? 1e-3 : 1e-5);
-  EXPECT_NEAR(parts.gradient_norm / whole.gradient_norm, 1, GetParam().is_bf16() ? 1e-2 : 1e-4);
+  for (const int64_t rows : {128, 25}) expect_same_step(first_step(small_model(GetParam().device), rows), whole);
+}
+
+TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
+  if (GetParam().device.is_cuda()) GTEST_SKIP() << "the shortage is staged on the CPU";
+  const auto whole = first_step(small_model(GetParam().device), 4096);
+  const ScarceMemory memory(100000);
+  const auto parts = first_step(small_model(GetParam().device), 4096);
+  EXPECT_GT(memory.refusals(), 0);
+  EXPECT_LE(parts.micro_batch_rows, 512);
+  expect_same_step(parts, whole);
 }
 
 TEST_P(Trainer, TheLossIsAMeanOverTargetsOtherThanN) {

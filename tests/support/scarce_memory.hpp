@@ -1,0 +1,33 @@
+#pragma once
+
+#include <c10/core/Allocator.h>
+
+#include <atomic>
+
+namespace dnamamba::test {
+
+// While it lives, the CPU refuses tensors above a size, with the error that a full GPU gives.
+class ScarceMemory : public c10::Allocator {
+ public:
+  explicit ScarceMemory(size_t most_bytes) : most_bytes_(most_bytes) { c10::SetAllocator(c10::kCPU, this); }
+  ScarceMemory(const ScarceMemory&) = delete;
+  ScarceMemory& operator=(const ScarceMemory&) = delete;
+  ~ScarceMemory() override { c10::SetAllocator(c10::kCPU, usual_); }
+
+  c10::DataPtr allocate(size_t bytes) override {
+    if (bytes > most_bytes_) ++refusals_;
+    TORCH_CHECK_WITH(OutOfMemoryError, bytes <= most_bytes_, "out of memory");
+    return usual_->allocate(bytes);
+  }
+
+  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+
+  [[nodiscard]] int refusals() const { return refusals_; }
+
+ private:
+  c10::Allocator* usual_ = c10::GetAllocator(c10::kCPU);
+  size_t most_bytes_;
+  std::atomic<int> refusals_ = 0;
+};
+
+}  // namespace dnamamba::test
