@@ -26,7 +26,7 @@ struct FusedNorm {
 
 // E is 0 or a multiple of kFusedColumns, and F a multiple of 8. All arrays are dense.
 struct FusedInProjection {
-  ConvInputs conv;  // its x is written, unless it is null
+  ConvInputs conv;                  // its x is written, unless it is null
   int width = 0, rest_columns = 0;  // D, F
   const float* stream = nullptr;    // [rows, D]
   FusedNorm norm;

@@ -17,7 +17,8 @@ struct Projected {
 };
 
 // rms(stream)·weightᵀ, where the caller has folded the norm's weight into that one.
-Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const Layout& layout, at::ScalarType precision);
+Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const Layout& layout,
+                     at::ScalarType precision);
 // The same, with a convolution and its SiLU on the first columns. `tail` is replaced by the outgoing one.
 Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const at::Tensor& conv, const Layout& layout,
                      at::ScalarType precision, at::Tensor& tail);

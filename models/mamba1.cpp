@@ -60,8 +60,9 @@ Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision,
   const at::Tensor y = u.new_empty(u.sizes());
   const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
   OutProjection{in.stream, y, in.out_proj}.forward(needs_gradient);
-  return {{in.stream, tail, scanned.state_out},
-          Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, {x, in.conv, in.tail}, scan, y, scanned.tile_states}};
+  return {
+      {in.stream, tail, scanned.state_out},
+      Kept{layout, in.in_proj, in.x_proj, in.out_proj, normed, {x, in.conv, in.tail}, scan, y, scanned.tile_states}};
 }
 
 void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {

@@ -54,7 +54,8 @@ class Mamba2Block : public Block {
     const at::Tensor y = heads().run({in.convolved, in.rest}, layout, state[1]);
     // The norm's mean counts the padding too, which these two factors undo.
     const float share = static_cast<float>(sizes_.unpadded_head_size) / static_cast<float>(sizes_.head_size);
-    return project_out(in.stream, y, share < 1 ? out_proj() * std::sqrt(share) : out_proj(), kernels::kNormEpsilon * share);
+    return project_out(in.stream, y, share < 1 ? out_proj() * std::sqrt(share) : out_proj(),
+                       kernels::kNormEpsilon * share);
   }
 
   [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {

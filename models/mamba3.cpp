@@ -91,8 +91,7 @@ class Mamba3Block : public Block {
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
-    const int64_t values =
-        norm_.numel() + columns_.steps + padded(int64_t{kernels::kStepColumns} * sizes_.heads) + sizes_.channels() + 2;
+    const int64_t values = norm_.numel() + projected_columns_ + sizes_.channels() + 2;
     const int64_t kept = values * static_cast<int64_t>(at::elementSize(precision));
     return {kept, kept, kept + Heads::backward_bytes(sizes_, precision)};
   }
@@ -118,7 +117,9 @@ class Mamba3Block : public Block {
     columns_.turns = append(theta, Places().add(0, angles));
     columns_.steps = all.size();
     for (const int64_t first : {dt, trap, a, dt, trap}) all.add_unpadded(first, heads);
-    projected_ = {all.pad_to(padded(all.size())), in_proj_.size(0), device};
+    constexpr int64_t kCacheLine = 64;  // in bf16
+    projected_columns_ = kernels::ceil_div(all.size(), kCacheLine) * kCacheLine;
+    projected_ = {all.pad_to(projected_columns_), in_proj_.size(0), device};
     channels_ = {by_head, x, device};
     keys_ = {by_rank, rank * states, device};
     values_ = {Places().add(0, rank, head_size, values).pad_to(int64_t{sizes_.rank} * sizes_.head_size),
@@ -164,6 +165,7 @@ class Mamba3Block : public Block {
 
   kernels::HeadSizes sizes_;
   kernels::HeadColumns columns_;
+  int64_t projected_columns_ = 0;
   Rearrangement projected_, channels_, keys_, values_;
   at::Tensor norm_, in_proj_, dt_bias_, no_decay_log_, b_norm_, c_norm_, b_bias_, c_bias_, d_, out_proj_;
   Tensors mimo_;  // in the order of kernels::MimoWeight

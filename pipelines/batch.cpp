@@ -48,7 +48,8 @@ Activations Batch::upload(const models::Model& model) const {
     return tensor.to(model.device(), tensor.scalar_type(), /*non_blocking=*/true);
   };
   const at::Tensor rows = on_device(rows_);
-  return {model, model.backbone().layout(sequences_), rows[0], {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
+  return {
+      model, model.backbone().layout(sequences_), rows[0], {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
 }
 
 Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state) const {

@@ -52,8 +52,7 @@ struct Generator {
       const std::vector<int64_t> slice(tokens.begin() + done, tokens.begin() + done + length);
       const kernels::Sequence sequence{length, done > 0 ? 0 : kernels::kNoState, 0};
       std::ignore = model.backbone().features(models::indices_on(model.device(), slice),
-                                              model.backbone().layout({&sequence, 1}),
-                                              runtime.precision(), state);
+                                              model.backbone().layout({&sequence, 1}), runtime.precision(), state);
       done += length;
     }
     return state;

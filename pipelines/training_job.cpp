@@ -141,8 +141,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   const int64_t fitting_rows = trainable_rows(model, runtime, asked_length);
   if (fitting_rows == 0) {
     runtime.fail_for_memory(fmt::format("training on one window of {} bases", asked_length),
-                            least_training_bytes(model, runtime, asked_length),
-                            "lower --length or the model's size");
+                            least_training_bytes(model, runtime, asked_length), "lower --length or the model's size");
   }
 
   const io::Stopwatch loading;

@@ -56,7 +56,9 @@ struct Shape {
   [[nodiscard]] DNAMAMBA_INLINE int positions() const { return kTile / rank; }
   // Where a state's square of the p-th values and the n-th states lies on a shelf.
   [[nodiscard]] DNAMAMBA_INLINE int place(int p, int n) const { return p * states + n; }
-  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const { return kTuned ? HeadValues * States : values.value * states.value; }
+  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const {
+    return kTuned ? HeadValues * States : values.value * states.value;
+  }
 
   template <class Body>
   DNAMAMBA_INLINE void each_square(const Body& body) const {

@@ -14,29 +14,20 @@ DNAMAMBA_INLINE auto mimo_weights(const Chunk<S>& chunk, MimoWeight which, int p
 // They lie on the shelf after the state, where each square of values has a row for each weight and rank.
 template <class S>
 struct MimoSums {
-  const S& shape;
-  typename S::Op terms[kMimoWeights];
-
   static DNAMAMBA_SHARED int depth(const S& shape) {
     return ((S::kTuned ? S::kRank : shape.rank.value) * kMimoWeights + kTile - 1) / kTile;
   }
-  static DNAMAMBA_SHARED int squares(const S& shape) { return shape.has_mimo_weights ? depth(shape) * shape.values.value : 0; }
-
-  DNAMAMBA_INLINE void take(MimoWeight which, const Square& term) {
-    if (shape.mimo()) terms[which] = typename S::Op(term);
+  static DNAMAMBA_SHARED int squares(const S& shape) {
+    if (S::kTuned) return S::kRank > 1 ? depth(shape) * S::kValues : 0;
+    return shape.has_mimo_weights ? depth(shape) * shape.values.value : 0;
   }
 
-  DNAMAMBA_INLINE void add_to(const Shelf& shelf, int p) const {
+  // Adds each rank's sum over its positions.
+  static DNAMAMBA_INLINE void add(const S& shape, const Shelf& shelf, MimoWeight which, int p, const Square& terms) {
     if (!shape.mimo()) return;
-    for (int i = 0; i < depth(shape); ++i) {
-      Square sum{};
-      Count<kMimoWeights>{}.each([&](int which) {
-        const auto target = column_index() / shape.positions() + (which * shape.rank - i * kTile);
-        add_dots(sum, Operand<1>(only(equal(row_index(), target), 1.F)), terms[which].transposed());
-      });
-      const int place = shape.state_squares() + p * depth(shape) + i;
-      shelf.put(place, shelf.get(place) + sum);
-    }
+    const int first = which * shape.rank, place = shape.state_squares() + p * depth(shape) + first / kTile;
+    const Operand<1> by_rank(only(equal(row_index(), column_index() / shape.positions() + first % kTile), 1.F));
+    shelf.put(place, shelf.get(place) + dots(by_rank, typename S::Op(terms).transposed()));
   }
 
   // To one head's part of [3, H, R, P].

@@ -22,8 +22,10 @@ struct SumHeads {
     const RowIndex row = row_index() + static_cast<int>(task / groups() * kTile);
     const int first = static_cast<int>(task % groups()) * kSquares;
     const auto view = [&](const Rows& array, int i) {
-      return View<T>{static_cast<T*>(array.data), static_cast<int>(array.stride),
-                     where(row < (first + i < squares ? static_cast<int>(rows) : 0), row, -1), {}};
+      return View<T>{static_cast<T*>(array.data),
+                     static_cast<int>(array.stride),
+                     where(row < (first + i < squares ? static_cast<int>(rows) : 0), row, -1),
+                     {}};
     };
     Square sums[kSquares] = {};
     const Count<kSquares> group{};
@@ -54,7 +56,8 @@ struct KeysBackward {
     for (int i = 0; i < in.sizes.heads * shape.states; ++i) d_biases.put(i, Square{});
 
     for (int64_t row = task / 2 * shape.positions(); row < in.packing.rows; row += runs * shape.positions()) {
-      backward({in, shape, {}, static_cast<int>(row), static_cast<int>(in.packing.rows - row)}, side, d_biases, d_weight);
+      backward({in, shape, {}, static_cast<int>(row), static_cast<int>(in.packing.rows - row)}, side, d_biases,
+               d_weight);
     }
 
     float* own = d_parameters + task / 2 * 2 * key_parameter_offset(in.sizes, kKeySide, 0);

@@ -9,9 +9,6 @@
 #include "kernels/chunked/rotation.hpp"
 #include "kernels/chunked/ssd_weights.hpp"
 
-#ifndef BACKWARD_EACH
-#define BACKWARD_EACH each_in_a_loop
-#endif
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
 enum Side : uint8_t { kQuerySide, kKeySide };
@@ -50,9 +47,9 @@ class Ssd {
   using Operands = Op[S::kMostStates];
 
  public:
-  // Beside the state: the sums that become the MIMO weights' gradients.
   static constexpr int kForwardRows = 0;
-  static int backward_squares(const S& shape) { return MimoSums<S>::squares(shape); }
+  // Beside the state: the sums that become the MIMO weights' gradients, then the outputs' gradients.
+  static int backward_squares(const S& shape) { return MimoSums<S>::squares(shape) + shape.values.value; }
 
   // A segment scales and turns each state on its own, so a row of ones, as complex numbers, records that.
   static DNAMAMBA_INLINE Square probe(const S& shape, int /*p*/, int n) {
@@ -91,7 +88,7 @@ class Ssd {
 
   DNAMAMBA_INLINE void forward(const auto& state, const Rows& y) const {
     Input x = fetch_values(0), z = fetch_gates(0);
-    const Op mixing = mixing_of(matches());
+    const Op mixing = mixing_of(matches(q_));
     Operands k_t;
     transpose(k_, k_t);
     shape_.values.each([&](int p) {
@@ -126,27 +123,26 @@ class Ssd {
 
   DNAMAMBA_INLINE void backward(const Shelf& d_state, const Entry<S>& entry, const Gradients& to,
                                 PerHeadSums& sums) const {
-    Ahead ahead;
-    fetch_rows(ahead, 0, to.d_y);
-    fetch_entry(ahead, 0, entry);
-    const Op mixing = mixing_of(matches()), mixing_t = mixing.transposed();
+    // Two loops, since the values of one would not fit in a GPU's registers.
+    const Op mixing = mixing_of(matches(q_));
+    Sums d;
+    backward_outputs(mixing, d_state, entry, to, d);
     Operands q_t;
     transpose(q_, q_t);
-    Sums d;
-    shape_.states.each([&](int n) { d.q[n] = d.k[n] = Square{}; });
-    shape_.angles.each([&](int a) { d.state_angle[a] = Square{}; });
-    shape_.values.BACKWARD_EACH([&](int p) { backward_values(p, ahead, mixing, mixing_t, q_t, d_state, entry, to, d); });
+    backward_state(mixing.transposed(), q_t, d_state, entry, to, d);
+    Operands q;  // as q_, which need not have stayed in registers
+    transpose(q_t, q);
 
     // So far q's gradient is what came through the state, whose turn is therefore the opposite of q's.
     PerColumn d_state_angles[S::kMostAngles];
     shape_.angles.each([&](int a) {
       const int b = shape_.angles + a;
       d_state_angles[a] = column_sums(on_diagonal(d.state_angle[a] * decays_.whole) -
-                                      angle_gradient(q_[a].values(), q_[b].values(), d.q[a], d.q[b]));
+                                      angle_gradient(q[a].values(), q[b].values(), d.q[a], d.q[b]));
     });
     const float d_whole = total(row_sums(on_diagonal(d.whole)));
     sums.skip += row_sums(on_diagonal(d.mixing));
-    const Square between = decays_.between(), d_weights = d.mixing * matches(), d_lasting = d_weights * between;
+    const Square between = decays_.between(), d_weights = d.mixing * matches(q), d_lasting = d_weights * between;
     const PerRow d_kept_weight = d.kept_weight.sums();
     const SsdWeights d_step{
         decays_.backward(d_lasting * as_columns(step_.lasting), d.from_start.sums() * decays_.from_start,
@@ -159,7 +155,7 @@ class Ssd {
       add_dots(d.q[n], d_matches, k_[n].transposed());
       add_dots(d.k[n], d_matches_t, q_t[n]);
     });
-    const PerRow d_delta = store_key_gradients(d, d_state_angles, to.d_rows);
+    const PerRow d_delta = store_key_gradients(q, d, d_state_angles, to.d_rows);
     Weights(chunk_).backward(chunk_, d_step, d_delta, to.d_rows.steps, sums);
   }
 
@@ -172,14 +168,9 @@ class Ssd {
     RowDots from_start, kept_weight;
   };
 
-  // What the next square of values needs, asked for while the last is still being worked on.
-  struct Ahead {
-    Input x, z, d_y;
-    Operands h;
-  };
-
   template <class Queries, class Keys>
-  DNAMAMBA_INLINE Ssd(const Chunk<S>& chunk, Queries /*queries*/, Keys /*keys*/) : chunk_(chunk), shape_(chunk.shape), decays_(shape_) {
+  DNAMAMBA_INLINE Ssd(const Chunk<S>& chunk, Queries /*queries*/, Keys /*keys*/)
+      : chunk_(chunk), shape_(chunk.shape), decays_(shape_) {
     Input q[S::kMostStates], k[S::kMostStates];
     const Weights weights(chunk);
     if constexpr (Queries::value) fetch_keys(chunk, kQuerySide, q);
@@ -219,9 +210,9 @@ class Ssd {
     shape_.states.each([&](int n) { to[n] = from[n].transposed(); });
   }
 
-  [[nodiscard]] DNAMAMBA_INLINE Square matches() const {
+  [[nodiscard]] DNAMAMBA_INLINE Square matches(const Operands& q) const {
     Square sum{};
-    shape_.states.each([&](int n) { add_dots(sum, q_[n], k_[n]); });
+    shape_.states.each([&](int n) { add_dots(sum, q[n], k_[n]); });
     return sum;
   }
 
@@ -233,8 +224,15 @@ class Ssd {
     return Op(multiply_add(matched, weights_of(decays_.between()), on_diagonal(chunk_.head.skip)));
   }
 
+  // Multiplies by one of MIMO's weights, which it loads once.
+  [[nodiscard]] DNAMAMBA_INLINE auto weighing(MimoWeight which, int p) const {
+    decltype(mimo_weights(chunk_, which, p)) weights{};
+    if (shape_.mimo()) weights = mimo_weights(chunk_, which, p);
+    return [weights, mimo = shape_.mimo()](const Square& x) { return mimo ? x * weights : x; };
+  }
+
   [[nodiscard]] DNAMAMBA_INLINE Square weighted(const Square& x, MimoWeight which, int p) const {
-    return shape_.mimo() ? x * mimo_weights(chunk_, which, p) : x;
+    return weighing(which, p)(x);
   }
 
   [[nodiscard]] DNAMAMBA_INLINE Input fetch_values(int p) const { return fetch(chunk_.channels(chunk_.in.rows.v), p); }
@@ -245,14 +243,12 @@ class Ssd {
     return shape_.mimo() ? Op(its_values) : Op(x);
   }
 
-  DNAMAMBA_INLINE void fetch_rows(Ahead& ahead, int p, const Rows& d_y) const {
-    ahead.x = fetch_values(p);
-    ahead.z = fetch_gates(p);
-    ahead.d_y = fetch(chunk_.channels(d_y), p);
+  DNAMAMBA_INLINE void fetch_entry(const Entry<S>& entry, int p, Operands& h) const {
+    shape_.states.each([&](int n) { h[n] = entry.get(shape_.place(p, n)); });
   }
 
-  DNAMAMBA_INLINE void fetch_entry(Ahead& ahead, int p, const Entry<S>& entry) const {
-    shape_.states.each([&](int n) { ahead.h[n] = entry.get(shape_.place(p, n)); });
+  [[nodiscard]] DNAMAMBA_INLINE int d_out_place(int p) const {
+    return shape_.state_squares() + MimoSums<S>::squares(shape_) + p;
   }
 
   // Replaces each square x of the state's p-th rows by change(n, x), in the frame of the chunk's last position.
@@ -273,61 +269,86 @@ class Ssd {
     });
   }
 
-  DNAMAMBA_INLINE void backward_values(int p, Ahead& ahead, const Op& mixing, const Op& mixing_t, const Operands& q_t,
-                                       const Shelf& d_state, const Entry<S>& entry, const Gradients& to,
-                                       Sums& d) const {
-    const Input x = ahead.x;
-    const Square z = ahead.z.values(), d_y = ahead.d_y.values();
-    const Square v = values(x, p), d_gated = weighted(d_y, kMimoOut, p);
-    const Op v_op = operand_of(x, v), written(v * kept_weight_);
-    Square recalled{};
-    shape_.states.each([&](int n) { add_dots(recalled, q_[n], ahead.h[n]); });
-    Square out = recalled * decays_.from_start;
-    add_dots(out, mixing, v_op.transposed());
-    const Gate gate(weighted(z, kMimoZ, p));
-    const Square d_out = d_gated * gate.value(), d_z = d_gated * out * gate.slope();
-    store(chunk_.once(chunk_.channels(to.d_rows.z)), p, shape_.sum_ranks(weighted(d_z, kMimoZ, p)));
-    d.from_start.add(d_out, recalled);
-    MimoSums<S> mimo_sums{shape_};
-    mimo_sums.take(kMimoZ, d_z * z);
-    mimo_sums.take(kMimoOut, d_y * out * gate.value());
-    const Op d_out_op(d_out), d_recalled(d_out * decays_.from_start), d_recalled_t = d_recalled.transposed();
-    add_dots(d.mixing, d_out_op, v_op);
-    if (p + 1 < shape_.values) fetch_rows(ahead, p + 1, to.d_y);
-
-    Square d_written{};
-    Op real_t, d_real_t;
-    change_rows<true>(d_state, p, [&](int n, const Square& d_h) {
-      const Op d_h_op(d_h), d_h_t = d_h_op.transposed(), h_t = ahead.h[n].transposed();
-      if (p + 1 < shape_.values) ahead.h[n] = entry.get(shape_.place(p + 1, n));
-      add_dots(d_written, k_[n], d_h_op);
-      add_dots(d.k[n], written, d_h_t);
-      add_dots(d.q[n], d_recalled, h_t);
-      add_dots(d.whole, h_t, d_h_t);
-      if (n < shape_.angles) {
-        real_t = h_t, d_real_t = d_h_t.negated();
-      } else if (n < 2 * shape_.angles) {
-        add_dots(d.state_angle[n - shape_.angles], real_t, d_h_t);
-        add_dots(d.state_angle[n - shape_.angles], h_t, d_real_t);
+  // Through the gate, leaving the gradients of the outputs before it on the shelf.
+  DNAMAMBA_INLINE void backward_outputs(const Op& mixing, const Shelf& shelf, const Entry<S>& entry,
+                                        const Gradients& to, Sums& d) const {
+    const auto fetch_d_y = [&](int p) { return fetch(chunk_.channels(to.d_y), p); };
+    Input x = fetch_values(0), next_z = fetch_gates(0), next_d_y = fetch_d_y(0);
+    Operands h;
+    fetch_entry(entry, 0, h);
+    shape_.values.each_in_a_loop([&](int p) {
+      const auto by_z = weighing(kMimoZ, p);
+      const Square z = next_z.values(), d_y = next_d_y.values(), d_gated = weighted(d_y, kMimoOut, p);
+      const Op v = operand_of(x, values(x, p));
+      Square recalled{};
+      shape_.states.each([&](int n) { add_dots(recalled, q_[n], h[n]); });
+      if (p + 1 < shape_.values) {
+        x = fetch_values(p + 1), next_z = fetch_gates(p + 1), next_d_y = fetch_d_y(p + 1);
+        fetch_entry(entry, p + 1, h);
       }
-      return multiply_add(decays_.whole, d_h, dots(d_recalled_t, q_t[n]));
+      Square out = recalled * decays_.from_start;
+      add_dots(out, mixing, v.transposed());
+      const Gate gate(by_z(z));
+      const Square d_out = d_gated * gate.value(), d_z = d_gated * out * gate.slope();
+      store(chunk_.once(chunk_.channels(to.d_rows.z)), p, shape_.sum_ranks(by_z(d_z)));
+      shelf.put(d_out_place(p), d_out);
+      d.from_start.add(d_out, recalled);
+      add_dots(d.mixing, Op(d_out), v);
+      MimoSums<S>::add(shape_, shelf, kMimoZ, p, d_z * z);
+      MimoSums<S>::add(shape_, shelf, kMimoOut, p, d_y * out * gate.value());
     });
+  }
 
-    d.kept_weight.add(d_written, values(x, p));
-    Square d_v = d_written * kept_weight_;
-    add_dots(d_v, mixing_t, d_out_op.transposed());
-    store(chunk_.once(chunk_.channels(to.d_rows.v)), p, shape_.sum_ranks(weighted(d_v, kMimoX, p)));
-    mimo_sums.take(kMimoX, d_v * x.values());
-    mimo_sums.add_to(d_state, p);
+  DNAMAMBA_INLINE void backward_state(const Op& mixing_t, const Operands& q_t, const Shelf& d_state,
+                                      const Entry<S>& entry, const Gradients& to, Sums& d) const {
+    Input next_x = fetch_values(0);
+    Operands h;
+    fetch_entry(entry, 0, h);
+    shape_.states.each([&](int n) { d.q[n] = d.k[n] = Square{}; });
+    shape_.angles.each([&](int a) { d.state_angle[a] = Square{}; });
+    shape_.values.each_in_a_loop([&](int p) {
+      const Input x = next_x;
+      const auto by_x = weighing(kMimoX, p);
+      const Square d_out = d_state.get(d_out_place(p));
+      const Op d_out_t = Op(d_out).transposed(), written(by_x(x.values()) * kept_weight_);
+      const Op d_recalled(d_out * decays_.from_start), d_recalled_t = d_recalled.transposed();
+      if (p + 1 < shape_.values) next_x = fetch_values(p + 1);
+
+      Square d_written{};
+      Op real_t, d_real_t;
+      change_rows<true>(d_state, p, [&](int n, const Square& d_h) {
+        const Op d_h_op(d_h), d_h_t = d_h_op.transposed(), h_t = h[n].transposed();
+        if (p + 1 < shape_.values) h[n] = entry.get(shape_.place(p + 1, n));
+        add_dots(d_written, k_[n], d_h_op);
+        add_dots(d.k[n], written, d_h_t);
+        add_dots(d.q[n], d_recalled, h_t);
+        add_dots(d.whole, h_t, d_h_t);
+        if (n < shape_.angles) {
+          real_t = h_t, d_real_t = d_h_t.negated();
+        } else if (n < 2 * shape_.angles) {
+          add_dots(d.state_angle[n - shape_.angles], real_t, d_h_t);
+          add_dots(d.state_angle[n - shape_.angles], h_t, d_real_t);
+        }
+        return multiply_add(decays_.whole, d_h, dots(d_recalled_t, q_t[n]));
+      });
+
+      d.kept_weight.add(d_written, by_x(x.values()));
+      Square d_v = d_written * kept_weight_;
+      add_dots(d_v, mixing_t, d_out_t);
+      store(chunk_.once(chunk_.channels(to.d_rows.v)), p, shape_.sum_ranks(by_x(d_v)));
+      MimoSums<S>::add(shape_, d_state, kMimoX, p, d_v * x.values());
+    });
   }
 
   // Undoes the rotation, and returns what that passes to Δ.
-  DNAMAMBA_INLINE PerRow store_key_gradients(Sums& d, const PerColumn (&d_state_angles)[S::kMostAngles], const HeadRows& to) const {
+  DNAMAMBA_INLINE PerRow store_key_gradients(const Operands& q, Sums& d,
+                                             const PerColumn (&d_state_angles)[S::kMostAngles],
+                                             const HeadRows& to) const {
     PerRow d_delta{};
     shape_.angles.each([&](int a) {
       const int b = shape_.angles + a;
       // From the rounded q and k, so that what cancels between the two does so exactly.
-      const Square d_angles = angle_gradient(q_[a].values(), q_[b].values(), d.q[a], d.q[b]) +
+      const Square d_angles = angle_gradient(q[a].values(), q[b].values(), d.q[a], d.q[b]) +
                               angle_gradient(k_[a].values(), k_[b].values(), d.k[a], d.k[b]);
       const Rotation<S> rotation(chunk_, delta_, a);
       store(chunk_.once(chunk_.view(to.turns, chunk_.head.index * shape_.angles * kTile)), a,

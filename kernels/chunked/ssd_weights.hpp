@@ -16,8 +16,7 @@ struct Mamba2Weights {
   StepSize<S> step;
   float rate;
 
-  DNAMAMBA_INLINE explicit Mamba2Weights(const Chunk<S>& chunk)
-      : step(chunk, kDt), rate(chunk.head.rate) {}
+  DNAMAMBA_INLINE explicit Mamba2Weights(const Chunk<S>& chunk) : step(chunk, kDt), rate(chunk.head.rate) {}
 
   [[nodiscard]] DNAMAMBA_INLINE SsdWeights values() const { return {step.delta * -rate, step.delta, step.delta}; }
 

@@ -158,7 +158,7 @@ struct Home {
   Place place;
   int resident_warps = 0;
   int block_warps = 1;  // neighbouring tasks that share a cache
-  int squares = 0;  // in registers, where every index must be known at compile time
+  int squares = 0;      // in registers, where every index must be known at compile time
 };
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

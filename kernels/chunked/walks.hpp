@@ -10,22 +10,18 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-#ifndef HELD
-#define HELD 20
-#endif
-#ifndef BLOCK_WARPS
-#define BLOCK_WARPS 4
-#endif
-#ifndef SMALL_WARPS
-#define SMALL_WARPS 12
-#endif
+// Neighbouring heads read the same keys.
+inline constexpr int kBlockHeads = 4;
 
 // For the walks that have little but the state to hold.
 template <class S>
-constexpr Home light_home(int squares) {
-  if (squares > HELD) return S::if_tuned({Home::kSharedMemory, SMALL_WARPS, BLOCK_WARPS});
-  return S::if_tuned({Home::kRegisters, squares <= (S::kTerms == 1 ? 12 : 8) ? SMALL_WARPS : 8, BLOCK_WARPS, squares});
+constexpr Home in_registers(int squares) {
+  return S::if_tuned({Home::kRegisters, squares <= (S::kTerms == 1 ? 12 : 8) ? 12 : 8, kBlockHeads, squares});
 }
+
+// For those whose other values would spill beside it.
+template <class S>
+inline constexpr Home kInSharedMemory = S::if_tuned({Home::kSharedMemory, 8, kBlockHeads});
 
 template <class S>
 using Core = std::conditional_t<S::kRule == Rule::delta, DeltaRule<S>, Ssd<S>>;
@@ -33,7 +29,8 @@ using Core = std::conditional_t<S::kRule == Rule::delta, DeltaRule<S>, Ssd<S>>;
 // The p-th 16 rows of a head's state in a slot. Without a slot they are absent.
 template <class Float>
 DNAMAMBA_INLINE View<Float> slot_rows(Float* slot, const HeadSizes& sizes, int head, int p) {
-  return {slot, sizes.states, where(int{slot != nullptr}, row_channel() + (head * sizes.head_size + p * kTile), -1), {}};
+  return {
+      slot, sizes.states, where(int{slot != nullptr}, row_channel() + (head * sizes.head_size + p * kTile), -1), {}};
 }
 
 DNAMAMBA_INLINE Shelf link_of(float* links, const HeadInputs& in, int64_t sequence, int64_t segment, int head) {
@@ -92,7 +89,8 @@ struct Walk {
   }
 
   DNAMAMBA_INLINE void copy(const auto& from, const auto& to, const auto& rows) const {
-    rows.each([&](int p) { shape.states.each([&](int n) { to.put(shape.place(p, n), from.get(shape.place(p, n))); }); });
+    rows.each(
+        [&](int p) { shape.states.each([&](int n) { to.put(shape.place(p, n), from.get(shape.place(p, n))); }); });
   }
 
   DNAMAMBA_INLINE void forwards(bool with_outputs, const auto& body) const {
@@ -119,7 +117,7 @@ struct Walk {
 // Makes the links.
 template <class S>
 struct Advance {
-  static constexpr Home kHome = light_home<S>(S::kLinkRows * S::kStates);
+  static constexpr Home kHome = in_registers<S>(S::kLinkRows * S::kStates);
 
   HeadInputs in;
   S shape;
@@ -143,7 +141,7 @@ struct Advance {
 // Writes the state before each chunk to `entries`.
 template <class S>
 struct Replay {
-  static constexpr Home kHome = light_home<S>(S::kValues * S::kStates);
+  static constexpr Home kHome = in_registers<S>(S::kValues * S::kStates);
 
   HeadInputs in;
   S shape;
@@ -203,7 +201,8 @@ struct Chain {
 
 template <class S>
 struct Forward {
-  static constexpr Home kHome = light_home<S>(S::kValues * (S::kStates + Core<S>::kForwardRows));
+  static constexpr int kSquares = S::kValues * (S::kStates + Core<S>::kForwardRows);
+  static constexpr Home kHome = kSquares <= 12 ? in_registers<S>(kSquares) : kInSharedMemory<S>;
 
   HeadsForward op;
   S shape;
@@ -223,7 +222,7 @@ struct Forward {
 // Makes the links of the state's gradient.
 template <class S>
 struct Retreat {
-  static constexpr Home kHome = light_home<S>(S::kRule == Rule::delta ? 99 : S::kValues * S::kStates);
+  static constexpr Home kHome = S::kRule == Rule::delta ? kInSharedMemory<S> : in_registers<S>(S::kValues * S::kStates);
 
   HeadInputs in;
   S shape;
@@ -245,7 +244,7 @@ struct Retreat {
 // Its op's d_parameters have a copy for each segment.
 template <class S>
 struct Backward {
-  static constexpr Home kHome = S::if_tuned({Home::kSharedMemory, 8, BLOCK_WARPS});
+  static constexpr Home kHome = kInSharedMemory<S>;
 
   HeadsBackward op;
   S shape;
@@ -266,7 +265,9 @@ struct Backward {
 
     const RowIndex which = row_index();
     store_column(View<float>{op.d_parameters.per_head + walk.segment * kPerHeadRows * in.sizes.heads + walk.head.index,
-                             in.sizes.heads, where(which < int{kPerHeadRows}, which, -1), {}},
+                             in.sizes.heads,
+                             where(which < int{kPerHeadRows}, which, -1),
+                             {}},
                  where(equal(which, int{kDtBias}), total(sums.dt_bias),
                        where(equal(which, int{kSkip}), total(sums.skip), total(sums.decay_log))));
     if (!shape.mimo()) return;

@@ -6,14 +6,10 @@ namespace {
 // The presets' sizes in bf16, then any size in either precision.
 template <class Operation>
 void run_any(const Operation& op, const Launch& launch) {
-  run_as_one_of<Shape<Rule::mamba2, bf16, 2, 4>, Shape<Rule::mamba3, bf16, 4, 4, 1, 1>, Shape<Rule::mamba3, bf16, 4, 4, 1, 4>,
-                Shape<Rule::delta, bf16, 4, 2>
-#ifndef TUNED_ONLY
-                ,
-                Shape<Rule::mamba2, float>, Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>,
-                Shape<Rule::mamba3, bf16>, Shape<Rule::delta, float>, Shape<Rule::delta, bf16>
-#endif
-                >(op, launch);
+  run_as_one_of<Shape<Rule::mamba2, bf16, 2, 4>, Shape<Rule::mamba3, bf16, 4, 4, 1, 1>,
+                Shape<Rule::mamba3, bf16, 4, 4, 1, 4>, Shape<Rule::delta, bf16, 4, 2>, Shape<Rule::mamba2, float>,
+                Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>, Shape<Rule::mamba3, bf16>,
+                Shape<Rule::delta, float>, Shape<Rule::delta, bf16>>(op, launch);
 }
 
 }  // namespace

@@ -87,7 +87,8 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
       quad = {static_cast<int>(tile.row) + skipped, static_cast<int>(rest < kQuad ? rest : kQuad)};
       if (lane_row() >= repeated) own = quad;
       ends = {.starts = tile.position + skipped == 0, .count = own.count};
-      if (repeated > 0 && ends.starts) ends.tail_in = conv.packing.slot_in(conv.tail_in, tile.sequence, conv.tail_size());
+      if (repeated > 0 && ends.starts)
+        ends.tail_in = conv.packing.slot_in(conv.tail_in, tile.sequence, conv.tail_size());
       if (repeated > 0 && own.count > 0 && rest <= kQuad)
         ends.tail_out = conv.packing.slot_out(op.tail_out, tile.sequence, conv.tail_size());
     }

@@ -48,7 +48,8 @@ class WeightSlab {
     const RowIndex channel = row_channel();
     for (int i = threadIdx.x / kWarp; i < kHalves * (end_group - first_group); i += blockDim.x / kWarp) {
       const int half = i % kHalves;
-      const RowIndex within = spread == Spread::for_bf16 ? channel + channel / 4 * 4 + 4 * half : channel + kTile * half;
+      const RowIndex within =
+          spread == Spread::for_bf16 ? channel + channel / 4 * 4 + 4 * half : channel + kTile * half;
       const RowIndex row = within + (first_group + i / kHalves) * kFusedColumns;
       Fetched<bf16> squares[Depth];
       Count<Depth>{}.each([&](int k) {

@@ -164,15 +164,15 @@ struct Fetched {
 #define DNAMAMBA_IF_PRESENT(row, instruction) "{.reg .pred p; setp.ge.s32 p, " row ", 0; @p " instruction ";}"
 
 DNAMAMBA_INLINE void read_if_present(int row, const bf16* from, Pack<bf16, kOwnColumns>& to) {
-  asm volatile(DNAMAMBA_IF_PRESENT("%2", "ld.global.nc.v2.b32 {%0,%1}, [%3]")
-      : "+r"(to.pairs[0]), "+r"(to.pairs[1])
-      : "r"(row), "l"(from));
+  asm volatile(DNAMAMBA_IF_PRESENT("%2", "ld.global.nc.L2::128B.v2.b32 {%0,%1}, [%3]")
+               : "+r"(to.pairs[0]), "+r"(to.pairs[1])
+               : "r"(row), "l"(from));
 }
 
 DNAMAMBA_INLINE void read_if_present(int row, const float* from, Pack<float, kOwnColumns>& to) {
   asm volatile(DNAMAMBA_IF_PRESENT("%4", "ld.global.nc.v4.f32 {%0,%1,%2,%3}, [%5]")
-      : "+f"(to.values[0]), "+f"(to.values[1]), "+f"(to.values[2]), "+f"(to.values[3])
-      : "r"(row), "l"(from));
+               : "+f"(to.values[0]), "+f"(to.values[1]), "+f"(to.values[2]), "+f"(to.values[3])
+               : "r"(row), "l"(from));
 }
 
 DNAMAMBA_INLINE float read_if_present(int row, const bf16* from) {
@@ -204,9 +204,7 @@ DNAMAMBA_INLINE void write_if_present(int row, float* to, float x) {
 }
 
 DNAMAMBA_INLINE void prefetch_if_present(int row, const void* address) {
-#ifndef NO_PREFETCH
   asm volatile(DNAMAMBA_IF_PRESENT("%0", "prefetch.global.L2 [%1]") : : "r"(row), "l"(address));
-#endif
 }
 #undef DNAMAMBA_IF_PRESENT
 
@@ -318,7 +316,8 @@ struct Operand {
   [[nodiscard]] DNAMAMBA_INLINE Operand negated() const {
     Operand result;
 #pragma unroll
-    for (int i = 0; i < 4 * Terms; ++i) result.pairs[i / 4][i / 2 % 2][i % 2] = pairs[i / 4][i / 2 % 2][i % 2] ^ 0x80008000U;
+    for (int i = 0; i < 4 * Terms; ++i)
+      result.pairs[i / 4][i / 2 % 2][i % 2] = pairs[i / 4][i / 2 % 2][i % 2] ^ 0x80008000U;
     return result;
   }
 

@@ -222,8 +222,12 @@ class FarPosition : public Mixers {
 };
 
 TEST_P(FarPosition, Mamba1) { check_far_position({{"d_state", 4}}); }
-TEST_P(FarPosition, Mamba2) { check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba2", 64, 32)) : mamba("Mamba2", 4, 8)); }
-TEST_P(FarPosition, Mamba3) { check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba3", 64, 64)) : mamba("Mamba3", 4, 8)); }
+TEST_P(FarPosition, Mamba2) {
+  check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba2", 64, 32)) : mamba("Mamba2", 4, 8));
+}
+TEST_P(FarPosition, Mamba3) {
+  check_far_position(has_tuned_kernels() ? one_head(mamba("Mamba3", 64, 64)) : mamba("Mamba3", 4, 8));
+}
 TEST_P(FarPosition, Mimo) { check_far_position(has_tuned_kernels() ? one_head(mimo(64, 64, 4)) : mimo(4, 8, 2, 1.0)); }
 TEST_P(FarPosition, GatedDeltaNet) { check_far_position(delta(1, has_tuned_kernels() ? 32 : 4)); }
 
