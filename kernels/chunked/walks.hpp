@@ -181,6 +181,7 @@ struct Chain {
     shape.states.each([&](int n) { state[n] = load(slot_rows(slot, in.sizes, head, p), n); });
 
     const int64_t begin = gradient ? first + count - 1 : first;
+    // NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result): the first factor is a sign
     const int64_t stride = (gradient ? -1 : 1) * in.sizes.heads * in.sizes.link_size();
     Shelf own{link_of(links, in, sequence, begin, head).first + shape.place(p, 0) * kSquareFloats};
     Shelf probed{link_of(in.links, in, sequence, begin, head).first + shape.state_squares() * kSquareFloats};

@@ -71,6 +71,7 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
   extern __shared__ float4 shared[];
   const ConvInputs& conv = op.conv;
   auto* filters = reinterpret_cast<float*>(shared);
+  // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
   for (int i = threadIdx.x; i < kConvRows * conv.channels; i += blockDim.x) filters[i] = conv.parameters[i];
   const WeightSlab<Depth> slab(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
                                shared + kConvRows * conv.channels / 4);

@@ -42,10 +42,12 @@ class WeightSlab {
   // The whole block calls this.
   DNAMAMBA_INLINE WeightSlab(const void* weight, int columns, int depth, Spread spread, float4* shared)
       : words_(reinterpret_cast<uint4*>(shared) + lane()) {
+    // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
     const int groups = static_cast<int>(ceil_div(columns, kFusedColumns)), slab = blockIdx.y, slabs = gridDim.y;
     first_group = groups * slab / slabs;
     end_group = groups * (slab + 1) / slabs;
     const RowIndex channel = row_channel();
+    // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
     for (int i = threadIdx.x / kWarp; i < kHalves * (end_group - first_group); i += blockDim.x / kWarp) {
       const int half = i % kHalves;
       const RowIndex within =

@@ -14,6 +14,11 @@ DNAMAMBA_INLINE int lane() { return static_cast<int>(threadIdx.x % kWarp); }
 DNAMAMBA_INLINE int lane_row() { return lane() / 4; }
 DNAMAMBA_INLINE int lane_column() { return lane() % 4; }
 
+// For what is read once, much later. clang-tidy's headers lack __stcs.
+DNAMAMBA_INLINE void store_streaming(uint4* to, uint4 x) {
+  asm("st.global.cs.v4.u32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w) : "memory");
+}
+
 DNAMAMBA_INLINE RowIndex row_index() { return {{{lane_row()}, {lane_row() | 8}}}; }
 
 DNAMAMBA_INLINE ColumnIndex column_index() {
@@ -333,7 +338,8 @@ struct Operand {
 
   DNAMAMBA_INLINE void write(float* to) const {
 #pragma unroll
-    for (int term = 0; term < Terms; ++term) __stcs(reinterpret_cast<uint4*>(to) + lane() + term * kWarp, words(term));
+    for (int term = 0; term < Terms; ++term)
+      store_streaming(reinterpret_cast<uint4*>(to) + lane() + term * kWarp, words(term));
   }
 
   static DNAMAMBA_INLINE Operand read(const float* from) {
