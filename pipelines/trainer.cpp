@@ -10,7 +10,7 @@ namespace dnamamba::pipelines {
 namespace {
 
 // Shorter slabs would spend their time on launches, and their memory on states.
-constexpr int64_t kFewestSlabRows = 4096;
+constexpr int64_t kFewestSlabRows = 8192;
 
 // Gradients, two moments, and the copies that the blocks lay out for their kernels.
 int64_t fixed_bytes(const models::Model& model) { return 5 * model.parameter_count() * int64_t{sizeof(float)}; }

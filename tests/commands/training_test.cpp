@@ -150,7 +150,8 @@ TEST_F(Training, RefusesWhatCannotWork) {
   EXPECT_FALSE(exists("pretrained"));
   expect_refusal("dnamamba pretrain at.fa -o gc.fa/model", 1, "cannot make the output folder");
   expect_refusal("dnamamba pretrain at.fa --length 2Mi", 2, "--length");
-  expect_refusal("dnamamba pretrain at.fa --length 1Mi --layers 256 --width 256 --device cpu", 137, "lower --length");
+  expect_refusal("dnamamba pretrain at.fa --length 1Mi --layers 256 --width 2 --mlp 16Ki --device cpu", 137,
+                 "lower --length");
   expect_refusal(pretrain("--max-time 0.0001s"), 1, "none of --max-time");
   expect_refusal(pretrain("--valid <(gzip -c at.fa)"), 1, "the same sequences");
   expect_refusal("mkdir theirs; touch theirs/{config.json,metrics.jsonl}; " + pretrain("-o theirs --resume"), 1,
