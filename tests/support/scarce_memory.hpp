@@ -20,6 +20,9 @@ class ScarceMemory : public c10::Allocator {
     return usual_->allocate(bytes);
   }
 
+  // oneDNN, which multiplies bf16 on some processors, frees through this.
+  [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return usual_->raw_deleter(); }
+
   void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
 
   [[nodiscard]] int refusals() const { return refusals_; }
