@@ -5,6 +5,7 @@ add_library(dnamamba_kernels STATIC
   cpu/look_up.cpp
   cpu/masked_sum.cpp
   cpu/matrix_state.cpp
+  cpu/product.cpp
   cpu/rms_norm.cpp
   cpu/selective_scan.cpp
   cpu/square_math.cpp
@@ -14,6 +15,18 @@ dnamamba_room(dnamamba_kernels)
 target_link_libraries(dnamamba_kernels PRIVATE PkgConfig::highway TBB::tbb)
 # For the simd pragma alone; it brings no threads.
 set_source_files_properties(cpu/step.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+
+function(dnamamba_cpu_target name features)
+  set(library dnamamba_kernels_${name})
+  add_library(${library} OBJECT cpu/matrix_state_target.cpp)
+  dnamamba_room(${library})
+  target_compile_definitions(${library} PRIVATE DNAMAMBA_BACK_END=cpu::${name} DNAMAMBA_TARGET="${features}")
+  target_link_libraries(${library} PRIVATE PkgConfig::highway TBB::tbb)
+  target_sources(dnamamba_kernels PRIVATE $<TARGET_OBJECTS:${library}>)
+endfunction()
+dnamamba_cpu_target(sse2 "sse2")
+dnamamba_cpu_target(avx2 "avx2,fma")
+dnamamba_cpu_target(avx512 "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")
 
 if(DNAMAMBA_WITH_CUDA)
   target_sources(dnamamba_kernels PRIVATE

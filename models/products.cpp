@@ -7,7 +7,7 @@
 #include <c10/core/GradMode.h>
 #include <tbb/parallel_for.h>
 
-#include "kernels/types.hpp"
+#include "kernels/cpu/product.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -26,6 +26,21 @@ void for_each_block(int64_t rows, int64_t block_rows, const Body& body) {
   });
 }
 
+kernels::cpu::StridedMatrix strided(const at::Tensor& x) {
+  return {x.const_data_ptr<float>(), x.size(0), x.size(1), x.stride(0), x.stride(1)};
+}
+
+// Into fp32, so a product of bf16 is not rounded before it is added.
+void multiply_on_cpu(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight, bool add) {
+  TORCH_CHECK(x.size(1) == weight.size(0) && out.size(0) == x.size(0) && out.size(1) == weight.size(1) &&
+                  (out.stride(1) == 1 || out.size(1) == 1),
+              "a product's shapes do not match");
+  const kernels::cpu::RightFactor right(strided(weight.to(at::kFloat)));
+  for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) {
+    right.multiply(strided(block(x).to(at::kFloat)), block(out).template data_ptr<float>(), out.stride(0), add);
+  });
+}
+
 }  // namespace
 
 void give_threads_to_tbb() { at::set_num_threads(1); }
@@ -41,6 +56,8 @@ void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor&
   const auto multiply_rows = [&](at::Tensor to, const at::Tensor& from) { at::mm_out(to, from, cast); };
   if (x.is_cuda()) {
     multiply_rows(out, x);
+  } else if (x.scalar_type() == at::kFloat) {
+    multiply_on_cpu(out, x, cast, /*add=*/false);
   } else {
     for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) { multiply_rows(block(out), block(x)); });
   }
@@ -51,15 +68,14 @@ void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& w
   const auto add = [&](at::Tensor to, const at::Tensor& from) {
     if (to.scalar_type() == from.scalar_type()) {
       to.addmm_(from, cast);
-    } else if (to.is_cuda()) {
-      at::addmm_out(to, to, from, cast, at::kFloat);
     } else {
-      // The product must not be rounded before it is added.
-      to.addmm_(from.to(at::kFloat), cast.to(at::kFloat));
+      at::addmm_out(to, to, from, cast, at::kFloat);
     }
   };
   if (x.is_cuda()) {
     add(sum, x);
+  } else if (sum.scalar_type() == at::kFloat) {
+    multiply_on_cpu(sum, x, cast, /*add=*/true);
   } else {
     for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) { add(block(sum), block(x)); });
   }
@@ -74,7 +90,12 @@ at::Tensor sum_over_rows(const at::Tensor& left, const at::Tensor& right) {
       at::empty({kernels::ceil_div(rows, block_rows), left.size(1), right.size(1)}, left.options());
   for_each_block(rows, block_rows, [&](int64_t index, const auto& block) {
     at::Tensor part = parts[index];
-    at::mm_out(part, block(left).t(), block(right));
+    if (part.scalar_type() == at::kFloat) {
+      kernels::cpu::RightFactor(strided(block(right)))
+          .multiply(strided(block(left).t()), part.data_ptr<float>(), part.stride(0), /*add=*/false);
+    } else {
+      at::mm_out(part, block(left).t(), block(right));
+    }
   });
   return parts.sum(0, /*keepdim=*/false, at::kFloat);
 }

@@ -31,6 +31,7 @@ add_dependencies(file_tests dnamamba)
 dnamamba_tests(tensor_tests
   kernels/causal_conv_test.cpp
   kernels/huge_arrays_test.cpp
+  kernels/product_test.cpp
   kernels/projection_test.cpp
   kernels/row_kernels_test.cpp
   kernels/selective_scan_test.cpp

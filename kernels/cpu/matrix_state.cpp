@@ -1,17 +1,34 @@
-#include "kernels/chunked/passes.hpp"
+// Chooses among the builds of matrix_state_target.cpp.
+#include "kernels/matrix_state.hpp"
+
+#include <hwy/detect_targets.h>
+
+#include "kernels/cpu/instruction_set.hpp"
 
 namespace dnamamba::kernels::cpu {
+
+#define DNAMAMBA_DECLARE_TARGET(name)                      \
+  namespace name {                                         \
+  void run(const HeadsForward& op, const Launch& launch);  \
+  void run(const HeadsBackward& op, const Launch& launch); \
+  }
+DNAMAMBA_DECLARE_TARGET(sse2)
+DNAMAMBA_DECLARE_TARGET(avx2)
+DNAMAMBA_DECLARE_TARGET(avx512)
+#undef DNAMAMBA_DECLARE_TARGET
+
 namespace {
 
 template <class Operation>
-void run_any(const Operation& op, const Launch& launch) {
-  run_as_one_of<Shape<Rule::mamba2, float>, Shape<Rule::mamba2, Bf16>, Shape<Rule::mamba3, float>,
-                Shape<Rule::mamba3, Bf16>, Shape<Rule::delta, float>, Shape<Rule::delta, Bf16>>(op, launch);
+void run_on_best_target(const Operation& op, const Launch& launch) {
+  if (chosen_target() <= HWY_AVX3) return avx512::run(op, launch);
+  if (chosen_target() <= HWY_AVX2) return avx2::run(op, launch);
+  sse2::run(op, launch);
 }
 
 }  // namespace
 
-void run(const HeadsForward& op, const Launch& launch) { run_any(op, launch); }
-void run(const HeadsBackward& op, const Launch& launch) { run_any(op, launch); }
+void run(const HeadsForward& op, const Launch& launch) { run_on_best_target(op, launch); }
+void run(const HeadsBackward& op, const Launch& launch) { run_on_best_target(op, launch); }
 
 }  // namespace dnamamba::kernels::cpu

@@ -13,7 +13,7 @@
 #include "kernels/cpu/square_math.hpp"
 #include "kernels/cpu/tile_buffer.hpp"
 
-namespace dnamamba::kernels::cpu {
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
 enum class Bf16 : uint16_t {};
 
@@ -113,7 +113,7 @@ Values<float, kTile, C> load_columns(const View<T>& view, int first) {
     } else if constexpr (kPrecisionOf<T> == Precision::fp32) {
       std::memcpy(x.at[r], view.data + offset + first, sizeof(x.at[r]));
     } else {
-      read_floats(Precision::bf16, view.data, offset + first, C, x.at[r]);
+      for (int c = 0; c < C; ++c) x.at[r][c] = widen(static_cast<uint16_t>(view.data[offset + first + c]));
     }
   }
   return x;
@@ -127,7 +127,7 @@ void store_columns(const View<T>& view, int first, const Values<float, kTile, C>
     if constexpr (kPrecisionOf<T> == Precision::fp32) {
       std::memcpy(view.data + offset + first, x.at[r], sizeof(x.at[r]));
     } else {
-      write_floats(Precision::bf16, x.at[r], C, view.data, offset + first);
+      for (int c = 0; c < C; ++c) view.data[offset + first + c] = Bf16{narrow(x.at[r][c])};
     }
   }
 }
@@ -249,7 +249,7 @@ void run_tasks(const Task& task, int64_t count, int64_t shelf_squares, const Lau
 }
 
 inline void sum_rows(const float* parts, int64_t rows, int64_t width, float* sums, const Launch& /*launch*/) {
-  sum_rows(parts, rows, width, sums);
+  cpu::sum_rows(parts, rows, width, sums);
 }
 
-}  // namespace dnamamba::kernels::cpu
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

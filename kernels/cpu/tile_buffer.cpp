@@ -1,20 +1,9 @@
 #include "kernels/cpu/tile_buffer.hpp"
 
-#include <bit>
-#include <cmath>
 #include <functional>
 
 namespace dnamamba::kernels::cpu {
 namespace {
-
-float widen(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16U); }
-
-// To nearest, ties to even, as the GPU does. Highway's own conversion truncates.
-uint16_t narrow(float value) {
-  constexpr uint16_t kNan = 0x7fc0;
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
-}
 
 // A constant length lets the compiler turn the usual copy into a few vector moves.
 void copy_floats(const float* from, int64_t count, float* to) {

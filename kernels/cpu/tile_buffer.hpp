@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/types.hpp"
@@ -19,6 +21,16 @@ struct alignas(64) GroupRow {
   float* operator+(size_t lane) { return values.data() + lane; }
   const float* operator+(size_t lane) const { return values.data() + lane; }
 };
+
+// From and to the bits of a bf16.
+inline float widen(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16U); }
+
+// To nearest, ties to even, as the GPU does. Highway's own conversion truncates.
+inline uint16_t narrow(float value) {
+  constexpr uint16_t kNan = 0x7fc0;
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
+}
 
 void read_floats(Precision precision, const void* from, int64_t offset, int64_t count, float* to);
 void write_floats(Precision precision, const float* from, int64_t count, void* to, int64_t offset);
