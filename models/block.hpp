@@ -59,6 +59,9 @@ struct Mixer {
   io::Json (*fresh_settings)(int64_t width);  // the rest of a new model's ssm_cfg
 };
 
+// It learns the most in a given time on a GPU.
+inline constexpr const char* kDefaultMixer = "mamba2";
+
 // The first is what mamba_ssm means where a config names none.
 const std::vector<Mixer>& mixers();
 const Mixer& mixer_of(const Config& config);

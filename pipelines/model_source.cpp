@@ -79,8 +79,8 @@ std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models
 models::Config config_for(const ShapeOptions& shape) {
   const auto& preset = find_named(models::kPresets, &models::Preset::name, "--preset",
                                   shape.preset.value_or(std::string(models::kDefaultPreset)));
-  const auto& mixer = find_named(models::mixers(), &models::Mixer::option_name, "--mixer",
-                                 shape.mixer.value_or(models::mixers().front().option_name));
+  const auto& mixer =
+      find_named(models::mixers(), &models::Mixer::option_name, "--mixer", shape.mixer.value_or(models::kDefaultMixer));
   models::Config config;
   config.layers = shape.layers.value_or(preset.layers);
   config.width = shape.width.value_or(preset.width);

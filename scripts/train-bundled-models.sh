@@ -9,7 +9,7 @@ cd "$1"
 shared=(--batch-tokens 256Ki --save-precision bf16 --resume "${@:3}")
 human=(GRCh37_chrX_first_70Mb.fa hg38_chr{1,2,17,20,21}.fa)
 
-dnamamba pretrain "${human[@]}" -o "$out/base-v1" --tokens 1Gi "${shared[@]}" --description \
+dnamamba pretrain "${human[@]}" -o "$out/base-v1" --mixer mamba1 --tokens 1Gi "${shared[@]}" --description \
   "A starter model of human DNA, not a whole-genome model. It saw the first 70 Mb of GRCh37 chrX and five slices \
 of GRCh38 (chr1, 2, 17, 20 and 21; 7.3 Mb in all), less a held-out tenth of each."
 

@@ -74,7 +74,7 @@ Options shape_options(pipelines::ShapeOptions& target) {
       {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
        {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
        {"--width", "N", "Width, instead of the preset's", count(target.width)},
-       {"--mixer", "NAME", "mamba1 (default), mamba2, mamba3 or gated-deltanet", text(target.mixer)},
+       {"--mixer", "NAME", "mamba1, mamba2 (default), mamba3 or gated-deltanet", text(target.mixer)},
        {"--mimo-rank", "N", "For mamba3: N inputs and outputs to each head's state", count(target.mimo_rank)},
        flag("--negative-eigenvalues", "For gated-deltanet: let an update flip the state's sign",
             target.negative_eigenvalues),
