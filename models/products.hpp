@@ -1,6 +1,6 @@
 // Matrix products of activations [rows, ...], outside autograd.
 //
-// On the CPU, TBB deals out fixed blocks of rows and libtorch multiplies each on one thread. One pool then
+// On the CPU, TBB deals out fixed blocks of rows and each is multiplied on one thread. One pool then
 // holds the whole thread budget, and results do not depend on its size.
 #pragma once
 
