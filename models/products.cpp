@@ -65,19 +65,15 @@ void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor&
 
 void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight) {
   const at::Tensor cast = weight.to(x.scalar_type());
-  const auto add = [&](at::Tensor to, const at::Tensor& from) {
-    if (to.scalar_type() == from.scalar_type()) {
-      to.addmm_(from, cast);
-    } else {
-      at::addmm_out(to, to, from, cast, at::kFloat);
-    }
-  };
-  if (x.is_cuda()) {
-    add(sum, x);
+  if (x.is_cuda() && sum.scalar_type() == x.scalar_type()) {
+    sum.addmm_(x, cast);
+  } else if (x.is_cuda()) {
+    at::Tensor to = sum;
+    at::addmm_out(to, sum, x, cast, at::kFloat);
   } else if (sum.scalar_type() == at::kFloat) {
     multiply_on_cpu(sum, x, cast, /*add=*/true);
   } else {
-    for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) { add(block(sum), block(x)); });
+    for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) { block(sum).addmm_(block(x), cast); });
   }
 }
 
