@@ -1,6 +1,7 @@
 // A warp takes one tile, and each lane V adjacent channels of it. All of a tile's rows are requested
 // before the first is used, which is what keeps device memory busy.
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/causal_conv.hpp"
 #include "kernels/cuda/common.cuh"
@@ -13,15 +14,33 @@ constexpr int kBlockTiles = 4;
 constexpr int kParameterRows = kTaps + 1;
 // Each warp of the backward pass leaves one partial sum of the parameters' gradients.
 constexpr int64_t kMostBackwardBlocks = 1024;
+// Of the backward pass; for bf16 the fastest on an H200.
+template <class T>
+constexpr int kResidentBlocks = std::is_same_v<T, bf16> ? 5 : 3;
 
+// Neighbouring blocks take the same rows, so that those are read whole at about the same time.
 template <int V>
-__device__ int first_channel() {
-  return static_cast<int>(blockIdx.y * kWarp + threadIdx.x) * V;
-}
+struct Share {
+  int channel;
+  int64_t warp, warps;
 
-__device__ int64_t warp_index() { return int64_t{blockIdx.x} * kBlockTiles + threadIdx.y; }
+  __device__ explicit Share(const ConvInputs& in) {
+    const unsigned groups = (in.channels + kWarp * V - 1) / (kWarp * V);
+    channel = static_cast<int>(blockIdx.x % groups * kWarp + threadIdx.x) * V;
+    warp = int64_t{blockIdx.x / groups} * kBlockTiles + threadIdx.y;
+    warps = int64_t{gridDim.x / groups} * kBlockTiles;
+  }
+};
 
 __device__ int nearby_rest(const Tile& tile) { return static_cast<int>(min(tile.rest, int64_t{2} * kTile)); }
+
+// For a result in T. In bf16 one special function is precise enough.
+template <class T>
+__device__ float silu_slope_for(float x) {
+  if constexpr (!std::is_same_v<T, bf16>) return silu_slope(x);
+  const float half = 0.5F * x, tanh = fast_tanh(half);
+  return 0.5F * (half * (1 - tanh * tanh) + tanh) + 0.5F;
+}
 
 template <int V>
 struct Filter {
@@ -65,9 +84,10 @@ __device__ void load_window(const ConvInputs& in, const Tile& tile, int channel,
 template <class T, int V>
 __global__ void __launch_bounds__(kWarp* kBlockTiles) conv_forward(ConvForward op) {
   const ConvInputs& in = op.in;
-  const int channel = first_channel<V>();
-  if (channel >= in.channels || warp_index() >= in.packing.tiles) return;
-  const Tile tile = in.packing.tile(warp_index());
+  const Share<V> share(in);
+  const int channel = share.channel;
+  if (channel >= in.channels || share.warp >= in.packing.tiles) return;
+  const Tile tile = in.packing.tile(share.warp);
   const int rows = tile.rows();
   Pack<T, V> x[kTailRows + kTile];
   load_window(in, tile, channel, x);
@@ -90,28 +110,31 @@ __global__ void __launch_bounds__(kWarp* kBlockTiles) conv_forward(ConvForward o
   }
 }
 
-template <class T, int V>
+// An input reaches the three positions after it, so a tile looks that far ahead.
+constexpr int kReach = kTile + kTailRows;
+
+// Most tiles are `Inside` their sequence as far as they reach, and then nothing needs a test.
+template <class T, int V, bool Inside>
 __device__ void backward_tile(const ConvBackward& op, const Tile& tile, int channel, const Filter<V>& filter,
                               float (&d_parameters)[kParameterRows][V]) {
   const ConvInputs& in = op.in;
-  // An input reaches the three positions after it, so the tile looks that far ahead.
-  constexpr int kReach = kTile + kTailRows;
-  const int rest = nearby_rest(tile);
+  const int rest = Inside ? 2 * kTile : nearby_rest(tile);
   Pack<T, V> x[kTailRows + kReach];
   Pack<T, V> d_u[kReach];
   const Strided<const T> from(op.d_u, tile.row, channel);
 #pragma unroll
   for (int t = 0; t < kReach; ++t) d_u[t] = t < rest ? load_pack<V>(from + t) : Pack<T, V>{};
-  load_window(in, tile, channel, x);
+  load_window(in, Inside ? Tile{tile.sequence, tile.row, kTile, rest} : tile, channel, x);
 
-  const float* d_tail_out = in.packing.slot_out(op.d_tail_out, tile.sequence, in.tail_size());
-  float* d_tail_in = tile.position == 0 ? in.packing.slot_in(op.d_tail_in, tile.sequence, in.tail_size()) : nullptr;
+  const float* d_tail_out = Inside ? nullptr : in.packing.slot_out(op.d_tail_out, tile.sequence, in.tail_size());
+  float* d_tail_in =
+      !Inside && tile.position == 0 ? in.packing.slot_in(op.d_tail_in, tile.sequence, in.tail_size()) : nullptr;
   const Strided<T> to(op.d_x, tile.row - kTailRows, channel);
   float d_x[kTailRows + kReach][V] = {};
 #pragma unroll
   for (int t = 0; t < kReach; ++t) {
     for (int v = 0; v < V; ++v) {
-      const float d_sum = d_u[t][v] * silu_slope(filter.apply(x + t, v));
+      const float d_sum = d_u[t][v] * silu_slope_for<T>(filter.apply(x + t, v));
 #pragma unroll
       for (int k = 0; k < kTaps; ++k) {
         d_x[t + k][v] += d_sum * filter.parameters[k][v];
@@ -136,19 +159,26 @@ __device__ void backward_tile(const ConvBackward& op, const Tile& tile, int chan
 }
 
 template <class T, int V>
-__global__ void __launch_bounds__(kWarp* kBlockTiles) conv_backward(ConvBackward op, float* partials) {
+__global__ void __launch_bounds__(kWarp* kBlockTiles, kResidentBlocks<T>)
+    conv_backward(ConvBackward op, float* partials) {
   const ConvInputs& in = op.in;
-  const int channel = first_channel<V>();
+  const Share<V> share(in);
+  const int channel = share.channel;
   if (channel >= in.channels) return;
   const Filter<V> filter(in, channel);
   float d_parameters[kParameterRows][V] = {};
-  for (int64_t index = warp_index(); index < in.packing.tiles; index += int64_t{gridDim.x} * kBlockTiles) {
-    backward_tile<T, V>(op, in.packing.tile(index), channel, filter, d_parameters);
+  for (int64_t index = share.warp; index < in.packing.tiles; index += share.warps) {
+    const Tile tile = in.packing.tile(index);
+    if (tile.position > 0 && tile.rest >= kReach) {
+      backward_tile<T, V, true>(op, tile, channel, filter, d_parameters);
+    } else {
+      backward_tile<T, V, false>(op, tile, channel, filter, d_parameters);
+    }
   }
 #pragma unroll
   for (int k = 0; k < kParameterRows; ++k) {
     for (int v = 0; v < V; ++v) {
-      partials[(warp_index() * kParameterRows + k) * in.channels + channel + v] = d_parameters[k][v];
+      partials[(share.warp * kParameterRows + k) * in.channels + channel + v] = d_parameters[k][v];
     }
   }
 }
@@ -164,8 +194,8 @@ void run(const ConvForward& op, const Launch& launch) {
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 8 / sizeof(T);
     const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.u);
-    const dim3 grid(blocks_for(op.in.packing.tiles, kBlockTiles),
-                    blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp));
+    const unsigned grid =
+        blocks_for(op.in.packing.tiles, kBlockTiles) * blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
     start(wide ? conv_forward<T, kWide> : conv_forward<T, 1>, grid, dim3(kWarp, kBlockTiles), 0, launch, op);
   });
 }
@@ -177,7 +207,7 @@ void run(const ConvBackward& op, const Launch& launch) {
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 2;
     const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.d_u, op.d_x);
-    const dim3 grid(blocks, blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp));
+    const int64_t grid = blocks * blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
     start(wide ? conv_backward<T, kWide> : conv_backward<T, 1>, grid, dim3(kWarp, kBlockTiles), 0, launch, op,
           partials);
   });

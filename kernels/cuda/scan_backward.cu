@@ -122,6 +122,20 @@ __device__ void finish_tile(const ScanBackward& op, const ScanThread& thread, co
   store_column<T>(op.d_z, tile, thread, d_z);
 }
 
+// Brings a full tile's inputs and kept states for this block into the L2 cache, in pieces of 64 bytes.
+template <class T>
+__device__ void prefetch_tile(const ScanBackward& op, const Tile& tile, const float* kept) {
+  constexpr int kPieces = kScanThreads / kTile;
+  const auto prefetch = [](const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); };
+  const int row = static_cast<int>(threadIdx.x) / kPieces, within = static_cast<int>(threadIdx.x) % kPieces * kTile;
+  const int channel = min(static_cast<int>(blockIdx.y) * kScanThreads + within, op.in.channels - 1);
+  prefetch(element<T>(op.in.u, tile.row + row, channel));
+  prefetch(element<T>(op.in.z, tile.row + row, channel));
+  prefetch(element<T>(op.d_y, tile.row + row, channel));
+  prefetch(element<T>(op.in.selection, tile.row + row, min(within, op.in.selection_width() - 1)));
+  prefetch(kept + min(row, op.in.states - 1) * op.in.channels + channel);
+}
+
 template <class T>
 __global__ void __launch_bounds__(kScanThreads, kResidentBlocks)
     scan_backward(ScanBackward op, const float* entries, Partials partials) {
@@ -149,6 +163,8 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks)
     float next_entry = kept[0];
     TileTerms terms;
     begin_tile<T>(op, thread, tile, terms);
+    if (index > 0)
+      prefetch_tile<T>(op, thread.tile(index - 1), op.tile_states + (thread.first_tile + index - 1) * in.state_size());
 #pragma unroll 1
     for (int n = 0; n < in.states; ++n) {
       const float entry = next_entry;
