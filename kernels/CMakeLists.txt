@@ -9,6 +9,7 @@ add_library(dnamamba_kernels STATIC
   cpu/rms_norm.cpp
   cpu/selective_scan.cpp
   cpu/square_math.cpp
+  cpu/ssd_forward.cpp
   cpu/step.cpp
   cpu/tile_buffer.cpp)
 dnamamba_room(dnamamba_kernels)

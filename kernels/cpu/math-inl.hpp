@@ -58,6 +58,10 @@ HWY_INLINE Vec silu_slope(Vec x) {
 
 HWY_INLINE Vec softplus(Vec x) { return hn::IfThenElse(x < splat(20), hn::Log1p(Floats(), exp(x)), x); }
 
+HWY_INLINE Vec radians(Vec half_turns) {
+  return (half_turns - splat(2) * hn::Round(half_turns * splat(0.5F))) * splat(std::numbers::pi_v<float>);
+}
+
 }  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

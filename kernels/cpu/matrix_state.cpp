@@ -4,6 +4,7 @@
 #include <hwy/detect_targets.h>
 
 #include "kernels/cpu/instruction_set.hpp"
+#include "kernels/cpu/ssd_forward.hpp"
 
 namespace dnamamba::kernels::cpu {
 
@@ -28,7 +29,13 @@ void run_on_best_target(const Operation& op, const Launch& launch) {
 
 }  // namespace
 
-void run(const HeadsForward& op, const Launch& launch) { run_on_best_target(op, launch); }
+void run(const HeadsForward& op, const Launch& launch) {
+  const HeadInputs& in = op.in;
+  if (in.sizes.rule != Rule::delta && in.parameters.mimo == nullptr && in.packing.segments == in.packing.sequences)
+    return run_ssd_forward(op);
+  run_on_best_target(op, launch);
+}
+
 void run(const HeadsBackward& op, const Launch& launch) { run_on_best_target(op, launch); }
 
 }  // namespace dnamamba::kernels::cpu

@@ -56,10 +56,6 @@ void transpose(const float* from, float* to) {
   }
 }
 
-HWY_INLINE Vec radians(Vec half_turns) {
-  return (half_turns - splat(2) * hn::Round(half_turns * splat(0.5F))) * splat(std::numbers::pi_v<float>);
-}
-
 HWY_INLINE Vec evaluate(Function function, Vec x) {
   if (function == Function::exp) return exp(x);
   if (function == Function::sigmoid) return sigmoid(x);

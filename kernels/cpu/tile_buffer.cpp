@@ -1,61 +1,93 @@
 #include "kernels/cpu/tile_buffer.hpp"
 
 #include <functional>
+#include <type_traits>
 
-namespace dnamamba::kernels::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/tile_buffer.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-// A constant length lets the compiler turn the usual copy into a few vector moves.
-void copy_floats(const float* from, int64_t count, float* to) {
-  if (count == kGroupChannels) {
-    __builtin_memcpy(to, from, sizeof(GroupRow));
-  } else {
-    std::copy_n(from, count, to);
+// A constant length lets the compiler turn the usual row into a few vector instructions.
+template <class From, class To>
+HWY_INLINE void convert_rows(const From* HWY_RESTRICT from, int64_t from_stride, int64_t rows, int64_t count,
+                             To* HWY_RESTRICT to, int64_t to_stride) {
+  const auto convert = [](From value) {
+    if constexpr (std::is_same_v<From, To>) {
+      return value;
+    } else if constexpr (std::is_same_v<To, float>) {
+      return widen(value);
+    } else {
+      return narrow(value);
+    }
+  };
+  for (int64_t row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+    int64_t done = 0;
+    for (; done + kGroupChannels <= count; done += kGroupChannels) {
+      for (int i = 0; i < kGroupChannels; ++i) to[done + i] = convert(from[done + i]);
+    }
+    for (; done < count; ++done) to[done] = convert(from[done]);
   }
+}
+
+// The floats are GroupRows, if there is more than one row.
+void read_rows(Precision precision, const void* from, int64_t offset, int64_t stride, int64_t rows, int64_t count,
+               float* to) {
+  if (precision == Precision::fp32)
+    return convert_rows(static_cast<const float*>(from) + offset, stride, rows, count, to, kGroupChannels);
+  convert_rows(static_cast<const uint16_t*>(from) + offset, stride, rows, count, to, kGroupChannels);
+}
+
+void write_rows(Precision precision, const float* from, int64_t rows, int64_t count, void* to, int64_t offset,
+                int64_t stride) {
+  if (precision == Precision::fp32)
+    return convert_rows(from, kGroupChannels, rows, count, static_cast<float*>(to) + offset, stride);
+  convert_rows(from, kGroupChannels, rows, count, static_cast<uint16_t*>(to) + offset, stride);
 }
 
 }  // namespace
+}  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dnamamba::kernels::cpu {
+
+HWY_EXPORT(read_rows);
+HWY_EXPORT(write_rows);
 
 void read_floats(Precision precision, const void* from, int64_t offset, int64_t count, float* to) {
-  if (precision == Precision::fp32) {
-    copy_floats(static_cast<const float*>(from) + offset, count, to);
-  } else {
-    const uint16_t* first = static_cast<const uint16_t*>(from) + offset;
-    std::transform(first, first + count, to, widen);
-  }
+  HWY_DYNAMIC_DISPATCH(read_rows)(precision, from, offset, 0, 1, count, to);
 }
 
 void write_floats(Precision precision, const float* from, int64_t count, void* to, int64_t offset) {
-  if (precision == Precision::fp32) {
-    copy_floats(from, count, static_cast<float*>(to) + offset);
-  } else {
-    std::transform(from, from + count, static_cast<uint16_t*>(to) + offset, narrow);
-  }
+  HWY_DYNAMIC_DISPATCH(write_rows)(precision, from, 1, count, to, offset, 0);
 }
 
 void ChannelGroup::load(const Rows& from, int64_t first_row, int rows, GroupRow* to) const {
-  for (int t = 0; t < rows; ++t) {
-    if (count_ < kGroupChannels) to[t] = {};
-    read_floats(precision_, from.data, (first_row + t) * from.stride + first_, count_, to[t] + 0);
-  }
+  if (count_ < kGroupChannels) std::fill_n(to, rows, GroupRow());
+  HWY_DYNAMIC_DISPATCH(read_rows)
+  (precision_, from.data, first_row * from.stride + first_, from.stride, rows, count_, reinterpret_cast<float*>(to));
 }
 
 void ChannelGroup::store(const GroupRow* from, int rows, const Rows& to, int64_t first_row) const {
-  for (int t = 0; t < rows; ++t) {
-    write_floats(precision_, from[t] + 0, count_, to.data, (first_row + t) * to.stride + first_);
-  }
+  HWY_DYNAMIC_DISPATCH(write_rows)
+  (precision_, reinterpret_cast<const float*>(from), rows, count_, to.data, first_row * to.stride + first_, to.stride);
 }
 
 void ChannelGroup::load(const float* from, int rows, GroupRow* to) const {
-  for (int64_t t = 0; t < rows; ++t) {
-    to[t] = {};
-    if (from != nullptr) copy_floats(from + t * channels_ + first_, count_, to[t] + 0);
-  }
+  if (from == nullptr || count_ < kGroupChannels) std::fill_n(to, rows, GroupRow());
+  if (from == nullptr) return;
+  HWY_DYNAMIC_DISPATCH(read_rows)(Precision::fp32, from, first_, channels_, rows, count_, reinterpret_cast<float*>(to));
 }
 
 void ChannelGroup::store(const GroupRow* from, int rows, float* to) const {
   if (to == nullptr) return;
-  for (int64_t t = 0; t < rows; ++t) copy_floats(from[t] + 0, count_, to + t * channels_ + first_);
+  HWY_DYNAMIC_DISPATCH(write_rows)(Precision::fp32, reinterpret_cast<const float*>(from), rows, count_, to, first_,
+                                   channels_);
 }
 
 void sum_rows(const float* parts, int64_t rows, int64_t width, float* sums) {
@@ -64,3 +96,4 @@ void sum_rows(const float* parts, int64_t rows, int64_t width, float* sums) {
 }
 
 }  // namespace dnamamba::kernels::cpu
+#endif
