@@ -1,5 +1,6 @@
 add_library(dnamamba_kernels STATIC
   packing.cpp
+  route.cpp
   cpu/causal_conv.cpp
   cpu/instruction_set.cpp
   cpu/look_up.cpp
@@ -41,4 +42,18 @@ if(DNAMAMBA_WITH_CUDA)
     cuda/scan_segments.cu
     cuda/step.cu
     cuda/sums.cu)
+
+  # These use instructions that only Hopper has, where they are built for it. CMake 3.25 cannot name that target.
+  add_library(dnamamba_kernels_panels OBJECT
+    cuda/fused/heads.cu
+    cuda/fused/mamba1.cu
+    cuda/fused/prepare.cu
+    cuda/slab_backward.cu)
+  dnamamba_room(dnamamba_kernels_panels)
+  if("90" IN_LIST CMAKE_CUDA_ARCHITECTURES)
+    list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90$" "90-virtual" OUTPUT_VARIABLE architectures)
+    set_target_properties(dnamamba_kernels_panels PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+    target_compile_options(dnamamba_kernels_panels PRIVATE --generate-code=arch=compute_90a,code=sm_90a)
+  endif()
+  target_sources(dnamamba_kernels PRIVATE $<TARGET_OBJECTS:dnamamba_kernels_panels>)
 endif()

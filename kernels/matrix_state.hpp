@@ -51,6 +51,14 @@ struct HeadSizes {
   [[nodiscard]] int64_t link_floats(const Packing& packing) const {
     return 2 * (packing.segments - packing.sequences) * heads * link_size();
   }
+
+  // In bf16 on a GPU, the presets' Mamba heads go back a slab at a time, from states that the forward pass keeps.
+  [[nodiscard]] bool may_go_back_by_slabs() const {
+    return rule != Rule::delta && rank == 1 && states == kSlabRows && head_size == (rule == Rule::mamba2 ? 32 : 64);
+  }
+  [[nodiscard]] int64_t slab_state_floats(const Packing& packing) const {
+    return (packing.tiles / kSlabTiles + packing.segments) * state_size() / 2;
+  }
 };
 
 // Each starts, and has a stride, at a multiple of 16 bytes.
@@ -78,6 +86,7 @@ struct HeadInputs {
   HeadParameters parameters;
   const float* state_in = nullptr;  // [slots, H, P, N]
   float* links = nullptr;           // link_floats() of them, which the forward pass leaves for the backward pass
+  float* slab_states = nullptr;     // likewise, if one follows that may go back by slabs
 };
 
 struct HeadsForward {

@@ -9,10 +9,9 @@ namespace dnamamba::kernels {
 SplitRule gpu_split_rule(int64_t rows, int64_t channels, int multiprocessors) {
   constexpr int64_t kBlockChannels = 128;
   constexpr int64_t kSegmentsPerMultiprocessor = 12;
-  constexpr int64_t kFewestTiles = 4;
   // A split sequence is scanned twice, which pays only if it would outlast a multiprocessor's fair share.
   const int64_t share = ceil_div(rows * ceil_div(channels, kBlockChannels), multiprocessors);
-  const int64_t tiles = std::max(kFewestTiles, ceil_div(share, kSegmentsPerMultiprocessor * kTile));
+  const int64_t tiles = kSlabTiles * ceil_div(share, kSegmentsPerMultiprocessor * kSlabRows);
   return {std::max(share, 4 * tiles * kTile), tiles};
 }
 

@@ -14,6 +14,8 @@
 namespace dnamamba::kernels {
 
 inline constexpr int kTile = 16;
+// Some GPU kernels take that many tiles at once.
+inline constexpr int kSlabTiles = 4, kSlabRows = kSlabTiles * kTile;
 inline constexpr int64_t kNoState = -1;
 
 struct Sequence {

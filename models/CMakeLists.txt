@@ -4,6 +4,7 @@ add_library(dnamamba_models STATIC
   block.cpp
   card.cpp
   config.cpp
+  fused_block.cpp
   gated_deltanet.cpp
   gradient.cpp
   launch.cpp

@@ -41,7 +41,9 @@ at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at
   state.resize(blocks_.size());
   at::Tensor stream = embed(embedding_, tokens);
   for (size_t i = 0; i < blocks_.size(); ++i) stream = blocks_[i]->forward(stream, layout, precision, state[i]);
-  return normalised(stream);
+  if (stream.requires_grad()) return normalised(stream);
+  normalise_in_place(stream);
+  return stream;
 }
 
 std::vector<Stepper> Backbone::steppers(const at::Tensor& stream, int64_t context) const {
@@ -59,7 +61,8 @@ int64_t Backbone::bytes_outside_blocks() const {
 int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
   int64_t working = 0;
   for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
-  return bytes_outside_blocks() + working;
+  // Here the features replace the stream.
+  return bytes_outside_blocks() - static_cast<int64_t>(final_norm_.nbytes()) + working;
 }
 
 int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {

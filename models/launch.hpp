@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/causal_conv.hpp"
+#include "kernels/fused_block.hpp"
 #include "kernels/look_up.hpp"
 #include "kernels/masked_sum.hpp"
 #include "kernels/matrix_state.hpp"

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/packing.hpp"
+#include "kernels/route.hpp"
 
 namespace dnamamba::models {
 
@@ -39,7 +39,17 @@ class Layout {
   // The same batch, in which the i-th sequence that resumes starts from slot i.
   [[nodiscard]] Layout with_own_slots() const;
 
+  // On the device. It is planned when first asked for, which copies of a layout must not do at the same time.
+  [[nodiscard]] kernels::Route route(const kernels::RouteRule& rule) const;
+
  private:
+  struct PlannedRoute {
+    kernels::RouteRule rule;
+    at::Tensor table;
+    kernels::Route view;
+  };
+
+  std::shared_ptr<PlannedRoute> route_ = std::make_shared<PlannedRoute>();
   kernels::SplitRule rule_;
   Ends ends_;
   std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;

@@ -3,6 +3,7 @@
 
 #include "kernels/causal_conv.hpp"
 #include "kernels/selective_scan.hpp"
+#include "models/fused_block.hpp"
 #include "models/layers.hpp"
 #include "models/products.hpp"
 #include "models/projection.hpp"
@@ -89,12 +90,17 @@ class Mamba1Block : public Block {
     a_log_ = mixer.add("A_log", {channels, states}, Role::exact, fill_decay_logs);
     d_ = mixer.add("D", {channels}, Role::exact, constant(1));
     out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
+    if (channels == 2 * width && states == kernels::kFusedScanStates) {
+      fusion_ = {kernels::FusedScanBlock{.frame = {.width = static_cast<int>(width)}, .rank = static_cast<int>(rank)},
+                 scope.device};
+    }
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(2);
     const Inputs in = inputs(stream, state);
+    if (fusion_.serves_now(precision)) return run_fused(in, layout, state);
     const Tensors out =
         differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
     state = {out[1], out[2]};
@@ -113,7 +119,8 @@ class Mamba1Block : public Block {
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
     const int64_t values = norm_.numel() + 4 * d_.numel() + x_proj_.size(0);
     const int64_t working = values * static_cast<int64_t>(at::elementSize(precision)) + int64_t{sizeof(float)};
-    return {working, working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kTile};
+    return {fusion_.serves_inference(precision) ? 0 : working,
+            working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kTile, 2 * working};
   }
 
  private:
@@ -131,6 +138,16 @@ class Mamba1Block : public Block {
             .out_proj = out_proj_};
   }
 
+  at::Tensor run_fused(const Inputs& in, const Layout& layout, BlockState& state) const {
+    FusedCall call(in.stream, layout);
+    return call.launch(kernels::FusedScanBlock{
+        call.frame(fusion_, in.in_proj, in.out_proj), static_cast<int>(in.dt_weight.size(0)), call.weights(in.conv),
+        call.weights(in.x_proj), call.weights(in.dt_weight), call.weights(in.dt_bias), call.weights(in.a),
+        call.weights(in.d), call.carry(state[0], {kernels::kTailRows, in.a.size(1)}),
+        call.carry(state[1], in.a.sizes())});
+  }
+
+  Fusion fusion_;
   ConvWeights conv_;
   at::Tensor norm_, in_proj_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/rms_norm.hpp"
+#include "models/fused_block.hpp"
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
 #include "models/padding.hpp"
@@ -45,11 +46,13 @@ class Mamba2Block : public Block {
                 .v = 0,
                 .z = x_b_c.size(),
                 .steps = x_b_c.size() + by_head.size()};
+    fusion_ = {kernels::FusedHeadsBlock{{.width = static_cast<int>(config.width)}, sizes_}, scope.device};
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(2);
+    if (fusion_.serves_now(precision)) return run_fused(stream, layout, state);
     const Projected in = project_in(stream, in_proj(), conv(), layout, precision, state[0]);
     const at::Tensor y = heads().run({in.convolved, in.rest}, layout, state[1]);
     // The norm's mean counts the padding too, which these two factors undo.
@@ -72,7 +75,8 @@ class Mamba2Block : public Block {
     const auto element = static_cast<int64_t>(at::elementSize(precision));
     const int64_t projected = columns_.steps + padded(sizes_.heads), convolved = columns_.z;
     const int64_t kept = element * (norm_.numel() + projected + convolved + sizes_.channels() + 4);
-    return {kept + element * sizes_.channels(), kept, kept + Heads::backward_bytes(sizes_, precision)};
+    return {fusion_.serves_inference(precision) ? 0 : kept + element * sizes_.channels(),
+            kept + Heads::kept_bytes(sizes_, d_.device(), precision), kept + Heads::backward_bytes(sizes_, precision)};
   }
 
  private:
@@ -81,6 +85,18 @@ class Mamba2Block : public Block {
   [[nodiscard]] at::Tensor out_proj() const { return channels_(out_proj_ * out_norm_, 1); }
   [[nodiscard]] Heads heads() const { return {sizes_, columns_, at::stack({dt_bias_, a_log_, d_})}; }
 
+  at::Tensor run_fused(const at::Tensor& stream, const Layout& layout, BlockState& state) const {
+    FusedCall call(stream, layout);
+    return call.launch(kernels::FusedHeadsBlock{call.frame(fusion_, in_proj(), out_proj()),
+                                                sizes_,
+                                                columns_,
+                                                {call.weights(heads().per_head)},
+                                                call.weights(conv()),
+                                                call.carry(state[0], {kernels::kTailRows, columns_.z}),
+                                                call.carry(state[1], {sizes_.channels(), sizes_.states})});
+  }
+
+  Fusion fusion_;
   kernels::HeadSizes sizes_;
   kernels::HeadColumns columns_;
   Rearrangement channels_, convolved_, projected_;

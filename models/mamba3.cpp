@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "kernels/rms_norm.hpp"
+#include "models/fused_block.hpp"
 #include "models/layers.hpp"
 #include "models/matrix_state.hpp"
 #include "models/padding.hpp"
@@ -63,11 +64,13 @@ class Mamba3Block : public Block {
     out_proj_ = add_out_projection(mixer, "out_proj", config, heads * head_size);
     no_decay_log_ = d_.new_zeros({heads});
     lay_out(rank, angles, scope.device);
+    if (!mimo) fusion_ = {kernels::FusedHeadsBlock{{.width = static_cast<int>(config.width)}, sizes_}, scope.device};
   }
 
   at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(kStateParts);
+    if (fusion_.serves_now(precision)) return run_fused(stream, layout, state);
     const Projected in = project_in(stream, in_proj(), layout, precision);
     const Heads all = heads();
     at::Tensor matrix = layout.slots_in() > 0 ? entering_state(in.rest, layout, state) : at::Tensor();
@@ -93,7 +96,8 @@ class Mamba3Block : public Block {
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
     const int64_t values = norm_.numel() + projected_columns_ + sizes_.channels() + 2;
     const int64_t kept = values * static_cast<int64_t>(at::elementSize(precision));
-    return {kept, kept, kept + Heads::backward_bytes(sizes_, precision)};
+    return {fusion_.serves_inference(precision) ? 0 : kept, kept + Heads::kept_bytes(sizes_, d_.device(), precision),
+            kept + Heads::backward_bytes(sizes_, precision)};
   }
 
  private:
@@ -163,6 +167,20 @@ class Mamba3Block : public Block {
             b * scale * all.keys[1][0] + all.keys[1].slice(0, 1)};
   }
 
+  at::Tensor run_fused(const at::Tensor& stream, const Layout& layout, BlockState& state) const {
+    FusedCall call(stream, layout);
+    const Heads all = heads();
+    return call.launch(
+        kernels::FusedHeadsBlock{.frame = call.frame(fusion_, in_proj(), channels_(out_proj_, 1)),
+                                 .sizes = sizes_,
+                                 .columns = columns_,
+                                 .parameters = {call.weights(all.per_head), call.weights(all.keys)},
+                                 .state = call.carry(state[kMatrix], {sizes_.channels(), sizes_.states}),
+                                 .last_values = call.carry(state[kLastValues], {sizes_.heads, 1, sizes_.head_size}),
+                                 .last_keys = call.carry(state[kLastKeys], {sizes_.heads, 1, sizes_.states})});
+  }
+
+  Fusion fusion_;
   kernels::HeadSizes sizes_;
   kernels::HeadColumns columns_;
   int64_t projected_columns_ = 0;

@@ -17,12 +17,16 @@ at::Tensor from_column(const Tensors& arrays, int64_t column) {
   TORCH_CHECK(false, "the heads' columns lie outside their rows");
 }
 
+bool goes_back_by_slabs(const kernels::HeadSizes& sizes, at::Device device, at::ScalarType precision) {
+  return device.is_cuda() && precision == at::kBFloat16 && sizes.may_go_back_by_slabs();
+}
+
 // One call of the kernels, with all that it needs again to go backward.
 struct Call {
   Heads heads;
   Tensors arrays;
   Layout layout;
-  at::Tensor state_in, links;
+  at::Tensor state_in, links, slab_states;
 
   [[nodiscard]] Operands operands() const { return Operands(from_column(arrays, heads.columns.v)); }
 
@@ -62,13 +66,16 @@ struct Call {
             rows_of(arrays),
             parameters_of(heads),
             incoming(like, layout, state_in, heads.sizes.channels(), heads.sizes.states),
-            links.data_ptr<float>()};
+            links.data_ptr<float>(),
+            like.floats(slab_states, {heads.sizes.slab_state_floats(layout.packing())})};
   }
 
-  Tensors forward() {
+  Tensors forward(bool needs_gradient) {
     const Operands like = operands();
     const int channels = heads.sizes.channels(), states = heads.sizes.states;
     links = like.new_floats({heads.sizes.link_floats(layout.packing())});
+    if (needs_gradient && goes_back_by_slabs(heads.sizes, arrays[0].device(), arrays[0].scalar_type()))
+      slab_states = like.new_floats({heads.sizes.slab_state_floats(layout.packing())});
     const at::Tensor y = like.new_rows(channels), state_out = new_slots(like, layout.slots_out(), channels, states);
     like.launch(kernels::HeadsForward{inputs(), like.rows(y, channels),
                                       like.floats(state_out, {layout.slots_out(), channels, states})});
@@ -98,12 +105,16 @@ struct Call {
 at::Tensor Heads::run(const Tensors& arrays, const Layout& layout, at::Tensor& state) const {
   Tensors inputs = arrays;
   inputs.insert(inputs.end(), {per_head, keys, mimo, state});
-  const Tensors outputs = differentiate(inputs, [&](bool) {
+  const Tensors outputs = differentiate(inputs, [&](bool needs_gradient) {
     Call call{*this, arrays, layout, state};
-    return Pass{call.forward(), call};
+    return Pass{call.forward(needs_gradient), call};
   });
   state = outputs[1];
   return outputs[0];
+}
+
+int64_t Heads::kept_bytes(const kernels::HeadSizes& sizes, at::Device device, at::ScalarType precision) {
+  return goes_back_by_slabs(sizes, device, precision) ? 2 * sizes.state_size() / kernels::kSlabRows : 0;
 }
 
 int64_t Heads::backward_bytes(const kernels::HeadSizes& sizes, at::ScalarType precision) {

@@ -17,6 +17,8 @@ struct Heads {
   // Returns y, of v's type, and replaces the state [slots, H·P, N] by the outgoing one.
   [[nodiscard]] at::Tensor run(const Tensors& arrays, const Layout& layout, at::Tensor& state) const;
 
+  // What its forward pass keeps for each position, beside its inputs.
+  static int64_t kept_bytes(const kernels::HeadSizes& sizes, at::Device device, at::ScalarType precision);
   // What its backward pass takes for each position, beside the gradients of its inputs.
   static int64_t backward_bytes(const kernels::HeadSizes& sizes, at::ScalarType precision);
 };

@@ -38,17 +38,22 @@ kernels::ScanInputs scan_inputs(const Scan& scan, const Operands& operands, cons
           operands.floats(scan.d, {channels})};
 }
 
-}  // namespace
-
-Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon) {
-  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == precision, "a norm does not add precision");
-  const at::Tensor values = x.new_empty(x.sizes(), precision);
+Normed normalise_into(const at::Tensor& values, const at::Tensor& x, float epsilon) {
   const Operands source(x), operands(values);
   const at::Tensor scale = operands.new_floats({x.size(0)});
   operands.launch(kernels::NormForward{source.precision(), operands.precision(), x.size(0), columns(x), epsilon,
                                        source.dense(x, columns(x)), values.data_ptr(), scale.data_ptr<float>()});
   return {values, scale, x.scalar_type()};
 }
+
+}  // namespace
+
+Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon) {
+  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == precision, "a norm does not add precision");
+  return normalise_into(x.new_empty(x.sizes(), precision), x, epsilon);
+}
+
+void normalise_in_place(const at::Tensor& x) { normalise_into(x, x, kernels::kNormEpsilon); }
 
 at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass) {
   const at::IntArrayRef shape = normed.values.sizes();

@@ -15,6 +15,7 @@ struct Normed {
 };
 
 Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon = kernels::kNormEpsilon);
+void normalise_in_place(const at::Tensor& x);
 // `d_bypass` may be undefined.
 at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass);
 

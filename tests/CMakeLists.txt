@@ -33,9 +33,11 @@ dnamamba_tests(tensor_tests
   kernels/huge_arrays_test.cpp
   kernels/product_test.cpp
   kernels/projection_test.cpp
+  kernels/route_test.cpp
   kernels/row_kernels_test.cpp
   kernels/selective_scan_test.cpp
   models/backbone_test.cpp
+  models/fused_block_test.cpp
   models/golden_test.cpp
   models/mixers_test.cpp
   models/model_folder_test.cpp

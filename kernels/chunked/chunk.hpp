@@ -22,6 +22,7 @@ struct Shape {
   // A state's rows of squares with the probe's below them.
   static constexpr int kLinkRows = kTuned ? HeadValues + (kRule == Rule::delta ? States : 1) : kAnyCount;
   static constexpr int kValues = HeadValues, kStates = States, kRank = Rank;
+  static constexpr bool kGoesBackBySlabs = kTuned && kRule != Rule::delta && Rank == 1;
   using Op = Operand<kTerms>;
   using Gate = Silu<kTerms>;
 
@@ -40,7 +41,8 @@ struct Shape {
     return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
            (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
                         (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size == HeadValues * kTile &&
-                        (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads)));
+                        (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads) &&
+                        (!kGoesBackBySlabs || sizes.channels() % kSlabRows == 0)));
   }
 
   static Shape of(const HeadInputs& in) {

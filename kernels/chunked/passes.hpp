@@ -8,6 +8,14 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
+// Does what Replay and Backward do, with one copy of q's and k's gradients for every 64 channels. Only a GPU has it.
+void go_back_by_slabs(const HeadsBackward& op, float* d_links, const Launch& launch);
+
+template <class S>
+int gradient_copies(const HeadSizes& sizes) {
+  return S::kGoesBackBySlabs ? sizes.channels() / kSlabRows : sizes.heads;
+}
+
 template <class S>
 void chain(const HeadInputs& in, bool gradient, float* links, const float* slots, const Launch& launch) {
   const S shape = S::of(in);
@@ -31,7 +39,7 @@ template <class S>
 void sum_shared_gradients(const HeadsBackward& op, const HeadRows& by_head, const Launch& launch) {
   const HeadInputs& in = op.in;
   const auto sum = [&](const Rows& from, const Rows& to, int width) {
-    const SumHeads<typename S::T> task{from, to, in.packing.rows, in.sizes.heads, width / kTile};
+    const SumHeads<typename S::T> task{from, to, in.packing.rows, gradient_copies<S>(in.sizes), width / kTile};
     run_tasks(task, task.tasks(), 0, launch);
   };
   if constexpr (S::kRule == Rule::mamba2) {
@@ -55,8 +63,11 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
   const HeadSizes& sizes = in.sizes;
   const S shape = S::of(in);
   const int64_t segments = in.packing.segments, walks = segments * sizes.heads;
-  float* entries = launch.scratch(in.packing.tiles * sizes.rank * sizes.heads * shape.state_squares() * S::Op::kFloats);
-  run_tasks(Replay<S>{in, shape, entries}, walks, shape.state_squares(), launch);
+  float* entries = nullptr;
+  if constexpr (!S::kGoesBackBySlabs) {
+    entries = launch.scratch(in.packing.tiles * sizes.rank * sizes.heads * shape.state_squares() * S::Op::kFloats);
+    run_tasks(Replay<S>{in, shape, entries}, walks, shape.state_squares(), launch);
+  }
   float* d_links = nullptr;
   if (segments > in.packing.sequences) {
     d_links = launch.scratch(sizes.link_floats(in.packing));
@@ -67,7 +78,7 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
   HeadsBackward in_parts = op;
   if constexpr (S::kRule != Rule::delta) {
     const auto for_each_head = [&](int64_t width) {
-      const int64_t stride = sizes.heads * width;
+      const int64_t stride = gradient_copies<S>(sizes) * width;
       return Rows{launch.scratch(in.packing.rows * stride * sizeof(typename S::T) / sizeof(float)), stride};
     };
     in_parts.d_rows.q = for_each_head(sizes.key_width());
@@ -77,8 +88,12 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
   const int64_t per_head = int64_t{kPerHeadRows} * sizes.heads;
   const int64_t mimo = shape.has_mimo_weights ? int64_t{kMimoWeights} * sizes.rank * sizes.channels() : 0;
   in_parts.d_parameters = {launch.scratch(segments * per_head), nullptr, launch.scratch(segments * mimo)};
-  run_tasks(Backward<S>{in_parts, shape, entries, d_links}, walks,
-            shape.state_squares() + Core<S>::backward_squares(shape), launch);
+  if constexpr (S::kGoesBackBySlabs) {
+    go_back_by_slabs(in_parts, d_links, launch);
+  } else {
+    run_tasks(Backward<S>{in_parts, shape, entries, d_links}, walks,
+              shape.state_squares() + Core<S>::backward_squares(shape), launch);
+  }
   sum_rows(in_parts.d_parameters.per_head, segments, per_head, op.d_parameters.per_head, launch);
   if (mimo > 0) sum_rows(in_parts.d_parameters.mimo, segments, mimo, op.d_parameters.mimo, launch);
   sum_shared_gradients<S>(op, in_parts.d_rows, launch);

@@ -44,13 +44,13 @@ struct Rotation {
         delta(step_size),
         speed(tanh_of<S::kTerms>(load(chunk.view(chunk.in.rows.turns, 0), square))) {}
 
-  [[nodiscard]] DNAMAMBA_INLINE Turn<Square> of_rows() const {
+  [[nodiscard]] DNAMAMBA_INLINE Square of_rows() const {
     const Operand<1> after(only(shape.later() & (column_index() < shape.positions()), 1.F));
-    return turn_by(dots(after, Precise(speed * delta).transposed()));
+    return dots(after, Precise(speed * delta).transposed());
   }
 
-  [[nodiscard]] DNAMAMBA_INLINE Turn<PerColumn> of_state() const {
-    return turn_by(column_sums(only(row_index() < shape.positions(), speed * delta)));
+  [[nodiscard]] DNAMAMBA_INLINE PerColumn of_state() const {
+    return column_sums(only(row_index() < shape.positions(), speed * delta));
   }
 
   // From the angle_gradients of the rows and of the state to θ's. Adds to Δ's.
@@ -61,7 +61,6 @@ struct Rotation {
     return d_angle * delta * (1.F - speed * speed);
   }
 
- private:
   template <class Angles>
   static DNAMAMBA_INLINE Turn<Angles> turn_by(const Angles& half_turns) {
     Turn<Angles> turn;

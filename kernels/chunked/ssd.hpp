@@ -38,9 +38,30 @@ DNAMAMBA_INLINE int key_parameter_offset(const HeadSizes& sizes, Side side, int 
 }
 
 template <class S>
+DNAMAMBA_INLINE void prepare_keys(const Chunk<S>& chunk, Side side,
+                                  const Fetched<typename S::T> (&fetched)[S::kMostStates],
+                                  const Turn<Square> (&turns)[S::kMostAngles],
+                                  typename S::Op (&ready)[S::kMostStates]) {
+  const S& shape = chunk.shape;
+  if constexpr (S::kRule == Rule::mamba3) {
+    Square x[S::kMostStates];
+    const PerRow scale = unpack_keys(chunk, fetched, x);
+    const float* weight = chunk.in.parameters.keys + key_parameter_offset(chunk.in.sizes, side, 0);
+    const float* bias = weight + (1 + chunk.head.index) * shape.rank * shape.states * kTile;
+    shape.states.each([&](int n) {
+      x[n] = multiply_add(x[n] * scale, load_row(weight, n), shape.load_per_rank(bias, shape.states * kTile, n));
+    });
+    shape.angles.each([&](int a) { turns[a].backwards(x[a], x[shape.angles + a]); });
+    shape.states.each([&](int n) { ready[n] = typename S::Op(x[n]); });
+  } else {
+    shape.states.each([&](int n) { ready[n] = typename S::Op(fetched[n]); });
+  }
+}
+
+template <class S>
 class Ssd {
   using Op = typename S::Op;
-  using Weights = std::conditional_t<S::kRule == Rule::mamba3, Mamba3Weights<S>, Mamba2Weights<S>>;
+  using Weights = WeightsOf<S>;
   using Gate = typename S::Gate;
   using Input = Fetched<typename S::T>;
   using Squares = Square[S::kMostStates];
@@ -182,28 +203,11 @@ class Ssd {
     Turn<Square> turns[S::kMostAngles];
     shape_.angles.each([&](int a) {
       const Rotation<S> rotation(chunk, delta_, a);
-      turns[a] = rotation.of_rows();
-      state_turns_[a] = rotation.of_state();
+      turns[a] = Rotation<S>::turn_by(rotation.of_rows());
+      state_turns_[a] = Rotation<S>::turn_by(rotation.of_state());
     });
-    if constexpr (Queries::value) prepare(kQuerySide, q, turns, q_);
-    if constexpr (Keys::value) prepare(kKeySide, k, turns, k_);
-  }
-
-  DNAMAMBA_INLINE void prepare(Side side, const Input (&fetched)[S::kMostStates],
-                               const Turn<Square> (&turns)[S::kMostAngles], Operands& ready) const {
-    if constexpr (S::kRule == Rule::mamba3) {
-      Squares x;
-      const PerRow scale = unpack_keys(chunk_, fetched, x);
-      const float* weight = chunk_.in.parameters.keys + key_parameter_offset(chunk_.in.sizes, side, 0);
-      const float* bias = weight + (1 + chunk_.head.index) * shape_.rank * shape_.states * kTile;
-      shape_.states.each([&](int n) {
-        x[n] = multiply_add(x[n] * scale, load_row(weight, n), shape_.load_per_rank(bias, shape_.states * kTile, n));
-      });
-      shape_.angles.each([&](int a) { turns[a].backwards(x[a], x[shape_.angles + a]); });
-      shape_.states.each([&](int n) { ready[n] = Op(x[n]); });
-    } else {
-      shape_.states.each([&](int n) { ready[n] = Op(fetched[n]); });
-    }
+    if constexpr (Queries::value) prepare_keys(chunk, kQuerySide, q, turns, q_);
+    if constexpr (Keys::value) prepare_keys(chunk, kKeySide, k, turns, k_);
   }
 
   DNAMAMBA_INLINE void transpose(const Operands& from, Operands& to) const {
@@ -353,7 +357,7 @@ class Ssd {
       const Rotation<S> rotation(chunk_, delta_, a);
       store(chunk_.once(chunk_.view(to.turns, chunk_.head.index * shape_.angles * kTile)), a,
             rotation.backward(d_angles, d_state_angles[a], d_delta));
-      const Turn<Square> turn = rotation.of_rows();
+      const Turn<Square> turn = Rotation<S>::turn_by(rotation.of_rows());
       turn.forwards(d.q[a], d.q[b]);
       turn.forwards(d.k[a], d.k[b]);
     });

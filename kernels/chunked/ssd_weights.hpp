@@ -64,4 +64,7 @@ struct Mamba3Weights {
   }
 };
 
+template <class S>
+using WeightsOf = std::conditional_t<S::kRule == Rule::mamba3, Mamba3Weights<S>, Mamba2Weights<S>>;
+
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -75,6 +75,12 @@ struct Walk {
     return {entries + place * shape.state_squares() * S::Op::kFloats};
   }
 
+  // The state before that slab of the segment.
+  [[nodiscard]] DNAMAMBA_INLINE Entry<S> slab_entry(int slab) const {
+    const int64_t place = (first_tile / kSlabTiles + segment + slab) * in.sizes.heads + head.index;
+    return {in.slab_states + place * shape.state_squares() * S::Op::kFloats};
+  }
+
   // From the sequence's slot, or if it is split, from the segment's link.
   DNAMAMBA_INLINE void begin(const auto& state, const float* slot, float* links) const {
     if (!is_whole()) return copy(link(links), state, shape.values);
@@ -212,7 +218,12 @@ struct Forward {
     const HeadInputs& in = op.in;
     const Walk<S> walk(in, shape, task);
     walk.begin(state, in.packing.slot_in(in.state_in, walk.start.sequence, in.sizes.state_size()), in.links);
-    walk.forwards(true, [&](const Chunk<S>& chunk, int /*index*/) {
+    walk.forwards(true, [&](const Chunk<S>& chunk, int index) {
+      if (S::kGoesBackBySlabs && in.slab_states != nullptr && index % kSlabTiles == 0) {
+        const Entry<S> entry = walk.slab_entry(index / kSlabTiles);
+        shape.each_square(
+            [&](int p, int n) { entry.put(shape.place(p, n), typename S::Op(state.get(shape.place(p, n)))); });
+      }
       Core<S>::template of<true, true>(chunk).forward(state, op.y);
     });
     if (walk.is_last())

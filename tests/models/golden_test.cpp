@@ -1,4 +1,6 @@
 // Models that their authors' code computed, loaded as they are.
+#include <c10/core/GradMode.h>
+
 #include "models/model_folder.hpp"
 #include "models/tensor_file.hpp"
 #include "tests/support/files.hpp"
@@ -38,6 +40,15 @@ void check_golden(const std::string& model_name, const Backend& backend) {
          {std::pair{"hidden", hidden}, {"logits", logits}, {"embedding", embedding}, {"loss", loss}}) {
       const double error = relative_error(actual, expected(name));
       EXPECT_LT(error, backend.is_bf16() ? 2e-2 : 1e-4) << name;
+      worst_output = std::max(worst_output, error);
+    }
+    {
+      // Inference has kernels of its own.
+      const c10::NoGradGuard inference;
+      const at::Tensor inferred = model.backbone().features(tokens.flatten(), layout, backend.precision, state);
+      const double error = std::max(relative_error(model.backbone().hidden(inferred), expected("hidden")),
+                                    relative_error(model.backbone().logits(inferred), expected("logits")));
+      EXPECT_LT(error, backend.is_bf16() ? 2e-2 : 1e-4) << "without gradients";
       worst_output = std::max(worst_output, error);
     }
     for (const models::Parameter& parameter : model.parameters()) {

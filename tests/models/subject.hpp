@@ -1,0 +1,104 @@
+// One block beside the reference's loop.
+#pragma once
+
+#include <ATen/ops/rand.h>
+
+#include "models/block.hpp"
+#include "reference/mixers.hpp"
+#include "tests/kernels/cases.hpp"
+
+namespace dnamamba::test {
+
+using kernels::kNoState;
+using models::Tensors;
+
+inline io::Json mamba(const char* layer, int64_t states, int64_t head_size, const io::Json& more = io::Json::object()) {
+  io::Json ssm{{"layer", layer}, {"d_state", states}, {"headdim", head_size}};
+  ssm.update(more);
+  return ssm;
+}
+
+// Shifts of Δ's bias and of the logarithm of the decay rate.
+struct Memory {
+  double step = 2, rate = -1;
+};
+
+// One block, with every weight moved off its initial value.
+struct Subject {
+  models::Config config;
+  std::vector<models::Parameter> parameters;
+  std::unique_ptr<models::Block> block;
+
+  Subject(int64_t width, const io::Json& ssm, at::Device device, Memory memory = {})
+      : config{.layers = 1, .width = width, .ssm = ssm} {
+    const models::WeightSource fresh = models::fresh_weights(1);
+    const models::WeightSource moved = [&](const std::string& name, at::IntArrayRef shape, const auto& fill) {
+      const at::Tensor weight = fresh(name, shape, fill) * (0.75 + 0.5 * at::rand(shape));
+      if (name.ends_with("dt_bias") || name.ends_with("dt_proj.bias")) return weight + memory.step;
+      return name.ends_with("A_log") ? weight + memory.rate : weight;
+    };
+    block = models::mixer_of(config).make_block(config, {moved, device, parameters, ""});
+  }
+
+  // The stream, then the parameters.
+  [[nodiscard]] Tensors inputs(const at::Tensor& stream) const {
+    Tensors all{stream};
+    for (const models::Parameter& parameter : parameters) all.push_back(parameter.value);
+    return all;
+  }
+
+  // What the reference adds to the last `kept` rows of each sequence. A stream shorter than they are repeats.
+  [[nodiscard]] at::Tensor oracle(const Tensors& in, const std::vector<int64_t>& lengths,
+                                  int64_t kept = 1 << 30) const {
+    reference::Weights weights;
+    for (size_t i = 1; i < parameters.size(); ++i)
+      weights[parameters[i].name.substr(std::string("mixer.").size())] =
+          to_matrix(in[i + 1].reshape({-1, in[i + 1].size(-1)}));
+    const reference::Matrix stream = to_matrix(in[0]), norm = to_matrix(in[1]);
+    const std::string layer = models::mixer_of(config).layer_name;
+    reference::Matrix added(0, config.width);
+    int64_t row = 0;
+    for (const int64_t length : lengths) {
+      const reference::Mixer mixer =
+          layer == "Mamba1"   ? reference::mamba1(weights)
+          : layer == "Mamba2" ? reference::mamba2(weights)
+          : layer == "Mamba3" ? reference::mamba3(weights)
+                              : reference::gated_deltanet(weights, config.ssm.value("allow_neg_eigval", false) ? 2 : 1);
+      for (int64_t t = 0; t < length; ++t, ++row) {
+        const double* x = &stream.values[row % stream.rows * config.width];
+        const reference::Vector y = mixer(reference::rms({x, x + config.width}, norm));
+        if (length - t > kept) continue;
+        added.values.insert(added.values.end(), y.begin(), y.end());
+        ++added.rows;
+      }
+    }
+    return to_tensor(added);
+  }
+};
+
+// Runs each of the case's sequences, or if it carries state, the first third in one batch and the rest in another.
+inline at::Tensor run(const Subject& subject, const Case& test, const at::Tensor& stream, const Backend& backend) {
+  const kernels::SplitRule rule =
+      test.segment_tiles == 0 ? kernels::SplitRule() : kernels::SplitRule{40, test.segment_tiles};
+  std::array<std::vector<kernels::Sequence>, 2> batches;
+  std::array<std::vector<int64_t>, 2> rows;
+  int64_t row = 0, slots = 0;
+  for (const int64_t length : test.lengths) {
+    const int64_t early = test.carries_state ? length / 3 : 0;
+    if (early > 0) batches[0].push_back({early, kNoState, slots});
+    batches[1].push_back({length - early, early > 0 ? slots++ : kNoState});
+    for (int64_t t = 0; t < length; ++t) rows[t < early ? 0 : 1].push_back(row++);
+  }
+  models::BlockState state;
+  at::Tensor result = stream.new_zeros(stream.sizes());
+  for (size_t i = 0; i < batches.size(); ++i) {
+    if (batches[i].empty()) continue;
+    const at::Tensor indices = models::indices_on(backend.device, rows[i]);
+    const models::Layout layout(batches[i], backend.device, rule);
+    result = result.index_add(
+        0, indices, subject.block->forward(stream.index_select(0, indices), layout, backend.precision, state));
+  }
+  return result - stream;
+}
+
+}  // namespace dnamamba::test
