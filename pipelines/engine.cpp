@@ -1,15 +1,20 @@
 #include "pipelines/engine.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/GradMode.h>
+#include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
 #include "io/error.hpp"
+#include "models/gpu.hpp"
 #include "pipelines/batch.hpp"
 #include "pipelines/batch_planner.hpp"
 
@@ -18,25 +23,35 @@ namespace {
 
 constexpr int64_t kBases = 4;
 constexpr size_t kBatchesInFlight = 5;
+// On a CPU each thread takes a share of the batch through all layers, so that activations stay in its cache.
+constexpr int64_t kShareRows = 1024, kSharesPerThread = 2;
 
 // One batch on its way through the stages.
 struct Work {
   BatchPlan plan;
-  std::optional<Batch> batch;
+  std::vector<Batch> shares;         // of the slices, in order; a GPU takes all as one
   at::Tensor sums;                   // [slices, outputs], on the host
   std::optional<c10::Event> copied;  // when a GPU has delivered them
 };
 
 using WorkPointer = std::shared_ptr<Work>;
 
+int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row) {
+  if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * runtime.threads();
+  // With the same number of whole windows for each multiprocessor, none is scanned twice.
+  constexpr int64_t kMostRowsPerMultiprocessor = 16384, kMostGpuBytes = int64_t{7} << 28U;
+  const int64_t multiprocessors = models::find_gpus().gpus.at(runtime.device().index()).multiprocessors;
+  const int64_t each =
+      std::clamp<int64_t>(kMostGpuBytes / bytes_per_row / multiprocessors, 1, kMostRowsPerMultiprocessor);
+  return multiprocessors * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(each)));
+}
+
 int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, std::optional<int64_t> asked) {
-  // A CPU does best while activations stay in cache, and a GPU with thousands of sequences at once.
-  constexpr int64_t kRowsPerThread = 1024, kGpuRows = int64_t{1} << 20U;
   const int64_t bytes_per_row = model.backbone().inference_bytes_per_row(runtime.precision());
   const int64_t fitting = runtime.memory_budget() / bytes_per_row;
   if (fitting < kernels::kTile)
     runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kTile, "use --device cpu");
-  return std::min(fitting, asked.value_or(runtime.device().is_cuda() ? kGpuRows : kRowsPerThread * runtime.threads()));
+  return std::min(fitting, asked.value_or(suitable_rows(runtime, bytes_per_row)));
 }
 
 Readout readout_for(const EngineSettings& settings) {
@@ -55,6 +70,17 @@ int64_t rows_of(std::span<const Slice> slices) {
   return rows;
 }
 
+std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, at::Device device) {
+  std::vector<Batch> shares;
+  while (!slices.empty()) {
+    size_t count = device.is_cuda() ? slices.size() : 0;
+    for (int64_t rows = 0; rows < kShareRows && count < slices.size(); ++count) rows += slices[count].length();
+    shares.emplace_back(slices.first(count), readout, device);
+    slices = slices.subspan(count);
+  }
+  return shares;
+}
+
 // Takes the batches in order, and carries the state from each to the next.
 class ModelStage {
  public:
@@ -63,10 +89,11 @@ class ModelStage {
 
   // On a GPU this only queues the work, so the next batch can be queued behind it.
   void start(Work& work) {
-    if (!work.batch) return;
+    if (work.shares.empty()) return;
     const c10::NoGradGuard inference;
     const c10::DeviceGuard guard(model_.device());
-    const at::Tensor sums = sums_of(work.plan.slices, *work.batch);
+    const at::Tensor sums =
+        work.shares.size() == 1 ? sums_of(work.plan.slices, work.shares[0]) : side_by_side(work.shares);
     work.sums = models::staging_tensor(sums.sizes(), at::kFloat, model_.device()).copy_(sums, /*non_blocking=*/true);
     if (model_.device().is_cuda()) {
       work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(model_.device()));
@@ -74,6 +101,21 @@ class ModelStage {
   }
 
  private:
+  // Only a batch's first slice can resume, and one that goes on has a batch to itself.
+  at::Tensor side_by_side(const std::vector<Batch>& shares) {
+    models::Tensors sums(shares.size());
+    tbb::parallel_for(size_t{0}, shares.size(), [&](size_t i) {
+      // Neither setting passes to other threads by itself.
+      at::internal::lazy_init_num_threads();
+      const c10::NoGradGuard inference;
+      models::State state = state_;
+      // Otherwise a thread that waits for its helpers could start on a whole other share.
+      tbb::this_task_arena::isolate(
+          [&] { sums[i] = output_sums(shares[i].run(model_, runtime_.precision(), state), settings_.output); });
+    });
+    return at::cat(sums);
+  }
+
   // Once GPU memory has run short, batches are halved until they fit.
   at::Tensor sums_of(std::span<const Slice> slices, const Batch& batch) {  // NOLINT(misc-no-recursion)
     const int64_t rows = rows_of(slices);
@@ -145,7 +187,7 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
   };
   const auto tokenise = [&](WorkPointer work) {
     const c10::DeviceGuard guard(model.device());
-    if (!work->plan.slices.empty()) work->batch.emplace(work->plan.slices, readout, model.device());
+    work->shares = share_out(work->plan.slices, readout, model.device());
     return work;
   };
   const auto compute = [&](WorkPointer work) {
