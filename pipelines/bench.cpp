@@ -1,6 +1,9 @@
 #include "pipelines/bench.hpp"
 
+#include <ATen/Parallel.h>
+#include <ATen/ops/rand.h>
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
 
@@ -89,6 +92,30 @@ struct Bench {
     return static_cast<double>(kBatchesPerRun * test.tokens()) / seconds / 1e6;
   }
 
+  // What libtorch's fp32 matrix products alone would reach, each thread taking its own rows through all the weights.
+  [[nodiscard]] io::Json products_rate(const models::Model& model, const Case& test) const {
+    constexpr int64_t kRows = 256;
+    models::Tensors weights;
+    int64_t widest = 0;
+    for (const models::Parameter& parameter : model.parameters()) {
+      if (!parameter.name.ends_with(".weight") || parameter.value.dim() != 2 ||
+          parameter.value.is_same(model.backbone().embedding()))
+        continue;
+      weights.push_back(parameter.value.detach().t().contiguous());
+      widest = std::max({widest, parameter.value.size(0), parameter.value.size(1)});
+    }
+    const at::Tensor values = at::rand({kRows * widest});
+    const int64_t blocks = kernels::ceil_div(kBatchesPerRun * test.tokens(), kRows);
+    const double seconds = median_seconds(options.repeats, [&] {
+      tbb::parallel_for(int64_t{0}, blocks, [&](int64_t /*block*/) {
+        at::internal::lazy_init_num_threads();
+        for (const at::Tensor& weight : weights)
+          std::ignore = values.narrow(0, 0, kRows * weight.size(0)).view({kRows, -1}).mm(weight);
+      });
+    });
+    return static_cast<double>(blocks * kRows) / seconds / 1e6;
+  }
+
   // Null if one window does not fit.
   [[nodiscard]] io::Json training_rate(const models::Model& model, const Case& test) const {
     const int64_t fitting = trainable_rows(model, runtime, test.shape.length);
@@ -143,6 +170,8 @@ struct Bench {
     }
     record("inference", options.mode != BenchMode::training ? inference_rate(model, test) : io::Json());
     record("training", options.mode != BenchMode::inference ? training_rate(model, test) : io::Json());
+    if (runtime.device().is_cpu())
+      row["products_mbp_per_s"] = options.mode != BenchMode::training ? products_rate(model, test) : io::Json();
     return row;
   }
 };

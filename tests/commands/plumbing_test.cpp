@@ -113,6 +113,7 @@ TEST_F(Plumbing, BenchReportsBothModes) {
   EXPECT_EQ(results[1].at("length"), 1024);
   for (const char* rate : {"inference_mbp_per_s", "training_mbp_per_s"})
     EXPECT_GT(results[0].at(rate).get<double>(), 0);
+  EXPECT_GT(std::stod(parse_table(succeed(bench + " --device cpu")).at(0).at("products_mbp_per_s")), 0);
   EXPECT_EQ(parse_table(succeed(bench + " --mode inference")).at(1).at("training_mbp_per_s"), "NA");
   EXPECT_GT(std::stod(parse_table(succeed(bench + " --mode generation")).at(1).at("generation_mbp_per_s")), 0);
 }
