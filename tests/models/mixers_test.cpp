@@ -57,9 +57,10 @@ class Mixers : public OnBackend {
     check(64, ssm, {.name = "packed", .lengths = {37, 1, 16, 18}});
     const Case split{.name = "split", .lengths = {130, 5}, .carries_state = true, .segment_tiles = 2};
     check(64, ssm, split);
-    check(64, ssm, {.name = "slabs", .lengths = {290, 64, 65}, .carries_state = true, .segment_tiles = 9}, {0, -3});
     check(64, ssm, split, {0, -6});
+    // With no memory, a row can nearly cancel before Mamba-2's norm, so some draws of this case are beyond bf16.
     check(64, ssm, split, {7, 1});
+    check(64, ssm, {.name = "slabs", .lengths = {290, 64, 65}, .carries_state = true, .segment_tiles = 9}, {0, -3});
   }
 
   // With a memory of some thousand positions, so that errors have time to gather.
