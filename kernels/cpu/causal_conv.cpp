@@ -50,6 +50,7 @@ void convolve_tiles(const ConvForward& op, int64_t first_tile, int64_t end_tile)
       const ChannelGroup group(in.precision, in.channels, group_index);
       group.load(in.parameters, kTaps + 1, parameters.data());
       load_window(in, group, tile, rows, x);
+      for (const Rows& all : {in.x, op.u}) group.prefetch(all, tile.row + kTile);
       for (int t = 0; t < rows; ++t) {
         for (size_t i = 0; i < kGroupChannels; i += lanes()) store(silu(convolve(parameters, x, t, i)), u[t] + i);
       }

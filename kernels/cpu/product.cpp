@@ -39,7 +39,8 @@ HWY_INLINE void multiply_tile(const StridedMatrix& left, int64_t first_row, cons
 
 HWY_INLINE void deliver(const GroupRow& sums, size_t count, bool add, float* out) {
   size_t i = 0;
-  for (; i + lanes() <= count; i += lanes())
+  // The constant bound lets the compiler unroll this, where it would call memmove.
+  for (; i < kGroupChannels && i + lanes() <= count; i += lanes())
     hn::StoreU(add ? load(sums + i) + hn::LoadU(Floats(), out + i) : load(sums + i), Floats(), out + i);
   for (; i < count; ++i) out[i] = add ? sums.values[i] + out[i] : sums.values[i];
 }
@@ -48,6 +49,11 @@ void multiply_panel(const StridedMatrix& left, const GroupRow* panel, size_t col
                     bool add) {
   GroupRow tile[kRows];
   for (int64_t first = 0; first < left.rows; first += kRows) {
+    // These lines arrive while their sums are being made.
+    for (int64_t r = 0; r < kRows; ++r) {
+      for (const size_t column : {size_t{0}, columns / 2, columns - 1})
+        __builtin_prefetch(out + (first + r) * out_row_step + column);
+    }
     for (size_t lane = 0; lane < columns; lane += 2 * lanes()) multiply_tile(left, first, panel, lane, tile);
     for (int64_t r = 0; r < std::min(kRows, left.rows - first); ++r)
       deliver(tile[r], columns, add, out + (first + r) * out_row_step);

@@ -19,6 +19,8 @@ namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 using TileRows = std::array<GroupRow, kTile>;
+// So many states stay in registers, and their exponentials overlap.
+constexpr int kHeldStates = 4;
 
 // A channel group's parameters, and its inputs for the current tile.
 struct Scanner {
@@ -43,26 +45,23 @@ struct Scanner {
     group.load(in.dt_bias, 1, &dt_bias);
   }
 
-  // One column of the selection, by position.
-  [[nodiscard]] const float* r(int j) const { return selection.data() + int64_t{j} * kTile; }
-  [[nodiscard]] const float* b(int n) const { return r(in.rank + n); }
-  [[nodiscard]] const float* c(int n) const { return r(in.rank + in.states + n); }
+  [[nodiscard]] const float* r(int t) const { return selection.data() + int64_t{t} * in.selection_width(); }
+  [[nodiscard]] const float* b(int t) const { return r(t) + in.rank; }
+  [[nodiscard]] const float* c(int t) const { return b(t) + in.states; }
 
   void load_tile(int64_t index) {
     tile = in.packing.tile(index);
     rows = tile.rows();
     group.load(in.u, tile.row, rows, u.data());
     group.load(in.z, tile.row, rows, z.data());
-    std::array<float, kMaxScanRank + 2 * kMaxScanStates> row;
     for (int t = 0; t < rows; ++t) {
       read_floats(in.precision, in.selection.data, (tile.row + t) * in.selection.stride, in.selection_width(),
-                  row.data());
-      for (int j = 0; j < in.selection_width(); ++j) selection[j * kTile + t] = row[j];
+                  &selection[int64_t{t} * in.selection_width()]);
     }
     for (int t = 0; t < rows; ++t) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) {
         Vec raw = load(dt_bias + i);
-        for (int j = 0; j < in.rank; ++j) raw = hn::MulAdd(splat(r(j)[t]), load(dt_weight[j] + i), raw);
+        for (int j = 0; j < in.rank; ++j) raw = hn::MulAdd(splat(r(t)[j]), load(dt_weight[j] + i), raw);
         store(raw, raw_step[t] + i);
       }
     }
@@ -75,30 +74,33 @@ struct Scanner {
     }
   }
 
-  // On their own the exponentials form no chain, so the processor overlaps many of them.
-  void compute_decays(int n, TileRows& decay) const {
+  // Advances `Count` states from `first` over the tile, adds their share to y, and tells `visit` each decay and new
+  // value.
+  template <int Count, class Visit>
+  void advance(int first, GroupRow* state, TileRows& y, const Visit& visit) const {
     const int count = rows;
+    const int64_t width = in.selection_width();
     for (size_t i = 0; i < kGroupChannels; i += lanes()) {
-      const Vec a_log2 = load(a[n] + i) * splat(kLog2E);
-#pragma GCC unroll 4
-      for (int t = 0; t < count; ++t) store(exp2(load(delta[t] + i) * a_log2), decay[t] + i);
-    }
-  }
-
-  // Advances state n over the tile, adds its share to y, and tells `visit` each new value.
-  template <class Visit>
-  void advance(int n, const TileRows& decay, GroupRow& state, TileRows& y, const Visit& visit) const {
-    const int count = rows;
-    const float* b_n = b(n);
-    const float* c_n = c(n);
-    for (size_t i = 0; i < kGroupChannels; i += lanes()) {
-      Vec h = load(state + i);
-      for (int t = 0; t < count; ++t) {
-        h = hn::MulAdd(load(decay[t] + i), h, load(delta_u[t] + i) * splat(b_n[t]));
-        add_product(splat(c_n[t]), h, y[t] + i);
-        visit(t, i, h);
+      Vec h[Count], a_log2[Count];
+      for (int n = 0; n < Count; ++n) {
+        h[n] = load(state[first + n] + i);
+        a_log2[n] = load(a[first + n] + i) * splat(kLog2E);
       }
-      store(h, state + i);
+      const float* b_t = b(0) + first;
+      const float* c_t = c(0) + first;
+      for (int t = 0; t < count; ++t, b_t += width, c_t += width) {
+        const Vec step = load(delta[t] + i), written = load(delta_u[t] + i);
+        Vec sum = load(y[t] + i);
+#pragma GCC unroll 8
+        for (int n = 0; n < Count; ++n) {
+          const Vec decay = exp2(step * a_log2[n]);
+          h[n] = hn::MulAdd(decay, h[n], written * splat(b_t[n]));
+          sum = hn::MulAdd(splat(c_t[n]), h[n], sum);
+          visit(t, i, decay, h[n]);
+        }
+        store(sum, y[t] + i);
+      }
+      for (int n = 0; n < Count; ++n) store(h[n], state[first + n] + i);
     }
   }
 
@@ -134,14 +136,16 @@ struct Unscanner {
   // d_bc is this group's part for the tile, [rows, 2N].
   void sweep_state(int n, float* d_bc) {
     h[0] = state[n];
-    s.compute_decays(n, decay);
-    s.advance(n, decay, state[n], y, [&](int t, size_t i, Vec value) HWY_ATTR { store(value, h[t + 1] + i); });
+    s.advance<1>(n, state.data(), y, [&](int t, size_t i, Vec factor, Vec value) HWY_ATTR {
+      store(factor, decay[t] + i);
+      store(value, h[t + 1] + i);
+    });
     const int64_t states = s.in.states;
     GroupRow& d_state_n = d_state[n];
     GroupRow& d_a = d_parameters[n];
     const GroupRow& a = s.a[n];
     for (int t = s.rows - 1; t >= 0; --t) {
-      const Vec b = splat(s.b(n)[t]), c = splat(s.c(n)[t]);
+      const Vec b = splat(s.b(t)[n]), c = splat(s.c(t)[n]);
       Vec d_b = splat(0), d_c = splat(0);
       for (size_t i = 0; i < kGroupChannels; i += lanes()) {
         const Vec d_h = hn::MulAdd(c, load(d_y[t] + i), load(d_state_n + i));
@@ -184,16 +188,18 @@ void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
   const ScanInputs& in = op.in;
   Scanner s(in, group_index);
   std::vector<GroupRow> state(in.states);
-  TileRows y, decay;
+  TileRows y;
+  const auto ignore = [](int, size_t, Vec, Vec) HWY_ATTR {};
   s.group.load(in.packing.slot_in(op.state_in, sequence, in.state_size()), in.states, state.data());
   for (int64_t index = in.packing.first_tile[sequence]; index < in.packing.first_tile[sequence + 1]; ++index) {
     if (op.tile_states != nullptr) s.group.store(state.data(), in.states, op.tile_states + index * in.state_size());
     s.load_tile(index);
     s.start_output(y);
-    for (int n = 0; n < in.states; ++n) {
-      s.compute_decays(n, decay);
-      s.advance(n, decay, state[n], y, [](int, size_t, Vec) HWY_ATTR {});
-    }
+    for (const Rows& all : {in.u, in.z, op.y}) s.group.prefetch(all, s.tile.row + kTile);
+    prefetch_tile(in.precision, in.selection, s.tile.row + kTile, 0, in.selection_width());
+    int n = 0;
+    for (; n + kHeldStates <= in.states; n += kHeldStates) s.advance<kHeldStates>(n, state.data(), y, ignore);
+    for (; n < in.states; ++n) s.advance<1>(n, state.data(), y, ignore);
     for (int t = 0; t < s.rows; ++t) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(y[t] + i) * silu(load(s.z[t] + i)), y[t] + i);
     }

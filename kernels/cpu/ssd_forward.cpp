@@ -45,6 +45,9 @@ struct HeadTile {
     tile = in.packing.tile(index);
     rows = tile.rows();
     find_weights();
+    for (const Rows& all : {in.rows.q, in.rows.k}) prefetch_tile(in.precision, all, tile.row + kTile, 0, states);
+    prefetch_tile(in.precision, in.rows.steps, tile.row + kTile, head, 1);
+    if (angles > 0) prefetch_tile(in.precision, in.rows.turns, tile.row + kTile, 0, angles);
     for (int t = 0; t < rows; ++t) {
       read_row(in.rows.q, t, 0, states, q[t]);
       read_row(in.rows.k, t, 0, states, k[t]);
@@ -177,6 +180,7 @@ void scan_group(const HeadsForward& op, const HeadTile& shared, int64_t group_in
       store(v * splat(shared.lasting.at[t]), written[t] + i);
     }
   }
+  for (const Rows& all : {in.rows.v, in.rows.z, op.y}) group.prefetch(of_head(all), shared.tile.row + kTile);
   for (int n = 0; n < shared.angles; n += kHeldStates / 2) advance<true>(shared, n, written, state, y);
   for (int n = 2 * shared.angles; n < shared.states; n += kHeldStates) advance<false>(shared, n, written, state, y);
 

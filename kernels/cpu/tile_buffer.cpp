@@ -3,6 +3,8 @@
 #include <functional>
 #include <type_traits>
 
+#include "kernels/packing.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/tile_buffer.cpp"
 #include <hwy/foreach_target.h>
@@ -11,6 +13,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 // A constant length lets the compiler turn the usual row into a few vector instructions.
 template <class From, class To>
@@ -28,7 +32,14 @@ HWY_INLINE void convert_rows(const From* HWY_RESTRICT from, int64_t from_stride,
   for (int64_t row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
     int64_t done = 0;
     for (; done + kGroupChannels <= count; done += kGroupChannels) {
-      for (int i = 0; i < kGroupChannels; ++i) to[done + i] = convert(from[done + i]);
+      if constexpr (std::is_same_v<From, To>) {
+        // As a plain loop this would become a call to memmove.
+        const hn::CappedTag<float, kGroupChannels> floats;
+        for (size_t i = 0; i < kGroupChannels; i += hn::Lanes(floats))
+          hn::StoreU(hn::LoadU(floats, from + done + i), floats, to + done + i);
+      } else {
+        for (int i = 0; i < kGroupChannels; ++i) to[done + i] = convert(from[done + i]);
+      }
     }
     for (; done < count; ++done) to[done] = convert(from[done]);
   }
@@ -58,6 +69,16 @@ namespace dnamamba::kernels::cpu {
 
 HWY_EXPORT(read_rows);
 HWY_EXPORT(write_rows);
+
+// Not inline: GCC drops calls to a function that it can see only prefetches.
+void prefetch_tile(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns) {
+  constexpr int64_t kLineBytes = 64;
+  const int64_t size = precision == Precision::fp32 ? 4 : 2;
+  const char* row = static_cast<const char*>(from.data) + (first_row * from.stride + first_column) * size;
+  for (int t = 0; t < kTile; ++t, row += from.stride * size) {
+    for (int64_t at = 0; at < columns * size; at += kLineBytes) __builtin_prefetch(row + at, 0, 2);
+  }
+}
 
 void read_floats(Precision precision, const void* from, int64_t offset, int64_t count, float* to) {
   HWY_DYNAMIC_DISPATCH(read_rows)(precision, from, offset, 0, 1, count, to);
