@@ -17,6 +17,7 @@
 #include "models/gpu.hpp"
 #include "pipelines/batch.hpp"
 #include "pipelines/batch_planner.hpp"
+#include "pipelines/home_thread.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -190,8 +191,12 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
     work->shares = share_out(work->plan.slices, readout, model.device());
     return work;
   };
+  // Each thread that multiplies on a GPU takes memory there for cuBLAS, where no smaller batch can free it.
+  const bool on_one_thread = model.device().is_cuda();
+  HomeThread home;
   const auto compute = [&](WorkPointer work) {
-    model_stage.start(*work);
+    const auto start = [&] { model_stage.start(*work); };
+    on_one_thread ? home.call(start) : start();
     return work;
   };
   const auto deliver = [&](const WorkPointer& work) {
@@ -199,11 +204,14 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
     sink(work->plan.finished);
   };
   using tbb::filter_mode;
-  tbb::parallel_pipeline(kBatchesInFlight,
-                         tbb::make_filter<void, WorkPointer>(filter_mode::serial_in_order, read) &
-                             tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::parallel, tokenise) &
-                             tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::serial_in_order, compute) &
-                             tbb::make_filter<WorkPointer, void>(filter_mode::serial_in_order, deliver));
+  const auto run_stages = [&] {
+    tbb::parallel_pipeline(kBatchesInFlight,
+                           tbb::make_filter<void, WorkPointer>(filter_mode::serial_in_order, read) &
+                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::parallel, tokenise) &
+                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::serial_in_order, compute) &
+                               tbb::make_filter<WorkPointer, void>(filter_mode::serial_in_order, deliver));
+  };
+  on_one_thread ? home.serve(run_stages) : run_stages();
 }
 
 }  // namespace dnamamba::pipelines

@@ -43,6 +43,7 @@ dnamamba_tests(tensor_tests
   models/model_folder_test.cpp
   models/sampler_test.cpp
   pipelines/engine_test.cpp
+  pipelines/home_thread_test.cpp
   pipelines/trainer_test.cpp
   support/tensors.cpp)
-target_link_libraries(tensor_tests PRIVATE dnamamba_pipelines dnamamba_models PkgConfig::highway)
+target_link_libraries(tensor_tests PRIVATE dnamamba_pipelines dnamamba_models PkgConfig::highway TBB::tbb)
