@@ -6,12 +6,11 @@
 
 namespace dnamamba::kernels {
 
-SplitRule gpu_split_rule(int64_t rows, int64_t channels, int multiprocessors) {
+SplitRule gpu_split_rule(int64_t rows, ScanLoad load, int multiprocessors) {
   constexpr int64_t kBlockChannels = 128;
-  constexpr int64_t kSegmentsPerMultiprocessor = 12;
   // A split sequence is scanned twice, which pays only if it would outlast a multiprocessor's fair share.
-  const int64_t share = ceil_div(rows * ceil_div(channels, kBlockChannels), multiprocessors);
-  const int64_t tiles = kSlabTiles * ceil_div(share, kSegmentsPerMultiprocessor * kSlabRows);
+  const int64_t share = ceil_div(rows * ceil_div(load.channels, kBlockChannels), multiprocessors);
+  const int64_t tiles = kSlabTiles * ceil_div(share, load.segments * kSlabRows);
   return {std::max(share, 4 * tiles * kTile), tiles};
 }
 

@@ -68,8 +68,15 @@ struct SplitRule {
   int64_t segment_tiles = 1;
 };
 
+// How a model's scan fills a GPU.
+struct ScanLoad {
+  int64_t channels;
+  // For each multiprocessor, of 128 channels each. More share out better, but take longer to chain.
+  int64_t segments;
+};
+
 // The rule that keeps a GPU with that many multiprocessors busy.
-SplitRule gpu_split_rule(int64_t rows, int64_t channels, int multiprocessors);
+SplitRule gpu_split_rule(int64_t rows, ScanLoad load, int multiprocessors);
 
 // Builds a Packing's arrays as one table, so that one copy moves it to a GPU.
 class PackingPlan {

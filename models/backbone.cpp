@@ -25,7 +25,8 @@ at::Tensor embed(const at::Tensor& table, const at::Tensor& tokens) {
 
 Backbone::Backbone(const Config& config, const ParameterScope& scope)
     : embedding_(scope.add("embedding.weight", {config.vocabulary_rows, config.width}, Role::matrix, normal(0.02))),
-      final_norm_(add_norm(scope, "norm_f", config.width)) {
+      final_norm_(add_norm(scope, "norm_f", config.width)),
+      scan_load_{2 * config.width, mixer_of(config).gpu_segments} {
   for (int64_t layer = 0; layer < config.layers; ++layer) {
     const ParameterScope inside = scope.inside("layers." + std::to_string(layer));
     const auto make_mixer =

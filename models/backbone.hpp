@@ -18,7 +18,7 @@ class Backbone {
 
   // Split as this model needs on its device.
   [[nodiscard]] Layout layout(std::span<const kernels::Sequence> sequences) const {
-    return {sequences, embedding_.device(), 2 * embedding_.size(1)};
+    return {sequences, embedding_.device(), scan_load_};
   }
 
   // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
@@ -44,6 +44,7 @@ class Backbone {
   [[nodiscard]] int64_t bytes_outside_blocks() const;
 
   at::Tensor embedding_, final_norm_;
+  kernels::ScanLoad scan_load_;
   std::vector<std::unique_ptr<Block>> blocks_;
 };
 

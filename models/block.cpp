@@ -24,10 +24,10 @@ io::Json delta_settings(int64_t width) {
 
 const std::vector<Mixer>& mixers() {
   static const std::vector<Mixer> all{
-      {"mamba1", "Mamba1", make_mamba1_block, [](int64_t) { return io::Json::object(); }},
-      {"mamba2", "Mamba2", make_mamba2_block, [](int64_t width) { return mamba_settings(width, 32); }},
-      {"mamba3", "Mamba3", make_mamba3_block, [](int64_t width) { return mamba_settings(width, 64); }},
-      {"gated-deltanet", "GatedDeltaNet", make_gated_deltanet_block, delta_settings},
+      {"mamba1", "Mamba1", make_mamba1_block, [](int64_t) { return io::Json::object(); }, 12},
+      {"mamba2", "Mamba2", make_mamba2_block, [](int64_t width) { return mamba_settings(width, 32); }, 4},
+      {"mamba3", "Mamba3", make_mamba3_block, [](int64_t width) { return mamba_settings(width, 64); }, 4},
+      {"gated-deltanet", "GatedDeltaNet", make_gated_deltanet_block, delta_settings, 12},
   };
   return all;
 }

@@ -57,6 +57,7 @@ struct Mixer {
   std::string layer_name;   // for ssm_cfg.layer
   std::unique_ptr<Block> (*make_block)(const Config&, const ParameterScope&);
   io::Json (*fresh_settings)(int64_t width);  // the rest of a new model's ssm_cfg
+  int64_t gpu_segments;                       // for its ScanLoad; found by timing
 };
 
 // It learns the most in a given time on a GPU.

@@ -10,11 +10,11 @@
 namespace dnamamba::models {
 namespace {
 
-kernels::SplitRule rule_for(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels) {
+kernels::SplitRule rule_for(std::span<const kernels::Sequence> sequences, at::Device device, kernels::ScanLoad load) {
   if (!device.is_cuda()) return {};
   int64_t rows = 0;
   for (const kernels::Sequence& sequence : sequences) rows += sequence.length;
-  return kernels::gpu_split_rule(rows, channels, find_gpus().gpus.at(device.index()).multiprocessors);
+  return kernels::gpu_split_rule(rows, load, find_gpus().gpus.at(device.index()).multiprocessors);
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ at::Tensor indices_on(at::Device device, std::span<const int64_t> indices) {
   return staged.to(device, at::kLong, /*non_blocking=*/true);
 }
 
-Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels)
-    : Layout(sequences, device, rule_for(sequences, device, channels)) {}
+Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::ScanLoad load)
+    : Layout(sequences, device, rule_for(sequences, device, load)) {}
 
 Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule)
     : rule_(rule), sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {

@@ -14,8 +14,8 @@ namespace dnamamba::models {
 class Layout {
  public:
   Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule);
-  // Splits long sequences as the device needs for a model of that many channels.
-  Layout(std::span<const kernels::Sequence> sequences, at::Device device, int64_t channels);
+  // Splits long sequences as the device needs for such a model.
+  Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::ScanLoad load);
 
   [[nodiscard]] const kernels::Packing& packing() const { return packing_; }
   [[nodiscard]] std::span<const kernels::Sequence> sequences() const { return *sequences_; }

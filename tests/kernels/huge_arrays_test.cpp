@@ -28,7 +28,8 @@ class HugeArrays : public OnBackend {
 
   // Either one sequence for each period, or a single one, which is split.
   static models::Layout layout_of(int64_t sequences, int64_t rows = kRows) {
-    return {std::vector<kernels::Sequence>(sequences, {rows / sequences}), GetParam().device, kChannels};
+    return {std::vector<kernels::Sequence>(sequences, {rows / sequences}), GetParam().device,
+            kernels::ScanLoad{.channels = kChannels, .segments = 12}};
   }
 
   static void expect_last_period(const at::Tensor& actual, const reference::Matrix& expected, const char* name) {

@@ -67,7 +67,7 @@ INSTANTIATE_TEST_SUITE_P(On, RowKernels, testing::ValuesIn(all_backends()), test
 
 TEST(GpuSplitRule, SplitsOnlyWhereTheBatchLeavesMultiprocessorsIdle) {
   constexpr int64_t kRows = int64_t{1} << 20U;
-  const kernels::SplitRule rule = kernels::gpu_split_rule(kRows, 256, 132);
+  const kernels::SplitRule rule = kernels::gpu_split_rule(kRows, {.channels = 256, .segments = 12}, 132);
   const auto segments = [&](int64_t count) {
     const kernels::PackingPlan plan(std::vector<kernels::Sequence>(count, {kRows / count}), rule);
     return plan.view(plan.table().data()).segments;

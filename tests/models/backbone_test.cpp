@@ -19,7 +19,8 @@ class Backbone : public OnBackend {
 
   static at::Tensor run(const models::Model& model, const at::Tensor& tokens,
                         const std::vector<kernels::Sequence>& sequences, models::State& state) {
-    return model.backbone().features(tokens, {sequences, GetParam().device, 42}, GetParam().precision, state);
+    return model.backbone().features(tokens, {sequences, GetParam().device, kernels::ScanLoad{42, 12}},
+                                     GetParam().precision, state);
   }
 
   // The output, then every gradient, of one sequence taken in these parts.
@@ -113,7 +114,8 @@ TEST_P(Backbone, AStateCanBeForked) {
 
 TEST_P(Backbone, PoolingPassesGradientsToMarkedRowsOnly) {
   const at::Tensor x = random({7, 3}).requires_grad_(), mask = random({7}) > 0, d_sums = random({2, 3});
-  models::pool(x, mask, {std::vector<kernels::Sequence>{{2}, {5}}, GetParam().device, 3}).backward(d_sums);
+  models::pool(x, mask, {std::vector<kernels::Sequence>{{2}, {5}}, GetParam().device, kernels::SplitRule()})
+      .backward(d_sums);
   EXPECT_TRUE(x.grad().equal(at::cat({d_sums[0].expand({2, 3}), d_sums[1].expand({5, 3})}) * mask.unsqueeze(1)));
 }
 

@@ -78,7 +78,9 @@ TEST_P(FusedBlock, SharesItsStateWithTheSeparateKernels) {
       const kernels::Sequence sequence{37, part > 0 ? 0 : kNoState, 0};
       const c10::AutoGradMode separate(part == 1);
       const at::Tensor rows = mixed.narrow(0, 37 * part, 37);
-      rows.copy_(subject.block->forward(rows.clone(), {{&sequence, 1}, backend.device, 128}, backend.precision, state)
+      rows.copy_(subject.block
+                     ->forward(rows.clone(), {{&sequence, 1}, backend.device, kernels::ScanLoad{128, 12}},
+                               backend.precision, state)
                      .detach());
     }
     expect_close(mixed - stream, subject.oracle(subject.inputs(stream), {111}));

@@ -29,7 +29,7 @@ class Stepping : public OnBackend {
 
   static at::Tensor features(const models::Model& model, const at::Tensor& tokens, models::State& state) {
     const std::vector<kernels::Sequence> one{{tokens.numel(), kernels::kNoState, 0}};
-    return model.backbone().features(tokens, {one, GetParam().device, 42}, at::kFloat, state);
+    return model.backbone().features(tokens, {one, GetParam().device, kernels::ScanLoad{42, 12}}, at::kFloat, state);
   }
 
   // [positions, sequences, width], from tokens [positions, sequences]. The last sequence starts from the state.
