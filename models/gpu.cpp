@@ -71,6 +71,8 @@ int64_t available_gpu_memory(int index) {
   return static_cast<int64_t>(free) + stats.reserved_bytes[0].current - stats.allocated_bytes[0].current;
 }
 
+void release_gpu_reserve() { c10::cuda::CUDACachingAllocator::emptyCache(); }
+
 int64_t take_peak_gpu_memory(int index) {
   const int64_t peak = c10::cuda::CUDACachingAllocator::getDeviceStats(device_index(index)).allocated_bytes[0].peak;
   c10::cuda::CUDACachingAllocator::resetPeakStats(device_index(index));

@@ -36,6 +36,9 @@ std::function<void()> record_gpu_graph(int index, const std::function<void()>& l
 // What is free on the selected GPU, with what libtorch holds in reserve.
 int64_t available_gpu_memory(int index);
 
+// Returns that reserve to the driver.
+void release_gpu_reserve();
+
 // The most that tensors have taken since the last call.
 int64_t take_peak_gpu_memory(int index);
 

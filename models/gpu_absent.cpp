@@ -18,6 +18,7 @@ std::function<void()> record_gpu_graph(int /*index*/, const std::function<void()
   throw std::logic_error(find_gpus().why_none);
 }
 int64_t available_gpu_memory(int /*index*/) { throw std::logic_error(find_gpus().why_none); }
+void release_gpu_reserve() {}
 int64_t take_peak_gpu_memory(int /*index*/) { throw std::logic_error(find_gpus().why_none); }
 
 }  // namespace dnamamba::models

@@ -11,6 +11,7 @@
 #include "kernels/look_up.hpp"
 #include "kernels/masked_sum.hpp"
 #include "kernels/matrix_state.hpp"
+#include "kernels/out_of_memory.hpp"
 #include "kernels/projection.hpp"
 #include "kernels/rms_norm.hpp"
 #include "kernels/selective_scan.hpp"
@@ -47,7 +48,11 @@ class Operands {
     if constexpr (DNAMAMBA_WITH_CUDA != 0) {
       const c10::DeviceGuard guard(options_.device());
       std::vector<at::Tensor> scratch;
-      kernels::cuda::run(operation, context(scratch));
+      try {
+        kernels::cuda::run(operation, context(scratch));
+      } catch (const kernels::OutOfGpuMemory& shortage) {
+        C10_THROW_ERROR(OutOfMemoryError, shortage.what());
+      }
     }
   }
 

@@ -97,6 +97,8 @@ std::string Runtime::describe() const {
 std::optional<int64_t> fewer_rows(int64_t rows) {
   constexpr int64_t kFewest = 64;
   if (rows <= kFewest) return std::nullopt;
+  // It may be the driver that ran short.
+  models::release_gpu_reserve();
   const auto fewer = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows - rows / 4)));
   io::warn(fmt::format("GPU memory ran short, perhaps because another program took some; going on {} bases at a time",
                        fewer));

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/out_of_memory.hpp"
 #include "kernels/types.hpp"
 
 namespace dnamamba::kernels::cuda {
@@ -21,6 +22,10 @@ inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 inline constexpr float kLn2 = std::numbers::ln2_v<float>;
 
 inline void check(cudaError_t status) {
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();  // Clears the error, so that a smaller batch can follow.
+    throw OutOfGpuMemory(cudaGetErrorString(status));
+  }
   if (status != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace dnamamba::kernels {
+
+// The driver found no room for a kernel's code or its threads' stacks.
+struct OutOfGpuMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace dnamamba::kernels
