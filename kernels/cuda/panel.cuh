@@ -96,7 +96,7 @@ struct alignas(128) Panel {
                : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)              \
                : "r"(from)                                                               \
                : "memory")
-    if constexpr (Transpose) {
+    if constexpr (Transpose) {  // NOLINT(bugprone-branch-clone): it cannot tell asm statements apart
       DNAMAMBA_LOAD_CORES(".trans");
     } else {
       DNAMAMBA_LOAD_CORES("");
