@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "io/error.hpp"
+#include "io/original.hpp"
 #include "io/units.hpp"
 
 namespace dnamamba::io {
@@ -32,8 +33,8 @@ std::string found_text(const Find& find) {
 
 void reverse_complement(std::string& letters) {
   std::reverse(letters.begin(), letters.end());
-  constexpr std::string_view kBases = "ACGTUacgtu";
-  constexpr std::string_view kComplements = "TGCAATGCAA";
+  constexpr std::string_view kBases = "ACGTURYKMBDHVacgturykmbdhv";
+  constexpr std::string_view kComplements = "TGCAAYRMKVHDBtgcaayrmkvhdb";
   for (char& letter : letters) {
     const auto* found = std::find(kBases.begin(), kBases.end(), letter);
     if (found != kBases.end()) letter = kComplements[found - kBases.begin()];
@@ -60,9 +61,18 @@ class AlignmentReader : public RecordReader {
     return found_text([&](kstring_t* to) { return sam_hdr_find_tag_hd(header_.get(), "SO", to); }) == "coordinate";
   }
 
+  [[nodiscard]] std::shared_ptr<sam_hdr_t> sam_header() const override { return header_copy_; }
+
  protected:
-  AlignmentReader(std::string name, AlignmentReference* reference, AlignmentCounts& counts)
-      : name_(std::move(name)), reference_(reference), counts_(counts) {}
+  AlignmentReader(std::string name, AlignmentReference* reference, AlignmentCounts& counts, Originals originals)
+      : name_(std::move(name)), reference_(reference), counts_(counts), originals_(originals) {}
+
+  [[nodiscard]] bool keeps_originals() const { return originals_ == Originals::kept; }
+
+  // A copy, because the writer reads it on another thread.
+  void share_header() {
+    if (keeps_originals()) header_copy_.reset(sam_hdr_dup(header_.get()), sam_hdr_destroy);
+  }
 
   // Fills alignment_ and letters_, or returns false at the end.
   virtual bool read_alignment() = 0;
@@ -120,7 +130,20 @@ class AlignmentReader : public RecordReader {
       record.mate = has_flag(BAM_FREAD1) ? 1 : 2;
     const size_t refused = record.bases.append(letters_);
     if (refused != std::string::npos) fail(describe_non_base(letters_[refused]));
+    if (keeps_originals()) record.original = original();
     return record;
+  }
+
+  [[nodiscard]] std::shared_ptr<Original> original() const {
+    constexpr uint8_t kNoQuality = 0xff, kHighestQuality = 93;
+    auto copy = std::make_shared<Original>(Original{.letters = letters_, .sam_header = header_copy_});
+    copy->alignment.reset(bam_dup1(alignment_.get()));
+    const std::span<const uint8_t> qualities(bam_get_qual(alignment_), alignment_->core.l_qseq);
+    if (qualities.empty() || qualities[0] == kNoQuality) return copy;
+    for (const uint8_t quality : qualities)
+      copy->qualities += static_cast<char>('!' + std::min(quality, kHighestQuality));
+    if (has_flag(BAM_FREVERSE)) std::reverse(copy->qualities.begin(), copy->qualities.end());
+    return copy;
   }
 
   void fill_from_reference() {
@@ -155,20 +178,24 @@ class AlignmentReader : public RecordReader {
   }
 
   AlignmentCounts& counts_;
+  Originals originals_;
+  std::shared_ptr<sam_hdr_t> header_copy_;
   std::set<int> checked_contigs_;
   int64_t number_ = 0;
 };
 
 class SamReader : public AlignmentReader {
  public:
-  SamReader(std::unique_ptr<LineReader> lines, AlignmentReference* reference, AlignmentCounts& counts)
-      : AlignmentReader(lines->file().name, reference, counts), lines_(std::move(lines)) {
+  SamReader(std::unique_ptr<LineReader> lines, AlignmentReference* reference, AlignmentCounts& counts,
+            Originals originals)
+      : AlignmentReader(lines->file().name, reference, counts, originals), lines_(std::move(lines)) {
     std::string text;
     for (; lines_->at_line_starting('@'); lines_->advance()) text.append(trimmed_line()) += '\n';
     header_.reset(sam_hdr_init());
     if (!text.empty() && sam_hdr_add_lines(header_.get(), text.data(), text.size()) < 0) {
       throw Error(fmt::format("{}: its SAM header is not valid; `samtools view -H` shows why", name_));
     }
+    share_header();
   }
 
  private:
@@ -217,8 +244,8 @@ class SamReader : public AlignmentReader {
 // Decodes without htslib's threads, which hide truncation and can deadlock on it.
 class BamOrCramReader : public AlignmentReader {
  public:
-  BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts)
-      : AlignmentReader(file.name, reference, counts), is_cram_(file.format.format == cram) {
+  BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts, Originals originals)
+      : AlignmentReader(file.name, reference, counts, originals), is_cram_(file.format.format == cram) {
     if (is_cram_) {
       // Left alone, htslib looks for references on a public server and caches them in the home folder.
       setenv("REF_PATH", "/dev/null/%s", 1);
@@ -231,6 +258,7 @@ class BamOrCramReader : public AlignmentReader {
     }
     if (!header_) throw Error(fmt::format("{}: its header is truncated or corrupt; {}", name_, kFetchAgain));
     if (hts_check_EOF(file_.get()) == 0) fail_truncated();
+    share_header();
     if (is_cram_) use_only_given_reference();
   }
 
@@ -243,7 +271,7 @@ class BamOrCramReader : public AlignmentReader {
     for (int contig = 0; contig < sam_hdr_nref(header_.get()); ++contig) {
       sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", sam_hdr_tid2name(header_.get(), contig), "UR");
     }
-    hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
+    if (!keeps_originals()) hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
     if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy().c_str()) != 0) {
       throw Error(fmt::format("{}: cannot use {} as its reference", name_, reference_->name()));
     }
@@ -312,13 +340,13 @@ class BamOrCramReader : public AlignmentReader {
 }  // namespace
 
 std::unique_ptr<RecordReader> make_sam_reader(std::unique_ptr<LineReader> lines, AlignmentReference* reference,
-                                              AlignmentCounts& counts) {
-  return std::make_unique<SamReader>(std::move(lines), reference, counts);
+                                              AlignmentCounts& counts, Originals originals) {
+  return std::make_unique<SamReader>(std::move(lines), reference, counts, originals);
 }
 
 std::unique_ptr<RecordReader> make_bam_or_cram_reader(InputFile file, AlignmentReference* reference,
-                                                      AlignmentCounts& counts) {
-  return std::make_unique<BamOrCramReader>(std::move(file), reference, counts);
+                                                      AlignmentCounts& counts, Originals originals) {
+  return std::make_unique<BamOrCramReader>(std::move(file), reference, counts, originals);
 }
 
 }  // namespace dnamamba::io

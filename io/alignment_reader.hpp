@@ -11,8 +11,8 @@ namespace dnamamba::io {
 
 // `reference` may be null. It and `counts` must outlive the reader.
 std::unique_ptr<RecordReader> make_sam_reader(std::unique_ptr<LineReader> lines, AlignmentReference* reference,
-                                              AlignmentCounts& counts);
+                                              AlignmentCounts& counts, Originals originals);
 std::unique_ptr<RecordReader> make_bam_or_cram_reader(InputFile file, AlignmentReference* reference,
-                                                      AlignmentCounts& counts);
+                                                      AlignmentCounts& counts, Originals originals);
 
 }  // namespace dnamamba::io

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <map>
 
 #include "io/error.hpp"
 #include "io/line_reader.hpp"
+#include "io/text.hpp"
 
 namespace dnamamba::io {
 namespace {
@@ -27,15 +27,10 @@ int64_t parse_coordinate(const LineReader& lines, std::string_view text) {
 }
 
 std::optional<Part> find_part(std::string_view line) {
-  static const std::map<std::string, Part> parts{{"train", Part::train},      {"training", Part::train},
-                                                 {"valid", Part::valid},      {"val", Part::valid},
-                                                 {"validation", Part::valid}, {"test", Part::test}};
   const Fields fields = split_fields(line, line.find('\t') == std::string_view::npos ? " " : "\t");
   for (size_t i = 3; i < fields.size(); ++i) {
     const Fields words = split_fields(fields[i], " ");
-    std::string word(words.size() == 1 ? words[0] : "");
-    std::transform(word.begin(), word.end(), word.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    if (const auto found = parts.find(word); found != parts.end()) return found->second;
+    if (const auto part = part_named(words.size() == 1 ? words[0] : "")) return part;
   }
   return std::nullopt;
 }
@@ -56,6 +51,14 @@ size_t find_contig(const LineReader& lines, std::string_view line, std::string_v
 }
 
 }  // namespace
+
+std::optional<Part> part_named(std::string_view word) {
+  static const std::map<std::string, Part> parts{{"train", Part::train},      {"training", Part::train},
+                                                 {"valid", Part::valid},      {"val", Part::valid},
+                                                 {"validation", Part::valid}, {"test", Part::test}};
+  const auto found = parts.find(lower_case(word));
+  return found == parts.end() ? std::nullopt : std::optional(found->second);
+}
 
 std::vector<BedRow> read_bed(const std::string& path, const Genome& genome) {
   ContigIndex index;

@@ -13,6 +13,9 @@ namespace dnamamba::io {
 enum class Part : uint8_t { train, valid, test };
 inline constexpr std::array<std::string_view, 3> kPartNames{"train", "valid", "test"};
 
+// In any letter case, and also `training`, `val` and `validation`.
+std::optional<Part> part_named(std::string_view word);
+
 struct BedRow {
   Interval interval;
   std::optional<Part> part;  // where a later column says train, valid or test

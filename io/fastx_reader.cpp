@@ -5,56 +5,82 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/original.hpp"
+
 namespace dnamamba::io {
 namespace {
 
-void take_bases_until(char marker, LineReader& lines, Bases& bases) {
-  for (; !lines.done() && !lines.at_line_starting(marker); lines.advance()) append_bases(lines, lines.part(), bases);
+bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+void append_without_blanks(std::string& to, std::string_view text) {
+  const auto start = std::ssize(to);
+  to += text;
+  to.erase(std::remove_if(to.begin() + start, to.end(), is_blank), to.end());
 }
 
-class FastaReader : public RecordReader {
+class FastxReader : public RecordReader {
  public:
-  explicit FastaReader(std::unique_ptr<LineReader> lines) : lines_(std::move(lines)) {}
+  FastxReader(std::unique_ptr<LineReader> lines, Originals originals)
+      : lines_(std::move(lines)), originals_(originals) {}
+
+ protected:
+  Record begin_record() {
+    original_ = originals_ == Originals::kept ? std::make_shared<Original>() : nullptr;
+    return {.id = take_record_id(*lines_, original_.get()), .original = original_};
+  }
+
+  void take_bases(Record& record) {
+    append_bases(*lines_, lines_->part(), record.bases);
+    if (original_) append_without_blanks(original_->letters, lines_->part());
+  }
+
+  std::unique_ptr<LineReader> lines_;
+  std::shared_ptr<Original> original_;
+
+ private:
+  Originals originals_;
+};
+
+class FastaReader : public FastxReader {
+ public:
+  using FastxReader::FastxReader;
 
   std::optional<Record> next() override {
     if (lines_->done()) return std::nullopt;
-    Record record;
-    record.id = take_record_id(*lines_);
-    take_bases_until('>', *lines_, record.bases);
+    Record record = begin_record();
+    if (original_) original_->is_fasta = true;
+    for (; !lines_->done() && !lines_->at_line_starting('>'); lines_->advance()) take_bases(record);
     return record;
   }
-
- private:
-  std::unique_ptr<LineReader> lines_;
 };
 
-class FastqReader : public RecordReader {
+class FastqReader : public FastxReader {
  public:
-  explicit FastqReader(std::unique_ptr<LineReader> lines) : lines_(std::move(lines)) {}
+  using FastxReader::FastxReader;
 
   std::optional<Record> next() override {
     if (lines_->done()) return std::nullopt;
     ++number_;
-    Record record;
-    record.id = take_record_id(*lines_);
+    Record record = begin_record();
     for (; !lines_->at_line_starting('+'); lines_->advance()) {
       if (lines_->done()) fail(record, "the file ends before its '+' line; copy or download the file again");
       if (lines_->at_line_starting('@')) fail(record, "its '+' line and qualities are missing; repair the file");
-      append_bases(*lines_, lines_->part(), record.bases);
+      take_bases(record);
     }
     lines_->whole_line();
     lines_->advance();
-    skip_qualities(record);
+    take_qualities(record);
     return record;
   }
 
  private:
   // A quality line may start with '@', so only their number tells where the qualities end.
-  void skip_qualities(const Record& record) {
+  void take_qualities(const Record& record) {
     int64_t qualities = 0;
     for (bool in_line = false; !lines_->done() && (in_line || qualities < record.bases.size()); lines_->advance()) {
       const std::string_view text = lines_->part();
-      qualities += std::count_if(text.begin(), text.end(), [](char letter) { return letter != ' ' && letter != '\t'; });
+      qualities += std::count_if(text.begin(), text.end(), [](char letter) { return !is_blank(letter); });
+      if (original_) append_without_blanks(original_->qualities, text);
       in_line = !lines_->ends_line();
       if (qualities > record.bases.size()) break;
     }
@@ -73,14 +99,14 @@ class FastqReader : public RecordReader {
     lines_->fail(fmt::format("record {} ({}): {}", number_, record.id, cause));
   }
 
-  std::unique_ptr<LineReader> lines_;
   int64_t number_ = 0;
 };
 
 }  // namespace
 
-std::string take_record_id(LineReader& lines) {
+std::string take_record_id(LineReader& lines, Original* original) {
   std::string_view header = lines.whole_line().substr(1);
+  if (original != nullptr) original->header = header.substr(0, header.find_last_not_of(kBlanks) + 1);
   header.remove_prefix(std::min(header.size(), header.find_first_not_of(kBlanks)));
   std::string id(header.substr(0, header.find_first_of(kBlanks)));
   lines.advance();
@@ -92,12 +118,12 @@ void append_bases(const LineReader& lines, std::string_view text, Bases& bases) 
   if (refused != std::string_view::npos) lines.fail(describe_non_base(text[refused]));
 }
 
-std::unique_ptr<RecordReader> make_fasta_reader(std::unique_ptr<LineReader> lines) {
-  return std::make_unique<FastaReader>(std::move(lines));
+std::unique_ptr<RecordReader> make_fasta_reader(std::unique_ptr<LineReader> lines, Originals originals) {
+  return std::make_unique<FastaReader>(std::move(lines), originals);
 }
 
-std::unique_ptr<RecordReader> make_fastq_reader(std::unique_ptr<LineReader> lines) {
-  return std::make_unique<FastqReader>(std::move(lines));
+std::unique_ptr<RecordReader> make_fastq_reader(std::unique_ptr<LineReader> lines, Originals originals) {
+  return std::make_unique<FastqReader>(std::move(lines), originals);
 }
 
 }  // namespace dnamamba::io

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
 #include "io/error.hpp"
 #include "io/units.hpp"
@@ -47,6 +48,19 @@ fs::path make_temporary_folder() {
   return name;
 }
 
+bool make_output_folder(const fs::path& folder) {
+  std::error_code failure;
+  const bool is_new = fs::create_directories(folder, failure);
+  if (failure) throw Error(fmt::format("{}: cannot make the output folder: {}", folder.string(), failure.message()));
+  if (access(folder.c_str(), W_OK) != 0) fail_with_errno(folder.string(), "cannot write in the output folder");
+  return is_new;
+}
+
+std::string plain_name(fs::path path) {
+  if (!path.has_filename()) path = path.parent_path();
+  return path.filename();
+}
+
 void check_inputs(const std::vector<std::string>& paths) {
   const auto is_stdin = [](const std::string& path) {
     return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0";
@@ -69,6 +83,19 @@ void check_output_is_no_input(const std::string& output, const std::vector<std::
     if (fs::equivalent(written, input == "-" ? "/dev/stdin" : input, absent)) {
       throw Error(
           fmt::format("{}: the output would overwrite the input {}; choose another name", written.string(), input));
+    }
+  }
+}
+
+void check_outputs_differ(const std::vector<std::string>& outputs) {
+  std::set<fs::path> seen;
+  for (const std::string& output : outputs) {
+    const fs::path path = fs::absolute(output == "-" ? "/dev/stdout" : output);
+    std::error_code is_pipe;
+    const fs::path resolved = fs::weakly_canonical(path, is_pipe);
+    if (resolved != "/dev/null" && !seen.insert(is_pipe ? path : resolved).second) {
+      throw UsageError(fmt::format("two outputs would go to {}; give each a name of its own (-o is stdout by default)",
+                                   output == "-" ? "stdout" : output));
     }
   }
 }

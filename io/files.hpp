@@ -18,11 +18,20 @@ void sync_folder(const std::filesystem::path& folder);
 
 std::filesystem::path make_temporary_folder();
 
+// With its parents. Throws unless it can then be written in, and returns whether it is new.
+bool make_output_folder(const std::filesystem::path& folder);
+
+// Without its folders, which would put the user's own paths into a file that they share.
+std::string plain_name(std::filesystem::path path);
+
 // Each must be a readable file or pipe, and stdin may be named once. Opens none. Skips empty paths.
 void check_inputs(const std::vector<std::string>& paths);
 
 // Also through links, and through redirection of stdin or stdout.
 void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs);
+
+// No two may be one file or stream, other than /dev/null.
+void check_outputs_differ(const std::vector<std::string>& outputs);
 
 // Keeps other processes out of a folder while it lives.
 class FolderLock {

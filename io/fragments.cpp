@@ -26,13 +26,13 @@ std::optional<std::string> pair_name(const std::string& first, const std::string
 
 }  // namespace
 
-FragmentReader::FragmentReader(std::vector<std::string> paths, Pairing pairing, const std::string& reference)
-    : paths_(std::move(paths)), pairing_(pairing), files_(reference) {
-  if (pairing_ != Pairing::two_files) return;
-  if (paths_.size() != 2) throw UsageError(fmt::format("--paired takes exactly two files, not {}", paths_.size()));
-  source_ = {read_ahead(paths_[0], reference), input_name(paths_[0])};
-  mate_source_ = {read_ahead(paths_[1], reference), input_name(paths_[1])};
-}
+FragmentReader::FragmentReader(std::vector<std::string> paths, Pairing pairing, const std::string& reference,
+                               Originals originals)
+    : paths_(std::move(paths)),
+      pairing_(pairing),
+      reference_(reference),
+      originals_(originals),
+      files_(reference, originals) {}
 
 std::optional<Fragment> FragmentReader::next() {
   if (pairing_ == Pairing::two_files) return next_from_two_files();
@@ -47,7 +47,15 @@ FragmentReader::Source FragmentReader::open_next() {
   const std::string& path = paths_[opened_++];
   Source source{files_.open(path), input_name(path)};
   source.joins_flagged_mates = pairing_ == Pairing::flagged && !source.reader->sorted_by_coordinate();
+  if (!sam_header_) sam_header_ = source.reader->sam_header();
   return source;
+}
+
+void FragmentReader::open_next_two() {
+  for (Source* source : {&source_, &mate_source_}) {
+    const std::string& path = paths_.at(opened_++);
+    *source = {read_ahead(path, reference_, originals_), input_name(path)};
+  }
 }
 
 // Closes the source at its end.
@@ -88,6 +96,11 @@ std::optional<Fragment> FragmentReader::next_in_file() {
 std::optional<Fragment> FragmentReader::next_from_two_files() {
   auto first = read(source_);
   auto second = read(mate_source_);
+  while (!first && !second && opened_ < paths_.size()) {
+    open_next_two();
+    first = read(source_);
+    second = read(mate_source_);
+  }
   if (first && second) return join(std::move(*first), std::move(*second), mate_source_);
   if (!first && !second) return std::nullopt;
   const Source& shorter = first ? mate_source_ : source_;

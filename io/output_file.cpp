@@ -12,6 +12,7 @@
 #include "io/error.hpp"
 #include "io/files.hpp"
 #include "io/owned.hpp"
+#include "io/text.hpp"
 
 namespace dnamamba::io {
 
@@ -67,7 +68,7 @@ class ZstdEncoder : public OutputFile::Encoder {
 };
 
 std::unique_ptr<OutputFile::Encoder> encoder_for(const std::string& path) {
-  const fs::path extension = fs::path(path).extension();
+  const fs::path extension = fs::path(lower_case(path)).extension();
   if (extension == ".gz" || extension == ".bgz") return std::make_unique<BgzfEncoder>();
   if (extension == ".zst") return std::make_unique<ZstdEncoder>();
   for (const char* other : {".bam", ".cram", ".sam", ".bz2", ".xz", ".npy", ".xlsx"}) {
@@ -80,7 +81,8 @@ std::unique_ptr<OutputFile::Encoder> encoder_for(const std::string& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "stdout" : path), encoder_(encoder_for(path)) {
+OutputFile::OutputFile(const std::string& path, Encoding encoding)
+    : name_(path == "-" ? "stdout" : path), encoder_(encoding == Encoding::by_name ? encoder_for(path) : nullptr) {
   open_descriptor(path);
   if (descriptor_ < 0) fail_with_errno(name_, "cannot write it");
 }

@@ -16,13 +16,19 @@ class OutputFile {
  public:
   class Encoder;
 
-  explicit OutputFile(const std::string& path);
+  enum class Encoding : uint8_t { by_name, none };
+
+  explicit OutputFile(const std::string& path, Encoding encoding = Encoding::by_name);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   void write(std::string_view bytes);
   void commit();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // For a library that writes by itself.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   void open_descriptor(const std::string& path);

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kMostQueuedBytes = int64_t{32} << 20U;
 
 int64_t bytes_of(const Record& record) {
+  // Without its original, so that the queue holds as many records either way.
   return int64_t{sizeof(Record)} + std::ssize(record.id) + record.bases.size() / 4;
 }
 
@@ -59,8 +60,8 @@ class Queue {
   std::exception_ptr failure_;
 };
 
-void read_into(Queue& queue, const std::string& path, const std::string& reference) {
-  SequenceFiles files(reference);
+void read_into(Queue& queue, const std::string& path, const std::string& reference, Originals originals) {
+  SequenceFiles files(reference, originals);
   const auto reader = files.open(path);
   while (auto record = reader->next()) {
     if (!queue.push(std::move(*record))) return;
@@ -70,11 +71,11 @@ void read_into(Queue& queue, const std::string& path, const std::string& referen
 
 class ReadAhead : public RecordReader {
  public:
-  ReadAhead(const std::string& path, const std::string& reference) {
+  ReadAhead(const std::string& path, const std::string& reference, Originals originals) {
     // Detached, because a failed run must not wait for a pipe that may never open or end.
-    std::thread([queue = queue_, path, reference] {
+    std::thread([queue = queue_, path, reference, originals] {
       try {
-        read_into(*queue, path, reference);
+        read_into(*queue, path, reference, originals);
         queue->close(nullptr);
       } catch (...) {
         queue->close(std::current_exception());
@@ -92,8 +93,8 @@ class ReadAhead : public RecordReader {
 
 }  // namespace
 
-std::unique_ptr<RecordReader> read_ahead(const std::string& path, const std::string& reference) {
-  return std::make_unique<ReadAhead>(path, reference);
+std::unique_ptr<RecordReader> read_ahead(const std::string& path, const std::string& reference, Originals originals) {
+  return std::make_unique<ReadAhead>(path, reference, originals);
 }
 
 }  // namespace dnamamba::io

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "io/bases.hpp"
 
+struct sam_hdr_t;
+
 namespace dnamamba::io {
+
+struct Original;
+
+// Whether readers keep each record's original beside its bases.
+enum class Originals : uint8_t { dropped, kept };
 
 // A contig, or a read as it was sequenced.
 struct Record {
@@ -14,6 +22,7 @@ struct Record {
   Bases bases;
   bool sequence_stored = true;  // false for SEQ `*`
   int mate = 0;                 // 1 or 2 where SAM flags say so
+  std::shared_ptr<const Original> original;
 };
 
 // What the run summary says of SAM, BAM and CRAM input.
@@ -36,6 +45,8 @@ class RecordReader {
   virtual std::optional<Record> next() = 0;
 
   [[nodiscard]] virtual bool sorted_by_coordinate() const { return false; }
+  // Null unless it reads alignments and keeps their originals.
+  [[nodiscard]] virtual std::shared_ptr<sam_hdr_t> sam_header() const { return nullptr; }
 };
 
 }  // namespace dnamamba::io

@@ -27,23 +27,24 @@ bool is_sam_record(std::string_view line) {
 
 }  // namespace
 
-SequenceFiles::SequenceFiles(const std::string& reference)
-    : reference_(reference.empty() ? nullptr : std::make_unique<AlignmentReference>(reference)) {}
+SequenceFiles::SequenceFiles(const std::string& reference, Originals originals)
+    : reference_(reference.empty() ? nullptr : std::make_unique<AlignmentReference>(reference)),
+      originals_(originals) {}
 
 SequenceFiles::~SequenceFiles() = default;
 
 std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path) {
   InputFile file(path);
   if (file.format.format == bam || file.format.format == cram) {
-    return make_bam_or_cram_reader(std::move(file), reference_.get(), counts_);
+    return make_bam_or_cram_reader(std::move(file), reference_.get(), counts_, originals_);
   }
   auto lines = std::make_unique<LineReader>(std::move(file));
   const std::string_view first = lines->part();
   if (first.find('\0') == std::string_view::npos) {
-    if (lines->done() || first.starts_with('>')) return make_fasta_reader(std::move(lines));
-    if (first.starts_with('@') && !is_sam_header(first)) return make_fastq_reader(std::move(lines));
+    if (lines->done() || first.starts_with('>')) return make_fasta_reader(std::move(lines), originals_);
+    if (first.starts_with('@') && !is_sam_header(first)) return make_fastq_reader(std::move(lines), originals_);
     if (is_sam_header(first) || is_sam_record(first))
-      return make_sam_reader(std::move(lines), reference_.get(), counts_);
+      return make_sam_reader(std::move(lines), reference_.get(), counts_, originals_);
   }
   throw Error(
       fmt::format("{}: expected FASTA, FASTQ, SAM, BAM or CRAM, but it looks like {}; "

@@ -13,7 +13,7 @@ class AlignmentReference;
 class SequenceFiles {
  public:
   // `reference` is a FASTA for CRAM and for bases written as `=`, or empty.
-  explicit SequenceFiles(const std::string& reference = {});
+  explicit SequenceFiles(const std::string& reference = {}, Originals originals = Originals::dropped);
   SequenceFiles(const SequenceFiles&) = delete;
   SequenceFiles& operator=(const SequenceFiles&) = delete;
   ~SequenceFiles();
@@ -26,6 +26,7 @@ class SequenceFiles {
 
  private:
   std::unique_ptr<AlignmentReference> reference_;
+  Originals originals_;
   AlignmentCounts counts_;
 };
 

@@ -182,11 +182,23 @@ Split split_genome(const Genome& genome, const SplitOptions& options, size_t val
   usable = without(usable, named_contigs(genome, "--exclude-contigs", options.exclude_contigs));
   if (!options.keep_alt_contigs) usable = without(usable, alt_contigs(genome));
 
+  const auto whole_files = [&](Part part) {
+    return contigs_where(genome, [&](const Contig& contig) {
+      const auto file = options.whole_files.find(contig.file);
+      return file != options.whole_files.end() && file->second == part;
+    });
+  };
+  append(split.test, whole_files(Part::test));
   split.test = within(split.test, usable);
   usable = without(usable, split.test);
+  const Intervals held = within(whole_files(Part::valid), usable);
+  usable = without(usable, held);
   split.valid =
       split.valid.empty() ? own_validation(genome, usable, !options.regions.empty()) : within(split.valid, usable);
+  split.valid = without(split.valid, whole_files(Part::train));
   split.train = without(usable, split.valid);
+  append(split.valid, held);
+  split.valid = merged(split.valid);
   for (const auto& [name, part] : {std::pair{"training", &split.train}, std::pair{"validation", &split.valid}}) {
     if (genome.known_bases(*part) == 0) {
       throw Error(

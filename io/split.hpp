@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "io/bed.hpp"
 #include "io/genome.hpp"
 
 namespace dnamamba::io {
@@ -12,6 +14,10 @@ struct SplitOptions {
   std::string holdout;                                                    // a BED to validate on
   std::string regions;                                                    // a BED to keep to
   bool keep_alt_contigs = false;
+  // Files, by index, that are all of one part. These valid ones come on top of the rest of the validation set.
+  std::map<size_t, Part> whole_files;
+
+  [[nodiscard]] bool names_validation() const { return !valid_contigs.empty() || !holdout.empty(); }
 };
 
 // Each part is sorted, and no base is in two.

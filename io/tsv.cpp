@@ -8,17 +8,24 @@
 
 namespace dnamamba::io {
 
-std::string tsv_field(std::string_view text) {
+std::string plain_field(std::string_view text) {
   std::string field;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
     if (byte < ' ') {
       field += fmt::format("\\x{:02x}", byte);
     } else {
-      field.append(letter == '"' ? 2 : 1, letter);
+      field += letter;
     }
   }
-  return text.find('"') == std::string_view::npos ? field : '"' + field + '"';
+  return field;
+}
+
+std::string tsv_field(std::string_view text) {
+  if (text.find('"') == std::string_view::npos) return plain_field(text);
+  std::string field = "\"";
+  for (const char letter : plain_field(text)) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
 }
 
 std::string align_columns(std::string_view tsv) {

@@ -5,6 +5,9 @@
 
 namespace dnamamba::io {
 
+// With control characters written as \x09 and so on, for readers that only split at tabs.
+std::string plain_field(std::string_view text);
+
 // A TSV field that pandas, R and spreadsheets read back as one piece of text.
 std::string tsv_field(std::string_view text);
 

@@ -19,10 +19,14 @@ dnamamba_tests(file_tests
   commands/plumbing_test.cpp
   commands/training_test.cpp
   io/alignment_test.cpp
+  io/artefacts_test.cpp
   io/bases_test.cpp
   io/fastx_test.cpp
   io/fragments_test.cpp
+  io/read_errors_test.cpp
+  io/sheet_test.cpp
   io/split_test.cpp
+  io/taxonomy_test.cpp
   io/text_test.cpp
   reference/gradients_test.cpp)
 target_link_libraries(file_tests PRIVATE fmt::fmt)

@@ -1,0 +1,125 @@
+#include "io/artefacts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <span>
+#include <unordered_map>
+
+namespace dnamamba::io {
+namespace {
+
+// In a longer read they are too small a share to sway a call.
+constexpr int64_t kLongestTrimmed = 1024;
+constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16;
+constexpr Token kTokenC = kTokenA + 1, kTokenG = kTokenA + 2;
+
+// As they appear after the insert.
+constexpr std::array<std::string_view, 8> kAdapters{
+    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC",  // TruSeq, read 1
+    "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT",   // TruSeq, read 2
+    "CTGTCTCTTATACACATCTCCGAGCCCACGAGAC",  // Nextera, read 1
+    "CTGTCTCTTATACACATCTGACGCTGCCGACGA",   // Nextera, read 2
+    "ATCTCGTATGCCGTCTTCTGCTTG",            // P7
+    "GTGTAGATCTCGGTGGTCGCCGTATCATT",       // P5
+    "TGGAATTCTCGGGTGCCAAGG",               // small RNA
+    "AGCAATACGTAACTGAACGAAGTACATT",        // Nanopore ligation
+};
+
+// Every 16 bases of an adapter, on both strands, at two bits a base.
+struct Seeds {
+  struct Place {
+    Strand strand;
+    int64_t offset;  // from the adapter's start
+  };
+
+  Seeds() {
+    for (const std::string_view adapter : kAdapters) {
+      uint32_t forward = 0, reverse = 0;
+      for (int64_t end = 1; end <= std::ssize(adapter); ++end) {
+        const auto code = static_cast<uint32_t>(std::string_view("ACGT").find(adapter[end - 1]));
+        forward = forward << 2U | code;
+        reverse = reverse >> 2U | (3 - code) << 30U;
+        if (end < kSeed) continue;
+        places.insert({{forward, {Strand::forward, end - kSeed}}, {reverse, {Strand::reverse, end - kSeed}}});
+        endings.set(forward % endings.size()).set(reverse % endings.size());
+      }
+    }
+  }
+
+  std::bitset<1U << 16U> endings;  // spares nearly every look-up
+  std::unordered_map<uint32_t, Place> places;
+};
+
+Range between_adapters(std::span<const Token> tokens) {
+  static const Seeds seeds;
+  Range insert{0, std::ssize(tokens)};
+  uint32_t seed = 0;
+  for (int64_t end = 1, known = 0; end <= std::ssize(tokens); ++end) {
+    known = tokens[end - 1] == kTokenN ? 0 : known + 1;
+    seed = seed << 2U | static_cast<uint32_t>(tokens[end - 1] - kTokenA) % 4;
+    if (known < kSeed || !seeds.endings[seed % seeds.endings.size()]) continue;
+    const auto found = seeds.places.find(seed);
+    if (found == seeds.places.end()) continue;
+    const auto [strand, offset] = found->second;
+    if (strand == Strand::forward) {
+      insert.end = std::min(insert.end, end - kSeed - offset);
+    } else {
+      insert.start = std::max(insert.start, end + offset);
+    }
+  }
+  return insert;
+}
+
+// A run of one base from `first` on, in which up to one in eight may be another.
+template <class Iterator>
+int64_t tail_length(Iterator first, int64_t room, Token base) {
+  constexpr int64_t kMissCost = 7;
+  int64_t score = 0, best_score = 0, length = 0;
+  for (int64_t at = 0; at < room && score >= best_score - 2 * kMissCost; ++at) {
+    score += first[at] == base ? 1 : -kMissCost;
+    if (score > best_score) best_score = score, length = at + 1;
+  }
+  return length >= kShortestTail ? length : 0;
+}
+
+bool is_one_base(const Bases& bases, Range range) {
+  const int64_t known = bases.known_bases(range), most_others = known / 10;
+  if (known < kFewestKept) return false;
+  std::array<int64_t, 5> counts{};
+  std::array<Token, 64> tokens{};
+  for (int64_t start = range.start; start < range.end; start += std::ssize(tokens)) {
+    const Range part{start, std::min(range.end, start + std::ssize(tokens))};
+    bases.write_tokens(part, Strand::forward, tokens.data());
+    for (int64_t at = 0; at < part.length(); ++at) ++counts[tokens[at] - kTokenA];
+    const auto [a, c, g, t, n] = counts;
+    if (a + c + g + t - std::max({a, c, g, t}) > most_others) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Screened screen_window(const Bases& record, Range window) {
+  return {window, is_one_base(record, window) ? "low_complexity" : ""};
+}
+
+Screened screen_read(const Bases& read) {
+  const Range whole{0, read.size()};
+  if (read.size() > kLongestTrimmed) return screen_window(read, whole);
+  std::array<Token, kLongestTrimmed> buffer;
+  read.write_tokens(whole, Strand::forward, buffer.data());
+  const auto tokens = std::span<const Token>(buffer).first(read.size());
+  const auto is_too_little = [&](Range kept) {
+    return kept != whole && (kept.length() < kFewestKept || read.known_bases(kept) < kFewestKept);
+  };
+
+  const Range insert = between_adapters(tokens);
+  if (is_too_little(insert)) return {whole, "adapter"};
+  const Range kept{std::max(insert.start, tail_length(tokens.begin(), read.size(), kTokenC)),
+                   std::min(insert.end, read.size() - tail_length(tokens.rbegin(), read.size(), kTokenG))};
+  if (is_too_little(kept) || is_one_base(read, kept)) return {whole, "low_complexity"};
+  return {kept, {}};
+}
+
+}  // namespace dnamamba::io

@@ -1,0 +1,68 @@
+#include "io/artefacts.hpp"
+
+#include "io/random.hpp"
+#include "tests/support/bases.hpp"
+#include "tests/support/files.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+constexpr const char* kTruSeq = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACCGATGTATCTCGTATGCCGTCTTCTGCTTGAAAAAAAA";
+
+std::string screen(const std::string& read) {
+  const io::Screened screened = io::screen_read(bases_of(read));
+  return screened.artefact.empty() ? read.substr(screened.kept.start, screened.kept.length())
+                                   : std::string(screened.artefact);
+}
+
+std::string run_of(char letter, size_t length) { return std::string().append(length, letter); }
+
+TEST(Artefacts, TheInsertIsKept) {
+  const std::string insert = "TA" + random_dna(60, 1) + "ATTA";
+  EXPECT_EQ(screen(insert + kTruSeq + run_of('G', 20)), insert);
+  EXPECT_EQ(screen(insert + "CTGTCTCTTATACACATCT"), insert);
+  EXPECT_EQ(screen(insert + "AGTTCGGAAGAGCACACGTCTGAACTCC"), insert);
+  EXPECT_EQ(screen(insert + run_of('G', 30) + 'T' + run_of('G', 9)), insert);
+  EXPECT_EQ(screen(insert + run_of('G', 9)), insert + run_of('G', 9));
+  EXPECT_EQ(screen("AATGTACTTCGTTCAGTTACGTATTGCT" + insert), insert);
+}
+
+TEST(Artefacts, AReadOfNothingElseIsNamed) {
+  EXPECT_EQ(screen(kTruSeq + random_dna(60, 2)), "adapter");
+  EXPECT_EQ(screen("ACGTAC" + std::string(kTruSeq)), "adapter");
+  EXPECT_EQ(screen("ACTTAGCAT" + run_of('G', 100)), "low_complexity");
+  for (const char letter : {'A', 'C', 'G', 'T'}) {
+    for (const size_t length : {50, 5000}) EXPECT_EQ(screen(run_of(letter, length) + "ACT"), "low_complexity");
+  }
+  for (const char* untouched : {"", "G", "NNNNNNNNNNNNNNNNNNNNNNNN"}) EXPECT_EQ(screen(untouched), untouched);
+}
+
+TEST(Artefacts, OrdinaryReadsStayWhole) {
+  for (int64_t seed = 0; seed < 2000; ++seed) {
+    const std::string read = random_dna(150, seed, 0.2 + 0.1 * static_cast<double>(seed % 4));
+    ASSERT_EQ(screen(read), read);
+  }
+}
+
+TEST(Artefacts, BothStrandsKeepTheSameBases) {
+  for (int64_t seed = 0; seed < 500; ++seed) {
+    io::Random random{seed};
+    const std::vector<std::string> parts{random_dna(random.below(60), seed),
+                                         kTruSeq,
+                                         reverse_complement(kTruSeq),
+                                         run_of('G', 15),
+                                         run_of('C', 15),
+                                         "N",
+                                         random_dna(40, -seed)};
+    std::string read;
+    for (int i = 0; i < 3; ++i) read += parts[random.below(std::ssize(parts))];
+    const io::Screened forward = io::screen_read(bases_of(read)),
+                       reverse = io::screen_read(bases_of(reverse_complement(read)));
+    ASSERT_EQ(forward.artefact, reverse.artefact) << read;
+    ASSERT_EQ(forward.kept, (io::Range{std::ssize(read) - reverse.kept.end, std::ssize(read) - reverse.kept.start}))
+        << read;
+  }
+}
+
+}  // namespace
+}  // namespace dnamamba::test
