@@ -2,11 +2,13 @@ add_library(dnamamba_models STATIC
   attention.cpp
   backbone.cpp
   block.cpp
+  calibration.cpp
   card.cpp
   config.cpp
   fused_block.cpp
   gated_deltanet.cpp
   gradient.cpp
+  kmer_tables.cpp
   launch.cpp
   layers.cpp
   layout.cpp

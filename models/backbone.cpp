@@ -40,7 +40,8 @@ at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at
                               State& state) const {
   if (layout.slots_in() == 0) state.clear();
   state.resize(blocks_.size());
-  at::Tensor stream = embed(embedding_, tokens);
+  at::Tensor stream =
+      kmers_ ? kmers_->added_to(embed(embedding_, KmerTables::tokens(tokens)), tokens) : embed(embedding_, tokens);
   for (size_t i = 0; i < blocks_.size(); ++i) stream = blocks_[i]->forward(stream, layout, precision, state[i]);
   if (stream.requires_grad()) return normalised(stream);
   normalise_in_place(stream);
@@ -60,14 +61,14 @@ int64_t Backbone::bytes_outside_blocks() const {
 }
 
 int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
-  int64_t working = 0;
+  int64_t working = kmers_ ? kmers_->bytes_per_row() : 0;
   for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
   // Here the features replace the stream.
   return bytes_outside_blocks() - static_cast<int64_t>(final_norm_.nbytes()) + working;
 }
 
 int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {
-  int64_t kept = 0, backward = 0;
+  int64_t kept = kmers_ ? kmers_->bytes_per_row() : 0, backward = 0;
   for (const auto& block : blocks_) {
     const BlockMemory memory = block->memory(precision);
     kept += memory.kept;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "models/block.hpp"
+#include "models/kmer_tables.hpp"
 
 namespace dnamamba::models {
 
@@ -16,13 +18,18 @@ class Backbone {
  public:
   Backbone(const Config& config, const ParameterScope& scope);
 
+  void add_kmer_tables(const KmerShape& shape, const ParameterScope& scope) {
+    kmers_.emplace(shape, embedding_.size(1), scope);
+  }
+  [[nodiscard]] const std::optional<KmerTables>& kmer_tables() const { return kmers_; }
+
   // Split as this model needs on its device.
   [[nodiscard]] Layout layout(std::span<const kernels::Sequence> sequences) const {
     return {sequences, embedding_.device(), scan_load_};
   }
 
   // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
-  // `logits` apply where it costs least.
+  // `logits` apply where it costs least. With k-mer tables, the tokens must be a KmerCoder's codes.
   [[nodiscard]] at::Tensor features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
                                     State& state) const;
 
@@ -44,6 +51,7 @@ class Backbone {
   [[nodiscard]] int64_t bytes_outside_blocks() const;
 
   at::Tensor embedding_, final_norm_;
+  std::optional<KmerTables> kmers_;
   kernels::ScanLoad scan_load_;
   std::vector<std::unique_ptr<Block>> blocks_;
 };

@@ -17,6 +17,36 @@ bool is_second(const io::Json& json, const char* key, const char* first, const c
   return value == second;
 }
 
+void parse_tree(const io::Json& head, Card& card) {
+  for (const io::Json& entry : head.value("taxa", io::Json::array())) {
+    card.taxa.push_back(
+        {entry.at("name"), entry.value("parent", ""), entry.value("taxid", int64_t{0}), entry.value("rank", "")});
+  }
+  const io::Taxonomy taxonomy = card.taxonomy();
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
+    if (const std::string fault = io::fault_in_taxon_name(taxonomy[taxon].name); !fault.empty()) throw Error(fault);
+  }
+  if (!head.contains("calibration")) return;
+  card.both_strands = Calibration::from_json(head.at("calibration").at("both"), taxonomy.size());
+  card.forward_strand = Calibration::from_json(head.at("calibration").at("forward"), taxonomy.size());
+}
+
+void add_tree(const Card& card, io::Json& head) {
+  for (const auto& [name, parent, taxid, rank] : card.taxa) {
+    io::Json& entry = head["taxa"].emplace_back(io::Json{{"name", name}});
+    if (!parent.empty()) entry["parent"] = parent;
+    if (taxid != 0) entry["taxid"] = taxid;
+    if (!rank.empty()) entry["rank"] = rank;
+  }
+  if (card.both_strands.lengths.empty()) return;
+  // Says whose the false-positive rates are, for other readers than this one.
+  const io::Taxonomy taxonomy = card.taxonomy();
+  io::Json& calibration = head["calibration"];
+  for (size_t taxon = 0; taxon < taxonomy.size(); ++taxon) calibration["taxa"].push_back(taxonomy[taxon].name);
+  calibration["both"] = card.both_strands.to_json();
+  calibration["forward"] = card.forward_strand.to_json();
+}
+
 Card parse(const io::Json& json, const std::string& source) {
   if (json.at("format_version") != kFormatVersion) {
     throw Error(fmt::format("{}: its format version is {}, and this dnamamba reads {}; install a newer dnamamba",
@@ -27,6 +57,10 @@ Card parse(const io::Json& json, const std::string& source) {
   if (!json.at("context").is_null()) card.context = json.at("context").get<int64_t>();
   if (card.context && *card.context < 1) throw Error(fmt::format("{}: its context must be at least 1", source));
   card.strands = is_second(json, "strand", "forward", "both", source) ? Strands::both : Strands::forward;
+  if (json.contains("kmers")) {
+    card.kmers = {json.at("kmers").at("lengths"), json.at("kmers").at("width")};
+    if (!card.kmers.is_valid()) throw Error(fmt::format("{}: this dnamamba cannot run its k-mer tables", source));
+  }
   if (json.contains("head")) {
     const io::Json& head = json.at("head");
     is_second(head, "task", "classification", "classification", source);
@@ -35,6 +69,12 @@ Card parse(const io::Json& json, const std::string& source) {
       throw Error(fmt::format("{}: it has more classes than the limit of {}", source, kMostClasses));
     }
     for (const io::Json& entry : head.at("classes")) card.classes.push_back(entry.at("name"));
+    card.decoy = head.value("decoy", false);
+    try {
+      parse_tree(head, card);
+    } catch (const Error& failure) {
+      throw Error(fmt::format("{}: {}", source, failure.what()));
+    }
   }
   card.checksums = json.at("md5");
   card.provenance = json.value("provenance", io::Json::object());
@@ -56,9 +96,12 @@ io::Json Card::to_json() const {
                 {"objective", "causal"},
                 {"context", context ? io::Json(*context) : io::Json()},
                 {"strand", strands == Strands::both ? "both" : "forward"}};
+  if (!kmers.lengths.empty()) json["kmers"] = {{"lengths", kmers.lengths}, {"width", kmers.width}};
   if (!classes.empty()) {
     json["head"] = {{"task", "classification"}, {"pool", pool == Pool::last ? "last" : "mean"}};
     for (const std::string& name : classes) json["head"]["classes"].push_back({{"name", name}});
+    if (decoy) json["head"]["decoy"] = true;
+    add_tree(*this, json["head"]);
   }
   json["md5"] = checksums;
   json["provenance"] = provenance;

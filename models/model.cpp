@@ -13,15 +13,20 @@ Model::Model(Config model_config, const WeightSource& weights, at::Device device
       device_(device),
       backbone_(config, {weights, device, backbone_parameters_, "backbone."}) {}
 
-void Model::set_head(std::vector<std::string> classes, const WeightSource& weights) {
+void Model::set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy) {
   card.classes = std::move(classes);
+  card.decoy = decoy;
   head_parameters_.clear();
   head_weight_ = head_bias_ = at::Tensor();
-  const int64_t count = std::ssize(card.classes);
+  const int64_t count = std::ssize(card.classes) + (decoy ? 1 : 0);
   if (count == 0) return;
   const ParameterScope scope{weights, device_, head_parameters_, "head."};
   head_weight_ = scope.add("weight", {count, config.width}, Role::matrix, normal(0.02));
   head_bias_ = scope.add("bias", {count}, Role::exact, constant(0));
+}
+
+void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
+  backbone_.add_kmer_tables(shape, {weights, device_, kmer_parameters_, "kmers."});
 }
 
 at::Tensor Model::class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const {
@@ -31,6 +36,7 @@ at::Tensor Model::class_logit_sums(const at::Tensor& feature_sums, const at::Ten
 std::vector<Parameter> Model::parameters() const {
   std::vector<Parameter> all = backbone_parameters_;
   all.insert(all.end(), head_parameters_.begin(), head_parameters_.end());
+  all.insert(all.end(), kmer_parameters_.begin(), kmer_parameters_.end());
   return all;
 }
 
@@ -44,6 +50,7 @@ std::string Model::describe() const {
   std::string extras = config.mlp_width > 0 ? " with MLPs" : "";
   if (!config.attention_layers.empty())
     extras += fmt::format(" ({} of attention)", io::count_of(std::ssize(config.attention_layers), "layer"));
+  if (backbone_.kmer_tables()) extras += " and k-mer tables";
   return fmt::format("{} {} x {}{}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
                      extras, static_cast<double>(parameter_count()) / 1e6);
 }

@@ -13,8 +13,10 @@ class Model {
  public:
   Model(Config model_config, const WeightSource& weights, at::Device device);
 
-  // Replaces any head that it has; no classes leave it without one.
-  void set_head(std::vector<std::string> classes, const WeightSource& weights);
+  // Replaces any head that it has; no classes leave it without one. A decoy is one more output, after them.
+  void set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy = false);
+
+  void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
 
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }
   [[nodiscard]] at::Device device() const { return device_; }
@@ -24,6 +26,7 @@ class Model {
 
   [[nodiscard]] const std::vector<Parameter>& backbone_parameters() const { return backbone_parameters_; }
   [[nodiscard]] const std::vector<Parameter>& head_parameters() const { return head_parameters_; }
+  [[nodiscard]] const std::vector<Parameter>& kmer_parameters() const { return kmer_parameters_; }
   [[nodiscard]] std::vector<Parameter> parameters() const;
   [[nodiscard]] int64_t parameter_count() const;
 
@@ -35,7 +38,7 @@ class Model {
 
  private:
   at::Device device_;
-  std::vector<Parameter> backbone_parameters_, head_parameters_;
+  std::vector<Parameter> backbone_parameters_, head_parameters_, kmer_parameters_;
   Backbone backbone_;
   at::Tensor head_weight_, head_bias_;
 };

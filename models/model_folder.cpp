@@ -43,9 +43,11 @@ void verify(const std::optional<Card>& card, const fs::path& path, const std::st
 std::optional<Card> read_card(const fs::path& folder) {
   const fs::path path = folder / kCardFile;
   if (fs::exists(path)) return Card::from_json(io::read_json(path), path);
-  if (fs::exists(folder / kHeadFile))
-    throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder", path.string(),
-                            kHeadFile));
+  for (const char* ours : {kHeadFile, kKmersFile}) {
+    if (fs::exists(folder / ours))
+      throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder",
+                              path.string(), ours));
+  }
   return std::nullopt;
 }
 
@@ -125,7 +127,7 @@ fs::path find_model(const std::string& name) {
 
 std::vector<std::string> model_files(const std::string& name) {
   const fs::path folder = find_model(name);
-  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile, folder / kCardFile};
+  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile, folder / kKmersFile, folder / kCardFile};
 }
 
 Model load_model(const fs::path& folder, at::Device device) {
@@ -143,8 +145,14 @@ Model load_model(const fs::path& folder, at::Device device) {
   if (card && !card->classes.empty()) {
     const io::SafetensorsFile head(folder / kHeadFile);
     verify(card, head.name(), head.checksum());
-    model.set_head(card->classes, stored_weights(head));
+    model.set_head(card->classes, stored_weights(head), card->decoy);
     check_nothing_left_over(head, model.head_parameters());
+  }
+  if (card && !card->kmers.lengths.empty()) {
+    const io::SafetensorsFile tables(folder / kKmersFile);
+    verify(card, tables.name(), tables.checksum());
+    model.add_kmer_tables(card->kmers, stored_weights(tables));
+    check_nothing_left_over(tables, model.kmer_parameters());
   }
   model.card = card.value_or(Card{.checksums = {{kWeightsFile, checksum}}});
   return model;
@@ -162,6 +170,10 @@ void save_model(const Model& model, const fs::path& folder, at::ScalarType preci
   card.checksums[kWeightsFile] = save_tensors(folder / kWeightsFile, backbone);
   if (!card.classes.empty())
     card.checksums[kHeadFile] = save_tensors(folder / kHeadFile, named(model.head_parameters(), precision));
+  if (const auto& tables = model.backbone().kmer_tables()) {
+    card.kmers = tables->shape();
+    card.checksums[kKmersFile] = save_tensors(folder / kKmersFile, named(model.kmer_parameters(), precision));
+  }
   io::sync_folder(folder);
   io::write_file(folder / kCardFile, io::json_text(card.to_json()));
   io::sync_folder(folder);

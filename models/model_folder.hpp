@@ -1,5 +1,5 @@
-// A model on disk: config.json and model.safetensors as mamba_ssm has them, then head.safetensors and
-// dnamamba.json, which may be absent.
+// A model on disk: config.json and model.safetensors as mamba_ssm has them, then head.safetensors,
+// kmers.safetensors and dnamamba.json, which may be absent.
 #pragma once
 
 #include <filesystem>
@@ -13,6 +13,7 @@ namespace dnamamba::models {
 inline constexpr const char* kConfigFile = "config.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kHeadFile = "head.safetensors";
+inline constexpr const char* kKmersFile = "kmers.safetensors";
 inline constexpr const char* kCardFile = "dnamamba.json";
 inline constexpr const char* kCheckpointsFolder = "checkpoints";
 

@@ -43,6 +43,7 @@ dnamamba_tests(tensor_tests
   models/backbone_test.cpp
   models/fused_block_test.cpp
   models/golden_test.cpp
+  models/kmer_tables_test.cpp
   models/mixers_test.cpp
   models/model_folder_test.cpp
   models/sampler_test.cpp

@@ -1,0 +1,44 @@
+// What a classifier's confidence is worth, as measured on reads simulated from held-out sequence.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/json.hpp"
+
+namespace dnamamba::models {
+
+struct AtThreshold {
+  double threshold = 0;
+  double called = 0, precision = 0;  // shares of all reads, and of those called; the latter is 1 if none is
+  // For each taxon, the largest share of another class's reads that are called within it. Empty for a large tree.
+  std::vector<double> false_positive_rates;
+};
+
+struct AtLength {
+  int64_t length = 0, reads = 0;
+  double scale = 1;                     // on the logarithms of the probabilities
+  std::vector<AtThreshold> thresholds;  // rising, from 0
+
+  // The highest that is not above it.
+  [[nodiscard]] const AtThreshold& at(double threshold) const;
+};
+
+// For one choice of strands.
+struct Calibration {
+  std::vector<AtLength> lengths;  // rising; empty if the model has no calibration
+
+  // Interpolated in the length's logarithm. It falls to 0 below the first length, and stays the last's above that.
+  [[nodiscard]] double scale(int64_t length) const;
+  // The index of the nearest length.
+  [[nodiscard]] size_t nearest(int64_t length) const;
+
+  // Throws Error if it is not in order or not for that many taxa.
+  static Calibration from_json(const io::Json& json, size_t taxa);
+  [[nodiscard]] io::Json to_json() const;
+};
+
+// Raises them to that power, and makes them sum to 1 again.
+void sharpen(std::vector<double>& probabilities, double scale);
+
+}  // namespace dnamamba::models
