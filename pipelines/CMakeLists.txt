@@ -3,13 +3,27 @@ add_library(dnamamba_pipelines STATIC
   batch.cpp
   batch_planner.cpp
   bench.cpp
-  class_objective.cpp
-  classify.cpp
-  confusion.cpp
+  call.cpp
+  classify/call_format.cpp
+  classify/classify.cpp
+  classify/composition.cpp
+  classify/html_report.cpp
+  classify/read_selection.cpp
+  classify/reports.cpp
+  classify/sample_outputs.cpp
+  classify/samples.cpp
+  classify/verdict.cpp
   embed.cpp
   engine.cpp
   failure.cpp
-  finetune.cpp
+  finetune/calibrate.cpp
+  finetune/calibration_fit.cpp
+  finetune/class_files.cpp
+  finetune/class_objective.cpp
+  finetune/confusion.cpp
+  finetune/finetune.cpp
+  finetune/read_simulator.cpp
+  fragment_queries.cpp
   generate.cpp
   generator.cpp
   info.cpp
@@ -18,6 +32,7 @@ add_library(dnamamba_pipelines STATIC
   pretrain.cpp
   provenance.cpp
   query.cpp
+  row_writer.cpp
   run_folder.cpp
   runtime.cpp
   schedule.cpp

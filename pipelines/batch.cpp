@@ -32,6 +32,10 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
     sequences_.push_back(
         {slice.length(), slice.resumes ? 0 : kernels::kNoState, slice.goes_on ? 0 : kernels::kNoState});
     rows += slice.length();
+    if (!slice.resumes) continue;
+    lead_in_.resize(std::min(slice.before, models::kLongestKmer));
+    slice.bases->write_tokens(slice.part(-std::ssize(lead_in_), std::ssize(lead_in_)).range, slice.strand,
+                              lead_in_.data());
   }
   rows_ = models::staging_tensor({3, rows}, at::kByte, device);
   auto* tokens = rows_.data_ptr<uint8_t>();
@@ -43,13 +47,27 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
   }
 }
 
+at::Tensor Batch::kmer_codes(at::Device device) const {
+  const at::Tensor codes = models::staging_tensor({rows_.size(1)}, at::kInt, device);
+  const auto* token = rows_.const_data_ptr<uint8_t>();
+  auto* code = codes.data_ptr<int32_t>();
+  for (const kernels::Sequence& sequence : sequences_) {
+    models::KmerCoder coder;
+    if (sequence.state_in != kernels::kNoState) {
+      for (const io::Token earlier : lead_in_) coder(earlier);
+    }
+    for (int64_t i = 0; i < sequence.length; ++i) *code++ = coder(*token++);
+  }
+  return codes;
+}
+
 Activations Batch::upload(const models::Model& model) const {
   const auto on_device = [&](const at::Tensor& tensor) {
     return tensor.to(model.device(), tensor.scalar_type(), /*non_blocking=*/true);
   };
   const at::Tensor rows = on_device(rows_);
-  return {
-      model, model.backbone().layout(sequences_), rows[0], {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
+  const at::Tensor tokens = model.backbone().kmer_tables() ? on_device(kmer_codes(model.device())) : rows[0];
+  return {model, model.backbone().layout(sequences_), tokens, {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
 }
 
 Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state) const {

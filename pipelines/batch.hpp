@@ -13,7 +13,7 @@ namespace dnamamba::pipelines {
 struct Activations {
   const models::Model& model;
   models::Layout layout;
-  at::Tensor tokens;    // [rows]
+  at::Tensor tokens;    // [rows], as the backbone takes them
   at::Tensor features;  // [rows, width]
   at::Tensor next;      // [rows]: the following token, where the mask is set
   at::Tensor mask;      // [rows]
@@ -38,10 +38,12 @@ class Batch {
  private:
   // Without their features.
   [[nodiscard]] Activations upload(const models::Model& model) const;
+  [[nodiscard]] at::Tensor kmer_codes(at::Device device) const;
 
   std::vector<kernels::Sequence> sequences_;
   at::Tensor rows_;  // [3, rows]: token, next token, mask
   at::Tensor marked_;
+  std::vector<io::Token> lead_in_;  // the last bases before the slice that resumes
 };
 
 }  // namespace dnamamba::pipelines

@@ -28,7 +28,7 @@ void embed(const EmbedOptions& options) {
     for (int64_t i = 0; i < width; ++i) columns.push_back(fmt::format("e{}", i));
     columns.emplace_back("reason");
     return TableSpec{Output::hidden, options.pool == PoolChoice::mean ? models::Pool::mean : models::Pool::last,
-                     io::Pairing::none, columns,
+                     columns,
                      [width](const Result& result, std::string& line) { append_embedding(width, result, line); }};
   });
 }

@@ -87,9 +87,12 @@ std::string fasta_record(const Request& request, std::string_view bases) {
 void generate(const GenerateOptions& options) {
   if (options.length > kLongest) throw UsageError("--length must be at most 256Mi");
   const io::Record typed = typed_prompt(options);
-  check_paths(options.model, options.inputs, options.reference, options.output);
+  check_paths(options.model, options.inputs, options.reference, {options.output});
   const Runtime runtime(options.common);
   const models::Model model = open_model(options.model, runtime);
+  if (model.backbone().kmer_tables())
+    throw Error(options.model +
+                ": a model with k-mer tables cannot generate; use the model that it was fine-tuned from");
   if (!model.card.classes.empty()) {
     io::warn(options.model + " was fine-tuned to classify, so what it generates means little; use its base model");
   }

@@ -1,4 +1,4 @@
-// The jobs that turn sequence files into a table. docs/commands.md defines the columns.
+// The jobs that turn sequence files into a table. docs/commands.md and docs/classify.md define the columns.
 #pragma once
 
 #include "pipelines/options.hpp"
@@ -7,13 +7,22 @@ namespace dnamamba::pipelines {
 
 inline constexpr const char* kDefaultClassifier = "@reads-v1";
 inline constexpr const char* kDefaultBaseModel = "@base-v1";
-inline constexpr const char* kUnclassified = "unclassified";
+inline constexpr double kDefaultConfidence = 0.9;
+
+enum class CallFormat : uint8_t { tsv, kraken };
 
 struct ClassifyOptions {
   InferenceOptions inference{.model = kDefaultClassifier};
-  double confidence = 0.9;
+  double confidence = kDefaultConfidence;
   bool probabilities = false;
   bool paired = false, interleaved = false;
+  bool no_screen = false;
+  std::string samples, outdir;
+  CallFormat format = CallFormat::tsv;
+  std::string report, html;
+  std::vector<std::string> keep, drop;
+  std::optional<bool> keep_ambiguous;
+  std::string reads_out, reads_out2;
 };
 
 struct EmbedOptions {

@@ -76,7 +76,9 @@ void append_outline(const io::Json& json, size_t indent, std::string& text) {
 void info(const InfoOptions& options) {
   if (!options.model.empty()) io::check_output_is_no_input(options.output, models::model_files(options.model));
   io::OutputFile file(options.output);
-  const io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
+  io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
+  if (!options.json && json.contains(io::Json::json_pointer("/head/calibration")))
+    json["head"]["calibration"] = "fitted by read length; --json shows it";
   std::string text;
   if (!options.json) append_outline(json, 0, text);
   file.write(options.json ? io::json_text(json) : text);

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cctype>
-
 #include "io/error.hpp"
 #include "io/files.hpp"
 #include "io/log.hpp"
+#include "io/text.hpp"
 #include "models/model_folder.hpp"
 
 namespace dnamamba::pipelines {
@@ -15,7 +14,7 @@ namespace {
 
 template <class Table, class Member>
 const auto& find_named(const Table& table, Member name_of, std::string_view option, std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  name = io::lower_case(name);
   std::vector<std::string_view> names;
   for (const auto& entry : table) {
     if (entry.*name_of == name) return entry;
@@ -64,11 +63,12 @@ models::Model open_model(const std::string& name, const Runtime& runtime) {
 }
 
 void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
-                 const std::string& output) {
+                 const std::vector<std::string>& outputs) {
   inputs.push_back(reference);
   io::check_inputs(inputs);
-  io::check_output_is_no_input(output, models::model_files(model));
-  io::check_output_is_no_input(output, inputs);
+  for (const std::string& file : models::model_files(model)) inputs.push_back(file);
+  for (const std::string& output : outputs) io::check_output_is_no_input(output, inputs);
+  io::check_outputs_differ(outputs);
 }
 
 std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card) {

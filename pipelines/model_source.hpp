@@ -11,9 +11,9 @@ models::Model open_model(const std::string& name, const Runtime& runtime);
 
 models::Config config_for(const ShapeOptions& shape);
 
-// Before any work: the inputs can be read, and the output is none of them and no file of the model.
+// Before any work: the inputs can be read, and each output is its own: no input, and no file of the model.
 void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
-                 const std::string& output);
+                 const std::vector<std::string>& outputs);
 
 // What --context asks for, or the model's trained length. Empty for no limit.
 std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card);

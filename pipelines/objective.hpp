@@ -7,18 +7,15 @@
 #include "io/random.hpp"
 #include "pipelines/batch.hpp"
 #include "pipelines/runtime.hpp"
+#include "pipelines/sample.hpp"
 
 namespace dnamamba::pipelines {
 
-struct Sample {
-  Slice slice;
-  int64_t label = 0;
-};
-
 struct Validation {
   io::Json metrics;
-  std::string summary;                         // for the log
-  std::map<std::string, std::string> reports;  // files for the model's folder, by name
+  std::string summary;                                     // for the log
+  std::map<std::string, std::string> reports;              // files for the model's folder, by name
+  std::vector<std::pair<std::string, std::string>> shown;  // tables for the log, with their titles
 };
 
 // What the trainer learns from: a source of samples, a loss, and a test on held-out data.
@@ -41,6 +38,10 @@ class Objective {
 
   [[nodiscard]] virtual Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                             int64_t most_bases) const = 0;
+
+  // After the last validation: adds to the card and the reports what about `bases` more of held-out data show.
+  virtual void finish(models::Model& /*model*/, const Runtime& /*runtime*/, int64_t /*bases*/,
+                      Validation& /*validation*/) const {}
 };
 
 }  // namespace dnamamba::pipelines

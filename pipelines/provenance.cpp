@@ -4,6 +4,7 @@
 
 #include "io/checksum.hpp"
 #include "io/error.hpp"
+#include "io/files.hpp"
 #include "models/model_folder.hpp"
 
 namespace dnamamba::pipelines {
@@ -14,12 +15,6 @@ io::Json given(const std::optional<T>& option) {
   return option ? io::Json(*option) : io::Json("default");
 }
 
-// Without its folders, which would put the user's own paths into a model that they share.
-std::string plain_name(std::filesystem::path path) {
-  if (!path.has_filename()) path = path.parent_path();
-  return path.filename();
-}
-
 io::Json describe_files(const TrainingJob& job, const io::Genome& genome, const io::Split& split) {
   io::Json files = io::Json::array();
   std::map<std::string, size_t> by_content;
@@ -28,7 +23,7 @@ io::Json describe_files(const TrainingJob& job, const io::Genome& genome, const 
     if (!is_new)
       throw Error(fmt::format("{} and {} hold the same sequences; give each genome once", genome.files[same->second],
                               genome.files[file]));
-    io::Json entry{{"file", plain_name(genome.files[file])}};
+    io::Json entry{{"file", io::plain_name(genome.files[file])}};
     if (!job.file_classes.empty()) entry["class"] = job.file_classes[file];
     entry.update({{"content_md5", same->first}, {"train_bases", 0}, {"valid_bases", 0}, {"test_bases", 0}});
     files.push_back(entry);
@@ -64,8 +59,9 @@ io::Json identity(const io::Json& provenance) {
 }  // namespace
 
 io::Json describe_parent(const std::string& name, const models::Card& card) {
-  return {
-      {"name", plain_name(name)}, {"md5", card.checksums.at(models::kWeightsFile)}, {"provenance", card.provenance}};
+  return {{"name", io::plain_name(name)},
+          {"md5", card.checksums.at(models::kWeightsFile)},
+          {"provenance", card.provenance}};
 }
 
 io::Json describe_training(const TrainingOptions& options, const TrainingJob& job, const io::Genome& genome,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "io/fragments.hpp"
@@ -15,6 +16,7 @@ namespace dnamamba::pipelines {
 struct Query {
   std::vector<Slice> mates;                    // on the forward strand
   std::shared_ptr<const io::Fragment> origin;  // keeps the bases alive, unless the caller does
+  std::string_view artefact;                   // what the screen took all of it for, or empty
 };
 
 // Empty at the end.

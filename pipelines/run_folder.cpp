@@ -1,7 +1,6 @@
 #include "pipelines/run_folder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "io/checksum.hpp"
 #include "io/error.hpp"
@@ -43,12 +42,10 @@ std::string checksum_of(const io::Json& json) { return io::Checksum().add(json.d
 
 RunFolder::RunFolder(const TrainingOptions& options, const std::vector<std::string>& inputs) : path_(options.output) {
   if (options.output.empty() || options.output == "-") throw UsageError("-o: training writes a folder; give it a name");
-  std::error_code failure;
-  if (fs::create_directories(path_, failure)) removed_if_empty_.emplace(path_);
-  if (failure) throw Error(fmt::format("{}: cannot make the output folder: {}", options.output, failure.message()));
-  if (access(path_.c_str(), W_OK) != 0) io::fail_with_errno(options.output, "cannot write in the output folder");
+  if (io::make_output_folder(path_)) removed_if_empty_.emplace(path_);
   lock_.emplace(path_);
 
+  std::error_code failure;
   if (fs::equivalent(path_, options.model, failure)) {
     throw Error(
         fmt::format("{}: the output would overwrite the model given with -m; choose another -o", options.output));

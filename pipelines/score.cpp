@@ -31,7 +31,6 @@ void score(const ScoreOptions& options) {
     }
     return TableSpec{Output::log_likelihood,
                      models::Pool::mean,
-                     io::Pairing::none,
                      {"length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
                      append_score};
   });

@@ -20,6 +20,7 @@ struct Slice {
   io::Strand strand = io::Strand::forward;
   bool resumes = false;  // from the state that the batch before left
   bool goes_on = false;  // in the next batch
+  int64_t before = 0;    // the bases that the state it resumes from has read
 
   [[nodiscard]] int64_t length() const { return range.length(); }
 
@@ -34,6 +35,8 @@ struct Slice {
     Slice first = part(0, count), rest = part(count, length() - count);
     first.resumes = resumes;
     first.goes_on = goes_on || count < length();
+    first.before = before;
+    rest.before = before + count;
     rest.resumes = true;
     rest.goes_on = goes_on;
     return {first, rest};

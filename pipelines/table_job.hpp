@@ -1,26 +1,26 @@
-// What classify, embed and score share: sequence files through the engine into a table.
+// Sequence files through the engine into a table.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "io/fragments.hpp"
 #include "pipelines/engine.hpp"
+#include "pipelines/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 
 struct TableSpec {
   Output output = Output::hidden;
   models::Pool pool = models::Pool::mean;
-  io::Pairing pairing = io::Pairing::none;
   std::vector<std::string> columns;  // after `id`
   // Appends each field with a tab before it. Called from several threads at once.
   std::function<void(const Result&, std::string&)> append_fields;
 };
 
-// Why a result has no values, or empty if it has.
-std::string_view missing_reason(const Result& result);
+// What the options and the model's card decide between them, which it logs.
+EngineSettings choose_engine_settings(const InferenceOptions& options, const models::Card& card, const Runtime& runtime,
+                                      Output output, models::Pool pool);
 
 // `describe` is given the loaded model.
 void run_table_job(const InferenceOptions& options, const std::function<TableSpec(const models::Model&)>& describe);

@@ -44,12 +44,14 @@ StepShape Trainer::fitted(StepShape shape) const {
 Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   Prepared prepared{shape, {}};
   std::vector<Slice> slices;
+  std::vector<std::shared_ptr<const io::Bases>> owners;
   std::vector<int64_t> labels;
   int64_t rows = 0;
   const auto close_part = [&] {
     prepared.parts.push_back(
         {Batch(slices, objective_.readout(), model_.device()), models::indices_on(model_.device(), labels)});
     slices.clear();
+    owners.clear();
     labels.clear();
     rows = 0;
   };
@@ -58,6 +60,7 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
     const Sample sample = objective_.draw(random, shape.length);
     if (rows > 0 && rows + padded_rows(sample.slice.length()) > shape.micro_batch_rows) close_part();
     slices.push_back(sample.slice);
+    if (sample.owner) owners.push_back(sample.owner);
     labels.push_back(sample.label);
     rows += padded_rows(sample.slice.length());
     prepared.tokens += sample.slice.length();

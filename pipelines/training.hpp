@@ -1,6 +1,7 @@
 // The jobs that train a model.
 #pragma once
 
+#include "io/read_errors.hpp"
 #include "pipelines/options.hpp"
 
 namespace dnamamba::pipelines {
@@ -23,6 +24,12 @@ struct FinetuneOptions {
   std::optional<int64_t> min_length;
   double max_n = 0.01;
   PoolChoice pool = PoolChoice::mean;
+  std::string samples;
+  io::ReadErrors errors = io::ReadErrors::none;
+  double decoys = 0;
+  bool kmers = false;
+  std::vector<int64_t> kmer_lengths;
+  std::optional<int64_t> kmer_width;
 };
 
 Outcome pretrain(const PretrainOptions& options);

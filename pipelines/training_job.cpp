@@ -21,8 +21,6 @@ constexpr int64_t kDefaultLength = 1024;
 constexpr double kDefaultEpochs = 2;
 constexpr double kFewestDefaultTokens = 0x1p22;
 constexpr int64_t kMostBatchTokens = int64_t{1} << 28U;
-// The rest of --max-time is for the last validation and for saving.
-constexpr double kScheduledShareOfTime = 0.95;
 
 void check_options(const TrainingOptions& options) {
   if (!options.model.empty() && options.shape.any()) {
@@ -60,7 +58,7 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, i
 
   Schedule schedule{.length = length, .length_warmup = options.length_warmup};
   if (options.max_time) {
-    schedule.seconds = kScheduledShareOfTime * *options.max_time - seconds_spent;
+    schedule.seconds = job.scheduled_share_of_time * *options.max_time - seconds_spent;
     if (*schedule.seconds <= 0)
       throw Error(fmt::format("starting up took {}, which leaves none of --max-time for training; raise it",
                               io::format_duration(seconds_spent)));

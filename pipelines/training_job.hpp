@@ -16,6 +16,7 @@ struct TrainingJob {
   double fresh_learning_rate = 0;         // the defaults for fresh weights and for -m
   double continued_learning_rate = 0;
   int64_t fewest_default_windows = 1;      // in a step
+  double scheduled_share_of_time = 0.95;   // the rest of --max-time is for the held-out data and for saving
   io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
 
   std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;

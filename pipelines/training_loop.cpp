@@ -90,8 +90,9 @@ Outcome TrainingLoop::stop() {
 
 void TrainingLoop::publish() {
   io::Json metrics = state.final_metrics;
-  const Validation validation =
-      objective.validate(model, runtime, state.schedule.length, validation_size(state.tokens, int64_t{64} << 20U));
+  const int64_t held_out_bases = validation_size(state.tokens, int64_t{64} << 20U);
+  Validation validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
+  objective.finish(model, runtime, 4 * held_out_bases, validation);
   metrics.update(validation.metrics);
   folder.add_metrics(metrics);
   for (const auto& [name, text] : validation.reports) io::write_file(folder.path() / name, text);
@@ -102,9 +103,9 @@ void TrainingLoop::publish() {
   const auto bases = static_cast<double>(state.tokens);
   io::note(fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases), io::format_duration(state.seconds),
                        io::format_bases(bases / state.seconds), validation.summary));
-  constexpr size_t kLongestShownReport = 4096;
-  for (const auto& [name, text] : validation.reports) {
-    if (text.size() <= kLongestShownReport) io::note(name + ":\n" + io::align_columns(text));
+  constexpr size_t kLongestShownTable = 4096;
+  for (const auto& [title, text] : validation.shown) {
+    if (text.size() <= kLongestShownTable) io::note(title + ":\n" + io::align_columns(text));
   }
   io::note("wrote " + folder.path().string());
 }

@@ -5,20 +5,52 @@
 #include "src/values.hpp"
 
 namespace dnamamba::cli {
+namespace {
+
+Options report_options(pipelines::ClassifyOptions& target) {
+  using pipelines::CallFormat;
+  return grouped("Reports",
+                 {{"--format", "NAME", "tsv (default), or kraken for Kraken 2's five columns",
+                   choice(target.format, {{"tsv", CallFormat::tsv}, {"kraken", CallFormat::kraken}})},
+                  flag("--probabilities", "Add a column for each class", target.probabilities),
+                  {"--report", "FILE", "A Kraken 2 report, which MultiQC and Pavian read", text(target.report)},
+                  {"--html", "FILE", "A page of composition, confidence and calls by length", text(target.html)}});
+}
+
+Options copy_options(pipelines::ClassifyOptions& target) {
+  using Kind = Option::Kind;
+  return grouped(
+      "Copying reads",
+      {{"--reads-out", "FILE", "FASTQ, FASTA or BAM; without --keep or --drop, a BAM tagged with the calls",
+        text(target.reads_out)},
+       {"--reads-out2", "FILE", "Put second mates here", text(target.reads_out2)},
+       {"--keep", "TAXON", "Copy only reads called within it: a name or a taxid", collect(target.keep),
+        Kind::repeatable},
+       {"--drop", "TAXON", "Copy only reads called outside it", collect(target.drop), Kind::repeatable},
+       {"--ambiguous", "NAME", "keep or drop (default) reads that are unclassified or called above the taxon",
+        choice(target.keep_ambiguous, {{"keep", true}, {"drop", false}})}});
+}
+
+}  // namespace
 
 Command classify_command() {
   const auto options = std::make_shared<pipelines::ClassifyOptions>();
+  Options shared = inference_options(options->inference);
+  shared.front().may_be_absent = true;
   const Options own{
-      {"--confidence", "P", "Below this, a read is unclassified (default: 0.9)", fraction(options->confidence)},
-      flag("--probabilities", "Add a column for each class", options->probabilities),
+      {"--samples", "SHEET", "Instead of files, a table of sample, fastq_1, fastq_2 and bam", text(options->samples)},
+      {"--outdir", "DIR", "Where their outputs go; -o and the like then give only endings", text(options->outdir)},
+      {"--confidence", "P", "Call the lowest taxon that reaches this (default: 0.9)", fraction(options->confidence)},
       window_option(options->inference),
       flag("--paired", "The two files hold the mates of each pair", options->paired),
-      flag("--interleaved", "Mates alternate in each file", options->interleaved)};
-  return {"classify", "Give each read, pair or contig a class",
-          "  dnamamba classify reads.bam > calls.tsv\n"
-          "  dnamamba classify -m species --paired R1.fq.gz R2.fq.gz -o calls.tsv.gz\n"
+      flag("--interleaved", "Mates alternate in each file", options->interleaved),
+      flag("--no-screen", "Do not set aside adapters, poly-G tails and runs of one base", options->no_screen)};
+  return {"classify", "Give each read, pair or contig a taxon",
+          "  dnamamba classify reads.bam --report reads.report --html reads.html > calls.tsv\n"
+          "  dnamamba classify --paired R1.fq.gz R2.fq.gz --keep bacteria --reads-out 1.fq.gz --reads-out2 2.fq.gz\n"
+          "  dnamamba classify -m species --samples samples.csv --outdir calls\n"
           "  dnamamba classify assembly.fa --window 10k --probabilities",
-          joined({inference_options(options->inference), own}), [options] {
+          joined({shared, own, report_options(*options), copy_options(*options)}), [options] {
             pipelines::classify(*options);
             return 0;
           }};

@@ -56,7 +56,8 @@ int run(const CLI::App& parsed, const Command& command) {
     try {
       for (const std::string& value : values) {
         if (value.empty()) throw UsageError("its value is empty");
-        if (name == "--output") io::check_output_is_no_input(value, {config_path});
+        if (option.value_name == "FILE" && option.kind == Option::Kind::single)
+          io::check_output_is_no_input(value, {config_path});
         option.set(value);
       }
     } catch (const UsageError& failure) {

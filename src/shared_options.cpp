@@ -9,11 +9,6 @@ namespace {
 using pipelines::Precision;
 using Kind = Option::Kind;
 
-Options grouped(const std::string& group, Options options) {
-  for (Option& option : options) option.group = group;
-  return options;
-}
-
 Options split_options(io::SplitOptions& target) {
   return grouped(
       "Held-out data (by default a tenth of each file, at most 32Mi bases)",
@@ -47,6 +42,11 @@ Options schedule_options(pipelines::TrainingOptions& target) {
 }
 
 }  // namespace
+
+Options grouped(const std::string& group, Options options) {
+  for (Option& option : options) option.group = group;
+  return options;
+}
 
 Options joined(std::initializer_list<Options> lists) {
   Options all;

@@ -6,6 +6,7 @@
 
 namespace dnamamba::cli {
 
+Options grouped(const std::string& group, Options options);
 Options joined(std::initializer_list<Options> lists);
 
 Options general_options(pipelines::CommonOptions& target);

@@ -14,9 +14,13 @@ endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
 dnamamba_tests(file_tests
+  commands/classify_test.cpp
+  commands/finetune_test.cpp
   commands/generate_test.cpp
   commands/inference_test.cpp
   commands/plumbing_test.cpp
+  commands/reads_out_test.cpp
+  commands/report_readers_test.cpp
   commands/training_test.cpp
   io/alignment_test.cpp
   io/artefacts_test.cpp
@@ -47,6 +51,7 @@ dnamamba_tests(tensor_tests
   models/mixers_test.cpp
   models/model_folder_test.cpp
   models/sampler_test.cpp
+  pipelines/calls_test.cpp
   pipelines/engine_test.cpp
   pipelines/home_thread_test.cpp
   pipelines/trainer_test.cpp

@@ -43,10 +43,20 @@ class Engine : public OnBackend {
       parameter.value.detach().copy_(random(parameter.value.sizes(), 0.3));
   }
 
+  void add_kmer_tables() {
+    model_->add_kmer_tables({{2, 5, 10}, 3}, models::fresh_weights(6));
+    for (const auto& parameter : model_->kmer_parameters())
+      parameter.value.detach().copy_(random(parameter.value.sizes(), 0.3));
+  }
+
   // One row for each position, straight from the definitions.
   [[nodiscard]] at::Tensor per_position(const std::string& dna, Output output) const {
     std::vector<int64_t> ids;
     for (const char letter : dna) ids.push_back(7 + static_cast<int64_t>(std::string_view("ACGTN").find(letter)));
+    if (model_->backbone().kmer_tables()) {
+      models::KmerCoder coder;
+      for (int64_t& id : ids) id = coder(id);
+    }
     models::State state;
     const models::Layout layout(std::vector<kernels::Sequence>{{std::ssize(dna)}}, model_->device(),
                                 kernels::SplitRule());
@@ -141,6 +151,11 @@ TEST_P(Engine, EmbedsAsDefined) {
 TEST_P(Engine, ClassifiesAsDefined) {
   check_all_cuts(Output::class_logits, models::Pool::mean);
   check_all_cuts(Output::class_logits, models::Pool::last);
+}
+
+TEST_P(Engine, KmersReachAcrossBatchesButNotPieces) {
+  add_kmer_tables();
+  check_all_cuts(Output::hidden, models::Pool::mean);
 }
 
 TEST_P(Engine, GoesOnInSmallerPartsWhenMemoryRunsShort) {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "pipelines/class_objective.hpp"
-#include "pipelines/confusion.hpp"
+#include "pipelines/finetune/class_objective.hpp"
+#include "pipelines/finetune/confusion.hpp"
 #include "pipelines/next_base_objective.hpp"
 #include "pipelines/schedule.hpp"
 #include "tests/support/bases.hpp"
@@ -43,6 +43,20 @@ TEST_P(Trainer, MicroBatchesAndSlabsDoNotChangeTheStep) {
   const auto whole = first_step(small_model(GetParam().device), 4096);
   EXPECT_THAT(whole.tokens, testing::AllOf(testing::Ge(1024), testing::Lt(1024 + 64)));
   for (const int64_t rows : {128, 25}) expect_same_step(first_step(small_model(GetParam().device), rows), whole);
+}
+
+TEST_P(Trainer, KmerTablesStartAsNoChangeAndLearnInSlabsToo) {
+  const auto step_with_tables = [&](int64_t rows) {
+    models::Model model = small_model(GetParam().device);
+    model.add_kmer_tables({{2, 4}, 3}, models::fresh_weights(1));
+    const auto report = first_step(model, rows);
+    EXPECT_GT(model.kmer_parameters()[1].value.abs().max().item<float>(), 0);
+    return report;
+  };
+  const auto whole = step_with_tables(4096);
+  EXPECT_NEAR(whole.loss, first_step(small_model(GetParam().device), 4096).loss, 1e-5);
+  expect_same_step(step_with_tables(25), whole);
+  EXPECT_EQ(step_with_tables(4096).gradient_norm, whole.gradient_norm);
 }
 
 TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
@@ -102,22 +116,26 @@ TEST_P(Trainer, AdamWClipsAndDecaysOnlyMatrices) {
 
 INSTANTIATE_TEST_SUITE_P(On, Trainer, testing::ValuesIn(devices()), testing::PrintToStringParamName());
 
-TEST(ClassObjective, DrawsClassesAndStrandsEvenlyAndMixesLengths) {
-  io::Genome genome = genome_of({{"large", random_dna(50000, 1)}, {"small", random_dna(2000, 2)}});
-  genome.contigs[1].file = 1;
-  const io::Intervals all{{0, {0, 50000}}, {1, {0, 2000}}};
-  const auto objective = pipelines::make_class_objective(genome, {all, all, {}}, {{"x", "y"}, {0, 1}, 10});
-  int small = 0, reversed = 0, short_ones = 0;
+TEST(ClassObjective, DrawsClassesGenomesAndStrandsEvenlyAndMixesLengths) {
+  io::Genome genome =
+      genome_of({{"large", random_dna(50000, 1)}, {"small", random_dna(2000, 2)}, {"other", random_dna(2000, 3)}});
+  for (const size_t file : {1, 2}) genome.contigs[file].file = file;
+  const io::Intervals all{{0, {0, 50000}}, {1, {0, 2000}}, {2, {0, 2000}}};
+  const pipelines::ClassFiles files{.classes = {"x", "y"}, .files = {{"", 0, 0}, {"", 0, 1}, {"", 1, 0}}};
+  const auto objective = pipelines::make_class_objective(genome, {all, all, {}}, {.files = files, .min_length = 10});
+  int small = 0, other = 0, reversed = 0, short_ones = 0;
   for (int64_t i = 0; i < 2000; ++i) {
     io::Random random{i};
-    const auto [slice, label] = objective->draw(random, 1000);
-    ASSERT_EQ(slice.bases, &genome.contigs[label].bases);
+    const auto [slice, label, owner] = objective->draw(random, 1000);
+    ASSERT_EQ(slice.bases == &genome.contigs[2].bases, label == 1);
     ASSERT_TRUE(slice.length() >= 10 && slice.length() <= 1000);
-    small += label == 1 ? 1 : 0;
+    small += slice.bases == &genome.contigs[1].bases ? 1 : 0;
+    other += label == 1 ? 1 : 0;
     reversed += slice.strand == io::Strand::reverse ? 1 : 0;
     short_ones += slice.length() < 100 ? 1 : 0;
   }
-  for (const int count : {small, reversed, short_ones}) EXPECT_NEAR(count, 1000, 90);
+  EXPECT_NEAR(small, 500, 70);
+  for (const int count : {other, reversed, short_ones}) EXPECT_NEAR(count, 1000, 90);
 }
 
 TEST(Schedule, WarmsUpThenFallsByCosine) {

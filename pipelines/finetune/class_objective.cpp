@@ -1,4 +1,4 @@
-#include "pipelines/class_objective.hpp"
+#include "pipelines/finetune/class_objective.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,12 @@
 
 #include "io/error.hpp"
 #include "io/log.hpp"
-#include "pipelines/confusion.hpp"
 #include "pipelines/engine.hpp"
+#include "pipelines/finetune/calibrate.hpp"
+#include "pipelines/finetune/calibration_fit.hpp"
+#include "pipelines/finetune/confusion.hpp"
 #include "pipelines/genome_windows.hpp"
+#include "pipelines/inference.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -17,16 +20,16 @@ namespace {
 class ClassObjective : public Objective {
  public:
   ClassObjective(const io::Genome& genome, const io::Split& split, ClassTask task)
-      : genome_(genome), task_(std::move(task)), valid_(by_class(split.valid)) {
-    const auto train = by_class(split.train);
-    for (size_t label = 0; label < task_.classes.size(); ++label) {
-      if (genome.known_bases(train[label]) == 0) {
-        throw Error(fmt::format("the split leaves class '{}' no bases to train on; change the split options",
-                                task_.classes[label]));
-      }
-      if (genome.known_bases(valid_[label]) == 0)
-        io::warn(fmt::format("class '{}' has no held-out bases", task_.classes[label]));
-      samplers_.emplace_back(genome, train[label]);
+      : genome_(genome),
+        task_(std::move(task)),
+        valid_(by_class(split.valid)),
+        training_(genome, split.train, task_.files, task_.reads),
+        held_out_(genome, split.valid, task_.files, task_.reads) {
+    for (size_t label = 0; label < task_.files.classes.size(); ++label) {
+      const std::string& name = task_.files.classes[label];
+      if (!training_.has_class(label))
+        throw Error(fmt::format("the split leaves class '{}' no bases to train on; change the split options", name));
+      if (!held_out_.has_class(label)) io::warn(fmt::format("class '{}' has no held-out bases", name));
     }
   }
 
@@ -35,11 +38,12 @@ class ClassObjective : public Objective {
   }
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
-    const int64_t label = random.below(std::ssize(samplers_));
+    const int64_t label = training_.draw_label(random);
     const double shortest = static_cast<double>(std::min(task_.min_length, length)) / static_cast<double>(length);
     const int64_t drawn = std::llround(static_cast<double>(length) * std::pow(shortest, random.uniform()));
-    const Slice slice = on_random_strand(genome_, samplers_[label].sample(random, drawn, task_.max_n), random);
-    return {readout() == Readout::last ? slice.without_final_ns() : slice, label};
+    Sample sample = training_.draw(random, label, drawn);
+    if (readout() == Readout::last) sample.slice = sample.slice.without_final_ns();
+    return sample;
   }
 
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const override {
@@ -55,17 +59,19 @@ class ClassObjective : public Objective {
     std::vector<size_t> labels;
     int64_t skipped = 0;
     for (size_t label = 0; label < valid_.size(); ++label) {
-      const auto more = io::tile_windows(genome_, valid_[label], length, task_.max_n, most_bases / std::ssize(valid_));
+      const auto more =
+          io::tile_windows(genome_, valid_[label], length, task_.reads.max_n, most_bases / std::ssize(valid_));
       skipped += more.too_many_ns;
       windows.insert(windows.end(), more.windows.begin(), more.windows.end());
       labels.resize(windows.size(), label);
     }
-    Confusion confusion(task_.classes);
+    Confusion confusion(task_.files.classes);
     size_t done = 0;
     run_engine(model, runtime, {.output = Output::class_logits, .pool = task_.pool}, window_queries(genome_, windows),
                [&](auto results) {
                  for (const auto& result : results) {
-                   const auto chances = result->class_probabilities();
+                   auto chances = result->class_probabilities();
+                   chances.resize(valid_.size());
                    confusion.add(labels[done++], std::max_element(chances.begin(), chances.end()) - chances.begin());
                  }
                });
@@ -75,14 +81,27 @@ class ClassObjective : public Objective {
             fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
                         confusion.accuracy(), confusion.mean_recall(), done, length,
                         skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped)),
+            {{"confusion.tsv", confusion.tsv()}},
             {{"confusion.tsv", confusion.tsv()}}};
+  }
+
+  void finish(models::Model& model, const Runtime& runtime, int64_t bases, Validation& validation) const override {
+    // With one class, always naming it would pass for perfect.
+    if (held_out_.classes_present() > 1) calibrate(model, runtime, held_out_, bases);
+    const models::Calibration& calibration = model.card.both_strands;
+    if (calibration.lengths.empty()) {
+      io::warn("too little was held out to calibrate the model's confidence");
+      return;
+    }
+    validation.reports["calibration.tsv"] = calibration_tsv(calibration);
+    validation.shown.emplace_back("held-out reads after calibration", calibration_tsv(calibration, kDefaultConfidence));
   }
 
  private:
   [[nodiscard]] std::vector<io::Intervals> by_class(const io::Intervals& intervals) const {
-    std::vector<io::Intervals> result(task_.classes.size());
+    std::vector<io::Intervals> result(task_.files.classes.size());
     for (const io::Interval& interval : intervals) {
-      result[task_.file_classes[genome_.contigs[interval.contig].file]].push_back(interval);
+      result[task_.files.files[genome_.contigs[interval.contig].file].label].push_back(interval);
     }
     return result;
   }
@@ -90,7 +109,7 @@ class ClassObjective : public Objective {
   const io::Genome& genome_;
   ClassTask task_;
   std::vector<io::Intervals> valid_;
-  std::vector<io::WindowSampler> samplers_;
+  ReadSimulator training_, held_out_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "pipelines/confusion.hpp"
+#include "pipelines/finetune/confusion.hpp"
 
 #include <fmt/format.h>
 

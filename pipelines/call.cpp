@@ -1,0 +1,23 @@
+#include "pipelines/call.hpp"
+
+#include <algorithm>
+
+namespace dnamamba::pipelines {
+
+Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold) {
+  std::vector<double> own(taxonomy.size());
+  for (size_t label = 0; label < taxonomy.class_count(); ++label)
+    own[io::Taxonomy::of_class(label)] = probabilities[label];
+  const std::vector<double> sums = taxonomy.clade_sums(std::move(own));
+  const auto reaches = [&](size_t taxon) { return sums[taxon] >= threshold; };
+
+  Call call;
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
+    const auto& children = taxonomy.children(taxon);
+    if (!reaches(taxon) || std::any_of(children.begin(), children.end(), reaches)) continue;
+    if (call.taxon == io::Taxonomy::kRoot || sums[taxon] > call.confidence) call = {taxon, sums[taxon]};
+  }
+  return call;
+}
+
+}  // namespace dnamamba::pipelines

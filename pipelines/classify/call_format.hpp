@@ -1,0 +1,15 @@
+// The line that each read gets. docs/classify.md defines the columns.
+#pragma once
+
+#include "pipelines/classify/verdict.hpp"
+#include "pipelines/inference.hpp"
+
+namespace dnamamba::pipelines {
+
+// None for a format without a header.
+std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy);
+
+std::string call_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
+                      const Verdict& verdict);
+
+}  // namespace dnamamba::pipelines

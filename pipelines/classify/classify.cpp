@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "io/error.hpp"
+#include "io/files.hpp"
+#include "pipelines/classify/sample_outputs.hpp"
+#include "pipelines/model_source.hpp"
+#include "pipelines/table_job.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& samples) {
+  std::vector<std::string> inputs, outputs;
+  for (const ReadSample& sample : samples) {
+    inputs.insert(inputs.end(), sample.inputs.begin(), sample.inputs.end());
+    for (const std::string& output : sample.outputs()) outputs.push_back(output);
+  }
+  inputs.push_back(options.samples);
+  check_paths(options.inference.model, inputs, options.inference.reference, outputs);
+}
+
+}  // namespace
+
+void classify(const ClassifyOptions& options) {
+  const InferenceOptions& inference = options.inference;
+  const std::vector<ReadSample> samples = list_samples(options);
+  check_files(options, samples);
+  const Runtime runtime(inference.common);
+  const models::Model model = open_model(inference.model, runtime);
+  const models::Card& card = model.card;
+  if (card.classes.empty())
+    throw Error(fmt::format("{}: it has no class head; train one with `dnamamba finetune`", inference.model));
+  const EngineSettings settings = choose_engine_settings(inference, card, runtime, Output::class_logits, card.pool);
+  const Judge judge{card.taxonomy(), settings.both_strands ? card.both_strands : card.forward_strand,
+                    options.confidence, inference.window.has_value()};
+  if (!judge.calibration.lengths.empty() && settings.context != card.context)
+    io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
+  const ReadSelection selection(options, judge.taxonomy);
+  if (!options.outdir.empty()) io::make_output_folder(options.outdir);
+
+  for (const ReadSample& sample : samples) {
+    if (!options.samples.empty()) io::note("sample " + sample.name);
+    io::FragmentReader reader(sample.inputs, sample.pairing, inference.reference,
+                              sample.reads.empty() ? io::Originals::dropped : io::Originals::kept);
+    SampleOutputs outputs(options, sample, judge, selection, runtime.threads());
+    const QuerySource queries = fragment_queries(reader, inference.window);
+    run_engine(model, runtime, settings, options.no_screen ? queries : screened(queries, judge.windows),
+               [&](auto results) { outputs.add(results); });
+    outputs.commit(reader);
+  }
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,78 @@
+#include "pipelines/classify/sample_outputs.hpp"
+
+#include <fmt/format.h>
+
+#include "io/files.hpp"
+#include "io/units.hpp"
+#include "pipelines/classify/call_format.hpp"
+#include "pipelines/classify/html_report.hpp"
+#include "pipelines/classify/reports.hpp"
+
+namespace dnamamba::pipelines {
+
+SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
+                             const ReadSelection& selection, int64_t threads)
+    : options_(options),
+      sample_(sample),
+      selection_(selection),
+      composition_(judge),
+      calls_(sample.calls, call_columns(options, judge.taxonomy)) {
+  if (!sample.report.empty()) report_.emplace(sample.report);
+  if (!sample.html.empty()) html_.emplace(sample.html);
+  if (!sample.reads.empty())
+    reads_.emplace(sample.reads, sample.second_reads,
+                   io::BamOptions{DNAMAMBA_VERSION, threads, sample.inputs.size() > 1});
+}
+
+void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
+  const Judge& judge = composition_.judge();
+  std::vector<Verdict> verdicts(results.size());
+  calls_.add(results, [&](size_t i) {
+    verdicts[i] = judge(*results[i]);
+    return call_line(options_, judge.taxonomy, results[i]->query, verdicts[i]);
+  });
+  for (size_t i = 0; i < results.size(); ++i) {
+    composition_.add(verdicts[i]);
+    if (reads_) copy_read(*results[i]->query.origin, verdicts[i].call);
+  }
+}
+
+void SampleOutputs::copy_read(const io::Fragment& fragment, Call call) {
+  if (selection_.is_ambiguous(call.taxon)) ++ambiguous_;
+  if (!selection_.keeps(call.taxon)) return;
+  ++copied_;
+  std::optional<io::CallTags> tags;
+  if (!selection_.filters()) {
+    const io::Taxonomy& taxonomy = composition_.judge().taxonomy;
+    tags = {taxonomy.label(call.taxon), taxonomy.number(call.taxon)};
+    if (call.taxon != io::Taxonomy::kRoot) tags->confidence = call.confidence;
+  }
+  reads_->write(fragment, tags);
+}
+
+void SampleOutputs::commit(const io::FragmentReader& reader) {
+  reader.log_summary();
+  if (report_) report_->write(kraken_report(composition_));
+  if (html_) html_->write(html_report(composition_, sample_.name, io::plain_name(options_.inference.model)));
+  if (reads_) reads_->commit(reader.sam_header());
+  if (report_) report_->commit();
+  if (html_) html_->commit();
+  calls_.commit();
+  if (reads_) log_copies(reader.counts());
+  if (composition_.outcomes().total() > 0) io::note(composition_summary(composition_));
+}
+
+void SampleOutputs::log_copies(const io::AlignmentCounts& counts) const {
+  std::string message =
+      fmt::format("wrote {} of {} to {}", copied_, io::count_of(composition_.outcomes().total(), "read"),
+                  sample_.reads == "-" ? "stdout" : sample_.reads);
+  if (ambiguous_ > 0) {
+    message += fmt::format("; {} were unclassified or called above the taxon, and were {}", ambiguous_,
+                           options_.keep_ambiguous.value_or(false) ? "kept" : "dropped (--ambiguous keep keeps them)");
+  }
+  io::note(message);
+  if (counts.skipped_secondary + counts.skipped_supplementary > 0)
+    io::warn("secondary and supplementary alignments are not copied to --reads-out");
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "io/reads_writer.hpp"
+#include "pipelines/classify/composition.hpp"
+#include "pipelines/classify/read_selection.hpp"
+#include "pipelines/classify/samples.hpp"
+#include "pipelines/row_writer.hpp"
+
+namespace dnamamba::pipelines {
+
+// All the files of one sample. They are opened at once, and none appears before `commit`.
+class SampleOutputs {
+ public:
+  // The arguments must outlive this.
+  SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
+                const ReadSelection& selection, int64_t threads);
+
+  void add(std::span<const std::shared_ptr<Result>> results);
+  // Also logs the sample's summary.
+  void commit(const io::FragmentReader& reader);
+
+ private:
+  void copy_read(const io::Fragment& fragment, Call call);
+  void log_copies(const io::AlignmentCounts& counts) const;
+
+  const ClassifyOptions& options_;
+  const ReadSample& sample_;
+  const ReadSelection& selection_;
+  Composition composition_;
+  RowWriter calls_;
+  std::optional<io::OutputFile> report_, html_;
+  std::optional<io::ReadsWriter> reads_;
+  int64_t copied_ = 0, ambiguous_ = 0;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,31 @@
+#include "pipelines/classify/verdict.hpp"
+
+#include <algorithm>
+
+#include "pipelines/fragment_queries.hpp"
+
+namespace dnamamba::pipelines {
+
+Verdict Judge::operator()(const Result& result) const {
+  const io::Fragment& fragment = *result.query.origin;
+  const int64_t whole = fragment.first.bases.size() + (fragment.second ? fragment.second->bases.size() : 0);
+  Verdict verdict{.reason = missing_reason(result),
+                  .length = windows ? result.length() : whole,
+                  .judged_bases = result.known_bases()};
+  if (!verdict.reason.empty()) return verdict;
+
+  std::vector<double>& probabilities = verdict.probabilities = result.class_probabilities();
+  models::sharpen(probabilities, calibration.scale(verdict.judged_bases));
+  const bool is_likely_random = probabilities.size() > taxonomy.class_count() && probabilities.back() > 0.5;
+  probabilities.resize(taxonomy.class_count());
+  verdict.best_class = std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin();
+  if (threshold > 0 && !result.query.artefact.empty()) {
+    verdict.reason = result.query.artefact;
+    return verdict;
+  }
+  verdict.call = call_taxon(taxonomy, probabilities, threshold);
+  if (verdict.call.taxon == io::Taxonomy::kRoot) verdict.reason = is_likely_random ? "random" : "low_confidence";
+  return verdict;
+}
+
+}  // namespace dnamamba::pipelines

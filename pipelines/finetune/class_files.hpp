@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/bed.hpp"
+#include "io/taxonomy.hpp"
+#include "pipelines/training.hpp"
+
+namespace dnamamba::pipelines {
+
+// Which files hold which classes.
+struct ClassFiles {
+  struct File {
+    std::string path;
+    size_t label = 0;
+    size_t genome = 0;             // within its class; files that share one are drawn by their size
+    std::optional<io::Part> part;  // where all of the file has one
+  };
+
+  std::vector<std::string> classes;
+  std::vector<io::Taxon> taxa;  // what the sheet says of classes and their ancestors
+  std::vector<File> files;      // those of --valid come last
+};
+
+// From --class or --samples, and --valid.
+ClassFiles list_class_files(const FinetuneOptions& options);
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "pipelines/slice.hpp"
+
+namespace dnamamba::pipelines {
+
+struct Sample {
+  Slice slice;
+  int64_t label = 0;
+  std::shared_ptr<const io::Bases> owner;  // of bases that were made for it
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,96 @@
+#include "tests/commands/tree_model.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+using testing::HasSubstr;
+
+class ReadsOut : public WithTreeModel {
+ protected:
+  [[nodiscard]] std::string copied(const std::string& arguments) const {
+    return succeed(classify(arguments + " -o /dev/null --reads-out -"));
+  }
+
+  // A pair whose second mate comes first and lies on the reverse strand, and a single read.
+  [[nodiscard]] std::string aligned() const {
+    const auto record = [](const std::string& start, const std::string& letters) {
+      return start + "\t100M\t=\t1\t0\t" + letters + '\t' + std::string(99, 'I') + "#\tRG:Z:g\tML:B:C,1,2\n";
+    };
+    return record("p\t145\tchr\t201\t60", at_letters_) + record("p\t97\tchr\t1\t60", at_letters_) +
+           record("s\t0\tchr\t5\t60", gc_letters_);
+  }
+
+  std::string header_ = "@HD\tVN:1.6\tSO:unsorted\n@SQ\tSN:chr\tLN:999\n@RG\tID:g\n";
+};
+
+TEST_F(ReadsOut, KeepAndDropFollowTheTree) {
+  EXPECT_EQ(copied("reads.fq --keep at-rich"), at_);
+  EXPECT_EQ(copied("reads.fq --drop 10"), gc_);
+  EXPECT_EQ(copied("reads.fq --drop 10 --ambiguous keep"), gc_ + gap_);
+  EXPECT_EQ(copied("reads.fq --keep one --ambiguous keep"), at_ + gap_);
+  EXPECT_EQ(copied("reads.fq --keep 10 --confidence 0"), at_);
+  EXPECT_EQ(copied("reads.fq --keep unclassified --keep 10"), at_ + gap_);
+  const Run run = shell(classify("reads.fq --drop one --reads-out o.fq"));
+  EXPECT_EQ(read("o.fq"), gc_);
+  EXPECT_THAT(run.err, HasSubstr("wrote 1 of 3 reads to o.fq; 2 were unclassified or called above the taxon"));
+}
+
+TEST_F(ReadsOut, LettersAndHeadersStayAsTheyWere) {
+  write("in.fa", "\xef\xbb\xbf>a\tb  c\r\nacgRu\r\n" + at_letters_ + "\r\n");
+  EXPECT_EQ(copied("in.fa --keep 10"), ">a\tb  c\nacgRu" + at_letters_ + '\n');
+  EXPECT_THAT(shell(classify("in.fa --keep 10 --reads-out o.fq")).err, HasSubstr("warning: 1 read had no qualities"));
+  EXPECT_EQ(read("o.fq"), "@a\tb  c\nacgRu" + at_letters_ + "\n+\n" + std::string(105, '"') + '\n');
+}
+
+TEST_F(ReadsOut, MatesStayTogether) {
+  const std::string first = fastq("p/1 x", at_letters_), second = fastq("p/2 y", "NNNN");
+  write("1.fq", gc_ + first);
+  write("2.fq", gc_ + second);
+  succeed(classify("--paired 1.fq 2.fq --keep 10 --reads-out a.fq.gz --reads-out2 b.fq.zst"));
+  EXPECT_EQ(succeed("gzip -dc a.fq.gz; echo; zstd -dc b.fq.zst"), first + '\n' + second);
+  EXPECT_EQ(copied("--paired 1.fq 2.fq --keep 10"), first + second);
+  succeed(classify("--paired 1.fq 2.fq --keep 10 --reads-out p.bam"));
+  EXPECT_EQ(succeed("samtools view p.bam | cut -f 1,2,12"), "p\t77\tCO:Z:x\np\t141\tCO:Z:y\n");
+  expect_refusal(classify("reads.fq --keep 10 --reads-out a.fq --reads-out2 b.fq"), 1, "'at' has no mate");
+  EXPECT_FALSE(exists("a.fq"));
+}
+
+TEST_F(ReadsOut, AlignmentsKeepEveryField) {
+  write("in.sam", header_ + aligned());
+  succeed("samtools view -b in.sam > in.bam; " + classify("in.bam --keep 10 --reads-out o.bam"));
+  EXPECT_EQ(succeed("samtools quickcheck o.bam; samtools view o.bam | sort"),
+            succeed("samtools view in.bam | grep ^p | sort"));
+  EXPECT_THAT(succeed("samtools view -H o.bam"), testing::AllOf(HasSubstr(header_), HasSubstr("PN:dnamamba")));
+  succeed(classify("in.bam --keep 10 --reads-out o.fq"));
+  EXPECT_EQ(read("o.fq"), succeed("samtools fastq -N -T RG,ML in.bam | head -8"));
+}
+
+TEST_F(ReadsOut, WithoutAFilterEveryReadIsTagged) {
+  succeed(classify("reads.fq --reads-out once.bam"));
+  succeed(classify("once.bam --reads-out twice.bam"));
+  EXPECT_EQ(succeed("samtools view twice.bam | cut -f 1,12- | sed 's/yc:f:.*/yc/'"),
+            "at\tCO:Z:lane=1\tyl:Z:AT-rich\tyt:i:10\tyc\ngc\tCO:Z:lane=2\tyl:Z:" + std::string(kOddName) +
+                "\tyt:i:2000000003\tyc\ngap\tyl:Z:unclassified\tyt:i:0\n");
+  EXPECT_EQ(succeed("samtools fastq twice.bam"), succeed("sed 's/ lane=.//' reads.fq"));
+}
+
+TEST_F(ReadsOut, AnEmptySampleGivesAValidBam) {
+  write("empty.sam", header_);
+  succeed(classify("empty.sam --reads-out o.bam; samtools quickcheck o.bam"));
+  EXPECT_THAT(succeed("samtools view -h o.bam"), HasSubstr("@RG\tID:g"));
+  EXPECT_EQ(succeed(classify("- --reads-out none.bam -o /dev/null; samtools view -c none.bam")), "0\n");
+}
+
+TEST_F(ReadsOut, AFailedRunLeavesNothingThatLooksFinished) {
+  write("in.sam", header_ + aligned());
+  write("other.sam", "@SQ\tSN:chr\tLN:5000\n" + aligned());
+  expect_refusal(classify("in.sam other.sam --report r --reads-out o.bam"), 1, "samtools merge");
+  expect_refusal("grep -v ^@ in.sam | " + classify("- --reads-out o.bam"), 1, "no @SQ line");
+  expect_refusal(classify("in.sam --reads-out /dev/full"), 1, "No space left");
+  EXPECT_FALSE(exists("o.bam") || exists("r"));
+  EXPECT_EQ(shell(classify("in.sam other.sam -o /dev/null --reads-out - > stream.bam")).code, 1);
+  EXPECT_NE(shell("samtools quickcheck stream.bam").code, 0);
+}
+
+}  // namespace
+}  // namespace dnamamba::test
