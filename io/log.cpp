@@ -16,11 +16,11 @@ std::atomic<bool> is_quiet = false;
 bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 // A file's bytes can reach a message, and must not drive the terminal.
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text, bool one_line = true) {
   std::string shown;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
-    if ((byte < ' ' && letter != '\n') || byte == 0x7f) {
+    if ((byte < ' ' && (one_line || letter != '\n')) || byte == 0x7f) {
       shown += fmt::format("\\x{:02x}", byte);
     } else {
       shown += letter;
@@ -43,7 +43,7 @@ void write(const std::string& text, bool is_progress_line) {
 void set_quiet(bool quiet) { is_quiet = quiet; }
 
 void note(std::string_view message) {
-  if (!is_quiet) write(printable(message) + '\n', false);
+  if (!is_quiet) write(printable(message, /*one_line=*/false) + '\n', false);
 }
 
 void warn(std::string_view message) { write("warning: " + printable(message) + '\n', false); }

@@ -10,6 +10,7 @@
 
 #include "io/error.hpp"
 #include "io/line_reader.hpp"
+#include "io/log.hpp"
 #include "io/text.hpp"
 
 namespace dnamamba::io {
@@ -128,12 +129,18 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
   for (const std::string& column : columns) {
     if (is_wanted(column) && std::count(columns.begin(), columns.end(), column) > 1)
       fail({lines.number()}, fmt::format("two columns are named '{}'; rename one", column));
+    if (!is_wanted(column) && !column.empty()) note(fmt::format("{}: the column '{}' is not used", name_, column));
   }
 
   RowParser parser(header->separator);
   Row row;
   while (const auto line = lines.next()) {
-    if (row.line == 0 && line->starts_with('#')) continue;
+    if (row.line == 0 && line->starts_with('#')) {
+      if (line->find(header->separator) != std::string_view::npos)
+        warn(fmt::format("{}: line {} is skipped as a comment; if it is a row, quote its first cell", name_,
+                         lines.number()));
+      continue;
+    }
     if (row.line == 0) row.line = lines.number();
     const auto cells = parser.add_line(*line);
     if (!cells) continue;

@@ -1,10 +1,14 @@
 #include "pipelines/finetune/calibrate.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "io/log.hpp"
 #include "pipelines/engine.hpp"
 #include "pipelines/finetune/calibration_fit.hpp"
+#include "pipelines/finetune/confusion.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -22,6 +26,25 @@ std::vector<Sample> draw_reads(const ReadSimulator& held_out, int64_t length, in
     bases += reads.emplace_back(held_out.draw(random, label, length)).slice.length();
   }
   return 4 * bases >= 3 * length * count ? reads : std::vector<Sample>();
+}
+
+// Its mistakes flatten the probabilities of every class.
+void warn_of_unrecognised_class(const std::vector<Prediction>& reads, const std::vector<std::string>& classes) {
+  constexpr int64_t kFewestToTell = 20;
+  Confusion confusion(classes);
+  for (const auto& [label, probabilities] : reads) {
+    const auto first = probabilities.begin();
+    if (label < classes.size()) confusion.add(label, std::max_element(first, first + std::ssize(classes)) - first);
+  }
+  for (size_t label = 0; label < classes.size(); ++label) {
+    if (confusion.total(label) < kFewestToTell ||
+        confusion.recall(label) >= 1 / static_cast<double>(2 * classes.size()))
+      continue;
+    io::warn(fmt::format(
+        "the held-out part of '{}' is hardly ever recognised, which lowers every confidence; train longer, or "
+        "give it the split `train` in a sheet to calibrate without it",
+        classes[label]));
+  }
 }
 
 void add_length(models::Model& model, const Runtime& runtime, const std::vector<Sample>& reads, int64_t length) {
@@ -44,6 +67,7 @@ void add_length(models::Model& model, const Runtime& runtime, const std::vector<
           forward.push_back({static_cast<size_t>(read.label), result->class_probabilities()});
         }
       });
+  if (length <= card.context && 2 * length > card.context) warn_of_unrecognised_class(both, card.classes);
   const io::Taxonomy taxonomy = card.taxonomy();
   card.both_strands.lengths.push_back(fit_calibration(both, length, taxonomy));
   card.forward_strand.lengths.push_back(fit_calibration(forward, length, taxonomy));

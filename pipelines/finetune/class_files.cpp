@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 
 #include "io/error.hpp"
+#include "io/log.hpp"
 #include "io/sheet.hpp"
 #include "io/text.hpp"
 #include "models/card.hpp"
@@ -117,6 +119,19 @@ class TaxonNotes {
   std::map<std::string, std::string> spellings_;
 };
 
+// A misspelt parent would silently start a branch of its own.
+void warn_of_stray_parents(const io::Sheet& sheet, const io::Taxonomy& taxonomy,
+                           const std::vector<io::Taxon>& described) {
+  if (described.size() == taxonomy.class_count()) return;
+  std::set<std::string_view> with_rows;
+  for (const io::Taxon& taxon : described) with_rows.insert(taxon.name);
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
+    if (!with_rows.contains(taxonomy[taxon].name))
+      io::warn(fmt::format("{}: the parent '{}' has no row, unlike others, so it hangs from the root", sheet.name(),
+                           taxonomy[taxon].name));
+  }
+}
+
 ClassFiles from_sheet(const std::string& path) {
   const io::Sheet sheet(path, {"class", "file"}, {"parent", "taxid", "rank", "genome", "split"});
   ClassFiles listed;
@@ -137,7 +152,7 @@ ClassFiles from_sheet(const std::string& path) {
   try {
     if (listed.classes.size() < 2 || listed.classes.size() > models::kMostClasses)
       throw Error(fmt::format("it must give files for 2 to {} classes", models::kMostClasses));
-    std::ignore = io::Taxonomy(listed.classes, listed.taxa);
+    warn_of_stray_parents(sheet, {listed.classes, listed.taxa}, listed.taxa);
   } catch (const Error& failure) {
     throw Error(fmt::format("{}: {}", sheet.name(), failure.what()));
   }

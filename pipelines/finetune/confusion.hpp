@@ -14,6 +14,8 @@ class Confusion {
 
   void add(size_t truth, size_t call) { ++calls_[truth][call]; }
 
+  [[nodiscard]] int64_t total(size_t truth) const;
+  [[nodiscard]] double recall(size_t truth) const;
   [[nodiscard]] double accuracy() const;
   // Over the classes that occurred.
   [[nodiscard]] double mean_recall() const;
@@ -23,8 +25,6 @@ class Confusion {
 
  private:
   [[nodiscard]] int64_t count(size_t truth, size_t call) const;
-  [[nodiscard]] int64_t total(size_t truth) const;
-  [[nodiscard]] double recall(size_t truth) const;
 
   std::vector<std::string> classes_;
   std::vector<std::map<size_t, int64_t>> calls_;

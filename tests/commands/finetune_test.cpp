@@ -107,12 +107,22 @@ TEST_F(Finetune, SimulatedReadsResumeExactly) {
   EXPECT_THAT(succeed("dnamamba info -m finetuned"), HasSubstr("name=a parent=x"));
 }
 
+TEST_F(Finetune, WarnsOfWhatMayBeASlip) {
+  write("odd.fa", ">odd\n" + random_dna(9000, 5, 0.2) + random_dna(1000, 6, 0.8));
+  write("s.csv", "class,file,parent,taxon\na,odd.fa,x\n#2,at.fa\ng,gc.fa,x.\nx\n");
+  EXPECT_THAT(shell(finetune("--samples s.csv --tokens 60k")).err,
+              testing::AllOf(HasSubstr("the column 'taxon' is not used"), HasSubstr("line 3 is skipped as a comment"),
+                             HasSubstr("the parent 'x.' has no row"), HasSubstr("'a' is hardly ever recognised"),
+                             testing::Not(HasSubstr("'g' is hardly"))));
+}
+
 TEST_F(Finetune, ASheetsFaultsAreNamedWithTheirLines) {
   for (const auto& [rows, message] : {std::pair{"b,gc.fa,,9.6E+03", "line 3: '9.6E+03' is not a taxid"},
                                       {",gc.fa", "line 3: its class is empty"},
                                       {"A,gc.fa", "line 3: 'A' differs from 'a' only in case"},
                                       {"a,gc.fa,y", "line 3: the parent of 'a' is y here and x in an earlier row"},
                                       {"b\xe9,gc.fa", "must be UTF-8"},
+                                      {"\"b\nc\",gc.fa", "'b\\x0ac' must be UTF-8 without tabs or line breaks"},
                                       {"a,gc.fa", "s.csv: it must give files for 2 to"},
                                       {"x,gc.fa", "s.csv: 'x' has genomes and is the parent of 'a'"}}) {
     write("s.csv", std::string("class,file,parent,taxid\na,at.fa,x,5\n") + rows);
