@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "io/error.hpp"
+#include "io/found_text.hpp"
 #include "io/original.hpp"
 #include "io/units.hpp"
 
@@ -21,15 +22,6 @@ namespace dnamamba::io {
 namespace {
 
 constexpr int64_t kUnknownLength = std::numeric_limits<int32_t>::max();
-
-// Runs an htslib look-up that fills a kstring; empty if it finds nothing.
-template <class Find>
-std::string found_text(const Find& find) {
-  kstring_t text = KS_INITIALIZE;
-  const bool found = find(&text) == 0;
-  const Owned<char, std::free> owner(text.s);
-  return found && text.s != nullptr ? text.s : "";
-}
 
 void reverse_complement(std::string& letters) {
   std::reverse(letters.begin(), letters.end());

@@ -68,19 +68,30 @@ Range between_adapters(std::span<const Token> tokens) {
       insert.start = std::max(insert.start, end + offset);
     }
   }
-  return insert;
+  if (insert.start <= insert.end) return insert;
+  // Adapters that join two molecules leave one on each side.
+  const Range before{0, insert.end}, after{insert.start, std::ssize(tokens)};
+  if (before.length() == after.length()) return {};
+  return before.length() > after.length() ? before : after;
 }
 
-// A run of one base from `first` on, in which up to one in eight may be another.
+// A run of one base from `first` on, in which up to one in eight may be another. N counts for neither.
 template <class Iterator>
-int64_t tail_length(Iterator first, int64_t room, Token base) {
-  constexpr int64_t kMissCost = 7;
-  int64_t score = 0, best_score = 0, length = 0;
-  for (int64_t at = 0; at < room && score >= best_score - 2 * kMissCost; ++at) {
-    score += first[at] == base ? 1 : -kMissCost;
-    if (score > best_score) best_score = score, length = at + 1;
+int64_t tail_length(const Iterator& first, int64_t room, Token base) {
+  constexpr int64_t kMissCost = 7, kMostMissesInARow = 8;
+  int64_t score = 0, best_score = 0, matches = 0, length = 0;
+  for (int64_t at = 0; at < room && score >= best_score - kMostMissesInARow * kMissCost; ++at) {
+    if (first[at] == base) {
+      ++matches;
+      ++score;
+    } else if (first[at] != kTokenN) {
+      score -= kMissCost;
+    }
+    if (score <= best_score) continue;
+    best_score = score;
+    if (matches >= kShortestTail) length = at + 1;
   }
-  return length >= kShortestTail ? length : 0;
+  return length;
 }
 
 bool is_one_base(const Bases& bases, Range range) {

@@ -10,6 +10,7 @@
 
 #include "io/error.hpp"
 #include "io/files.hpp"
+#include "io/found_text.hpp"
 #include "io/line_reader.hpp"
 #include "io/original.hpp"
 
@@ -25,7 +26,11 @@ bool covers(sam_hdr_t* ours, sam_hdr_t* theirs) {
     }
   }
   for (int group = 0; group < sam_hdr_count_lines(theirs, "RG"); ++group) {
-    if (sam_hdr_line_index(ours, "RG", sam_hdr_line_name(theirs, "RG", group)) < 0) return false;
+    const char* id = sam_hdr_line_name(theirs, "RG", group);
+    const auto line_in = [&](sam_hdr_t* header) {
+      return found_text([&](kstring_t* to) { return sam_hdr_find_line_id(header, "RG", "ID", id, to); });
+    };
+    if (line_in(ours) != line_in(theirs)) return false;
   }
   return true;
 }

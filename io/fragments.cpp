@@ -38,7 +38,10 @@ std::optional<Fragment> FragmentReader::next() {
   if (pairing_ == Pairing::two_files) return next_from_two_files();
   while (source_.reader || opened_ < paths_.size()) {
     if (!source_.reader) source_ = open_next();
-    if (auto fragment = next_in_file()) return fragment;
+    if (auto fragment = next_in_file()) {
+      fragment->sam_header = sam_header_;
+      return fragment;
+    }
   }
   return std::nullopt;
 }

@@ -14,6 +14,7 @@ namespace dnamamba::io {
 struct Fragment {
   Record first;
   std::optional<Record> second;
+  std::shared_ptr<sam_hdr_t> sam_header;  // the reader's, as it then stood
 };
 
 enum class Pairing : uint8_t {

@@ -35,13 +35,15 @@ std::string misread(const std::string& letters, const Profile& profile, Random& 
     const bool repeats = at > 0 && letters[at - 1] == letter;
     const double here = rate * (1 - profile.rise + step * static_cast<double>(at));
     const double indels = here * (repeats ? profile.homopolymer_factor : 1);
-    double draw = letter == 'N' ? 1 : random.uniform();
-    if ((draw -= here * (1 - profile.insertions - profile.deletions)) < 0) {
+    const double substituted = here * (1 - profile.insertions - profile.deletions);
+    const double inserted = substituted + indels * profile.insertions, deleted = inserted + indels * profile.deletions;
+    const double draw = letter == 'N' ? 1 : random.uniform();
+    if (draw < substituted) {
       read += kLetters[(kLetters.find(letter) + 1 + random.below(3)) % 4];
-    } else if ((draw -= indels * profile.insertions) < 0) {
+    } else if (draw < inserted) {
       read += letter;
       read += repeats ? letter : kLetters[random.below(4)];
-    } else if (draw >= indels * profile.deletions) {
+    } else if (draw >= deleted) {
       read += letter;
     }
   }

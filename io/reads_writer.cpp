@@ -45,7 +45,7 @@ ReadsFormat reads_format(const std::string& path) {
   if (ends_in({".gz", ".bgz", ".zst"})) name = name.stem();
   if (ends_in({".fa", ".fasta", ".fna"})) return ReadsFormat::fasta;
   if (ends_in({".fq", ".fastq"})) return ReadsFormat::fastq;
-  if (ends_in({".bam", ".sam", ".cram", ".bz2", ".xz"}) || name != lower_case(path))
+  if (ends_in({".bam", ".sam", ".cram", ".bz2", ".xz", ".gzip", ".zstd", ".zip"}) || name != lower_case(path))
     throw UsageError(fmt::format("{}: name reads .bam, or .fastq or .fasta, perhaps with .gz or .zst", path));
   return ReadsFormat::as_input;
 }
@@ -55,8 +55,9 @@ ReadsWriter::Output::Output(const std::string& path)
       file(path, format == ReadsFormat::fasta || format == ReadsFormat::fastq ? OutputFile::Encoding::by_name
                                                                               : OutputFile::Encoding::none) {}
 
-ReadsWriter::ReadsWriter(const std::string& path, const std::string& mate_path, BamOptions bam_options)
+ReadsWriter::ReadsWriter(const std::string& path, const std::string& mate_path, BamOptions bam_options, bool tagged)
     : first_(path), bam_options_(std::move(bam_options)) {
+  if (tagged) first_.format = ReadsFormat::bam;
   if (!mate_path.empty()) second_.emplace(mate_path);
 }
 
@@ -69,12 +70,14 @@ void ReadsWriter::write(const Fragment& fragment, const std::optional<CallTags>&
   }
   const auto write_record = [&](const Record& record, int mate) {
     Output& output = second_ && mate == 2 ? *second_ : first_;
-    if (output.format == ReadsFormat::as_input) output.format = tags ? ReadsFormat::bam : format_of(*record.original);
+    if (output.format == ReadsFormat::as_input) output.format = format_of(*record.original);
     if (output.format != ReadsFormat::bam) {
       write_text(output, record, mate);
       return;
     }
-    if (!output.bam) output.bam.emplace(output.file, record.original->sam_header, bam_options_);
+    if (!output.bam)
+      output.bam.emplace(output.file, fragment.sam_header ? fragment.sam_header : record.original->sam_header,
+                         bam_options_);
     output.bam->write(record, fragment.first.id, mate, tags);
   };
   if (!fragment.second) {

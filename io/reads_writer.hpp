@@ -17,8 +17,8 @@ ReadsFormat reads_format(const std::string& path);
 // Copies fragments, which must hold their originals, into FASTA, FASTQ or BAM.
 class ReadsWriter {
  public:
-  // With a `mate_path`, every fragment must be a pair, and second mates go there.
-  ReadsWriter(const std::string& path, const std::string& mate_path, BamOptions bam_options);
+  // With a `mate_path`, every fragment must be a pair, and second mates go there. `tagged` reads need BAM.
+  ReadsWriter(const std::string& path, const std::string& mate_path, BamOptions bam_options, bool tagged);
 
   void write(const Fragment& fragment, const std::optional<CallTags>& tags);
   // If nothing was written, the input's SAM header, which may be null, still decides format and header.

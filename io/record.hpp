@@ -1,13 +1,13 @@
 #pragma once
 
+#include <htslib/sam.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "io/bases.hpp"
-
-struct sam_hdr_t;
 
 namespace dnamamba::io {
 

@@ -69,12 +69,22 @@ bool holds(const Cells& cells, const std::string& cell) {
   return std::find(cells.begin(), cells.end(), cell) != cells.end();
 }
 
-std::optional<Header> as_header(std::string_view line, const Cells& required) {
+// So that `FASTQ 1` and `fastq1` are `fastq_1`.
+std::string bare_name(std::string_view column) {
+  std::string name = lower_case(column);
+  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '-' || letter == '_' || letter == '.'; });
+  return name;
+}
+
+std::optional<Header> as_header(std::string_view line, const Cells& required, const Cells& wanted) {
   if (line.starts_with('#')) line.remove_prefix(1);
   for (const char separator : {'\t', ',', ';'}) {
-    Cells columns = RowParser(separator).add_line(lower_case(line)).value_or(Cells());
-    for (std::string& column : columns)
-      std::replace_if(column.begin(), column.end(), [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+    Cells columns = RowParser(separator).add_line(line).value_or(Cells());
+    for (std::string& column : columns) {
+      for (const std::string& name : wanted) {
+        if (bare_name(column) == bare_name(name)) column = name;
+      }
+    }
     if (std::all_of(required.begin(), required.end(), [&](const auto& name) { return holds(columns, name); }))
       return Header{separator, columns};
   }
@@ -112,8 +122,14 @@ std::string Sheet::Row::operator[](const std::string& column) const {
   return cell == cells.end() ? "" : cell->second;
 }
 
+std::string Sheet::Row::unless_missing(const std::string& column) const {
+  return (*this)[column] == "NA" ? "" : (*this)[column];
+}
+
 Sheet::Sheet(const std::string& path, const Cells& required, const Cells& optional)
     : path_(path), name_(input_name(path)) {
+  Cells wanted = required;
+  wanted.insert(wanted.end(), optional.begin(), optional.end());
   SheetLines lines(path);
   std::optional<Header> header;
   while (!header) {
@@ -122,14 +138,13 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
       throw Error(fmt::format("{}: expected a header with the columns {} (and any of {}), separated by tabs or commas",
                               name_, fmt::join(required, ", "), fmt::join(optional, ", ")));
     }
-    header = as_header(*line, required);
+    header = as_header(*line, required, wanted);
   }
   const Cells& columns = header->columns;
-  const auto is_wanted = [&](const std::string& column) { return holds(required, column) || holds(optional, column); };
   for (const std::string& column : columns) {
-    if (is_wanted(column) && std::count(columns.begin(), columns.end(), column) > 1)
+    if (holds(wanted, column) && std::count(columns.begin(), columns.end(), column) > 1)
       fail({lines.number()}, fmt::format("two columns are named '{}'; rename one", column));
-    if (!is_wanted(column) && !column.empty()) note(fmt::format("{}: the column '{}' is not used", name_, column));
+    if (!holds(wanted, column) && !column.empty()) note(fmt::format("{}: the column '{}' is not used", name_, column));
   }
 
   RowParser parser(header->separator);
@@ -147,7 +162,7 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
     for (size_t i = 0; i < cells->size(); ++i) {
       if ((*cells)[i].empty()) continue;
       if (i >= columns.size()) fail(row, "it has more cells than the header; quote a cell that holds the separator");
-      if (is_wanted(columns[i])) row.cells[columns[i]] = (*cells)[i];
+      if (holds(wanted, columns[i])) row.cells[columns[i]] = (*cells)[i];
     }
     if (!row.cells.empty()) rows_.push_back(std::move(row));
     row = {};
@@ -158,7 +173,7 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
 
 std::string Sheet::file(const Row& row, const std::string& column) const {
   namespace fs = std::filesystem;
-  std::string here = row[column];
+  std::string here = row.unless_missing(column);
   if (here.empty() || here == "-") return here;
   std::string beside = fs::path(path_).parent_path() / here;
   std::error_code absent;

@@ -12,10 +12,12 @@ class Sheet {
  public:
   struct Row {
     int64_t line = 0;
-    std::map<std::string, std::string> cells;  // by the column's name in lower case
+    std::map<std::string, std::string> cells;  // by the name that the column was asked for by
 
     // Empty if the sheet has no such column.
     [[nodiscard]] std::string operator[](const std::string& column) const;
+    // Also empty for NA, which R writes for an empty cell.
+    [[nodiscard]] std::string unless_missing(const std::string& column) const;
   };
 
   // The header is the first line that names every `required` column between tabs, commas or semicolons. Cells are

@@ -66,8 +66,8 @@ void Taxonomy::order_by_depth() {
   }
   deepest_first_.resize(size() - 1);
   std::iota(deepest_first_.begin(), deepest_first_.end(), 1);
-  std::stable_sort(deepest_first_.begin(), deepest_first_.end(),
-                   [&](size_t left, size_t right) { return depths[left] > depths[right]; });
+  std::sort(deepest_first_.begin(), deepest_first_.end(),
+            [&](size_t left, size_t right) { return std::pair(depths[left], right) > std::pair(depths[right], left); });
 }
 
 void Taxonomy::check_taxids() const {

@@ -43,7 +43,7 @@ class FusedCall {
 
   // Returns the stream.
   template <class Operation>
-  at::Tensor launch(const Operation& operation) const {
+  [[nodiscard]] at::Tensor launch(const Operation& operation) const {
     operands_.launch_on_gpu(operation);
     return stream_;
   }

@@ -19,6 +19,7 @@ Setter class_files(std::vector<pipelines::ClassFile>& target) {
 
 Setter read_errors(io::ReadErrors& target) {
   std::vector<std::pair<std::string, io::ReadErrors>> choices;
+  choices.reserve(io::kReadErrorNames.size());
   for (const std::string_view name : io::kReadErrorNames)
     choices.emplace_back(name, static_cast<io::ReadErrors>(choices.size()));
   return choice(target, choices);

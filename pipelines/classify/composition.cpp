@@ -47,8 +47,8 @@ std::vector<Composition::Clade> Composition::clades() const {
     }
     std::vector<size_t> children = judge_.taxonomy.children(clade.taxon);
     std::erase_if(children, [&](size_t child) { return calls[child] == 0; });
-    std::stable_sort(children.begin(), children.end(),
-                     [&](size_t left, size_t right) { return calls[left] > calls[right]; });
+    std::sort(children.begin(), children.end(),
+              [&](size_t left, size_t right) { return std::pair(calls[left], right) > std::pair(calls[right], left); });
     for (auto child = children.rbegin(); child != children.rend(); ++child)
       waiting.push_back({*child, clade.depth + 1, calls[*child], direct_calls_[*child], share(calls[*child])});
   }
@@ -66,10 +66,12 @@ void Composition::add_false_positives(Clade& clade) const {
     const double weight = share(by_calibrated_length_[bin]), here = rates[clade.taxon];
     const double held_out = static_cast<double>(at.reads) / static_cast<double>(judge_.taxonomy.class_count());
     rate += weight * here;
-    variance += weight * here * (1 - here) * (weight / held_out + share(1));
+    // A rate of 0 from a few reads is not certain.
+    const double smoothed = (here * held_out + 1) / (held_out + 2);
+    variance += weight * smoothed * (1 - smoothed) * (weight / held_out + share(1));
   }
   clade.false_positive_rate = rate;
-  clade.may_be_noise = clade.share <= rate + 2 * std::sqrt(variance);
+  clade.noise_ceiling = std::min(1.0, rate + 2 * std::sqrt(variance));
 }
 
 }  // namespace dnamamba::pipelines

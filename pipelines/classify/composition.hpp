@@ -26,7 +26,9 @@ class Composition {
     double share = 0;
     // The model's, for this sample's lengths. Empty if its card has none.
     std::optional<double> false_positive_rate;
-    bool may_be_noise = false;  // the share is within two standard errors of that rate, or below it
+    double noise_ceiling = 0;  // two standard errors above that rate
+
+    [[nodiscard]] bool may_be_noise() const { return share <= noise_ceiling; }
   };
 
   static constexpr size_t kConfidenceBins = 20;

@@ -66,9 +66,11 @@ std::string composition_section(const Composition& composition) {
         fmt::format(R"(<tr><th style="padding-left:{}em">{}{}</th><td>{}</td><td>{}</td><td>{}</td><td>{}</td>{}</tr>)"
                     "\n",
                     clade.depth - 1, io::html_text(taxonomy[clade.taxon].name),
-                    clade.may_be_noise ? R"( <span class="flag">&#9888; may be noise</span>)" : "",
+                    clade.may_be_noise() ? R"( <span class="flag">&#9888; may be noise</span>)" : "",
                     grouped(clade.calls), grouped(clade.direct_calls), percent(clade.share),
-                    clade.false_positive_rate ? percent(*clade.false_positive_rate) : "",
+                    clade.false_positive_rate
+                        ? percent(*clade.false_positive_rate) + " (up to " + percent(clade.noise_ceiling) + ")"
+                        : "",
                     bar_cell({leaf, clade.calls - leaf}, total));
   }
   std::string notes;
@@ -79,7 +81,8 @@ std::string composition_section(const Composition& composition) {
     notes +=
         clades[0].false_positive_rate
             ? "<p>The false-positive rate is the share that a taxon would get from a sample of the class most often "
-              "mistaken for it, at these lengths. A share within that rate may be noise. Organisms that the model "
+              "mistaken for it, at these lengths. In brackets it is two standard errors higher, and a share within "
+              "that may be noise. Organisms that the model "
               "does not know can give more.</p>"
             : "<p>The model has no false-positive rates, so nothing is flagged. Small shares may be noise.</p>";
   }

@@ -34,6 +34,14 @@ ReadSelection::ReadSelection(const ClassifyOptions& options, const io::Taxonomy&
       if (taxonomy.contains(named, taxon)) places_[taxon] = Place::inside;
     }
   }
+  if (!filters()) return;
+  // A call at a taxon whose classes are all named is not in doubt.
+  std::vector<int> unnamed(taxonomy.size());
+  for (size_t taxon = 1; taxonomy.is_class(taxon); ++taxon) unnamed[taxon] = places_[taxon] == Place::inside ? 0 : 1;
+  unnamed = taxonomy.clade_sums(unnamed);
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
+    if (unnamed[taxon] == 0) places_[taxon] = Place::inside;
+  }
 }
 
 bool ReadSelection::keeps(size_t call) const {

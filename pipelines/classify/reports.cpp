@@ -35,8 +35,9 @@ std::vector<bool> worth_showing(const std::vector<Composition::Clade>& clades) {
         i + 1 < clades.size() && clades[i + 1].depth > clades[i].depth && clades[i + 1].calls == clades[i].calls;
     if (!repeats_child) rows.push_back(i);
   }
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](size_t left, size_t right) { return clades[left].calls > clades[right].calls; });
+  std::sort(rows.begin(), rows.end(), [&](size_t left, size_t right) {
+    return std::pair(clades[left].calls, right) > std::pair(clades[right].calls, left);
+  });
   std::vector<bool> shown(clades.size());
   for (size_t i = 0; i < std::min(rows.size(), kMostRows); ++i) shown[rows[i]] = true;
   return shown;
@@ -84,8 +85,8 @@ std::string composition_summary(const Composition& composition) {
       continue;
     }
     add_row(clade.calls, depths_above.size(), composition.judge().taxonomy[clade.taxon].name);
-    if (clade.may_be_noise)
-      text += fmt::format("  (within its false-positive rate, {:.2f}%)", 100 * *clade.false_positive_rate);
+    if (clade.may_be_noise())
+      text += fmt::format("  (within its false-positive rate of up to {:.2f}%)", 100 * clade.noise_ceiling);
     depths_above.push_back(clade.depth);
   }
   if (hidden_taxa > 0) text += fmt::format("\n{:22}and {} more, which --report lists", "", hidden_taxa);

@@ -21,7 +21,7 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
   if (!sample.html.empty()) html_.emplace(sample.html);
   if (!sample.reads.empty())
     reads_.emplace(sample.reads, sample.second_reads,
-                   io::BamOptions{DNAMAMBA_VERSION, threads, sample.inputs.size() > 1});
+                   io::BamOptions{DNAMAMBA_VERSION, threads, sample.inputs.size() > 1}, !selection.filters());
 }
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {

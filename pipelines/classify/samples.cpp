@@ -8,6 +8,7 @@
 
 #include "io/error.hpp"
 #include "io/input_file.hpp"
+#include "io/log.hpp"
 #include "io/reads_writer.hpp"
 #include "io/sheet.hpp"
 
@@ -18,6 +19,11 @@ namespace fs = std::filesystem;
 
 void refuse_if(bool condition, const std::string& message) {
   if (condition) throw UsageError(message);
+}
+
+bool is_same_file(const std::string& left, const std::string& right) {
+  std::error_code absent;
+  return fs::is_regular_file(left, absent) && fs::equivalent(left, right, absent);
 }
 
 void check_options(const ClassifyOptions& options) {
@@ -63,6 +69,8 @@ io::Pairing pairing_in_one_file(const ClassifyOptions& options) {
 
 ReadSample given_sample(const ClassifyOptions& options) {
   const InferenceOptions& inference = options.inference;
+  if (options.paired && is_same_file(inference.inputs[0], inference.inputs[1]))
+    io::warn("--paired is given one file twice");
   std::string name = fs::path(io::input_name(inference.inputs[0])).filename();
   if (inference.inputs.size() > 1) name += fmt::format(" and {} more", inference.inputs.size() - 1);
   return {name,
@@ -113,11 +121,14 @@ std::vector<ReadSample> sheet_samples(const ClassifyOptions& options) {
     const auto [entry, is_new] = by_name.emplace(name, samples.size());
     if (is_new) name_outputs(options, samples.emplace_back(ReadSample{.name = name, .pairing = pairing}));
     ReadSample& sample = samples[entry->second];
+    if (is_new && !bam.empty() && !options.reads_out2.empty())
+      io::warn(fmt::format("sample '{}' is a BAM, so any mates follow each other in {}", name, sample.reads));
     if (sample.pairing != pairing)
       sheet.fail(row, fmt::format("sample '{}' has rows that are paired and rows that are not; name them apart", name));
     for (const std::string& path : {first, second, bam}) {
       if (path.empty()) continue;
-      if (std::find(sample.inputs.begin(), sample.inputs.end(), path) != sample.inputs.end())
+      if (std::any_of(sample.inputs.begin(), sample.inputs.end(),
+                      [&](const auto& other) { return is_same_file(path, other); }))
         sheet.fail(row, fmt::format("sample '{}' has {} twice; give each file once", name, path));
       sample.inputs.push_back(path);
     }

@@ -48,12 +48,9 @@ ClassFiles from_options(const std::vector<ClassFile>& given) {
   return listed;
 }
 
-// R and pandas write NA for an empty cell.
-std::string cell_of(const Row& row, const std::string& column) { return row[column] == "NA" ? "" : row[column]; }
-
 // pandas writes a column of whole numbers with gaps as 9606.0.
 int64_t taxid_of(const io::Sheet& sheet, const Row& row) {
-  const std::string cell = cell_of(row, "taxid");
+  const std::string cell = row.unless_missing("taxid");
   if (cell.empty()) return 0;
   int64_t taxid = 0;
   const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), taxid);
@@ -69,20 +66,20 @@ class TaxonNotes {
   explicit TaxonNotes(const io::Sheet& sheet) : sheet_(sheet) {}
 
   void add(const Row& row) {
-    const std::string name = row["class"], parent = cell_of(row, "parent");
+    const std::string name = row["class"], parent = row.unless_missing("parent");
     if (name.empty()) sheet_.fail(row, "its class is empty; write it on every row");
     const int64_t taxid = taxid_of(sheet_, row);
-    if (name == "root" && cell_of(row, "file").empty() && taxid <= 1) return;
+    if (name == "root" && row.unless_missing("file").empty() && taxid <= 1) return;
     check_name(row, name);
     if (!parent.empty()) check_name(row, parent);
-    check_name(row, cell_of(row, "rank"), /*is_taxon=*/false);
+    check_name(row, row.unless_missing("rank"), /*is_taxon=*/false);
     const size_t index = numbers_(name);
     taxa_.resize(numbers_.names.size());
     io::Taxon& taxon = taxa_[index];
     taxon.name = name;
     agree(row, "parent", taxon.parent, parent);
     agree(row, "taxid", taxon.taxid, taxid);
-    agree(row, "rank", taxon.rank, io::lower_case(cell_of(row, "rank")));
+    agree(row, "rank", taxon.rank, io::lower_case(row.unless_missing("rank")));
   }
 
   [[nodiscard]] std::vector<io::Taxon> taxa() const {
@@ -140,8 +137,9 @@ ClassFiles from_sheet(const std::string& path) {
   std::map<size_t, Numbering> genomes;
   for (const Row& row : sheet.rows()) {
     notes.add(row);
-    if (cell_of(row, "file").empty()) continue;
-    const std::string file = sheet.file(row, "file"), genome = cell_of(row, "genome"), split = cell_of(row, "split");
+    if (row.unless_missing("file").empty()) continue;
+    const std::string file = sheet.file(row, "file"), genome = row.unless_missing("genome"),
+                      split = row.unless_missing("split");
     const size_t label = labels(row["class"]);
     listed.files.push_back({file, label, genomes[label](genome.empty() ? file : genome), io::part_named(split)});
     if (!split.empty() && !listed.files.back().part)

@@ -81,7 +81,7 @@ TEST_F(ClassifyUsage, RefusesBeforeAnyWork) {
   for (const auto& [row, message] : {std::pair{"../a,at.fa", "line 3: the sample's name"},
                                      {"b,absent.fa", "line 3: there is no file 'absent.fa'"},
                                      {"b,,gc.fa", "line 3: give fastq_1"},
-                                     {"a,at.fa", "at.fa twice"},
+                                     {"a,./at.fa", "at.fa twice"},
                                      {"a,gc.fa,at.fa", "paired and rows that are not"}}) {
     write("s.csv", std::string("sample,fastq_1,fastq_2\na,at.fa\n") + row);
     expect_refusal("dnamamba classify --samples s.csv --outdir out", 1, message);

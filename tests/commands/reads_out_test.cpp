@@ -25,6 +25,7 @@ class ReadsOut : public WithTreeModel {
 
 TEST_F(ReadsOut, KeepAndDropFollowTheTree) {
   EXPECT_EQ(copied("reads.fq --keep at-rich"), at_);
+  EXPECT_EQ(copied("reads.fq --keep one --keep twin"), at_);
   EXPECT_EQ(copied("reads.fq --drop 10"), gc_);
   EXPECT_EQ(copied("reads.fq --drop 10 --ambiguous keep"), gc_ + gap_);
   EXPECT_EQ(copied("reads.fq --keep one --ambiguous keep"), at_ + gap_);
@@ -78,13 +79,17 @@ TEST_F(ReadsOut, AnEmptySampleGivesAValidBam) {
   write("empty.sam", header_);
   succeed(classify("empty.sam --reads-out o.bam; samtools quickcheck o.bam"));
   EXPECT_THAT(succeed("samtools view -h o.bam"), HasSubstr("@RG\tID:g"));
-  EXPECT_EQ(succeed(classify("- --reads-out none.bam -o /dev/null; samtools view -c none.bam")), "0\n");
+  EXPECT_EQ(succeed(classify("- --reads-out - -o /dev/null | samtools view -c -")), "0\n");
+  write("fewer.sam", "@SQ\tSN:chr\tLN:999\n" + aligned());
+  EXPECT_THAT(succeed(classify("empty.sam fewer.sam --reads-out - -o /dev/null | samtools view -H -")),
+              HasSubstr("@RG"));
 }
 
 TEST_F(ReadsOut, AFailedRunLeavesNothingThatLooksFinished) {
   write("in.sam", header_ + aligned());
   write("other.sam", "@SQ\tSN:chr\tLN:5000\n" + aligned());
   expect_refusal(classify("in.sam other.sam --report r --reads-out o.bam"), 1, "samtools merge");
+  expect_refusal("sed 's/ID:g/&\\tSM:b/' in.sam | " + classify("in.sam - --reads-out o.bam"), 1, "samtools merge");
   expect_refusal("grep -v ^@ in.sam | " + classify("- --reads-out o.bam"), 1, "no @SQ line");
   expect_refusal(classify("in.sam --reads-out /dev/full"), 1, "No space left");
   EXPECT_FALSE(exists("o.bam") || exists("r"));

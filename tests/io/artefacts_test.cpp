@@ -23,6 +23,8 @@ TEST(Artefacts, TheInsertIsKept) {
   EXPECT_EQ(screen(insert + "CTGTCTCTTATACACATCT"), insert);
   EXPECT_EQ(screen(insert + "AGTTCGGAAGAGCACACGTCTGAACTCC"), insert);
   EXPECT_EQ(screen(insert + run_of('G', 30) + 'T' + run_of('G', 9)), insert);
+  for (const char* end : {"TAT", "NNNNNN"}) EXPECT_EQ(screen(insert + run_of('G', 60) + end), insert);
+  EXPECT_EQ(screen(random_dna(30, 3) + "AGCAATACGTAACTGAACGAAGTACATTAATGTACTTCGTTCAGTTACGTATTGCT" + insert), insert);
   EXPECT_EQ(screen(insert + run_of('G', 9)), insert + run_of('G', 9));
   EXPECT_EQ(screen("AATGTACTTCGTTCAGTTACGTATTGCT" + insert), insert);
 }

@@ -21,7 +21,7 @@ class Sheets : public InFolder {
 
 TEST_F(Sheets, AreTheSameHoweverTheyAreSaved) {
   for (const char* text :
-       {"sample\tfastq_1\na b\tx\nc\t\n", "sample,fastq_1\na b,x\nc",
+       {"sample\tfastq_1\na b\tx\nc\t\n", "sample,fastq1\na b,x\nc",
         "\xef\xbb\xbfSample;FASTQ 1\r\n\"a b\";\"x\"\r\n;\r\nc;\r\n",
         "Run 7, sample list\n\n,fastq_1,notes, sample ,\n, x ,\"two\nlines, here\",a b\xc2\xa0,\n,,,c,\n",
         "sep=;\n#sample;fastq-1\n# a comment\na b;x\nc;;;\n", "\tsample\tfastq_1\n0\ta b\tx\n1\tc\n"}) {
@@ -42,8 +42,9 @@ TEST_F(Sheets, SayWhatIsWrongAndWhere) {
 
 TEST_F(Sheets, FindFilesFromTheirOwnFolder) {
   write("reads.fa", "");
-  const io::Sheet sheet(write("sheet", "file\nreads.fa\nabsent.fa\n"), {"file"}, {});
+  const io::Sheet sheet(write("sheet", "file\nreads.fa\nabsent.fa\nNA\n"), {"file"}, {});
   EXPECT_EQ(sheet.file(sheet.rows()[0], "file"), path("reads.fa"));
+  EXPECT_EQ(sheet.file(sheet.rows()[2], "file"), "");
   EXPECT_THAT(error_of([&] { return sheet.file(sheet.rows()[1], "file"); }), HasSubstr("line 3: there is no file"));
 }
 

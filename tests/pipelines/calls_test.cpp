@@ -114,6 +114,13 @@ TEST_F(Reports, FollowKrakensLayout) {
             "  5.00\t1\t1\tD1\t4932\t    yeast\n");
 }
 
+TEST_F(Reports, DoubtARateOfZeroFromFewReads) {
+  judge_.calibration.lengths[0].reads = 40;
+  add("human", 950);
+  add("phage", 50);
+  EXPECT_THAT(composition_summary(composition_), HasSubstr("phage  (within"));
+}
+
 TEST_F(Reports, FlagOnlySharesWithinTheFalsePositiveRate) {
   add("human", 970);
   add("mouse", 25);
@@ -123,7 +130,7 @@ TEST_F(Reports, FlagOnlySharesWithinTheFalsePositiveRate) {
             "    0.00           0  unclassified\n"
             "   99.50         995  Mammalia\n"
             "   97.00         970    human\n"
-            "    2.50          25    mouse  (within its false-positive rate, 2.00%)\n"
+            "    2.50          25    mouse  (within its false-positive rate of up to 2.93%)\n"
             "    0.50           5  phage");
   add("mouse", 25);
   EXPECT_THAT(composition_summary(composition_), testing::Not(HasSubstr("within")));
