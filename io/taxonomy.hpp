@@ -16,8 +16,6 @@ struct Taxon {
   std::string parent;  // empty for the root
   int64_t taxid = 0;   // 0 for none
   std::string rank;
-
-  bool operator==(const Taxon&) const = default;
 };
 
 // A tree whose leaves are a model's classes. Taxon 0 is the root, the classes follow in order, and then their
@@ -35,7 +33,6 @@ class Taxonomy {
 
   [[nodiscard]] size_t size() const { return taxa_.size(); }
   [[nodiscard]] const Taxon& operator[](size_t taxon) const { return taxa_[taxon]; }
-  [[nodiscard]] size_t parent(size_t taxon) const { return parents_[taxon]; }
   [[nodiscard]] const std::vector<size_t>& children(size_t taxon) const { return children_[taxon]; }
   // A taxon contains itself.
   [[nodiscard]] bool contains(size_t clade, size_t taxon) const;

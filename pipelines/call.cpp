@@ -4,6 +4,11 @@
 
 namespace dnamamba::pipelines {
 
+size_t likeliest_class(std::span<const double> probabilities, size_t class_count) {
+  const auto classes = probabilities.first(class_count);
+  return std::max_element(classes.begin(), classes.end()) - classes.begin();
+}
+
 Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold) {
   std::vector<double> own(taxonomy.size());
   for (size_t label = 0; label < taxonomy.class_count(); ++label)

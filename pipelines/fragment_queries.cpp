@@ -9,20 +9,20 @@ namespace dnamamba::pipelines {
 namespace {
 
 void screen(Query& query, bool windows) {
-  std::vector<Slice> kept;
+  size_t kept = 0;
   std::string_view artefact;
   for (const Slice& mate : query.mates) {
     const io::Screened result = windows ? io::screen_window(*mate.bases, mate.range) : io::screen_read(*mate.bases);
     if (!result.artefact.empty()) {
       artefact = result.artefact;
     } else if (mate.known_bases() > 0) {
-      kept.push_back({mate.bases, result.kept});
+      query.mates[kept++] = {mate.bases, result.kept};
     }
   }
-  if (kept.empty()) {
+  if (kept == 0) {
     query.artefact = artefact;
   } else {
-    query.mates = std::move(kept);
+    query.mates.resize(kept);
   }
 }
 

@@ -23,6 +23,8 @@ struct ClassifyOptions {
   std::vector<std::string> keep, drop;
   std::optional<bool> keep_ambiguous;
   std::string reads_out, reads_out2;
+
+  [[nodiscard]] bool filters() const { return !keep.empty() || !drop.empty(); }
 };
 
 struct EmbedOptions {

@@ -13,7 +13,7 @@ Options report_options(pipelines::ClassifyOptions& target) {
                  {{"--format", "NAME", "tsv (default), or kraken for Kraken 2's five columns",
                    choice(target.format, {{"tsv", CallFormat::tsv}, {"kraken", CallFormat::kraken}})},
                   flag("--probabilities", "Add a column for each class", target.probabilities),
-                  {"--report", "FILE", "A Kraken 2 report, which MultiQC and Pavian read", text(target.report)},
+                  {"--report", "FILE", "A Kraken 2 report, which MultiQC reads", text(target.report)},
                   {"--html", "FILE", "A page of composition, confidence and calls by length", text(target.html)}});
 }
 

@@ -6,6 +6,10 @@
 
 namespace dnamamba::pipelines {
 
+double share_of(int64_t count, int64_t whole) {
+  return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(1, whole));
+}
+
 void Composition::Outcomes::count(const Verdict& verdict, const io::Taxonomy& taxonomy) {
   if (verdict.call.taxon == io::Taxonomy::kRoot) {
     ++unclassified;
@@ -27,10 +31,6 @@ void Composition::add(const Verdict& verdict) {
   const auto bin = static_cast<size_t>(verdict.probabilities[verdict.best_class] * kConfidenceBins);
   by_confidence_[std::min(bin, kConfidenceBins - 1)].count(verdict, judge_.taxonomy);
   if (!by_calibrated_length_.empty()) ++by_calibrated_length_[judge_.calibration.nearest(verdict.judged_bases)];
-}
-
-double Composition::share(int64_t calls) const {
-  return static_cast<double>(calls) / static_cast<double>(std::max<int64_t>(1, outcomes_.total()));
 }
 
 std::string Composition::unit() const { return judge_.windows ? "window" : "read"; }

@@ -9,6 +9,9 @@
 
 namespace dnamamba::pipelines {
 
+// 0 of nothing.
+double share_of(int64_t count, int64_t whole);
+
 class Composition {
  public:
   // How far down the tree calls went.
@@ -40,7 +43,7 @@ class Composition {
 
   [[nodiscard]] const Judge& judge() const { return judge_; }
   [[nodiscard]] const Outcomes& outcomes() const { return outcomes_; }
-  [[nodiscard]] double share(int64_t calls) const;
+  [[nodiscard]] double share(int64_t calls) const { return share_of(calls, outcomes_.total()); }
   // What the calls are of.
   [[nodiscard]] std::string unit() const;
 

@@ -30,10 +30,6 @@ std::string percent(double share) {
   return share > 0 && share < 0.00005 ? "&lt;0.01%" : fmt::format("{:.2f}%", 100 * share);
 }
 
-double share_of(int64_t count, int64_t whole) {
-  return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(1, whole));
-}
-
 std::string stack(const Outcomes& outcomes, int64_t whole, const char* dimension) {
   std::string html;
   for (const auto& [kind, count] :

@@ -24,23 +24,25 @@ size_t find_taxon(const io::Taxonomy& taxonomy, const std::string& text) {
 
 ReadSelection::ReadSelection(const ClassifyOptions& options, const io::Taxonomy& taxonomy)
     : keeps_inside_(!options.keep.empty()), keeps_ambiguous_(options.keep_ambiguous.value_or(false)) {
-  for (const std::string& text : keeps_inside_ ? options.keep : options.drop) {
-    const size_t named = find_taxon(taxonomy, text);
-    places_.resize(taxonomy.size());
-    // `unclassified` is the root without its descendants.
-    places_[named] = Place::inside;
-    for (size_t taxon = 0; named != io::Taxonomy::kRoot && taxon < taxonomy.size(); ++taxon) {
-      if (taxonomy.contains(taxon, named)) places_[taxon] = std::max(places_[taxon], Place::above);
-      if (taxonomy.contains(named, taxon)) places_[taxon] = Place::inside;
-    }
+  if (!options.filters()) return;
+  std::vector<size_t> named;
+  for (const std::string& text : keeps_inside_ ? options.keep : options.drop)
+    named.push_back(find_taxon(taxonomy, text));
+  // `unclassified` is the root without its descendants.
+  const bool names_unclassified = std::erase(named, io::Taxonomy::kRoot) > 0;
+
+  // Each taxon's classes that lie within a named taxon, and those that do not.
+  std::vector<int> within(taxonomy.size()), beyond(taxonomy.size());
+  for (size_t taxon = 1; taxonomy.is_class(taxon); ++taxon) {
+    const auto holds_it = [&](size_t clade) { return taxonomy.contains(clade, taxon); };
+    (std::any_of(named.begin(), named.end(), holds_it) ? within : beyond)[taxon] = 1;
   }
-  if (!filters()) return;
-  // A call at a taxon whose classes are all named is not in doubt.
-  std::vector<int> unnamed(taxonomy.size());
-  for (size_t taxon = 1; taxonomy.is_class(taxon); ++taxon) unnamed[taxon] = places_[taxon] == Place::inside ? 0 : 1;
-  unnamed = taxonomy.clade_sums(unnamed);
-  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
-    if (unnamed[taxon] == 0) places_[taxon] = Place::inside;
+  within = taxonomy.clade_sums(within);
+  beyond = taxonomy.clade_sums(beyond);
+  places_.resize(taxonomy.size(), Place::outside);
+  for (size_t taxon = 0; taxon < taxonomy.size(); ++taxon) {
+    if (within[taxon] > 0) places_[taxon] = Place::above;
+    if (taxon == io::Taxonomy::kRoot ? names_unclassified : beyond[taxon] == 0) places_[taxon] = Place::inside;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "io/error.hpp"
+#include "io/files.hpp"
 #include "io/input_file.hpp"
 #include "io/log.hpp"
 #include "io/reads_writer.hpp"
@@ -41,13 +42,12 @@ void check_options(const ClassifyOptions& options) {
   refuse_if(options.probabilities && options.format == CallFormat::kraken,
             "--format kraken has no room for --probabilities");
 
-  const bool filters = !options.keep.empty() || !options.drop.empty();
   refuse_if(!options.keep.empty() && !options.drop.empty(), "give --keep or --drop, not both");
-  refuse_if(options.keep_ambiguous && !filters, "--ambiguous is for --keep or --drop");
-  refuse_if(options.reads_out.empty() && (filters || !options.reads_out2.empty()),
+  refuse_if(options.keep_ambiguous && !options.filters(), "--ambiguous is for --keep or --drop");
+  refuse_if(options.reads_out.empty() && (options.filters() || !options.reads_out2.empty()),
             "--keep, --drop and --reads-out2 need --reads-out");
-  if (options.reads_out.empty()) return;
-  refuse_if(options.inference.window.has_value(), "--reads-out copies whole reads, so it cannot go with --window");
+  refuse_if(!options.reads_out.empty() && options.inference.window,
+            "--reads-out copies whole reads, so it cannot go with --window");
 }
 
 void check_reads_outputs(const ClassifyOptions& options, const ReadSample& sample) {
@@ -57,7 +57,7 @@ void check_reads_outputs(const ClassifyOptions& options, const ReadSample& sampl
     refuse_if(format == io::ReadsFormat::bam && !sample.second_reads.empty(),
               "a BAM holds both mates; leave out --reads-out2");
     const bool is_text = format == io::ReadsFormat::fasta || format == io::ReadsFormat::fastq;
-    refuse_if((is_text || !sample.second_reads.empty()) && options.keep.empty() && options.drop.empty(),
+    refuse_if((is_text || !sample.second_reads.empty()) && !options.filters(),
               "without --keep or --drop, --reads-out tags every read with its call, and must be one BAM");
   }
 }
@@ -71,7 +71,7 @@ ReadSample given_sample(const ClassifyOptions& options) {
   const InferenceOptions& inference = options.inference;
   if (options.paired && is_same_file(inference.inputs[0], inference.inputs[1]))
     io::warn("--paired is given one file twice");
-  std::string name = fs::path(io::input_name(inference.inputs[0])).filename();
+  std::string name = io::plain_name(io::input_name(inference.inputs[0]));
   if (inference.inputs.size() > 1) name += fmt::format(" and {} more", inference.inputs.size() - 1);
   return {name,
           inference.inputs,

@@ -1,7 +1,5 @@
 #include "pipelines/classify/verdict.hpp"
 
-#include <algorithm>
-
 #include "pipelines/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
@@ -18,7 +16,7 @@ Verdict Judge::operator()(const Result& result) const {
   models::sharpen(probabilities, calibration.scale(verdict.judged_bases));
   const bool is_likely_random = probabilities.size() > taxonomy.class_count() && probabilities.back() > 0.5;
   probabilities.resize(taxonomy.class_count());
-  verdict.best_class = std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin();
+  verdict.best_class = likeliest_class(probabilities, taxonomy.class_count());
   if (threshold > 0 && !result.query.artefact.empty()) {
     verdict.reason = result.query.artefact;
     return verdict;

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "io/log.hpp"
+#include "pipelines/call.hpp"
 #include "pipelines/engine.hpp"
 #include "pipelines/finetune/calibration_fit.hpp"
 #include "pipelines/finetune/confusion.hpp"
@@ -25,7 +26,8 @@ std::vector<Sample> draw_reads(const ReadSimulator& held_out, int64_t length, in
     const int64_t label = held_out.draw_label(random);
     bases += reads.emplace_back(held_out.draw(random, label, length)).slice.length();
   }
-  return 4 * bases >= 3 * length * count ? reads : std::vector<Sample>();
+  if (4 * bases < 3 * length * count) reads.clear();
+  return reads;
 }
 
 // Its mistakes flatten the probabilities of every class.
@@ -33,8 +35,7 @@ void warn_of_unrecognised_class(const std::vector<Prediction>& reads, const std:
   constexpr int64_t kFewestToTell = 20;
   Confusion confusion(classes);
   for (const auto& [label, probabilities] : reads) {
-    const auto first = probabilities.begin();
-    if (label < classes.size()) confusion.add(label, std::max_element(first, first + std::ssize(classes)) - first);
+    if (label < classes.size()) confusion.add(label, likeliest_class(probabilities, classes.size()));
   }
   for (size_t label = 0; label < classes.size(); ++label) {
     if (confusion.total(label) < kFewestToTell ||

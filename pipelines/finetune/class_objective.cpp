@@ -7,6 +7,7 @@
 
 #include "io/error.hpp"
 #include "io/log.hpp"
+#include "pipelines/call.hpp"
 #include "pipelines/engine.hpp"
 #include "pipelines/finetune/calibrate.hpp"
 #include "pipelines/finetune/calibration_fit.hpp"
@@ -70,9 +71,7 @@ class ClassObjective : public Objective {
     run_engine(model, runtime, {.output = Output::class_logits, .pool = task_.pool}, window_queries(genome_, windows),
                [&](auto results) {
                  for (const auto& result : results) {
-                   auto chances = result->class_probabilities();
-                   chances.resize(valid_.size());
-                   confusion.add(labels[done++], std::max_element(chances.begin(), chances.end()) - chances.begin());
+                   confusion.add(labels[done++], likeliest_class(result->class_probabilities(), valid_.size()));
                  }
                });
     return {{{"valid_accuracy", confusion.accuracy()},
