@@ -83,6 +83,7 @@ Card parse(const io::Json& json, const std::string& source) {
     }
     for (const io::Json& entry : head.at("classes")) card.classes.push_back(entry.at("name"));
     card.decoy = head.value("decoy", false);
+    if (head.contains("aligned")) card.aligned_length = head.at("aligned").get<int64_t>();
     try {
       parse_tree(head, card);
     } catch (const Error& failure) {
@@ -116,6 +117,7 @@ io::Json Card::to_json() const {
     if (task == Task::regression) json["head"].update({{"mean", value_mean}, {"deviation", value_deviation}});
     if (!takes_reads) json["head"]["reads"] = false;
     if (decoy) json["head"]["decoy"] = true;
+    if (aligned_length) json["head"]["aligned"] = *aligned_length;
     add_tree(*this, json["head"]);
   }
   json["md5"] = checksums;

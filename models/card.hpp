@@ -16,6 +16,7 @@ namespace dnamamba::models {
 
 inline constexpr int kFormatVersion = 1;
 inline constexpr size_t kMostClasses = 65536;
+inline constexpr int64_t kMostAlignedWeights = 262144;  // positions times outputs
 
 enum class Strands : uint8_t { forward, both };
 enum class Pool : uint8_t { mean, last };
@@ -28,6 +29,7 @@ struct Card {
   Strands strands = Strands::both;
   KmerShape kmers;
   Pool pool = Pool::mean;
+  std::optional<int64_t> aligned_length;  // where the head has weights for each position, and takes no other length
   Task task = Task::classification;
   std::vector<std::string> classes;            // the names of the head's outputs; empty without a head
   double value_mean = 0, value_deviation = 1;  // a regression's output is in deviations from the mean

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "io/units.hpp"
@@ -17,12 +18,19 @@ void Model::set_head(std::vector<std::string> classes, const WeightSource& weigh
   card.classes = std::move(classes);
   card.decoy = decoy;
   head_parameters_.clear();
-  head_weight_ = head_bias_ = at::Tensor();
+  card.aligned_length.reset();
+  head_weight_ = head_bias_ = head_positions_ = at::Tensor();
   const int64_t count = std::ssize(card.classes) + (decoy ? 1 : 0);
   if (count == 0) return;
   const ParameterScope scope{weights, device_, head_parameters_, "head."};
   head_weight_ = scope.add("weight", {count, config.width}, Role::matrix, normal(0.02));
   head_bias_ = scope.add("bias", {count}, Role::exact, constant(0));
+}
+
+void Model::align_head(int64_t length, const WeightSource& weights) {
+  card.aligned_length = length;
+  const ParameterScope scope{weights, device_, head_parameters_, "head."};
+  head_positions_ = scope.add("positions", {head_weight_.size(0), length, config.width}, Role::matrix, constant(0));
 }
 
 void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
@@ -31,6 +39,13 @@ void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights)
 
 at::Tensor Model::class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const {
   return backbone_.hidden(feature_sums).mm(head_weight_.t()) + counts.unsqueeze(1) * head_bias_;
+}
+
+at::Tensor Model::position_logits(const at::Tensor& features, const at::Tensor& mask) const {
+  const at::Tensor weights = head_positions_.flatten(1);
+  const at::Tensor hidden = backbone_.hidden(features) * mask.unsqueeze(1);
+  // By the root, because a mean would leave one position too little say for a short run to learn it.
+  return hidden.view({-1, weights.size(1)}).mm(weights.t()) / std::sqrt(head_positions_.size(1));
 }
 
 void Model::freeze_all_but_head() {

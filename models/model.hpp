@@ -16,6 +16,9 @@ class Model {
   // Replaces any head that it has; no classes leave it without one. A decoy is one more output, after them.
   void set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy = false);
 
+  // Gives the head weights of its own for each position of sequences of that length.
+  void align_head(int64_t length, const WeightSource& weights);
+
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
 
   void freeze_all_but_head();
@@ -25,6 +28,8 @@ class Model {
 
   // The sum of the class logits over `counts` [sequences] positions, from the sum of their features.
   [[nodiscard]] at::Tensor class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const;
+  // What an aligned head adds to the logits, from the features of whole sequences at the rows that `mask` sets.
+  [[nodiscard]] at::Tensor position_logits(const at::Tensor& features, const at::Tensor& mask) const;
 
   [[nodiscard]] const std::vector<Parameter>& backbone_parameters() const { return backbone_parameters_; }
   [[nodiscard]] const std::vector<Parameter>& head_parameters() const { return head_parameters_; }
@@ -42,7 +47,7 @@ class Model {
   at::Device device_;
   std::vector<Parameter> backbone_parameters_, head_parameters_, kmer_parameters_;
   Backbone backbone_;
-  at::Tensor head_weight_, head_bias_;
+  at::Tensor head_weight_, head_bias_, head_positions_;
 };
 
 }  // namespace dnamamba::models

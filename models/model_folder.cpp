@@ -198,6 +198,7 @@ Model load_model(const fs::path& folder, at::Device device) {
   if (card && !card->classes.empty()) {
     StoredWeights head(folder / kHeadFile, card);
     model.set_head(card->classes, head.source(), card->decoy);
+    if (card->aligned_length) model.align_head(*card->aligned_length, head.source());
     head.check_nothing_left_over();
   }
   if (card && !card->kmers.lengths.empty()) {

@@ -114,7 +114,10 @@ Activations Batch::run(const models::Model& model, at::ScalarType precision, int
   return activations;
 }
 
-at::Tensor Activations::class_logit_sums() const { return model.class_logit_sums(sums(features), marked); }
+at::Tensor Activations::class_logit_sums() const {
+  const at::Tensor pooled = model.class_logit_sums(sums(features), marked);
+  return model.card.aligned_length ? pooled + marked.unsqueeze(1) * model.position_logits(features, mask) : pooled;
+}
 
 at::Tensor Activations::log_probabilities(int64_t first_token, int64_t token_count) const {
   return model.backbone().logits(features).narrow(1, first_token, token_count).log_softmax(1);

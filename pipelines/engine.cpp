@@ -3,11 +3,13 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/GradMode.h>
+#include <fmt/format.h>
 #include <tbb/parallel_pipeline.h>
 
 #include <bit>
 #include <utility>
 
+#include "io/error.hpp"
 #include "models/gpu.hpp"
 #include "pipelines/home_thread.hpp"
 #include "pipelines/model_stage.hpp"
@@ -51,15 +53,36 @@ int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, co
   return std::min(fitting, settings.batch_tokens.value_or(suitable_rows(runtime, bytes_per_row)));
 }
 
+// A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
+Readout readout_for(const EngineSettings& settings, const models::Model& model) {
+  if (settings.output == Output::answers) return Readout::wanted;
+  if (settings.output == Output::hidden || settings.output == Output::class_logits)
+    return settings.pool == models::Pool::mean ? Readout::mean : Readout::last;
+  return model.config.bidirectional ? Readout::masked : Readout::next_base;
+}
+
+std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings) {
+  return settings.output == Output::class_logits ? model.card.aligned_length : std::nullopt;
+}
+
+void check_length(const Slice& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
+  if (!only || sequence.length() == *only) return;
+  throw Error(fmt::format("the model was trained with --aligned, so it takes sequences of exactly {} bases; {} has {}",
+                          *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
+}
+
 Cutting choose_cutting(const models::Model& model, const Runtime& runtime, const EngineSettings& settings) {
   const Readout readout = readout_for(settings, model);
+  const std::optional<int64_t> only = only_length(model, settings);
+  if (settings.context && settings.context < only)
+    throw UsageError(fmt::format("--context: a model trained with --aligned reads its {} bases uncut", *only));
   return {.readout = readout,
           .both_strands = settings.both_strands,
           .context = settings.context,
           // A classifier hears every piece; an embedding of the last position needs only its own.
           .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
           .batch_rows = choose_batch_rows(model, runtime, settings),
-          .streams = model.backbone().streams()};
+          .streams = model.backbone().streams() && !only};
 }
 
 std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, at::Device device) {
@@ -87,7 +110,7 @@ void start(ModelStage& stage, at::Device device, Work& work) {
 void run_plans(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
                const Cutting& cutting, const std::function<std::optional<BatchPlan>()>& next_plan,
                const ResultSink& sink) {
-  ModelStage model_stage(model, runtime, settings, cutting.batch_rows);
+  ModelStage model_stage(model, runtime, settings, cutting);
   const auto read = [&](tbb::flow_control& flow) {
     auto plan = next_plan();
     if (plan) return std::make_shared<Work>(std::move(*plan));
@@ -127,23 +150,25 @@ void run_plans(const models::Model& model, const Runtime& runtime, const EngineS
 
 }  // namespace
 
-Readout readout_for(const EngineSettings& settings, const models::Model& model) {
-  if (settings.output == Output::answers) return Readout::wanted;
-  if (settings.output == Output::hidden || settings.output == Output::class_logits)
-    return settings.pool == models::Pool::mean ? Readout::mean : Readout::last;
-  return model.config.bidirectional ? Readout::masked : Readout::next_base;
-}
-
 void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, QuerySource source,
                 const ResultSink& sink) {
   const Cutting cutting = choose_cutting(model, runtime, settings);
-  BatchPlanner planner(std::move(source), cutting);
+  const auto checked = [source = std::move(source), only = only_length(model, settings)] {
+    std::optional<Query> query = source();
+    if (!query) return query;
+    for (const Slice& mate : query->mates) check_length(mate, only, query->origin.get());
+    return query;
+  };
+  BatchPlanner planner(checked, cutting);
   run_plans(model, runtime, settings, cutting, [&] { return planner.next(); }, sink);
 }
 
 void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
                 std::span<const Fork> forks, const ResultSink& sink) {
   const Cutting cutting = choose_cutting(model, runtime, settings);
+  for (const Fork& fork : forks) {
+    for (const Slice& sequence : fork.sequences) check_length(sequence, only_length(model, settings), nullptr);
+  }
   run_plans(model, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
 }
 

@@ -29,9 +29,6 @@ struct EngineSettings {
   std::optional<int64_t> bin;           // for `hidden` and `log_likelihood`: also give sums over bins of this size
 };
 
-// A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
-Readout readout_for(const EngineSettings& settings, const models::Model& model);
-
 // Called for one batch at a time, in order.
 using ResultSink = std::function<void(std::span<const std::shared_ptr<Result>>)>;
 

@@ -82,7 +82,7 @@ void ModelStage::shrink_below(int64_t rows) {
 // NOLINTNEXTLINE(misc-no-recursion)
 at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Batch* whole) {
   const int64_t rows = rows_of(slices);
-  const bool can_be_halved = slices.size() > 1 || model_.backbone().streams();
+  const bool can_be_halved = slices.size() > 1 || streams_;
   if (rows <= most_rows_ || !can_be_halved) {
     try {
       models::State next = state_;

@@ -11,12 +11,13 @@ namespace dnamamba::pipelines {
 // bins for each position. On a GPU it only queues the work, so the next batch can be queued behind it.
 class ModelStage {
  public:
-  ModelStage(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, int64_t batch_rows)
+  ModelStage(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, const Cutting& cutting)
       : model_(model),
         runtime_(runtime),
         settings_(settings),
-        readout_(readout_for(settings, model)),
-        most_rows_(batch_rows) {}
+        readout_(cutting.readout),
+        streams_(cutting.streams),
+        most_rows_(cutting.batch_rows) {}
 
   // The shares hold the slices, in order.
   at::Tensor run(std::span<const Slice> slices, const std::vector<Batch>& shares);
@@ -41,6 +42,7 @@ class ModelStage {
   const Runtime& runtime_;
   const EngineSettings& settings_;
   Readout readout_;
+  bool streams_;
   models::State state_;
   int64_t most_rows_;
 };

@@ -42,7 +42,7 @@ struct ShapeOptions {
 
 inline constexpr double kWeightDecay = 0.1;
 
-// What the studies change of the one recipe. No command has options for these.
+// What the studies and tables change of the one recipe. No command has options for these.
 struct Recipe {
   double weight_decay = kWeightDecay;
   bool holds_rate = false;      // after a short warm-up, in place of the cosine

@@ -39,6 +39,7 @@ struct FinetuneOptions {
   std::vector<std::string> label_columns;
   TaskChoice task = TaskChoice::from_labels;
   bool balanced = false;
+  bool aligned = false;
   StrandChoice strand = StrandChoice::from_model;
 };
 

@@ -19,19 +19,21 @@ Setter read_errors(io::ReadErrors& target) {
 Options table_options(pipelines::FinetuneOptions& target) {
   using pipelines::StrandChoice;
   using pipelines::TaskChoice;
-  return grouped("Tables (by default eight epochs of 64 rows a step, with a tenth of the rows held out)",
-                 {label_column_option(target.label_columns),
-                  {"--task", "NAME",
-                   "classification, multi-label or regression (default: the first, if the labels allow no other)",
-                   choice(target.task, {{"classification", TaskChoice::classification},
-                                        {"multi-label", TaskChoice::multi_label},
-                                        {"regression", TaskChoice::regression}})},
-                  {"--class-weights", "NAME", "none (default), or balanced to weight each class inversely to its share",
-                   choice(target.balanced, {{"none", false}, {"balanced", true}})},
-                  {"--strand", "NAME", "forward (default), or both if a reverse complement has the same label",
-                   choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
-                  {"--patience", "N", "Stop after N of the 20 validations without a better model (default: 8)",
-                   count(target.training.patience)}});
+  return grouped(
+      "Tables (by default eight epochs of 64 rows a step, with a tenth of the rows held out)",
+      {label_column_option(target.label_columns),
+       {"--task", "NAME",
+        "classification, multi-label or regression (default: the first, if the labels allow no other)",
+        choice(target.task, {{"classification", TaskChoice::classification},
+                             {"multi-label", TaskChoice::multi_label},
+                             {"regression", TaskChoice::regression}})},
+       {"--class-weights", "NAME", "none (default), or balanced to weight each class inversely to its share",
+        choice(target.balanced, {{"none", false}, {"balanced", true}})},
+       flag("--aligned", "Learn each position apart, for rows of one length that share a landmark", target.aligned),
+       {"--strand", "NAME", "forward (default), or both if a reverse complement has the same label",
+        choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
+       {"--patience", "N", "Stop after N of the 20 validations without a better model (default: 8)",
+        count(target.training.patience)}});
 }
 
 }  // namespace

@@ -52,8 +52,9 @@ class TableObjective : public Objective {
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     const io::Interval& row = data_.split.train[random.below(std::ssize(data_.split.train))];
-    const io::Interval window =
-        row.range.length() <= length ? row : io::WindowSampler(data_.genome, {row}).sample(random, length);
+    const io::Interval window = row.range.length() <= length || card_.aligned_length
+                                    ? row
+                                    : io::WindowSampler(data_.genome, {row}).sample(random, length);
     Slice slice = on_random_strand(data_.genome, window, random);
     if (card_.strands == models::Strands::forward) slice.strand = io::Strand::forward;
     return {readout() == Readout::last ? slice.without_final_ns() : slice, static_cast<int64_t>(row.contig)};

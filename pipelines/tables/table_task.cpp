@@ -28,6 +28,21 @@ void check_table_options(const FinetuneOptions& options) {
     throw UsageError(
         "--min-length, --max-n, --errors, --decoys, --holdout and --regions are for genomes, not for --table");
   }
+  if (options.aligned &&
+      (options.pool != PoolChoice::mean || options.training.length || options.training.length_warmup))
+    throw UsageError("--aligned reads every position of whole rows; leave out --pool, --length and --length-warmup");
+}
+
+int64_t common_length(const LabelledRows& table, int64_t outputs) {
+  const int64_t length = table.whole(0).range.length();
+  for (size_t row = 0; row < table.rows.size(); ++row) {
+    if (const int64_t own = table.whole(row).range.length(); own != length)
+      table.fail(row, fmt::format("it has {} bases and the first row {}, but --aligned needs one length", own, length));
+  }
+  if (length < 2 || length * outputs > models::kMostAlignedWeights)
+    throw UsageError(fmt::format("--aligned: the rows' length must be at least 2, and times the {} outputs at most {}",
+                                 outputs, models::kMostAlignedWeights));
+  return length;
 }
 
 bool is_constant(const Targets& targets, const io::Intervals& rows) {
@@ -71,6 +86,7 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   if (options.balanced && card_.task == Task::regression) throw UsageError("--class-weights is not for regression");
   card_.classes = output_names(table, card_.task);
   targets_ = read_targets(table, card_.task, card_.classes);
+  if (options.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
   const bool has_classes = card_.task == Task::classification;
   data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
   const io::Split& split = data_.split;
@@ -93,6 +109,7 @@ std::string TableTask::targets_checksum() const {
 
 void TableTask::fit_head(models::Model& model, const models::WeightSource& fresh) const {
   model.set_head(card_.classes, fresh);
+  if (card_.aligned_length) model.align_head(*card_.aligned_length, fresh);
   models::Card& card = model.card;
   card.task = card_.task;
   card.value_mean = card_.value_mean;
@@ -114,6 +131,7 @@ void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
                             std::min(*training.length, data_.genome.known_bases(data_.split.train) / rows);
   }
   training.patience = training.patience.value_or(kPatience);
+  training.recipe.replays_steps = true;
 
   job.files = files_;
   job.data = &data_;
@@ -122,6 +140,7 @@ void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
                        {"class-weights", options_.balanced ? "balanced" : "none"},
                        {"strand", options_.strand == StrandChoice::both ? "both" : "forward"}});
   if (!options_.label_columns.empty()) job.settings["label-column"] = options_.label_columns;
+  if (options_.aligned) job.settings["aligned"] = true;
   job.fit_head = [this](models::Model& model, const models::WeightSource& fresh) { fit_head(model, fresh); };
   job.make_objective = [this](const models::Model& model, const TrainingData& data) {
     return make_table_objective(model, data, targets_, options_.balanced);

@@ -66,6 +66,30 @@ TEST_F(Tables, AClassifierGoesOnToClassifyAndEvaluate) {
   expect_refusal("dnamamba evaluate -m m at.fa", 2, "has a head");
 }
 
+TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {
+  const auto write_motifs = [&](const std::string& name, int count, int seed) {
+    std::string text = "sequence,label\n";
+    for (int row = 0; row < count; ++row)
+      text += fmt::format("{},{}\n", random_dna(54, seed + row).insert(24 + row % 2, "TATAAA"), row % 2);
+    write(name, text);
+  };
+  write_motifs("train.csv", 200, 0);
+  write_motifs("test.csv", 60, 1000);
+  succeed(finetune("-o pooled; ") + finetune("--aligned -o m"));
+  EXPECT_LT(evaluate("-m pooled --table test.csv").at("accuracy"), 0.75);
+  EXPECT_GT(evaluate("-m m --table test.csv").at("accuracy"), 0.95);
+  const std::string calls = "dnamamba classify -m m test.csv --confidence 0 --precision fp32 ";
+  EXPECT_EQ(succeed(calls + "--batch-tokens 16 | cut -f 1-3"), succeed(calls + "| cut -f 1-3"));
+  succeed("dnamamba embed -m m at.fa --context 0");
+
+  write("twice.fa", ">twice\n" + random_dna(120, 1) + '\n');
+  expect_refusal("dnamamba classify -m m twice.fa", 1, "exactly 60 bases; 'twice' has 120");
+  expect_refusal(calls + "--context 30", 2, "reads its 60 bases uncut");
+  expect_refusal(finetune("--aligned --length 30 -o n"), 2, "whole rows");
+  write_classes();
+  expect_refusal(finetune("--aligned -o n"), 1, "line 3: it has 41 bases and the first row 40");
+}
+
 TEST_F(Tables, AsASpreadsheetSavesItItTrainsTheSameModel) {
   write_classes();
   succeed(finetune("--epochs 1 -o clean"));
