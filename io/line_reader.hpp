@@ -14,7 +14,11 @@ namespace dnamamba::io {
 // Lines over 1 MiB come in several parts, so a chromosome on one line is never held as text.
 class LineReader {
  public:
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  static constexpr size_t kPartBytes = 256;  // so that short inputs reach the joints between parts
+#else
   static constexpr size_t kPartBytes = size_t{1} << 20U;
+#endif
 
   explicit LineReader(InputFile file);
   LineReader(const LineReader&) = delete;

@@ -9,9 +9,12 @@ Config Config::from_json(const io::Json& json, const std::string& source) {
   config.width = settings.size("d_model", {}, 1, kMostWidth);
   config.layers = settings.size("n_layer", {}, 1, kMostLayers);
   config.reads_dna = !settings.flag("other_alphabet");
-  const int64_t tokens = settings.size("vocab_size", {}, kTokens, config.reads_dna ? kVocabularyRows : kMostSymbols);
+  const int64_t most_rows = config.reads_dna ? kVocabularyRows : kMostSymbols;
+  const int64_t tokens = settings.size("vocab_size", {}, kTokens, most_rows);
   const int64_t multiple = settings.size("pad_vocab_size_multiple", 8, 1, kVocabularyRows);
   config.vocabulary_rows = (tokens + multiple - 1) / multiple * multiple;
+  settings.require(config.vocabulary_rows <= most_rows,
+                   "pad_vocab_size_multiple pads the vocabulary past " + std::to_string(most_rows) + " rows");
   config.ssm = settings.object("ssm_cfg");
   config.mlp_width = settings.size("d_intermediate", 0, 0, kMostMlpWidth);
   config.attention = settings.object("attn_cfg");

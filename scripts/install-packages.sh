@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a task needs and the machine lacks.
-# Usage: install-packages.sh build|test|lint
+# Usage: install-packages.sh build|test|lint|sanitize
 set -euo pipefail
 
 case "$1" in
@@ -14,6 +14,7 @@ case "$1" in
       groovy default-jre-headless groff-base)
     ;;
   lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;
+  sanitize) packages=(clang-22 libclang-rt-22-dev llvm-22 zstd dpkg-dev) ;;
   *)
     echo "unknown task: $1" >&2
     exit 2

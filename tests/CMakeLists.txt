@@ -70,3 +70,5 @@ dnamamba_tests(tensor_tests
   pipelines/trainer_test.cpp
   support/tensors.cpp)
 target_link_libraries(tensor_tests PRIVATE dnamamba_experiments dnamamba_models PkgConfig::highway TBB::tbb)
+
+add_subdirectory(fuzz)
