@@ -74,12 +74,8 @@ io::Json describe_settings(const ExperimentOptions& options) {
     data.push_back(name);
   }
   files.insert(files.end(), {split.holdout, split.regions});
-  io::check_inputs(files);
-  for (const std::string& path : files) {
-    if (!path.empty() && !fs::is_regular_file(path))
-      throw UsageError(path + ": a study reads its data for each trial, so it takes files and no pipes");
-    data.push_back(path.empty() ? "" : io::checksum_of_file(path));
-  }
+  io::check_rereadable_inputs(files, "a study");
+  for (const std::string& path : files) data.push_back(path.empty() ? "" : io::checksum_of_file(path));
   return {{"study", options.study},
           {"data", io::Checksum().add(io::json_line(data)).finish()},
           {"--quick", options.quick},
@@ -161,7 +157,6 @@ pipelines::Outcome run_experiment(const ExperimentOptions& options) {
   const io::Stopwatch watch;
   if (pipelines::Placement::from_environment())
     throw UsageError("a study runs as one process; set WORLD_SIZE=1, and share its trials out with --only");
-  if (options.output == "-") throw UsageError("-o: a study writes a folder; give it a name");
   const Study study = choose_study(options).make(options);
   const std::vector<Trial> trials = choose_trials(study.trials, options.only);
   const io::Json settings = describe_settings(options);

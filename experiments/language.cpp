@@ -16,7 +16,7 @@ struct Pretraining {
   Contender model;
   io::Json columns = io::Json::object();  // beside the model's name
   std::string x;                          // the column to plot against, or empty for the whole curve
-  int64_t length = 1024, steps = 2048, batch_tokens = int64_t{1} << 17U;
+  int64_t length = 1024, steps = 1536, batch_tokens = int64_t{1} << 16U;
 
   [[nodiscard]] Findings run(const ExperimentOptions& options, pipelines::TrainingOptions training) const {
     constexpr int64_t kQuickLength = 64;
@@ -46,7 +46,7 @@ Study study_of(io::Plot plot, const std::vector<Pretraining>& runs, const Experi
   return study;
 }
 
-Contender ablated(const std::string& name, pipelines::ShapeOptions shape) {
+Contender smallest(const std::string& name, pipelines::ShapeOptions shape) {
   shape.layers = models::kPresets[0].layers;
   shape.width = models::kPresets[0].width;
   return {name, shape};
@@ -68,11 +68,11 @@ Study model_size_study(const ExperimentOptions& options) {
 }
 
 Study context_study(const ExperimentOptions& options) {
-  constexpr int64_t kSteps = 384;
+  constexpr int64_t kSteps = 256;
   std::vector<Pretraining> runs;
   for (int64_t length = 1024; length <= (options.quick ? 1024 : io::kLongestWindow); length *= 4) {
     runs.push_back({std::to_string(length),
-                    {"mamba1", {.mixer = "mamba1"}},
+                    smallest("mamba1", {.mixer = "mamba1"}),
                     {{"length", length}},
                     "length",
                     length,
@@ -85,7 +85,7 @@ Study context_study(const ExperimentOptions& options) {
 Study selection_study(const ExperimentOptions& options) {
   std::vector<Pretraining> runs;
   for (const std::string parts : {"none", "b", "c", "delta", "delta,b,c"})
-    runs.push_back({parts, ablated(parts, {.mixer = "mamba1", .selective = parts})});
+    runs.push_back({parts, smallest(parts, {.mixer = "mamba1", .selective = parts})});
   return study_of({"DNA: which parts are selective", {"bases trained on"}, {kBitsLabel}}, runs, options);
 }
 
@@ -94,7 +94,7 @@ Study state_size_study(const ExperimentOptions& options) {
   for (const std::string parts : {"delta", "delta,b,c"}) {
     for (const int64_t states : {1, 4, 16}) {
       runs.push_back({fmt::format("{}-{}", parts, states),
-                      ablated(parts, {.mixer = "mamba1", .states = states, .selective = parts}),
+                      smallest(parts, {.mixer = "mamba1", .states = states, .selective = parts}),
                       {{"states", states}},
                       "states"});
     }
@@ -106,9 +106,9 @@ Study state_size_study(const ExperimentOptions& options) {
 Study convolution_study(const ExperimentOptions& options) {
   std::vector<Pretraining> runs;
   for (const Contender& model :
-       {ablated("no-bias-no-trapezoid", {.mixer = "mamba3", .without = {"bias", "trapezoid"}}),
-        ablated("no-bias", {.mixer = "mamba3", .without = {"bias"}}), ablated("mamba3", {.mixer = "mamba3"}),
-        ablated("with-convolution", {.mixer = "mamba3", .convolution = true})}) {
+       {smallest("no-bias-no-trapezoid", {.mixer = "mamba3", .without = {"bias", "trapezoid"}}),
+        smallest("no-bias", {.mixer = "mamba3", .without = {"bias"}}), smallest("mamba3", {.mixer = "mamba3"}),
+        smallest("with-convolution", {.mixer = "mamba3", .convolution = true})}) {
     runs.push_back({model.name, model});
   }
   return study_of({"DNA: Mamba-3 and the short convolution", {"bases trained on"}, {kBitsLabel}}, runs, options);

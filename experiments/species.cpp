@@ -8,7 +8,8 @@
 #include "experiments/studies.hpp"
 #include "io/error.hpp"
 #include "pipelines/call.hpp"
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
+#include "pipelines/finetune/class_files.hpp"
 #include "pipelines/finetune/confusion.hpp"
 #include "pipelines/genome_windows.hpp"
 #include "pipelines/model_source.hpp"
@@ -21,10 +22,9 @@ class Species {
  public:
   explicit Species(const ExperimentOptions& options)
       : genome_(io::load_genome(paths(options))), split_(io::split_genome(genome_, options.split)) {
-    for (const auto& [name, path] : options.classes) {
-      labelled_.labels.push_back(std::ranges::find(classes_, name) - classes_.begin());
-      if (labelled_.labels.back() == classes_.size()) classes_.push_back(name);
-    }
+    const pipelines::ClassFiles listed = pipelines::number_classes(options.classes);
+    classes_ = listed.classes;
+    for (const pipelines::ClassFiles::File& file : listed.files) labelled_.labels.push_back(file.label);
   }
   Species(const Species&) = delete;
   Species& operator=(const Species&) = delete;
@@ -90,50 +90,123 @@ Findings baselines_trial(const ExperimentOptions& options, const std::vector<int
   return findings;
 }
 
-// The bundled model may have seen the test regions, so the study pretrains its own, once.
-std::string pretrained_model(const ExperimentOptions& options, pipelines::TrainingOptions training, int64_t length) {
-  constexpr int64_t kSteps = 1024, kBatchTokens = int64_t{1} << 16U;
-  training.output = std::filesystem::path(training.output).replace_filename("pretrained");
-  training.length = length;
-  set_budget(options, kSteps, kBatchTokens, 8e-3, training);
-  require_finished(pipelines::pretrain({training, Species::paths(options)}));
+using pipelines::TrainingOptions;
+
+constexpr int64_t kSpeciesBatchTokens = int64_t{1} << 16U, kQuickWindow = 64;
+
+std::vector<int64_t> test_lengths(const ExperimentOptions& options) {
+  return options.quick ? std::vector{kQuickWindow} : std::vector<int64_t>{1024, 16384};
+}
+
+// A stage has a folder beside the trials', so that several may use it. The bundled model may have seen the test
+// regions, so one without a parent starts from fresh weights.
+TrainingOptions stage(const ExperimentOptions& options, TrainingOptions training, const std::string& name,
+                      const std::string& parent, int64_t length) {
+  training.output = std::filesystem::path(training.output).replace_filename(name);
+  training.model = parent;
+  if (parent.empty()) training.shape.layers = 4;
+  training.length = options.quick ? kQuickWindow : length;
+  return training;
+}
+
+// Short windows and simulated errors keep it from learning small genomes by heart.
+std::string short_classifier(const ExperimentOptions& options, const TrainingOptions& trial) {
+  TrainingOptions training = stage(options, trial, "classifier", "", 256);
+  set_budget(options, 2560, kSpeciesBatchTokens, 4e-3, training);
+  require_finished(pipelines::finetune(
+      {.training = training, .classes = options.classes, .from_scratch = true, .errors = io::ReadErrors::ont}));
   return training.output;
 }
 
-Findings mamba_trial(const ExperimentOptions& options, int64_t first_length, int64_t length,
-                     pipelines::TrainingOptions training) {
-  constexpr int64_t kSteps = 1024, kBatchTokens = int64_t{1} << 18U;
-  const Species species(options);
-  const io::Intervals windows = species.windows(species.split().test, length);
-  training.model = pretrained_model(options, training, first_length);
-  training.length = length;
+std::string long_classifier(const ExperimentOptions& options, const TrainingOptions& trial) {
+  TrainingOptions training =
+      stage(options, trial, "long-classifier", short_classifier(options, trial), test_lengths(options).back());
   training.length_warmup = true;
-  set_budget(options, kSteps, kBatchTokens, 1e-3, training);
-  require_finished(pipelines::finetune({.training = training, .classes = options.classes}));
+  set_budget(options, 256, 4 * kSpeciesBatchTokens, 1e-3, training);
+  require_finished(pipelines::finetune({.training = training, .classes = options.classes, .max_n = 1}));
+  return training.output;
+}
 
-  const pipelines::Runtime runtime(options.common);
-  const models::Model model = pipelines::open_model(training.output, runtime);
-  std::vector<size_t> calls;
-  run_engine(model, runtime, {.output = pipelines::Output::class_logits},
+// What `measure` makes of each window, read on both strands in pieces of the model's length.
+template <class Measure>
+auto measure_windows(const pipelines::Runtime& runtime, const std::string& folder, pipelines::Output output,
+                     const Species& species, const io::Intervals& windows, const Measure& measure) {
+  const models::Model model = pipelines::open_model(folder, runtime);
+  std::vector<std::invoke_result_t<Measure, pipelines::Result>> values;
+  run_engine(model, runtime, {.output = output, .context = model.card.context},
              pipelines::window_queries(species.labelled().genome, windows), [&](auto results) {
-               for (const auto& result : results)
-                 calls.push_back(pipelines::likeliest_class(result->class_probabilities(), model.card.classes.size()));
+               for (const auto& result : results) values.push_back(measure(*result));
              });
+  return values;
+}
+
+Findings classifier_trial(const ExperimentOptions& options, bool is_long, const TrainingOptions& trial) {
+  const Species species(options);
+  const std::string model = is_long ? long_classifier(options, trial) : short_classifier(options, trial);
+  const pipelines::Runtime runtime(options.common);
+  const auto call = [&](const pipelines::Result& result) {
+    return pipelines::likeliest_class(result.class_probabilities(), species.labelled().class_count());
+  };
   Findings findings;
-  species.add_result(models::mixer_of(model.config).option_name, windows, calls, findings);
+  for (const int64_t length : test_lengths(options)) {
+    const io::Intervals windows = species.windows(species.split().test, length);
+    species.add_result(is_long ? "long-classifier" : "classifier", windows,
+                       measure_windows(runtime, model, pipelines::Output::class_logits, species, windows, call),
+                       findings);
+  }
+  return findings;
+}
+
+// One language model of all species, and from it one for each.
+std::vector<std::string> language_models(const ExperimentOptions& options, const TrainingOptions& trial,
+                                         const LabelledGenome& labelled) {
+  const std::vector<std::string> paths = Species::paths(options);
+  TrainingOptions shared = stage(options, trial, "pretrained", "", 1024);
+  set_budget(options, 1024, kSpeciesBatchTokens, 8e-3, shared);
+  require_finished(pipelines::pretrain({shared, paths}));
+  std::vector<std::string> folders;
+  for (size_t label = 0; label < labelled.class_count(); ++label) {
+    pipelines::PretrainOptions own{stage(options, trial, fmt::format("pretrained-{}", label + 1), shared.output, 1024)};
+    for (size_t file = 0; file < paths.size(); ++file) {
+      if (labelled.labels[file] == label) own.genomes.push_back(paths[file]);
+    }
+    set_budget(options, 192, kSpeciesBatchTokens / 4, 1e-3, own.training);
+    require_finished(pipelines::pretrain(own));
+    folders.push_back(own.training.output);
+  }
+  return folders;
+}
+
+// As with the Markov chains, a window goes to the species whose model finds it likeliest.
+Findings likelihood_trial(const ExperimentOptions& options, const TrainingOptions& trial) {
+  const Species species(options);
+  const std::vector<std::string> models = language_models(options, trial, species.labelled());
+  const pipelines::Runtime runtime(options.common);
+  Findings findings;
+  for (const int64_t length : test_lengths(options)) {
+    const io::Intervals windows = species.windows(species.split().test, length);
+    std::vector<size_t> calls(windows.size());
+    std::vector<double> best(windows.size(), -std::numeric_limits<double>::infinity());
+    for (size_t label = 0; label < models.size(); ++label) {
+      const auto own = measure_windows(runtime, models[label], pipelines::Output::log_likelihood, species, windows,
+                                       [](const pipelines::Result& result) { return result.mean()[0]; });
+      for (size_t i = 0; i < windows.size(); ++i) {
+        if (own[i] > best[i]) std::tie(best[i], calls[i]) = std::pair(own[i], label);
+      }
+    }
+    species.add_result("likelihood", windows, calls, findings);
+  }
   return findings;
 }
 
 }  // namespace
 
 Study species_study(const ExperimentOptions& options) {
-  const std::vector<int64_t> lengths = options.quick ? std::vector<int64_t>{64} : std::vector<int64_t>{1024, 16384};
-  Study study{{"Species", {"length", io::Plot::Scale::log2}, {"accuracy"}},
-              {{"baselines", std::bind_front(baselines_trial, std::cref(options), lengths)}}};
-  for (const int64_t length : lengths)
-    study.trials.push_back(
-        {fmt::format("mamba-{}", length), std::bind_front(mamba_trial, std::cref(options), lengths[0], length)});
-  return study;
+  return {{"Species", {"length", io::Plot::Scale::log2}, {"accuracy"}},
+          {{"baselines", std::bind_front(baselines_trial, std::cref(options), test_lengths(options))},
+           {"likelihood", std::bind_front(likelihood_trial, std::cref(options))},
+           {"classifier", std::bind_front(classifier_trial, std::cref(options), false)},
+           {"long-classifier", std::bind_front(classifier_trial, std::cref(options), true)}}};
 }
 
 }  // namespace dnamamba::experiments

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "models/model_folder.hpp"
-#include "pipelines/engine.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/engine/engine.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::experiments {
 namespace {

@@ -15,12 +15,12 @@ SymbolTask task_of(const ExperimentOptions& options, const Puzzle& puzzle, int64
 }
 
 Findings copy_trial(const ExperimentOptions& options, const std::string& mixer, pipelines::TrainingOptions training) {
-  constexpr int64_t kLength = 4096, kQuickLength = 64, kBatch = 64, kSteps = 20000;
+  constexpr int64_t kLength = 4096, kQuickLength = 64, kBatch = 16, kSteps = 8000;
   training.shape = {.mixer = mixer, .layers = 2, .width = kPuzzleWidth};
   training.length = options.quick ? kQuickLength : kLength;
   training.length_warmup = true;
-  training.recipe = {.weight_decay = 0, .first_length = kQuickLength, .validations = 80};
-  set_budget(options, kSteps, kBatch * kLength, 2e-3, training);
+  training.recipe = {.weight_decay = 0, .first_length = kQuickLength, .validations = 40};
+  set_budget(options, kSteps, kBatch * kLength, 4e-3, training);
   SymbolTask task = task_of(options, selective_copy, kValidationSet, 256);
   task.target_accuracy = 0.998;
   task.validation_length = training.length;
@@ -34,14 +34,17 @@ Findings copy_trial(const ExperimentOptions& options, const std::string& mixer, 
 
 Findings induction_trial(const ExperimentOptions& options, const std::string& mixer,
                          pipelines::TrainingOptions training) {
-  constexpr int64_t kLength = 256, kBatch = 8, kSteps = 204800;
+  constexpr int64_t kLength = 256, kBatch = 32, kMambaSteps = 32000, kOtherSteps = 8000;
+  // Mamba learns the trained length early, and needs the rest for its steps on noise to shrink towards 0.
+  const bool is_mamba = mixer == "mamba1";
   // Attention's time, and a long filter's memory, end their tests sooner.
-  const int64_t longest = options.quick ? 2 * kLength : int64_t{1} << (mixer == "mamba1" ? 20U : 14U);
+  const int64_t longest = options.quick ? 2 * kLength : int64_t{1} << (is_mamba ? 20U : 14U);
   training.shape = {.mixer = mixer, .layers = 2, .width = kPuzzleWidth};
   training.length = kLength;
-  training.recipe = {.weight_decay = 0, .holds_rate = true, .validations = 25};
-  set_budget(options, kSteps, kBatch * kLength, 1e-3, training);
-  SymbolTask task = task_of(options, induction, kValidationSet, 64);
+  training.length_warmup = true;
+  training.recipe = {.weight_decay = 0, .holds_rate = true, .first_length = 16, .validations = 16};
+  set_budget(options, is_mamba ? kMambaSteps : kOtherSteps, kBatch * kLength, is_mamba ? 5e-3 : 1e-3, training);
+  SymbolTask task = task_of(options, induction, kValidationSet, 128);
   task.target_accuracy = 1;
   task.validation_length = longest;
   const TrainedModel model = train_on(task, training);
@@ -61,20 +64,23 @@ Findings induction_trial(const ExperimentOptions& options, const std::string& mi
 struct Language {
   std::string name;
   Puzzle puzzle;
-  int64_t layers, steps, batch;
-  double chance;
+  int64_t layers, steps;
+  double chance, weight_decay;
 };
 
 Findings tracking_trial(const ExperimentOptions& options, const Language& language, const Contender& rival,
                         pipelines::TrainingOptions training) {
-  constexpr int64_t kFirstLength = 5, kLength = 160, kTestedLength = 256;
+  constexpr int64_t kFirstLength = 5, kLength = 160, kTestedLength = 256, kBatch = 64;
   training.shape = rival.shape;
   training.shape.layers = language.layers;
   training.shape.width = kPuzzleWidth;
   training.length = kLength;
   training.length_warmup = true;
-  training.recipe = {.weight_decay = 0, .first_length = kFirstLength};
-  set_budget(options, language.steps, language.batch * kLength, 3e-3, training);
+  training.recipe = {.weight_decay = language.weight_decay, .first_length = kFirstLength, .validations = 200};
+  // An angle's rounding in bf16 adds up to a wrong answer within the tested length.
+  if (training.common.precision == pipelines::Precision::automatic)
+    training.common.precision = pipelines::Precision::fp32;
+  set_budget(options, language.steps, kBatch * kLength, 3e-3, training);
   SymbolTask task = task_of(options, language.puzzle, kValidationSet, 256);
   task.target_accuracy = 1;
   task.validation_length = kTestedLength;
@@ -119,9 +125,9 @@ Study state_tracking_study(const ExperimentOptions& options) {
       {"mamba3-no-rotation", {.mixer = "mamba3", .without = {"rotation"}, .unit_steps = true}},
       {"mamba2", {.mixer = "mamba2"}},
       {"gated-deltanet", {.mixer = "gated-deltanet", .negative_eigenvalues = true}}};
-  for (const Language& language : {Language{"parity", parity, 1, 4000, 16, 0.5},
-                                   {"arithmetic", arithmetic, 3, 20000, 64, 0.2},
-                                   {"brackets", bracketed_arithmetic, 3, 20000, 64, 0.2}}) {
+  for (const Language& language : {Language{"parity", parity, 1, 8000, 0.5, 0.1},
+                                   {"arithmetic", arithmetic, 3, 8000, 0.2, 0},
+                                   {"brackets", bracketed_arithmetic, 3, 4000, 0.2, 0}}) {
     for (const Contender& rival : rivals)
       study.trials.push_back(
           {language.name + '-' + rival.name, std::bind_front(tracking_trial, std::cref(options), language, rival)});

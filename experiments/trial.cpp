@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/line_reader.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/training/run_folder.hpp"
 
 namespace dnamamba::experiments {
 
@@ -45,11 +45,9 @@ io::Json TrainedModel::row(io::Json columns) const {
 
 io::Json TrainedModel::curve(const std::string& series, const std::string& metric) const {
   io::Json points = io::Json::array();
-  for (io::LineReader lines{io::InputFile(folder / "metrics.jsonl")}; !lines.done(); lines.advance()) {
-    if (lines.part().find(metric) == std::string_view::npos) continue;
-    const io::Json line = io::parse_json(lines.whole_line(), lines.file().name);
-    points.push_back({series, line.at("tokens"), line.at(metric)});
-  }
+  pipelines::read_metrics(folder, [&](const io::Json& line) {
+    if (line.contains(metric)) points.push_back({series, line.at("tokens"), line.at(metric)});
+  });
   return points;
 }
 

@@ -9,6 +9,7 @@ add_library(dnamamba_io STATIC
   decompressor.cpp
   fastx_reader.cpp
   files.cpp
+  folder_lock.cpp
   fragments.cpp
   genome.cpp
   html.cpp

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <mutex>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -240,8 +241,11 @@ class BamOrCramReader : public AlignmentReader {
       : AlignmentReader(file.name, reference, counts, originals), is_cram_(file.format.format == cram) {
     if (is_cram_) {
       // Left alone, htslib looks for references on a public server and caches them in the home folder.
-      setenv("REF_PATH", "/dev/null/%s", 1);
-      unsetenv("REF_CACHE");
+      static std::once_flag for_both_mates;
+      std::call_once(for_both_mates, [] {
+        setenv("REF_PATH", "/dev/null/%s", 1);
+        unsetenv("REF_CACHE");
+      });
     }
     file_.reset(hts_hopen(file.handle.get(), "input", "r"));
     if (file_) {
@@ -258,10 +262,11 @@ class BamOrCramReader : public AlignmentReader {
   static constexpr std::string_view kFetchAgain = "copy or download the file again";
 
   void use_only_given_reference() {
-    // htslib would follow a contig's UR tag, which may be a URL.
+    // htslib would follow a contig's UR tags, which may be URLs.
     sam_hdr_t* decoder_header = cram_fd_get_header(file_->fp.cram);
     for (int contig = 0; contig < sam_hdr_nref(header_.get()); ++contig) {
-      sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", sam_hdr_tid2name(header_.get(), contig), "UR");
+      while (sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", sam_hdr_tid2name(header_.get(), contig), "UR") > 0)
+        continue;
     }
     if (!keeps_originals()) hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
     if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy().c_str()) != 0) {

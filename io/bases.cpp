@@ -132,6 +132,12 @@ void Bases::add_to(Checksum& checksum) const {
   checksum.add_values<int64_t>({&size_, 1}).add_values<uint64_t>(words_).add_values<Range>(n_runs_);
 }
 
+Bases packed(std::string_view letters) {
+  Bases bases;
+  std::ignore = bases.append(letters);
+  return bases;
+}
+
 std::string describe_non_base(char letter) {
   const auto byte = static_cast<unsigned char>(letter);
   const std::string shown = std::isprint(byte) != 0 ? fmt::format("'{}'", letter) : fmt::format("byte 0x{:02x}", byte);

@@ -61,6 +61,9 @@ class Bases {
   int64_t size_ = 0;
 };
 
+// For letters that are known to be bases.
+Bases packed(std::string_view letters);
+
 // The message for a character that `append` refused.
 std::string describe_non_base(char letter);
 

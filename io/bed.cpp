@@ -8,6 +8,7 @@
 
 #include "io/error.hpp"
 #include "io/line_reader.hpp"
+#include "io/log.hpp"
 #include "io/text.hpp"
 
 namespace dnamamba::io {
@@ -26,9 +27,11 @@ int64_t parse_coordinate(const LineReader& lines, std::string_view text) {
   return value;
 }
 
-void add_name_and_strand(const Fields& columns, BedRow& row) {
-  if (columns.size() > 3 && columns[3] != ".") row.name = columns[3];
-  if (columns.size() > 5 && columns[5] == "-") row.strand = Strand::reverse;
+// The contig, the start and the end: between tabs, unless the row was typed with other blanks among them.
+Fields place_fields(std::string_view line, const Fields& columns) {
+  const bool has_tabs = columns.size() >= 3 && !columns[1].empty() && !columns[2].empty() && !columns[0].empty() &&
+                        columns[0].find(' ') == std::string_view::npos;
+  return has_tabs ? columns : split_fields(line, kBlanks);
 }
 
 std::optional<Part> find_part(const Fields& fields) {
@@ -82,6 +85,12 @@ bool is_bed_comment(std::string_view line) {
   return word.starts_with('#') || word == "track" || word == "browser";
 }
 
+std::optional<Strand> strand_named(std::string_view word) {
+  if (word == "-") return Strand::reverse;
+  if (word.empty() || word == "+" || word == "." || word == "*" || word == "NA") return Strand::forward;
+  return std::nullopt;
+}
+
 Range parse_interval(const LineReader& lines, std::string_view start, std::string_view end) {
   const Range range{parse_coordinate(lines, start), parse_coordinate(lines, end)};
   if (range.length() <= 0) lines.fail(fmt::format("start {} is not before end {}", range.start, range.end));
@@ -93,6 +102,7 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
   for (size_t i = 0; i < genome.contigs.size(); ++i) index.emplace(genome.contigs[i].name, i);
 
   std::vector<BedRow> rows;
+  bool has_ensembl_strands = false;
   LineReader lines{InputFile(path)};
   for (; !lines.done(); lines.advance()) {
     const std::string_view line = lines.whole_line();
@@ -100,8 +110,8 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
       lines.fail(
           fmt::format("expected BED in ASCII or UTF-8, but it looks like {}", lines.file().format_description()));
     }
-    const Fields fields = split_fields(line, kBlanks);
     if (is_bed_comment(line)) continue;
+    const Fields columns = bed_columns(line), fields = place_fields(line, columns);
     if (fields.size() < 3) lines.fail("a BED row needs a contig, a start and an end, separated by tabs");
     const Range range = parse_interval(lines, fields[1], fields[2]);
     const size_t contig = find_contig(lines, line, fields[0], genome, index);
@@ -110,10 +120,14 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
       lines.fail(
           fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length, fields[0]));
     }
-    const Fields columns = bed_columns(line);
-    rows.push_back({{contig, range}, lines.line_number(), find_part(columns)});
-    add_name_and_strand(columns, rows.back());
+    BedRow& row = rows.emplace_back(BedRow{{contig, range}, lines.line_number(), find_part(columns)});
+    if (columns.size() > 3 && columns[3] != ".") row.name = columns[3];
+    if (columns.size() <= kBedStrandColumn) continue;
+    row.strand = strand_named(columns[kBedStrandColumn]).value_or(Strand::forward);
+    has_ensembl_strands |= columns[kBedStrandColumn] == "-1";
   }
+  if (has_ensembl_strands)
+    warn(input_name(path) + ": -1 in the sixth column is read forward; write - for the reverse strand");
   return rows;
 }
 

@@ -14,12 +14,17 @@ namespace dnamamba::io {
 enum class Part : uint8_t { train, valid, test };
 inline constexpr std::array<std::string_view, 3> kPartNames{"train", "valid", "test"};
 
+inline constexpr size_t kBedStrandColumn = 5;
+
 // In any letter case, and also `training`, `val` and `validation`.
 std::optional<Part> part_named(std::string_view word);
 
 // Between tabs if it has any, so that a name may hold spaces or be empty.
 std::vector<std::string_view> bed_columns(std::string_view line);
 bool is_bed_comment(std::string_view line);
+
+// +, -, or a word for none, which is read forward: a dot, *, NA or nothing.
+std::optional<Strand> strand_named(std::string_view word);
 
 // Fails with the current line.
 Range parse_interval(const LineReader& lines, std::string_view start, std::string_view end);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,6 +48,7 @@ fs::path make_temporary_folder() {
 }
 
 bool make_output_folder(const fs::path& folder) {
+  if (folder.empty() || folder == "-") throw UsageError("this command writes a folder; give it a name");
   std::error_code failure;
   const bool is_new = fs::create_directories(folder, failure);
   if (failure) throw Error(fmt::format("{}: cannot make the output folder: {}", folder.string(), failure.message()));
@@ -72,6 +72,14 @@ void check_inputs(const std::vector<std::string>& paths) {
     if (path.empty() || is_stdin(path)) continue;
     if (access(path.c_str(), R_OK) != 0) fail_with_errno(path, "cannot read it");
     if (fs::is_directory(path)) throw Error(fmt::format("{}: expected a file, but it is a directory", path));
+  }
+}
+
+void check_rereadable_inputs(const std::vector<std::string>& paths, std::string_view reader) {
+  check_inputs(paths);
+  for (const std::string& path : paths) {
+    if (!path.empty() && !fs::is_regular_file(path))
+      throw UsageError(fmt::format("{}: {} reads it more than once, and so takes files and no pipes", path, reader));
   }
 }
 
@@ -99,16 +107,5 @@ void check_outputs_differ(const std::vector<std::string>& outputs) {
     }
   }
 }
-
-FolderLock::FolderLock(const fs::path& folder) : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  if (descriptor_ < 0) fail_with_errno(folder.string(), "cannot open the folder");
-  // Any other failure means a file system without locks, which must not stop a run.
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(descriptor_);
-    throw Error(fmt::format("{}: another run is using this folder; wait for it or choose another -o", folder.string()));
-  }
-}
-
-FolderLock::~FolderLock() { close(descriptor_); }
 
 }  // namespace dnamamba::io

@@ -27,22 +27,13 @@ std::string plain_name(std::filesystem::path path);
 // Each must be a readable file or pipe, and stdin may be named once. Opens none. Skips empty paths.
 void check_inputs(const std::vector<std::string>& paths);
 
+// The same, for a reader such as "a pipeline" that reads them again, and so takes no pipes.
+void check_rereadable_inputs(const std::vector<std::string>& paths, std::string_view reader);
+
 // Also through links, and through redirection of stdin or stdout.
 void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs);
 
 // No two may be one file or stream, other than /dev/null.
 void check_outputs_differ(const std::vector<std::string>& outputs);
-
-// Keeps other processes out of a folder while it lives.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  int descriptor_;
-};
 
 }  // namespace dnamamba::io

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <iostream>
 #include <mutex>
+#include <tuple>
 
 namespace dnamamba::io {
 namespace {
@@ -44,6 +45,10 @@ void set_quiet(bool quiet) { is_quiet = quiet; }
 
 void note(std::string_view message) {
   if (!is_quiet) write(printable(message, /*one_line=*/false) + '\n', false);
+}
+
+void note_without_locks(std::string_view line) {
+  if (!is_quiet) std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
 void warn(std::string_view message) { write("warning: " + printable(message) + '\n', false); }

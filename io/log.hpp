@@ -11,6 +11,8 @@ namespace dnamamba::io {
 void set_quiet(bool quiet);
 
 void note(std::string_view message);
+// For a signal handler. The line must end with its newline.
+void note_without_locks(std::string_view line);
 void warn(std::string_view message);
 void report_error(std::string_view message);
 

@@ -32,16 +32,14 @@ MatrixFile::MatrixFile(const std::string& path, std::string tensor_name, int64_t
     : file_(path, OutputFile::Encoding::none),
       is_npy_(lower_case(path).ends_with(".npy")),
       tensor_name_(std::move(tensor_name)),
-      unwritten_(kHeaderBytes, '\0'),
       columns_(columns) {
   file_.require_regular();
+  file_.write(std::string(kHeaderBytes, '\0'));
 }
 
 void MatrixFile::write(std::span<const float> rows) {
-  constexpr size_t kWriteBytes = size_t{1} << 20U;
-  unwritten_.append(reinterpret_cast<const char*>(rows.data()), rows.size_bytes());
+  file_.write({reinterpret_cast<const char*>(rows.data()), rows.size_bytes()});
   values_ += std::ssize(rows);
-  if (unwritten_.size() >= kWriteBytes) file_.write(std::exchange(unwritten_, {}));
 }
 
 std::string MatrixFile::header() const {
@@ -58,7 +56,7 @@ std::string MatrixFile::header() const {
 }
 
 void MatrixFile::commit() {
-  file_.write(unwritten_);
+  file_.flush();
   if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) fail_with_errno(file_.name(), "cannot write it");
   file_.write(header());
   file_.commit();

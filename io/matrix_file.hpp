@@ -23,7 +23,7 @@ class MatrixFile {
 
   OutputFile file_;
   bool is_npy_;
-  std::string tensor_name_, unwritten_;
+  std::string tensor_name_;
   int64_t columns_, values_ = 0;
 };
 

@@ -119,6 +119,18 @@ void OutputFile::require_regular() const {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  constexpr size_t kBufferBytes = size_t{1} << 18U;
+  if (unwritten_.size() + bytes.size() > kBufferBytes) flush();
+  if (bytes.size() > kBufferBytes) return encode(bytes);
+  unwritten_ += bytes;
+}
+
+void OutputFile::flush() {
+  if (!unwritten_.empty()) encode(unwritten_);
+  unwritten_.clear();
+}
+
+void OutputFile::encode(std::string_view bytes) {
   if (encoder_) {
     write_raw(encoder_->encode(bytes, false));
   } else {
@@ -135,6 +147,7 @@ void OutputFile::write_raw(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  flush();
   if (encoder_) write_raw(encoder_->encode({}, true));
   if ((temporary_ && fsync(descriptor_) != 0) || close(std::exchange(descriptor_, -1)) != 0 ||
       (temporary_ && rename(temporary_->path().c_str(), destination_.c_str()) != 0)) {

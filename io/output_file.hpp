@@ -26,7 +26,9 @@ class OutputFile {
   // For a format that goes back to its header.
   void require_regular() const;
 
+  // Small writes wait in a buffer, so a run that fails early sends a stream nothing.
   void write(std::string_view bytes);
+  void flush();
   void commit();
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -35,9 +37,10 @@ class OutputFile {
 
  private:
   void open_descriptor(const std::string& path);
+  void encode(std::string_view bytes);
   void write_raw(std::string_view bytes);
 
-  std::string name_;
+  std::string name_, unwritten_;
   std::filesystem::path destination_;
   std::optional<TemporaryPath> temporary_;
   std::unique_ptr<Encoder> encoder_;

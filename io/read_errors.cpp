@@ -19,12 +19,6 @@ constexpr Profile kIllumina{0.001, 0.02, 0.01, 0.01, 1, 0.8};
 constexpr Profile kOnt{0.01, 0.12, 0.15, 0.25, 2, 0};
 constexpr Profile kHifi{0.0005, 0.01, 0.2, 0.2, 6, 0};
 
-Bases bases_from(const std::string& letters) {
-  Bases bases;
-  std::ignore = bases.append(letters);
-  return bases;
-}
-
 std::string misread(const std::string& letters, const Profile& profile, Random& random) {
   const double rate = profile.lowest_rate * std::pow(profile.highest_rate / profile.lowest_rate, random.uniform());
   const double step = 2 * profile.rise / static_cast<double>(letters.size());
@@ -54,15 +48,11 @@ std::string misread(const std::string& letters, const Profile& profile, Random& 
 }  // namespace
 
 Bases simulate_read(const Bases& genome, Range range, Strand strand, ReadErrors errors, Random& random) {
-  std::vector<Token> tokens(range.length());
-  genome.write_tokens(range, strand, tokens.data());
-  std::string letters(tokens.size(), 'N');
-  for (size_t at = 0; at < tokens.size(); ++at) letters[at] = kLetters[tokens[at] - kTokenA];
-
+  const std::string letters = genome.letters(range, strand);
   if (errors == ReadErrors::mixed) errors = static_cast<ReadErrors>(random.below(4));
-  if (errors == ReadErrors::none) return bases_from(letters);
+  if (errors == ReadErrors::none) return packed(letters);
   const Profile& long_reads = errors == ReadErrors::ont ? kOnt : kHifi;
-  return bases_from(misread(letters, errors == ReadErrors::illumina ? kIllumina : long_reads, random));
+  return packed(misread(letters, errors == ReadErrors::illumina ? kIllumina : long_reads, random));
 }
 
 Bases random_bases(int64_t length, Random& random) {
@@ -72,7 +62,7 @@ Bases random_bases(int64_t length, Random& random) {
     const char* pair = random.uniform() < gc ? "CG" : "AT";
     letter = pair[random.below(2)];
   }
-  return bases_from(letters);
+  return packed(letters);
 }
 
 }  // namespace dnamamba::io

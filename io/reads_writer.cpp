@@ -90,10 +90,9 @@ void ReadsWriter::write(const Fragment& fragment, const std::optional<CallTags>&
 }
 
 void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
-  constexpr size_t kWriteBytes = size_t{1} << 18U;
   constexpr char kQualityOne = '"';
   const Original& original = *record.original;
-  std::string& text = output.unwritten;
+  std::string text;
   text += output.format == ReadsFormat::fasta ? '>' : '@';
   if (original.alignment) {
     text += bam_get_qname(original.alignment);
@@ -106,7 +105,7 @@ void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
     if (missing > 0) ++without_qualities_;
     text.append("+\n").append(original.qualities).append(missing, kQualityOne) += '\n';
   }
-  if (text.size() >= kWriteBytes) output.file.write(std::exchange(text, {}));
+  output.file.write(text);
 }
 
 void ReadsWriter::commit(const std::shared_ptr<sam_hdr_t>& input_header) {
@@ -115,7 +114,6 @@ void ReadsWriter::commit(const std::shared_ptr<sam_hdr_t>& input_header) {
     const bool is_bam = output->format == ReadsFormat::bam || (output->format == ReadsFormat::as_input && input_header);
     if (is_bam && !output->bam) output->bam.emplace(output->file, input_header, bam_options_);
     if (is_bam) output->bam->close();
-    output->file.write(output->unwritten);
     output->file.commit();
   }
   if (without_qualities_ > 0) {

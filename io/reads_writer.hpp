@@ -30,7 +30,6 @@ class ReadsWriter {
 
     ReadsFormat format;
     OutputFile file;
-    std::string unwritten;
     std::optional<BamWriter> bam;
   };
 

@@ -71,6 +71,10 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : name_(path
   } catch (const Json::exception&) {
     fail(name_, "its header is not that of a safetensors file");
   }
+  // Otherwise a small file could ask for any amount of memory.
+  size_t claimed = 0;
+  for (const auto& [name, array] : arrays_) claimed += array.bytes.size();
+  if (claimed > size) fail(name_, "its tensors overlap");
 }
 
 std::string SafetensorsFile::checksum() const { return Checksum().add(bytes_).finish(); }

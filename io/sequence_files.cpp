@@ -20,10 +20,11 @@ bool is_sam_header(std::string_view line) {
   return std::any_of(types.begin(), types.end(), [&](const char* type) { return line.starts_with(type); });
 }
 
-// The tenth field of a long read can fill the rest of the line's first part.
+// The tenth field of a long read can fill the rest of the line's first part. BED12 has a strand for a CIGAR.
 bool is_sam_record(std::string_view line) {
   const auto fields = split_fields(line, "\t");
-  return fields.size() >= 10 && fields[1].find_first_not_of("0123456789") == std::string_view::npos;
+  return fields.size() >= 10 && fields[1].find_first_not_of("0123456789") == std::string_view::npos &&
+         fields[5].find_first_not_of("+-.") != std::string_view::npos;
 }
 
 }  // namespace

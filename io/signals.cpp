@@ -7,6 +7,8 @@
 #include <csignal>
 #include <utility>
 
+#include "io/log.hpp"
+
 namespace dnamamba::io {
 namespace {
 
@@ -22,6 +24,7 @@ void on_signal(int signal) {
       if (path != nullptr) remove(path);
     }
   }
+  if (signal == SIGPIPE) note_without_locks("stopped, because the reader closed the pipe\n");
   _exit(128 + signal);
 }
 

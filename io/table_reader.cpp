@@ -27,7 +27,7 @@ bool is_number(std::string_view text) {
 
 // Names the columns after the first row's.
 SheetHeader bed_header(std::string_view line, std::vector<std::string_view> fields) {
-  constexpr size_t kStrandColumn = 5, kMostColumns = 256;
+  constexpr size_t kMostColumns = 256;
   SheetHeader header{line.find('\t') == std::string_view::npos ? ' ' : '\t', {"chrom", "start", "end"}};
   for (size_t i = header.columns.size(); i < fields.size(); ++i) {
     // Val is a tRNA.
@@ -35,9 +35,8 @@ SheetHeader bed_header(std::string_view line, std::vector<std::string_view> fiel
     header.columns.push_back(is_split ? "split" : std::to_string(i + 1));
   }
   header.columns.resize(std::max(fields.size(), kMostColumns));
-  fields.resize(kStrandColumn + 1);
-  const std::string_view strand = fields.back();
-  if (strand.empty() || strand == "+" || strand == "-" || strand == ".") header.columns[kStrandColumn] = "strand";
+  fields.resize(kBedStrandColumn + 1);
+  if (strand_named(fields.back())) header.columns[kBedStrandColumn] = "strand";
   return header;
 }
 
@@ -115,14 +114,12 @@ std::string TableReader::interval_letters(const SheetRow& cells, TableRow& row) 
     sheet_.fail(cells, fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length,
                                    row.contig));
   }
-  const std::string strand = cells.unless_missing("strand");
-  if (!strand.empty() && strand != "+" && strand != "-" && strand != ".")
-    sheet_.fail(cells, fmt::format("its strand is '{}'; write +, - or a dot", strand));
+  const std::optional<Strand> strand = strand_named(cells["strand"]);
+  if (!strand) sheet_.fail(cells, fmt::format("its strand is '{}'; write +, - or a dot", cells["strand"]));
   row.start = range.start;
   if (!row.has_id) row.record.id = fmt::format("{}:{}-{}", row.contig, range.start, range.end);
-  Bases bases;
-  std::ignore = bases.append(reference_->fetch(row.contig, range));
-  return bases.letters({0, bases.size()}, strand == "-" ? Strand::reverse : Strand::forward);
+  const Bases bases = packed(reference_->fetch(row.contig, range));
+  return bases.letters({0, bases.size()}, *strand);
 }
 
 std::string TableReader::letters_of(const SheetRow& cells, TableRow& row) const {

@@ -25,21 +25,15 @@ class BedGraph : public TrackFile {
   explicit BedGraph(const std::string& path) : file_(path) {}
 
   void write(const std::string& sequence, std::span<const Value> values) override {
-    constexpr size_t kWriteBytes = size_t{1} << 20U;
     const std::string name = plain_field(sequence);
     for (const auto& [range, value] : values)
-      fmt::format_to(std::back_inserter(unwritten_), "{}\t{}\t{}\t{:.4f}\n", name, range.start, range.end, value);
-    if (unwritten_.size() >= kWriteBytes) file_.write(std::exchange(unwritten_, {}));
+      file_.write(fmt::format("{}\t{}\t{}\t{:.4f}\n", name, range.start, range.end, value));
   }
 
-  void commit() override {
-    file_.write(unwritten_);
-    file_.commit();
-  }
+  void commit() override { file_.commit(); }
 
  private:
   OutputFile file_;
-  std::string unwritten_;
 };
 
 // bwClose would finish the file first, and say nothing if that failed.

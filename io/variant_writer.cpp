@@ -58,7 +58,7 @@ void VariantWriter::write_header(const Genome& reference) {
   if (bcf_) {
     check(bcf_hdr_write(bcf_.get(), header) == 0);
   } else {
-    unwritten_ = found_text([&](kstring_t* to) { return bcf_hdr_format(header, 0, to); });
+    file_.write(found_text([&](kstring_t* to) { return bcf_hdr_format(header, 0, to); }));
   }
 }
 
@@ -101,7 +101,6 @@ void VariantWriter::set_info(const InfoField& field, const std::vector<std::stri
 }
 
 void VariantWriter::write(Variant& variant, const InfoValues& values) {
-  constexpr size_t kWriteBytes = size_t{1} << 16U;
   bcf1_t* record = variant.record.get();
   if (bcf_) {
     if (record->errcode != 0)
@@ -115,13 +114,11 @@ void VariantWriter::write(Variant& variant, const InfoValues& values) {
     if (variant.line.empty()) reader_.fail(variant, "it is damaged; copy the file again");
     variant.line.pop_back();
   }
-  unwritten_.append(with_info(variant.line, values)) += '\n';
-  if (unwritten_.size() >= kWriteBytes) file_.write(std::exchange(unwritten_, {}));
+  file_.write(with_info(variant.line, values) + '\n');
 }
 
 void VariantWriter::commit() {
   if (bcf_) check(hts_close(bcf_.release()) == 0);
-  file_.write(unwritten_);
   file_.commit();
 }
 

@@ -1,7 +1,6 @@
 // A reader's variants, out again with INFO fields of ours.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,7 +41,6 @@ class VariantWriter {
   OutputFile file_;
   int bcf_descriptor_ = -1;
   Owned<htsFile, hts_close> bcf_;
-  std::string unwritten_;
 };
 
 }  // namespace dnamamba::io

@@ -6,7 +6,7 @@
 
 #include "io/error.hpp"
 #include "io/log.hpp"
-#include "pipelines/engine_settings.hpp"
+#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/failure.hpp"
 #include "pipelines/model_source.hpp"
 

@@ -24,6 +24,7 @@ add_library(dnamamba_models STATIC
   mlp.cpp
   model.cpp
   model_folder.cpp
+  model_location.cpp
   operations.cpp
   padding.cpp
   parameters.cpp
@@ -36,6 +37,7 @@ add_library(dnamamba_models STATIC
   settings.cpp
   step_builder.cpp
   tensor_file.cpp
+  weights.cpp
   $<IF:$<BOOL:${DNAMAMBA_WITH_CUDA}>,gpu.cpp,gpu_absent.cpp>)
 dnamamba_room(dnamamba_models)
 target_link_libraries(dnamamba_models PUBLIC dnamamba_io dnamamba_kernels libtorch PRIVATE TBB::tbb)

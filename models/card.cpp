@@ -84,6 +84,8 @@ Card parse(const io::Json& json, const std::string& source) {
     for (const io::Json& entry : head.at("classes")) card.classes.push_back(entry.at("name"));
     card.decoy = head.value("decoy", false);
     if (head.contains("aligned")) card.aligned_length = head.at("aligned").get<int64_t>();
+    if (card.aligned_length && *card.aligned_length < 1)
+      throw Error(source + ": its aligned length must be at least 1");
     try {
       parse_tree(head, card);
     } catch (const Error& failure) {

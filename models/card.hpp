@@ -16,7 +16,8 @@ namespace dnamamba::models {
 
 inline constexpr int kFormatVersion = 1;
 inline constexpr size_t kMostClasses = 65536;
-inline constexpr int64_t kMostAlignedWeights = 262144;  // positions times outputs
+inline constexpr int64_t kLongestCard = int64_t{256} << 20U;  // it lists every class and training file
+inline constexpr int64_t kMostAlignedWeights = 262144;        // positions times outputs
 
 enum class Strands : uint8_t { forward, both };
 enum class Pool : uint8_t { mean, last };

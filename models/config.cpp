@@ -19,7 +19,8 @@ Config Config::from_json(const io::Json& json, const std::string& source) {
   config.mlp_width = settings.size("d_intermediate", 0, 0, kMostMlpWidth);
   config.attention = settings.object("attn_cfg");
   for (const io::Json& layer : json.value("attn_layer_idx", io::Json::array())) {
-    settings.require(layer.is_number_unsigned() && layer < config.layers, "attn_layer_idx must list layers, from 0");
+    settings.require(layer.is_number_integer() && layer >= 0 && layer < config.layers,
+                     "attn_layer_idx must list layers, from 0");
     config.attention_layers.insert(layer.get<int64_t>());
   }
   settings.one_of("rms_norm", {true});

@@ -48,24 +48,7 @@ void select_gpu(int index) {
 
 void* current_gpu_stream(int index) { return c10::cuda::getCurrentCUDAStream(device_index(index)).stream(); }
 
-std::function<void()> record_gpu_graph(int index, const std::function<void()>& launches) {
-  cudaGraph_t graph = nullptr;
-  {
-    // The default stream cannot be recorded.
-    const c10::cuda::CUDAStreamGuard recording(c10::cuda::getStreamFromPool(false, device_index(index)));
-    C10_CUDA_CHECK(cudaStreamBeginCapture(recording.current_stream(), cudaStreamCaptureModeThreadLocal));
-    launches();
-    C10_CUDA_CHECK(cudaStreamEndCapture(recording.current_stream(), &graph));
-  }
-  const std::shared_ptr<CUgraph_st> recorded(graph, cudaGraphDestroy);
-  cudaGraphExec_t executable = nullptr;
-  C10_CUDA_CHECK(cudaGraphInstantiate(&executable, graph));
-  return [index, replay = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy)] {
-    C10_CUDA_CHECK(cudaGraphLaunch(replay.get(), c10::cuda::getCurrentCUDAStream(device_index(index))));
-  };
-}
-
-std::function<void()> record_tensor_graph(int index, const std::function<void()>& work) {
+std::function<void()> record_gpu_graph(int index, const std::function<void()>& work) {
   const auto graph = std::make_shared<at::cuda::CUDAGraph>();
   C10_CUDA_CHECK(cudaDeviceSynchronize());
   // The graph's memory is a pool of its own, and the reserve cannot be freed while it records.

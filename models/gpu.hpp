@@ -29,12 +29,9 @@ std::string cuda_version();
 void select_gpu(int index);
 void* current_gpu_stream(int index);
 
-// Records the kernels that `launches` starts on the current stream, without running them, as a CUDA graph.
-// The result replays it.
-std::function<void()> record_gpu_graph(int index, const std::function<void()>& launches);
-
-// The same for work that also makes tensors. They keep their memory for as long as the result lives.
-std::function<void()> record_tensor_graph(int index, const std::function<void()>& work);
+// Records the kernels that `work` starts on the current stream, without running them, as a CUDA graph. The result
+// replays it, and tensors that were made keep their memory for as long as it lives.
+std::function<void()> record_gpu_graph(int index, const std::function<void()>& work);
 
 // What is free on the selected GPU, with what libtorch holds in reserve.
 int64_t available_gpu_memory(int index);

@@ -14,10 +14,7 @@ std::string cuda_version() { return {}; }
 
 void select_gpu(int /*index*/) { throw std::logic_error(find_gpus().why_none); }
 void* current_gpu_stream(int /*index*/) { throw std::logic_error(find_gpus().why_none); }
-std::function<void()> record_gpu_graph(int /*index*/, const std::function<void()>& /*launches*/) {
-  throw std::logic_error(find_gpus().why_none);
-}
-std::function<void()> record_tensor_graph(int /*index*/, const std::function<void()>& /*work*/) {
+std::function<void()> record_gpu_graph(int /*index*/, const std::function<void()>& /*work*/) {
   throw std::logic_error(find_gpus().why_none);
 }
 int64_t available_gpu_memory(int /*index*/) { throw std::logic_error(find_gpus().why_none); }

@@ -24,7 +24,7 @@ class HyenaBlock : public LongFilterBlock {
     short_bias_ = mixer.add("short_bias", {3 * config.width}, Role::exact, uniform_within(0.5));
     for (const int64_t inputs : {kFeatures, kHidden}) {
       const ParameterScope layer = mixer.inside("filter." + std::to_string(weights_.size()));
-      const Initialiser start = uniform_within(1 / std::sqrt(static_cast<double>(inputs)));
+      const Initialiser start = fan_in_uniform(inputs);
       weights_.push_back(layer.add("weight", {kHidden, inputs}, Role::exact, start));
       biases_.push_back(layer.add("bias", {kHidden}, Role::exact, start));
     }

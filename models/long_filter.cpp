@@ -32,7 +32,7 @@ at::Tensor convolve_short(const at::Tensor& signal, const at::Tensor& filter) {
 }
 
 at::Tensor add_short_filter(const ParameterScope& scope, const std::string& name, int64_t channels, int64_t taps) {
-  return scope.add(name, {channels, taps}, Role::matrix, uniform_within(1 / std::sqrt(static_cast<double>(taps))));
+  return scope.add(name, {channels, taps}, Role::matrix, fan_in_uniform(taps));
 }
 
 // Half of the states are the conjugates of the others.

@@ -14,7 +14,6 @@ at::Tensor convolve_short(const at::Tensor& signal, const at::Tensor& filter);
 // A diagonal, complex state-space model for each channel, with S4D-Lin's initial values and a zero-order hold.
 class DiagonalSsm {
  public:
-  DiagonalSsm() = default;
   DiagonalSsm(const ParameterScope& scope, int64_t channels, int64_t states);
 
   // With its skip connection in the first tap.

@@ -1,12 +1,8 @@
 #include "models/model_folder.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <link.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "io/checksum.hpp"
@@ -21,21 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Beside the folder of the program, or of the shared library, that holds this code.
-fs::path bundle_folder() {
-  Dl_info symbol;
-  link_map* holder = nullptr;
-  dladdr1(reinterpret_cast<void*>(&bundle_folder), &symbol, reinterpret_cast<void**>(&holder), RTLD_DL_LINKMAP);
-  const fs::path file = *holder->l_name == '\0' ? "/proc/self/exe" : holder->l_name;
-  return fs::canonical(file).parent_path().parent_path() / "share/dnamamba/models";
-}
-
-// A missing folder has no entries.
-fs::directory_iterator entries(const fs::path& folder) {
-  std::error_code absent;
-  return {folder, absent};
-}
-
 void verify(const std::optional<Card>& card, const fs::path& path, const std::string& checksum) {
   if (!card) return;
   const auto entry = card->checksums.find(path.filename());
@@ -47,7 +28,7 @@ void verify(const std::optional<Card>& card, const fs::path& path, const std::st
 
 std::optional<Card> read_card(const fs::path& folder) {
   const fs::path path = folder / kCardFile;
-  if (fs::exists(path)) return Card::from_json(io::read_json(path), path);
+  if (fs::exists(path)) return Card::from_json(io::parse_json(io::read_file(path, kLongestCard), path), path);
   for (const char* ours : {kHeadFile, kKmersFile}) {
     if (fs::exists(folder / ours))
       throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder",
@@ -136,54 +117,6 @@ NamedTensors named(const std::vector<Parameter>& parameters, at::ScalarType prec
 
 }  // namespace
 
-std::vector<std::string> bundled_models() {
-  std::vector<std::string> names;
-  for (const auto& entry : entries(bundle_folder())) {
-    if (entry.is_directory()) names.push_back('@' + entry.path().filename().string());
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
-std::vector<fs::path> list_checkpoints(const fs::path& run_folder) {
-  constexpr std::string_view kPrefix = "step-";
-  std::map<int64_t, fs::path> by_step;
-  for (const auto& entry : entries(run_folder / kCheckpointsFolder)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix)) continue;
-    int64_t step = 0;
-    const auto [end, status] = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-    if (status == std::errc{} && end == name.data() + name.size()) by_step[step] = entry.path();
-  }
-  std::vector<fs::path> folders;
-  folders.reserve(by_step.size());
-  for (const auto& [step, folder] : by_step) folders.push_back(folder);
-  return folders;
-}
-
-fs::path find_model(const std::string& name) {
-  if (name.starts_with('@')) {
-    const auto bundled = bundled_models();
-    if (std::find(bundled.begin(), bundled.end(), name) != bundled.end()) return bundle_folder() / name.substr(1);
-    throw Error(fmt::format("{}: no such bundled model; {} has {}", name, bundle_folder().string(),
-                            bundled.empty() ? "none" : fmt::format("{}", fmt::join(bundled, ", "))));
-  }
-  const fs::path folder = name;
-  const auto checkpoints = list_checkpoints(folder);
-  if (!checkpoints.empty() && !fs::exists(folder / kCardFile)) return checkpoints.back();
-  if (!fs::exists(folder / kConfigFile)) {
-    throw Error(fmt::format("{}: expected a model: a folder with {} and {}, or a bundled name such as @base-v1", name,
-                            kConfigFile, kWeightsFile));
-  }
-  return name;
-}
-
-std::vector<std::string> model_files(const std::string& name) {
-  const fs::path folder = find_model(name);
-  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile,
-          folder / kKmersFile,  folder / kCardFile,    folder / kTokenizerFile};
-}
-
 Model load_model(const fs::path& folder, at::Device device) {
   const std::optional<Card> card = read_card(folder);
   const fs::path config_path = folder / kConfigFile;
@@ -202,6 +135,7 @@ Model load_model(const fs::path& folder, at::Device device) {
     head.check_nothing_left_over();
   }
   if (card && !card->kmers.lengths.empty()) {
+    if (model.config.bidirectional) throw Error(folder.string() + ": k-mer tables belong to a causal model");
     StoredWeights tables(folder / kKmersFile, card);
     model.add_kmer_tables(card->kmers, tables.source());
     tables.check_nothing_left_over();

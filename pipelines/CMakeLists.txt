@@ -1,8 +1,5 @@
 add_library(dnamamba_pipelines STATIC
-  adamw.cpp
-  base_objective.cpp
   batch.cpp
-  batch_planner.cpp
   bench.cpp
   call.cpp
   chain/chain.cpp
@@ -23,8 +20,13 @@ add_library(dnamamba_pipelines STATIC
   classify/verdict.cpp
   embed/embed.cpp
   embed/vector_writer.cpp
-  engine.cpp
-  engine_settings.cpp
+  engine/batch_planner.cpp
+  engine/engine.cpp
+  engine/engine_settings.cpp
+  engine/fragment_queries.cpp
+  engine/model_stage.cpp
+  engine/query.cpp
+  engine/tally.cpp
   evaluate.cpp
   evaluation_data.cpp
   failure.cpp
@@ -35,7 +37,6 @@ add_library(dnamamba_pipelines STATIC
   finetune/confusion.cpp
   finetune/finetune.cpp
   finetune/read_simulator.cpp
-  fragment_queries.cpp
   generate.cpp
   generator.cpp
   head_outputs.cpp
@@ -44,18 +45,11 @@ add_library(dnamamba_pipelines STATIC
   merge.cpp
   metrics.cpp
   model_source.cpp
-  model_stage.cpp
-  pretrain.cpp
-  provenance.cpp
-  query.cpp
   ranks/orders.cpp
   ranks/placement.cpp
   ranks/ranks.cpp
-  replayed_step.cpp
   row_writer.cpp
-  run_folder.cpp
   runtime.cpp
-  schedule.cpp
   score/allele_scorer.cpp
   score/score.cpp
   score/variant_batch.cpp
@@ -68,12 +62,18 @@ add_library(dnamamba_pipelines STATIC
   tables/table_objective.cpp
   tables/table_task.cpp
   tables/targets.cpp
-  tally.cpp
-  trainer.cpp
-  training_job.cpp
-  training_loop.cpp
-  training_plan.cpp
-  training_setup.cpp)
+  training/adamw.cpp
+  training/base_objective.cpp
+  training/pretrain.cpp
+  training/provenance.cpp
+  training/replayed_step.cpp
+  training/run_folder.cpp
+  training/schedule.cpp
+  training/trainer.cpp
+  training/training_job.cpp
+  training/training_loop.cpp
+  training/training_plan.cpp
+  training/training_setup.cpp)
 dnamamba_room(dnamamba_pipelines)
 target_compile_definitions(dnamamba_pipelines PUBLIC DNAMAMBA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dnamamba_pipelines PUBLIC dnamamba_io PRIVATE dnamamba_models TBB::tbb)

@@ -9,6 +9,8 @@
 
 namespace dnamamba::pipelines {
 
+inline Readout readout_of(models::Pool pool) { return pool == models::Pool::mean ? Readout::mean : Readout::last; }
+
 // The model's view of a batch, on its device.
 struct Activations {
   const models::Model& model;

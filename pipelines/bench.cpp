@@ -11,13 +11,13 @@
 #include "io/log.hpp"
 #include "io/output_file.hpp"
 #include "models/gpu.hpp"
-#include "pipelines/base_objective.hpp"
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 #include "pipelines/generator.hpp"
 #include "pipelines/genome_windows.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/shape.hpp"
-#include "pipelines/trainer.hpp"
+#include "pipelines/training/base_objective.hpp"
+#include "pipelines/training/trainer.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -9,12 +9,12 @@
 #include "io/log.hpp"
 #include "io/output_file.hpp"
 #include "io/windows.hpp"
-#include "pipelines/base_objective.hpp"
-#include "pipelines/engine_settings.hpp"
+#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/evaluation_data.hpp"
 #include "pipelines/measuring.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/stored_split.hpp"
+#include "pipelines/training/base_objective.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -37,7 +37,11 @@ struct Generator {
   }
 
   [[nodiscard]] int64_t fitting_sequences(int64_t context) const {
-    const int64_t bytes = models::Sampler(model.backbone(), 1, context, round_steps(), {}).bytes_per_sequence();
+    const auto bytes_at = [&](int64_t positions) {
+      return models::Sampler(model.backbone(), 1, positions, round_steps(), {}).bytes_per_sequence();
+    };
+    // Attention's cache grows with the context, and may be too large to try.
+    const int64_t bytes = bytes_at(1) + (context - 1) * (bytes_at(2) - bytes_at(1));
     // The other half is for reading prompts.
     const int64_t fitting = runtime.memory_budget() / (2 * bytes);
     if (fitting == 0) runtime.fail_for_memory("generating one sequence", 2 * bytes, "lower --context");

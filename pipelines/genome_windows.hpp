@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/windows.hpp"
-#include "pipelines/query.hpp"
+#include "pipelines/engine/query.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "models/card.hpp"
-#include "pipelines/query.hpp"
+#include "pipelines/engine/query.hpp"
 
 namespace dnamamba::pipelines {
 

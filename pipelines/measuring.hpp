@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/genome.hpp"
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 #include "pipelines/metrics.hpp"
 
 namespace dnamamba::pipelines {

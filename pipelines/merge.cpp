@@ -48,8 +48,7 @@ std::string take_header(io::LineReader& lines) {
 }
 
 void merge_rows(Shards& shards, io::OutputFile& output) {
-  constexpr size_t kBytesAtOnce = size_t{1} << 20U;
-  std::string text = take_header(shards[0]);
+  const std::string text = take_header(shards[0]);
   for (size_t i = 1; i < shards.size(); ++i) {
     if (take_header(shards[i]) != text)
       throw Error(fmt::format("{} and {} have different headers, so they are not shards of one run",
@@ -58,6 +57,7 @@ void merge_rows(Shards& shards, io::OutputFile& output) {
   constexpr int64_t kKrakenTabs = 4;
   const std::string_view columns = std::string_view(text).substr(text.rfind("#CHROM") + 1);
   const int64_t tabs = text.empty() ? kKrakenTabs : std::ranges::count(columns, '\t');
+  output.write(text);
   std::set<std::string> first_rows;
   bool has_gap = false, is_uneven = false, is_first_round = true;
   while (!std::all_of(shards.begin(), shards.end(), [](const io::LineReader& lines) { return lines.done(); })) {
@@ -70,13 +70,12 @@ void merge_rows(Shards& shards, io::OutputFile& output) {
         lines.fail(fmt::format("expected {} fields; is the file cut short?", tabs + 1));
       if (is_first_round && !first_rows.emplace(row).second)
         io::warn(lines.file().name + " starts with the same row as an earlier file; is it a copy?");
-      text.append(row) += '\n';
+      output.write(row);
+      output.write("\n");
       lines.advance();
     }
     is_first_round = false;
-    if (text.size() >= kBytesAtOnce) output.write(std::exchange(text, {}));
   }
-  output.write(text);
   if (is_uneven) io::warn("the files' lengths do not fit shards 1 to N in turn, so rows are not in the input's order");
 }
 

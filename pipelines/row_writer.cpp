@@ -7,13 +7,13 @@
 
 #include "io/tsv.hpp"
 #include "io/units.hpp"
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 
 RowWriter::RowWriter(const std::string& path, const std::vector<std::string>& columns) : file_(path) {
-  for (const std::string& column : columns) unwritten_ += io::tsv_field(column) + '\t';
-  if (!columns.empty()) unwritten_.back() = '\n';
+  for (const std::string& column : columns)
+    file_.write(io::tsv_field(column) + (&column == &columns.back() ? '\n' : '\t'));
 }
 
 void RowWriter::add(std::span<const std::shared_ptr<Result>> results, const std::function<std::string(size_t)>& line) {
@@ -22,12 +22,11 @@ void RowWriter::add(std::span<const std::shared_ptr<Result>> results, const std:
 }
 
 void RowWriter::write(size_t count, const std::function<std::string(size_t)>& line) {
-  constexpr size_t kLinesAtOnce = size_t{1} << 14U, kWriteBytes = size_t{1} << 16U;
+  constexpr size_t kLinesAtOnce = size_t{1} << 14U;
   for (size_t first = 0; first < count; first += kLinesAtOnce) {
     std::vector<std::string> lines(std::min(kLinesAtOnce, count - first));
-    tbb::parallel_for(size_t{0}, lines.size(), [&](size_t i) { lines[i] = line(first + i); });
-    for (const std::string& text : lines) unwritten_.append(text) += '\n';
-    if (unwritten_.size() >= kWriteBytes) file_.write(std::exchange(unwritten_, {}));
+    tbb::parallel_for(size_t{0}, lines.size(), [&](size_t i) { lines[i] = line(first + i) + '\n'; });
+    for (const std::string& text : lines) file_.write(text);
   }
   rows_ += static_cast<int64_t>(count);
 }
@@ -41,7 +40,6 @@ void RowWriter::tally(std::span<const std::shared_ptr<Result>> results) {
 }
 
 void RowWriter::commit() {
-  file_.write(unwritten_);
   file_.commit();
   for (const auto& [reason, count] : missing_)
     io::note(fmt::format("{} without values: {}", io::count_of(count, "row"), reason));

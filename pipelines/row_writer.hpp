@@ -7,7 +7,7 @@
 
 #include "io/log.hpp"
 #include "io/output_file.hpp"
-#include "pipelines/query.hpp"
+#include "pipelines/engine/query.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -28,7 +28,6 @@ class RowWriter {
   [[nodiscard]] std::string status() const;
 
   io::OutputFile file_;
-  std::string unwritten_;
   int64_t rows_ = 0;
   double bases_ = 0;
   std::map<std::string_view, int64_t> missing_;

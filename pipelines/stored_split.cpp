@@ -7,7 +7,7 @@
 
 #include "io/error.hpp"
 #include "io/files.hpp"
-#include "models/model_folder.hpp"
+#include "models/model_location.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -35,6 +35,11 @@ std::vector<std::string> trained_names(const std::string& model, const models::C
       fmt::format("{}: its run kept no {} part of these files", model, io::kPartNames[static_cast<size_t>(part)]));
 }
 
+[[noreturn]] void fail_for_namesakes(const std::pair<std::string, std::string>& file_and_contig) {
+  throw Error(fmt::format("two files of the run were named {} and have a '{}', so its split cannot be read back",
+                          file_and_contig.first, file_and_contig.second));
+}
+
 }  // namespace
 
 bool has_part(const models::Card& card, io::Part part) {
@@ -56,18 +61,20 @@ io::Intervals stored_part(const std::string& model, const models::Card& card, co
   std::map<std::pair<std::string, std::string>, size_t> contigs;
   for (size_t i = 0; i < genome.contigs.size(); ++i) {
     const io::Contig& contig = genome.contigs[i];
-    if (!contigs.emplace(std::pair(names[contig.file], contig.name), i).second)
-      throw Error(fmt::format("two files of the run were named {} and have a '{}', so its split cannot be read back",
-                              names[contig.file], contig.name));
+    const std::pair place(names[contig.file], contig.name);
+    if (!contigs.emplace(place, i).second) fail_for_namesakes(place);
   }
   const std::string_view wanted = io::kPartNames[static_cast<size_t>(part)];
   io::Intervals intervals;
+  std::map<size_t, std::string> paths;
   io::LineReader lines{io::InputFile(folder / models::kSplitFile)};
   for (; !lines.done(); lines.advance()) {
     const std::vector<std::string_view> fields = io::split_fields(lines.whole_line(), "\t");
     if (fields.size() != 5) lines.fail("expected contig, start, end, part and file");
     const auto found = contigs.find({io::plain_name(fields[4]), std::string(fields[0])});
-    if (fields[3] != wanted || found == contigs.end()) continue;
+    if (found == contigs.end()) continue;
+    if (paths.emplace(found->second, fields[4]).first->second != fields[4]) fail_for_namesakes(found->first);
+    if (fields[3] != wanted) continue;
     intervals.push_back({found->second, io::parse_interval(lines, fields[1], fields[2])});
     if (intervals.back().range.end > genome.contigs[found->second].bases.size()) lines.fail("it ends past its contig");
   }

@@ -15,7 +15,10 @@ cd build-fuzz
 # Usage: seed PARSER TEXT..., with escapes as printf reads them.
 seed() {
   mkdir -p "corpus/$1"
-  for text in "${@:2}"; do printf %b "$text" >"corpus/$1/seed-$((++seeds))"; done
+  for text in "${@:2}"; do
+    ((++seeds))
+    printf %b "$text" >"corpus/$1/seed-$seeds"
+  done
 }
 seeds=0
 seed sequences '>a one\nACGTNacgu\nRY\n>b/1\r\n\r\n' '\xef\xbb\xbf@a\nAC\nGT\n+a\n@I\nII\n@b\n\n+\n\n' \
@@ -28,12 +31,12 @@ seed table 'Title\n\nid,Sequence,label,split\n"a,""b""",ACGT,1,train\n' 'chrom;s
 seed safetensors '\x36\0\0\0\0\0\0\0{"a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}}12345678'
 seed model-json '{"model_type":"mamba","hidden_size":8,"num_hidden_layers":1,"vocab_size":16,"state_size":16}' \
   '{"model_type":"caduceus","d_model":8,"n_layer":1,"vocab_size":16,"rcps":true,"bidirectional":true,"ssm_cfg":{}}'
-for model in ../share/dnamamba/models/*; do
+for model in ../tests/format-1/{taxa,hybrid,aligned-regression}; do
   for name in config dnamamba; do cp "$model/$name.json" "corpus/model-json/${model##*/}-$name"; done
 done
 
 for parser in "${parsers[@]}"; do
-  if ! DNAMAMBA_PARSER=$parser bin/fuzz_parsers "corpus/$parser" -max_total_time="$seconds" -timeout=10 \
+  if ! DNAMAMBA_PARSER=$parser bin/fuzz_parsers "corpus/$parser" -max_total_time="$seconds" -timeout=10 -max_len=8192 \
     -artifact_prefix="$parser-" -close_fd_mask=2 2>"$parser.log"; then
     tail -n 60 "$parser.log" >&2
     exit 1

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,15 @@ Command experiment_command();
 Command merge_command();
 Command manual_command();
 std::vector<Command> all_commands();
+
+// Values as they would be typed, by their option's long name.
+using ConfigValues = std::map<std::string, std::vector<std::string>>;
+
+// Such as "--output", or "inputs" for the positional files.
+inline std::string long_name(const Option& option) { return option.names.substr(option.names.rfind(',') + 1); }
+
+// Gives each of the command's options its values.
+void set_options(const Command& command, const ConfigValues& values);
 
 // Parses, runs the chosen command, and returns its exit code.
 int run_command_line(int argc, char** argv, const std::vector<Command>& commands);

@@ -1,6 +1,5 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
-#include <map>
 
 #include "io/error.hpp"
 #include "io/files.hpp"
@@ -55,6 +54,25 @@ int run(const CLI::App& parsed, const Command& command) {
 }
 
 }  // namespace
+
+void set_options(const Command& command, const ConfigValues& values) {
+  for (const Option& option : command.options) {
+    const auto given = values.find(long_name(option));
+    if (given == values.end() || given->second.empty()) {
+      if (option.kind == Option::Kind::inputs && !option.may_be_absent)
+        throw UsageError("give at least one input file (- is stdin); see `dnamamba " + command.name + " --help`");
+      continue;
+    }
+    try {
+      for (const std::string& value : given->second) {
+        if (value.empty()) throw UsageError("its value is empty");
+        option.set(value);
+      }
+    } catch (const UsageError& failure) {
+      throw UsageError(given->first + ": " + failure.what());
+    }
+  }
+}
 
 int run_command_line(int argc, char** argv, const std::vector<Command>& commands) {
   CLI::App app(kSummary, "dnamamba");

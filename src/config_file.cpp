@@ -19,9 +19,10 @@ toml::table parse(const std::string& path) {
   std::string text;
   int64_t lines_so_far = 1;
   for (io::LineReader lines{io::InputFile(path)}; !lines.done(); lines.advance()) {
-    text.append(lines.line_number() - std::exchange(lines_so_far, lines.line_number()), '\n')
-        .append(lines.whole_line());
-    if (text.size() > kLongest) lines.fail("a config file may hold at most 16 MiB");
+    const size_t line_ends = lines.line_number() - std::exchange(lines_so_far, lines.line_number());
+    const std::string_view line = lines.whole_line(kLongest - 1);
+    if (text.size() + line_ends + line.size() > kLongest) lines.fail("a config file may hold at most 16 MiB");
+    text.append(line_ends, '\n').append(line);
   }
   try {
     return toml::parse(text, path);
@@ -77,25 +78,6 @@ ConfigValues read_config_file(const std::string& path, const Command& command) {
     }
   }
   return values;
-}
-
-void set_options(const Command& command, const ConfigValues& values) {
-  for (const Option& option : command.options) {
-    const auto given = values.find(long_name(option));
-    if (given == values.end() || given->second.empty()) {
-      if (option.kind == Option::Kind::inputs && !option.may_be_absent)
-        throw UsageError("give at least one input file (- is stdin); see `dnamamba " + command.name + " --help`");
-      continue;
-    }
-    try {
-      for (const std::string& value : given->second) {
-        if (value.empty()) throw UsageError("its value is empty");
-        option.set(value);
-      }
-    } catch (const UsageError& failure) {
-      throw UsageError(given->first + ": " + failure.what());
-    }
-  }
 }
 
 struct PipelineFile::Tables {

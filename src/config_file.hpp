@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,18 +8,9 @@
 
 namespace dnamamba::cli {
 
-// Values as they would be typed, by their option's long name.
-using ConfigValues = std::map<std::string, std::vector<std::string>>;
-
-// Such as "--output", or "inputs" for the positional files.
-inline std::string long_name(const Option& option) { return option.names.substr(option.names.rfind(',') + 1); }
-
 // Keys are long names without their dashes, at the top or in a table named after the command.
 // Any other key is an error.
 ConfigValues read_config_file(const std::string& path, const Command& command);
-
-// Gives each of the command's options its values.
-void set_options(const Command& command, const ConfigValues& values);
 
 // A file with a table for each of some commands. Keys before the first table are for all of them.
 class PipelineFile {

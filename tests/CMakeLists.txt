@@ -17,10 +17,14 @@ dnamamba_tests(file_tests
   commands/classify_test.cpp
   commands/conformance_test.cpp
   commands/experiment_test.cpp
+  commands/faults_test.cpp
   commands/finetune_test.cpp
+  commands/format_1_test.cpp
   commands/generate_test.cpp
   commands/inference_test.cpp
+  commands/input_behaviour_test.cpp
   commands/installation_test.cpp
+  commands/limits_test.cpp
   commands/per_base_test.cpp
   commands/pipeline_test.cpp
   commands/plumbing_test.cpp

@@ -47,11 +47,7 @@ void Chain::take_model(const char* name, const TypedOptions& typed, std::string&
 
 void Chain::settle(Work& work) const {
   std::erase(work.inputs, "");
-  io::check_inputs(work.inputs);
-  for (const std::string& input : work.inputs) {
-    if (!fs::is_regular_file(input))
-      throw UsageError(input + ": a pipeline reads each input more than once, so it takes files and no pipes");
-  }
+  io::check_rereadable_inputs(work.inputs, "a pipeline");
   std::vector<std::string> read = work.inputs;
   if (!work.model.empty() && work.model != newest_model_) read.push_back(work.model);
   for (const auto& [stage, runs] : {std::pair{"pretrain", pretrain.has_value()},

@@ -9,7 +9,7 @@
 #include "io/error.hpp"
 #include "io/files.hpp"
 #include "io/output_file.hpp"
-#include "models/model_folder.hpp"
+#include "models/model_location.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -4,15 +4,16 @@
 
 #include "io/error.hpp"
 #include "io/files.hpp"
+#include "io/folder_lock.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
 #include "io/tsv.hpp"
-#include "models/model_folder.hpp"
+#include "models/model_location.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/report.hpp"
 #include "pipelines/classify/classify.hpp"
 #include "pipelines/ranks/placement.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -111,9 +112,7 @@ Outcome run_pipeline(const PipelineOptions& options) {
     return {};
   }
 
-  std::optional<io::TemporaryPath> removed_if_empty;
-  if (io::make_output_folder(folder)) removed_if_empty.emplace(folder);
-  const io::FolderLock lock(folder);
+  const io::ClaimedFolder claim(folder);
   Ledger ledger(folder);
   io::note(io::align_columns(check_and_plan(chain, ledger)));
   ledger.save();

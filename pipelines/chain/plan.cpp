@@ -7,8 +7,8 @@
 #include "models/model_folder.hpp"
 #include "pipelines/classify/classify.hpp"
 #include "pipelines/evaluation_data.hpp"
-#include "pipelines/provenance.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/training/provenance.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -6,12 +6,12 @@
 #include <numeric>
 
 #include "io/html.hpp"
-#include "io/line_reader.hpp"
 #include "io/plot.hpp"
 #include "io/tsv.hpp"
 #include "io/units.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
+#include "pipelines/training/run_folder.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -26,12 +26,10 @@ constexpr const char* kReportStyle = R"(
 // The loss as means over runs of steps, and the first figure of each validation.
 std::string training_plots(const fs::path& folder, int64_t steps) {
   constexpr int64_t kMostPoints = 200;
-  if (!fs::exists(folder / "metrics.jsonl")) return {};
   const int64_t steps_in_point = steps / kMostPoints + 1;
   io::Plot loss{"Training loss", {"bases"}, {"nats"}}, held_out{"Held-out data", {"bases"}};
   double sum = 0, count = 0;
-  for (io::LineReader lines{io::InputFile(folder / "metrics.jsonl")}; !lines.done(); lines.advance()) {
-    const io::Json line = io::parse_json(lines.whole_line(), lines.file().name);
+  read_metrics(folder, [&](const io::Json& line) {
     const double tokens = line.at("tokens");
     const int64_t step = line.at("step");
     sum += line.at("loss").get<double>();
@@ -45,7 +43,8 @@ std::string training_plots(const fs::path& folder, int64_t steps) {
       if (value.is_number()) held_out.add("held out", tokens, value);
       break;
     }
-  }
+  });
+  if (loss.series.empty()) return {};
   return R"(<div class="plots">)" + loss.svg() + held_out.svg() + "</div>";
 }
 

@@ -49,8 +49,7 @@ std::string kraken_line(const ClassifyOptions& options, const io::Taxonomy& taxo
 
 std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy) {
   if (options.format == CallFormat::kraken) return {};
-  std::vector<std::string> columns{"id",         "length",     "label",           "taxid",
-                                   "confidence", "best_label", "best_confidence", "reason"};
+  std::vector<std::string> columns(kCallColumns.begin(), kCallColumns.end());
   if (options.inference.window) columns.insert(columns.end(), {"start", "end"});
   for (size_t label = 0; options.probabilities && label < taxonomy.class_count(); ++label)
     columns.push_back("p_" + taxonomy[io::Taxonomy::of_class(label)].name);

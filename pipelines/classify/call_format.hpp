@@ -1,10 +1,15 @@
 // The line that each read gets. docs/classify.md defines the columns.
 #pragma once
 
+#include <array>
+
 #include "pipelines/classify/verdict.hpp"
 #include "pipelines/inference.hpp"
 
 namespace dnamamba::pipelines {
+
+inline constexpr std::array kCallColumns{"id",         "length",     "label",           "taxid",
+                                         "confidence", "best_label", "best_confidence", "reason"};
 
 // None for a format without a header.
 std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy);

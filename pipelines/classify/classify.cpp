@@ -6,8 +6,8 @@
 #include "io/files.hpp"
 #include "pipelines/classify/predictions.hpp"
 #include "pipelines/classify/sample_outputs.hpp"
-#include "pipelines/engine_settings.hpp"
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/engine/engine_settings.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/model_source.hpp"
 
 namespace dnamamba::pipelines {
@@ -20,6 +20,8 @@ void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& 
     for (const std::string& output : sample.outputs()) outputs.push_back(output);
   }
   inputs.push_back(options.samples);
+  if (samples.size() > 1 || samples.at(0).pairing == io::Pairing::two_files)
+    io::check_rereadable_inputs({options.inference.reference}, "a run of several samples or of pairs");
   check_paths(options.inference.model, inputs, options.inference.reference, outputs);
 }
 

@@ -8,7 +8,8 @@
 #include "io/error.hpp"
 #include "io/tsv.hpp"
 #include "pipelines/call.hpp"
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/classify/call_format.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
@@ -44,8 +45,7 @@ void Predictions::check_options() const {
 
 std::vector<std::string> Predictions::columns() const {
   const bool is_value = card.task == models::Task::regression;
-  std::vector<std::string> names{"id",         "length",     "label",           "taxid",
-                                 "confidence", "best_label", "best_confidence", "reason"};
+  std::vector<std::string> names(kCallColumns.begin(), kCallColumns.end());
   if (is_value) names = {"id", "length", "value", "reason"};
   if (options.inference.window) names.insert(names.end(), {"start", "end"});
   for (size_t label = 0; !is_value && label < card.classes.size(); ++label) names.push_back("p_" + card.classes[label]);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "models/card.hpp"
+#include "pipelines/engine/query.hpp"
 #include "pipelines/inference.hpp"
-#include "pipelines/query.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -1,6 +1,6 @@
 #include "pipelines/classify/verdict.hpp"
 
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 

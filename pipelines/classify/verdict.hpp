@@ -5,7 +5,7 @@
 
 #include "models/calibration.hpp"
 #include "pipelines/call.hpp"
-#include "pipelines/query.hpp"
+#include "pipelines/engine/query.hpp"
 
 namespace dnamamba::pipelines {
 

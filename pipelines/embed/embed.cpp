@@ -6,8 +6,8 @@
 #include "io/input_file.hpp"
 #include "io/windows.hpp"
 #include "pipelines/embed/vector_writer.hpp"
-#include "pipelines/engine_settings.hpp"
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/engine/engine_settings.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/model_source.hpp"
 
 namespace dnamamba::pipelines {

@@ -7,7 +7,7 @@
 
 #include "io/error.hpp"
 #include "io/tsv.hpp"
-#include "pipelines/fragment_queries.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "io/log.hpp"
 #include "pipelines/call.hpp"
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 #include "pipelines/finetune/calibration_fit.hpp"
 #include "pipelines/finetune/confusion.hpp"
 

@@ -33,21 +33,6 @@ class Numbering {
   std::map<std::string, size_t> numbers_;
 };
 
-ClassFiles from_options(const std::vector<ClassFile>& given) {
-  ClassFiles listed;
-  Numbering labels;
-  for (const auto& [name, path] : given) {
-    if (const std::string fault = io::fault_in_taxon_name(name); !fault.empty()) throw UsageError("--class: " + fault);
-    listed.files.push_back({path, labels(name)});
-  }
-  listed.classes = labels.names;
-  if (listed.classes.size() < 2 || listed.classes.size() > models::kMostClasses) {
-    throw UsageError(fmt::format("give from 2 to {} classes, each as --class NAME=FILE, or give --samples or --table",
-                                 models::kMostClasses));
-  }
-  return listed;
-}
-
 // pandas writes a column of whole numbers with gaps as 9606.0.
 int64_t taxid_of(const io::Sheet& sheet, const Row& row) {
   const std::string cell = row.unless_missing("taxid");
@@ -147,6 +132,21 @@ void hold_out_genomes(ClassFiles& listed) {
 
 }  // namespace
 
+ClassFiles number_classes(const std::vector<ClassFile>& given) {
+  ClassFiles listed;
+  Numbering labels;
+  for (const auto& [name, path] : given) {
+    if (const std::string fault = io::fault_in_taxon_name(name); !fault.empty()) throw UsageError("--class: " + fault);
+    listed.files.push_back({path, labels(name)});
+  }
+  listed.classes = labels.names;
+  if (listed.classes.size() < 2 || listed.classes.size() > models::kMostClasses) {
+    throw UsageError(fmt::format("give from 2 to {} classes, each as --class NAME=FILE, or give --samples or --table",
+                                 models::kMostClasses));
+  }
+  return listed;
+}
+
 ClassFile ClassFile::parse(const std::string& value) {
   const size_t equals = value.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == value.size())
@@ -184,7 +184,7 @@ ClassFiles read_class_sheet(const std::string& path) {
 
 ClassFiles list_class_files(const FinetuneOptions& options) {
   if (!options.samples.empty() && !options.classes.empty()) throw UsageError("give --class or --samples, not both");
-  ClassFiles listed = options.samples.empty() ? from_options(options.classes) : read_class_sheet(options.samples);
+  ClassFiles listed = options.samples.empty() ? number_classes(options.classes) : read_class_sheet(options.samples);
   if (options.valid.empty() && !options.training.split.names_validation()) hold_out_genomes(listed);
   for (const std::string& value : options.valid) {
     const auto [name, path] = ClassFile::parse(value);

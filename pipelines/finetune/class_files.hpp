@@ -24,6 +24,7 @@ struct ClassFiles {
   std::vector<File> files;      // those of --valid come last
 };
 
+ClassFiles number_classes(const std::vector<ClassFile>& given);
 ClassFiles read_class_sheet(const std::string& path);
 
 // From --class or --samples, and --valid.

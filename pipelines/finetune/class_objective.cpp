@@ -8,7 +8,7 @@
 #include "io/error.hpp"
 #include "io/log.hpp"
 #include "pipelines/call.hpp"
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 #include "pipelines/finetune/calibrate.hpp"
 #include "pipelines/finetune/calibration_fit.hpp"
 #include "pipelines/finetune/confusion.hpp"
@@ -34,9 +34,7 @@ class ClassObjective : public Objective {
     }
   }
 
-  [[nodiscard]] Readout readout() const override {
-    return task_.pool == models::Pool::mean ? Readout::mean : Readout::last;
-  }
+  [[nodiscard]] Readout readout() const override { return readout_of(task_.pool); }
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     const int64_t label = training_.draw_label(random);
@@ -74,14 +72,15 @@ class ClassObjective : public Objective {
                    confusion.add(labels[done++], likeliest_class(result->class_probabilities(), valid_.size()));
                  }
                });
-    return {{{"valid_accuracy", confusion.accuracy()},
-             {"valid_mean_recall", confusion.mean_recall()},
-             {"valid_windows", done}},
-            fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
-                        confusion.accuracy(), confusion.mean_recall(), done, length,
-                        skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped)),
-            {{"confusion.tsv", confusion.tsv()}},
-            {{"confusion.tsv", confusion.tsv()}}};
+    Validation validation{{{"valid_accuracy", confusion.accuracy()},
+                           {"valid_mean_recall", confusion.mean_recall()},
+                           {"valid_windows", done}},
+                          fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
+                                      confusion.accuracy(), confusion.mean_recall(), done, length,
+                                      skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped))};
+    if (valid_.size() <= kMostConfusionClasses)
+      validation.shown.emplace_back(kConfusionFile, validation.reports[kConfusionFile] = confusion.tsv());
+    return validation;
   }
 
   void finish(models::Model& model, const Runtime& runtime, int64_t bases, Validation& validation) const override {
@@ -92,7 +91,7 @@ class ClassObjective : public Objective {
       io::warn("too little was held out to calibrate the model's confidence");
       return;
     }
-    validation.reports["calibration.tsv"] = calibration_tsv(calibration);
+    validation.reports[kCalibrationFile] = calibration_tsv(calibration);
     validation.shown.emplace_back("held-out reads after calibration", calibration_tsv(calibration, kDefaultConfidence));
   }
 

@@ -4,7 +4,7 @@
 
 #include "io/split.hpp"
 #include "pipelines/finetune/read_simulator.hpp"
-#include "pipelines/objective.hpp"
+#include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
 

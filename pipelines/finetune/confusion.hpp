@@ -7,6 +7,9 @@
 
 namespace dnamamba::pipelines {
 
+// The table grows with their square.
+inline constexpr size_t kMostConfusionClasses = 4096;
+
 // Rates are NaN where there is nothing to count.
 class Confusion {
  public:

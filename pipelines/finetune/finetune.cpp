@@ -8,7 +8,7 @@
 #include "pipelines/inference.hpp"
 #include "pipelines/tables/table_task.hpp"
 #include "pipelines/training.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -5,7 +5,7 @@
 #include "io/read_errors.hpp"
 #include "io/windows.hpp"
 #include "pipelines/finetune/class_files.hpp"
-#include "pipelines/sample.hpp"
+#include "pipelines/training/sample.hpp"
 
 namespace dnamamba::pipelines {
 

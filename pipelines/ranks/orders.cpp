@@ -6,7 +6,7 @@
 
 #include "io/error.hpp"
 #include "io/signals.hpp"
-#include "pipelines/provenance.hpp"
+#include "pipelines/training/provenance.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -1,7 +1,7 @@
 // What the leader tells the other ranks. It alone keeps the schedule, validates and writes, so they cannot disagree.
 #pragma once
 
-#include "pipelines/trainer.hpp"
+#include "pipelines/training/trainer.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -9,12 +9,6 @@
 namespace dnamamba::pipelines {
 namespace {
 
-io::Bases packed(const std::string& letters) {
-  io::Bases bases;
-  std::ignore = bases.append(letters);
-  return bases;
-}
-
 // A locus as one strand reads it.
 struct Reading {
   int64_t before = 0, after = 0;     // the flanks' lengths
@@ -33,9 +27,9 @@ struct Reading {
     before = site.position = std::ssize(first);
     after = std::ssize(last);
     alleles.push_back(locus.contig->letters(locus.site, strand));
-    for (const std::string& alt : locus.alts) alleles.push_back(packed(alt).letters({0, std::ssize(alt)}, strand));
+    for (const std::string& alt : locus.alts) alleles.push_back(io::packed(alt).letters({0, std::ssize(alt)}, strand));
     for (const std::string& allele : std::span(alleles).first(measure == Measure::masked_site ? 1 : alleles.size()))
-      windows.push_back(packed(std::string(first).append(allele).append(last)));
+      windows.push_back(io::packed(std::string(first).append(allele).append(last)));
   }
 
   [[nodiscard]] Fork fork() const {

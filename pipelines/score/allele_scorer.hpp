@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -8,7 +8,7 @@
 #include "io/log.hpp"
 #include "io/units.hpp"
 #include "io/windows.hpp"
-#include "pipelines/engine_settings.hpp"
+#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/score/variant_batch.hpp"
 

@@ -46,9 +46,7 @@ class TableObjective : public Objective {
     weights_ = weights_.to(model.device());
   }
 
-  [[nodiscard]] Readout readout() const override {
-    return card_.pool == models::Pool::mean ? Readout::mean : Readout::last;
-  }
+  [[nodiscard]] Readout readout() const override { return readout_of(card_.pool); }
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     const io::Interval& row = data_.split.train[random.below(std::ssize(data_.split.train))];
@@ -75,7 +73,7 @@ class TableObjective : public Objective {
     const std::vector<Metric> metrics = measure(head_outcomes(model, runtime, settings, data_.genome, data_.split.valid,
                                                               [&](size_t row) { return truths_[row]; }),
                                                 card_);
-    Validation validation{.metrics = io::Json::object(), .reports = {{"validation.tsv", metrics_tsv(metrics)}}};
+    Validation validation{.metrics = io::Json::object(), .reports = {{kValidationFile, metrics_tsv(metrics)}}};
     for (const Metric& metric : metrics) {
       if (!metric.of_class.empty()) break;
       validation.metrics["valid_" + metric.name] = metric.value;

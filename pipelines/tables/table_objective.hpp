@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "pipelines/tables/targets.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 

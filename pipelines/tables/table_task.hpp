@@ -2,7 +2,7 @@
 
 #include "pipelines/tables/targets.hpp"
 #include "pipelines/training.hpp"
-#include "pipelines/training_job.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tallies a classifier's calls beside Kraken 2's, on real reads and on organisms that neither has seen.
-# Usage: evaluate.sh GENOMES MODEL READS OUT, with GENOMES from gather-genomes.sh and the READS of docs/models.md.
+# Usage: evaluate.sh GENOMES MODEL READS OUT, with GENOMES from gather-genomes.sh and the READS of docs/classify.md.
 set -euo pipefail
 
 here=$(dirname "$0")

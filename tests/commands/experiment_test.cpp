@@ -43,7 +43,8 @@ TEST_F(Experiment, BaselinesSeeCompositionAndGaps) {
   const auto table = parse_table(read("species/species.tsv"));
   EXPECT_EQ(table.at(0).at("accuracy"), "1");
   EXPECT_EQ(table.at(1).at("accuracy"), "0.5");
-  EXPECT_EQ(table.at(2).at("windows"), "20");
+  ASSERT_EQ(table.size(), 5);
+  for (const Row& row : table) EXPECT_EQ(row.at("windows"), "20");
 }
 
 TEST_F(Experiment, TrialsResumeAndAddUpToTheSameTable) {

@@ -90,6 +90,14 @@ TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {
   expect_refusal(finetune("--aligned -o n"), 1, "line 3: it has 41 bases and the first row 40");
 }
 
+TEST_F(Tables, NoTableIsOverwrittenOrTakenForItsNamesake) {
+  write_classes();
+  expect_refusal("cp test.csv validation.tsv; " + finetune("--valid validation.tsv -o ."), 1,
+                 "would overwrite the input");
+  succeed("mkdir dev; cp test.csv dev/train.csv; " + finetune("--valid dev/train.csv --epochs 1 -o m"));
+  expect_refusal("dnamamba evaluate -m m --table train.csv --split valid", 1, "two files of the run were named");
+}
+
 TEST_F(Tables, AsASpreadsheetSavesItItTrainsTheSameModel) {
   write_classes();
   succeed(finetune("--epochs 1 -o clean"));

@@ -107,8 +107,12 @@ void parse_model_json(std::string_view bytes) {
 
 void fuzz(std::string_view bytes) {
   static const auto parse = std::map<std::string, void (*)(std::string_view)>{
-      {"sequences", parse_sequences}, {"bed", parse_bed}, {"table", parse_table}, {"safetensors", parse_safetensors},
-      {"model-json", parse_model_json}}.at(std::getenv("DNAMAMBA_PARSER"));
+      {"sequences", parse_sequences},
+      {"bed", parse_bed},
+      {"table", parse_table},
+      {"safetensors", parse_safetensors},
+      {"model-json",
+       parse_model_json}}.at(std::getenv("DNAMAMBA_PARSER"));
   accepts([&] { parse(bytes); });
 }
 

@@ -103,12 +103,22 @@ TEST_F(ModelFolder, RefusesWhatItWouldComputeWrongly) {
       {"/ssm_cfg/layer", "RWKV", "layers of type \"RWKV\""},
       {"/attn_layer_idx", io::Json::array({2}), "attn_layer_idx must list"},
       {"/ssm_cfg", {{"layer", "Mamba2"}, {"norm_before_gate", true}}, "sets norm_before_gate"},
+      {"/ssm_cfg/headdim", 8, "sets headdim"},
       {"/ssm_cfg/d_state", "many", "d_state is \"many\""}};
   for (const auto& [pointer, value, message] : edits) {
     edit_json("config.json", pointer, value);
     EXPECT_THAT(load_error(), HasSubstr(message));
     write("config.json", config);
   }
+}
+
+TEST_F(ModelFolder, RefusesTensorsThatShareTheirBytes) {
+  const io::Json tensor{{"dtype", "F32"}, {"shape", {250}}, {"data_offsets", {0, 1000}}};
+  std::string header = io::Json{{"a", tensor}, {"b", tensor}}.dump();
+  header.resize(200, ' ');
+  write("model.safetensors",
+        static_cast<char>(header.size()) + std::string(7, '\0') + header + std::string(1000, '\0'));
+  EXPECT_THAT(load_error(), HasSubstr("tensors overlap"));
 }
 
 TEST_F(ModelFolder, RefusesWeightsThatAreNotNumbers) {

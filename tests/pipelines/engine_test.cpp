@@ -1,4 +1,4 @@
-#include "pipelines/engine.hpp"
+#include "pipelines/engine/engine.hpp"
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>

@@ -1,4 +1,4 @@
-#include "pipelines/home_thread.hpp"
+#include "pipelines/engine/home_thread.hpp"
 
 #include <gmock/gmock.h>
 #include <tbb/parallel_for.h>

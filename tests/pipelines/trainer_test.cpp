@@ -1,11 +1,11 @@
-#include "pipelines/trainer.hpp"
+#include "pipelines/training/trainer.hpp"
 
 #include <cmath>
 
-#include "pipelines/base_objective.hpp"
 #include "pipelines/finetune/class_objective.hpp"
 #include "pipelines/finetune/confusion.hpp"
-#include "pipelines/schedule.hpp"
+#include "pipelines/training/base_objective.hpp"
+#include "pipelines/training/schedule.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"

@@ -1,0 +1,114 @@
+#include "pipelines/engine/batch_planner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/packing.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+Branching branching_of(const Fork& fork, const Cutting& cutting) {
+  Branching result{{}, fork.sequences};
+  int64_t shared = cutting.streams ? fork.shared : 0;
+  for (Slice& branch : result.branches) {
+    if (cutting.readout == Readout::last) branch = branch.without_final_ns();
+    shared = std::min(shared, branch.length());
+  }
+  // The last shared base goes with each branch, because it predicts the first that differs.
+  if (shared <= 1) return result;
+  result.stem = result.branches[0].divided(shared - 1)[0];
+  for (Slice& branch : result.branches) branch = branch.divided(shared - 1)[1];
+  return result;
+}
+
+}  // namespace
+
+int64_t Branching::rows() const {
+  int64_t count = stem ? stem->length() : 0;
+  for (const Slice& branch : branches) count += branch.length();
+  return count;
+}
+
+std::optional<BatchPlan> plan_forks(std::span<const Fork>& forks, const Cutting& cutting) {
+  // A stem's state takes about as much memory as this many rows.
+  constexpr int64_t kRowsOfState = 2048;
+  if (forks.empty()) return std::nullopt;
+  BatchPlan plan;
+  for (int64_t room = cutting.batch_rows; !forks.empty(); forks = forks.subspan(1)) {
+    Branching next = branching_of(forks.front(), cutting);
+    room -= std::max(next.rows(), next.stem ? kRowsOfState : 0);
+    if (room < 0 && !plan.forks.empty()) break;
+    plan.forks.push_back(std::move(next));
+    for (const Slice& sequence : forks.front().sequences)
+      plan.finished.push_back(std::make_shared<Result>(Result{Query{{sequence}}}));
+  }
+  return plan;
+}
+
+BatchPlanner::BatchPlanner(QuerySource source, Cutting cutting) : source_(std::move(source)), cutting_(cutting) {}
+
+std::optional<BatchPlan> BatchPlanner::next() {
+  // Bounds what very short or empty records can add to a batch.
+  const auto most_entries = static_cast<size_t>(kernels::ceil_div(cutting_.batch_rows, kernels::kTile));
+  BatchPlan plan;
+  int64_t room = cutting_.batch_rows;
+  while (std::max(plan.slices.size(), plan.finished.size()) < most_entries && (result_ || begin_query())) {
+    if (rest_.length() == 0 && !begin_piece()) {
+      plan.finished.push_back(std::exchange(result_, nullptr));
+      continue;
+    }
+    const int64_t length = cutting_.streams ? std::min(rest_.length(), cutting_.batch_rows) : rest_.length();
+    if (length > room && !plan.slices.empty()) break;
+    const auto [slice, rest] = rest_.divided(length);
+    plan.slices.push_back(length == rest_.length() ? rest_ : slice);
+    rest_ = rest;
+    plan.owners.push_back(result_);
+    room -= length;
+  }
+  if (plan.slices.empty() && plan.finished.empty()) return std::nullopt;
+  return plan;
+}
+
+bool BatchPlanner::begin_query() {
+  auto query = exhausted_ ? std::nullopt : source_();
+  exhausted_ = !query;
+  if (!query) return false;
+  result_ = std::make_shared<Result>(Result{std::move(*query), {}, cutting_.both_strands ? 2U : 1U});
+  pass_ = 0;
+  next_piece_ = 0;
+  return true;
+}
+
+Slice BatchPlanner::whole_strand() const {
+  Slice whole = result_->query.mates[pass_ / result_->strand_count];
+  if (pass_ % result_->strand_count == 1) whole.strand = io::opposite(whole.strand);
+  return whole;
+}
+
+int64_t BatchPlanner::piece_count(const Slice& whole) const {
+  return cutting_.context ? kernels::ceil_div(whole.length(), *cutting_.context) : std::min<int64_t>(1, whole.length());
+}
+
+// Moves on to the query's next piece that holds a base other than N.
+bool BatchPlanner::begin_piece() {
+  for (; pass_ < result_->query.mates.size() * result_->strand_count; ++pass_, next_piece_ = 0) {
+    const Slice whole = whole_strand();
+    const int64_t count = piece_count(whole);
+    while (next_piece_ < count) {
+      const int64_t index = cutting_.last_piece_only ? count - 1 - next_piece_ : next_piece_;
+      ++next_piece_;
+      // The first pieces take one base more each.
+      const int64_t size = whole.length() / count, longer = whole.length() % count;
+      const Slice piece =
+          count == 1 ? whole : whole.part(index * size + std::min(index, longer), index < longer ? size + 1 : size);
+      if (piece.known_bases() == 0) continue;
+      if (cutting_.last_piece_only) next_piece_ = count;
+      rest_ = cutting_.readout == Readout::last ? piece.without_final_ns() : piece;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,174 @@
+#include "pipelines/engine/engine.hpp"
+
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/Event.h>
+#include <c10/core/GradMode.h>
+#include <fmt/format.h>
+#include <tbb/parallel_pipeline.h>
+
+#include <bit>
+#include <utility>
+
+#include "io/error.hpp"
+#include "models/gpu.hpp"
+#include "pipelines/engine/home_thread.hpp"
+#include "pipelines/engine/model_stage.hpp"
+#include "pipelines/engine/tally.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr size_t kBatchesInFlight = 5;
+// On a CPU each thread takes a share of the batch through all layers, so that activations stay in its cache.
+constexpr int64_t kShareRows = 1024, kSharesPerThread = 2;
+
+// One batch on its way through the stages.
+struct Work {
+  BatchPlan plan;
+  std::vector<Batch> shares;         // of the slices, in order; a GPU takes all as one
+  at::Tensor outputs;                // on the host
+  std::optional<c10::Event> copied;  // when a GPU has delivered them
+};
+
+using WorkPointer = std::shared_ptr<Work>;
+
+int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row) {
+  if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * runtime.threads();
+  // With the same number of whole windows for each multiprocessor, none is scanned twice.
+  constexpr int64_t kMostRowsPerMultiprocessor = 16384, kMostGpuBytes = int64_t{7} << 28U;
+  const int64_t multiprocessors = models::find_gpus().gpus.at(runtime.device().index()).multiprocessors;
+  const int64_t each =
+      std::clamp<int64_t>(kMostGpuBytes / bytes_per_row / multiprocessors, 1, kMostRowsPerMultiprocessor);
+  return multiprocessors * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(each)));
+}
+
+int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, const EngineSettings& settings) {
+  // Each batch in flight holds its outputs on the host.
+  constexpr int64_t kMostOutputs = int64_t{1} << 24U;
+  const int64_t bytes_per_row = model.backbone().inference_bytes_per_row(runtime.precision());
+  int64_t fitting = runtime.memory_budget() / bytes_per_row;
+  if (fitting < kernels::kTile)
+    runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kTile, "use --device cpu");
+  if (settings.bin && settings.output == Output::hidden) fitting = std::min(fitting, kMostOutputs / model.config.width);
+  return std::min(fitting, settings.batch_tokens.value_or(suitable_rows(runtime, bytes_per_row)));
+}
+
+// A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
+Readout readout_for(const EngineSettings& settings, const models::Model& model) {
+  if (settings.output == Output::answers) return Readout::wanted;
+  if (settings.output == Output::hidden || settings.output == Output::class_logits) return readout_of(settings.pool);
+  return model.config.bidirectional ? Readout::masked : Readout::next_base;
+}
+
+std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings) {
+  return settings.output == Output::class_logits ? model.card.aligned_length : std::nullopt;
+}
+
+void check_length(const Slice& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
+  if (!only || sequence.length() == *only) return;
+  throw Error(fmt::format("the model was trained with --aligned, so it takes sequences of exactly {} bases; {} has {}",
+                          *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
+}
+
+Cutting choose_cutting(const models::Model& model, const Runtime& runtime, const EngineSettings& settings) {
+  const Readout readout = readout_for(settings, model);
+  const std::optional<int64_t> only = only_length(model, settings);
+  if (settings.context && settings.context < only)
+    throw UsageError(fmt::format("--context: a model trained with --aligned reads its {} bases uncut", *only));
+  return {.readout = readout,
+          .both_strands = settings.both_strands,
+          .context = settings.context,
+          // A classifier hears every piece; an embedding of the last position needs only its own.
+          .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
+          .batch_rows = choose_batch_rows(model, runtime, settings),
+          .streams = model.backbone().streams() && !only};
+}
+
+std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, at::Device device) {
+  std::vector<Batch> shares;
+  while (!slices.empty()) {
+    size_t count = device.is_cuda() ? slices.size() : 0;
+    for (int64_t rows = 0; rows < kShareRows && count < slices.size(); ++count) rows += slices[count].length();
+    shares.emplace_back(slices.first(count), readout, device);
+    slices = slices.subspan(count);
+  }
+  return shares;
+}
+
+void start(ModelStage& stage, at::Device device, Work& work) {
+  if (work.shares.empty() && work.plan.forks.empty()) return;
+  const c10::NoGradGuard inference;
+  const c10::DeviceGuard guard(device);
+  const at::Tensor outputs =
+      work.shares.empty() ? stage.run(work.plan.forks) : stage.run(work.plan.slices, work.shares);
+  work.outputs = models::staging_tensor(outputs.sizes(), at::kFloat, device).copy_(outputs, /*non_blocking=*/true);
+  if (device.is_cuda())
+    work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device));
+}
+
+void run_plans(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+               const Cutting& cutting, const std::function<std::optional<BatchPlan>()>& next_plan,
+               const ResultSink& sink) {
+  ModelStage model_stage(model, runtime, settings, cutting);
+  const auto read = [&](tbb::flow_control& flow) {
+    auto plan = next_plan();
+    if (plan) return std::make_shared<Work>(std::move(*plan));
+    flow.stop();
+    return WorkPointer();
+  };
+  const auto tokenise = [&](WorkPointer work) {
+    const c10::DeviceGuard guard(model.device());
+    work->shares = share_out(work->plan.slices, cutting.readout, model.device());
+    return work;
+  };
+  // Each thread that multiplies on a GPU takes memory there for cuBLAS, where no smaller batch can free it.
+  const bool on_one_thread = model.device().is_cuda();
+  HomeThread home;
+  const auto compute = [&](WorkPointer work) {
+    const auto start_work = [&] { start(model_stage, model.device(), *work); };
+    on_one_thread ? home.call(start_work) : start_work();
+    return work;
+  };
+  const auto deliver = [&](const WorkPointer& work) {
+    if (work->copied) work->copied->synchronize();
+    if (work->outputs.defined())
+      Tally{cutting.readout, settings.bin}.add(work->plan, work->outputs.const_data_ptr<float>(),
+                                               work->outputs.size(1));
+    sink(work->plan.finished);
+  };
+  using tbb::filter_mode;
+  const auto run_stages = [&] {
+    tbb::parallel_pipeline(kBatchesInFlight,
+                           tbb::make_filter<void, WorkPointer>(filter_mode::serial_in_order, read) &
+                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::parallel, tokenise) &
+                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::serial_in_order, compute) &
+                               tbb::make_filter<WorkPointer, void>(filter_mode::serial_in_order, deliver));
+  };
+  on_one_thread ? home.serve(run_stages) : run_stages();
+}
+
+}  // namespace
+
+void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, QuerySource source,
+                const ResultSink& sink) {
+  const Cutting cutting = choose_cutting(model, runtime, settings);
+  const auto checked = [source = std::move(source), only = only_length(model, settings)] {
+    std::optional<Query> query = source();
+    if (!query) return query;
+    for (const Slice& mate : query->mates) check_length(mate, only, query->origin.get());
+    return query;
+  };
+  BatchPlanner planner(checked, cutting);
+  run_plans(model, runtime, settings, cutting, [&] { return planner.next(); }, sink);
+}
+
+void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+                std::span<const Fork> forks, const ResultSink& sink) {
+  const Cutting cutting = choose_cutting(model, runtime, settings);
+  for (const Fork& fork : forks) {
+    for (const Slice& sequence : fork.sequences) check_length(sequence, only_length(model, settings), nullptr);
+  }
+  run_plans(model, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
+}
+
+}  // namespace dnamamba::pipelines

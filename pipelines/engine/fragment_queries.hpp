@@ -1,0 +1,20 @@
+#pragma once
+
+#include "pipelines/engine/query.hpp"
+#include "pipelines/options.hpp"
+
+namespace dnamamba::pipelines {
+
+// One query for each fragment, or for each of a record's windows. The reader must outlive the source.
+QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window);
+
+// Those of the queries that fall to the shard.
+QuerySource sharded(QuerySource source, Shard shard);
+
+// The same queries without what the sequencer added. One that holds nothing else stays whole, and says so.
+QuerySource screened(QuerySource source, bool windows);
+
+// Why a fragment's result has no values, or empty if it has.
+std::string_view missing_reason(const Result& result);
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,50 @@
+// The engine's middle stage: from batches to the model's outputs.
+#pragma once
+
+#include "pipelines/batch.hpp"
+#include "pipelines/engine/batch_planner.hpp"
+#include "pipelines/engine/engine.hpp"
+
+namespace dnamamba::pipelines {
+
+// Takes the batches in order, and carries the state from each to the next. It gives a row for each slice, or with
+// bins for each position. On a GPU it only queues the work, so the next batch can be queued behind it.
+class ModelStage {
+ public:
+  ModelStage(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, const Cutting& cutting)
+      : model_(model),
+        runtime_(runtime),
+        settings_(settings),
+        readout_(cutting.readout),
+        streams_(cutting.streams),
+        most_rows_(cutting.batch_rows) {}
+
+  // The shares hold the slices, in order.
+  at::Tensor run(std::span<const Slice> slices, const std::vector<Batch>& shares);
+  // The stems' rows, and then the branches'.
+  at::Tensor run(std::span<const Branching> forks);
+
+ private:
+  struct ForkOutputs {
+    models::Tensors stems, branches;
+  };
+
+  at::Tensor outputs(const Batch& batch, models::State& state) const;
+  at::Tensor side_by_side(const std::vector<Batch>& shares);
+  at::Tensor in_parts_that_fit(std::span<const Slice> slices, const Batch* whole = nullptr);
+  void run_forks(std::span<const Branching> forks, ForkOutputs& out);
+  void run_together(std::span<const Branching> forks, ForkOutputs& out) const;
+  void run_in_turn(const Branching& fork, ForkOutputs& out);
+  // For a catch block: throws again if fewer rows cannot help.
+  void shrink_below(int64_t rows);
+
+  const models::Model& model_;
+  const Runtime& runtime_;
+  const EngineSettings& settings_;
+  Readout readout_;
+  bool streams_;
+  models::State state_;
+  int64_t most_rows_;
+};
+
+}  // namespace dnamamba::pipelines

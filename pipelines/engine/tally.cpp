@@ -1,0 +1,92 @@
+#include "pipelines/engine/tally.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/error.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+double checked(double value) {
+  if (!std::isfinite(value)) throw Error("the model gave NaN or infinity; its weights are unusable");
+  return value;
+}
+
+// One slice's part in one result.
+struct Entry {
+  const Tally& tally;
+  const Slice& slice;
+  Result& result;
+  int64_t width;
+  const Slice& whole = result.query.mates[0];
+  Result::Sums& sums = result.strands[slice.strand == whole.strand ? 0 : 1];
+
+  // Rows for `count` positions of the slice, from its `first`.
+  void add_to_bins(int64_t first, int64_t count, const float* values) const {
+    const int64_t bin = *tally.bin;
+    result.bins.resize((whole.length() + bin - 1) / bin * width);
+    const int64_t coordinate = slice.part(first, 1).range.start, step = slice.strand == whole.strand ? 1 : -1;
+    int64_t offset =
+        whole.strand == io::Strand::forward ? coordinate - whole.range.start : whole.range.end - 1 - coordinate;
+    while (count > 0) {
+      const int64_t run = std::min(count, step > 0 ? bin - offset % bin : offset % bin + 1);
+      float* to = &result.bins[offset / bin * width];
+      for (int64_t column = 0; column < width; ++column) {
+        double sum = 0;
+        for (int64_t row = 0; row < run; ++row) sum += values[row * width + column];
+        sums.values[column] += checked(sum);
+        to[column] += static_cast<float>(sum);
+      }
+      values += run * width;
+      offset += run * step;
+      count -= run;
+    }
+  }
+
+  // Returns the end of the slice's values.
+  const float* add(const float* values) const {
+    sums.values.resize(width);
+    sums.positions += slice.marked(tally.readout);
+    const bool looks_ahead = tally.readout == Readout::next_base;
+    if (looks_ahead && !slice.resumes && slice.part(0, 1).known_bases() == 1) add_first_base();
+    if (!tally.bin) {
+      for (int64_t column = 0; column < width; ++column) sums.values[column] += checked(values[column]);
+      return values + width;
+    }
+    add_to_bins(looks_ahead ? 1 : 0, slice.length() - (looks_ahead && !slice.goes_on ? 1 : 0), values);
+    return values + slice.length() * width;
+  }
+
+  void add_first_base() const {
+    const double guess = -std::log(io::kBaseCount);
+    ++sums.positions;
+    if (tally.bin) {
+      const auto value = static_cast<float>(guess);
+      add_to_bins(0, 1, &value);
+    } else {
+      sums.values[0] += guess;
+    }
+  }
+};
+
+}  // namespace
+
+void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const {
+  for (size_t i = 0; i < plan.slices.size(); ++i)
+    values = Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values);
+
+  auto owner = plan.finished.begin();
+  for (const Branching& fork : plan.forks) {
+    const float* of_stem = values;
+    for (size_t i = 0; i < fork.branches.size(); ++i, ++owner) {
+      if (fork.stem) values = Entry{*this, *fork.stem, **owner, width}.add(of_stem);
+    }
+  }
+  owner = plan.finished.begin();
+  for (const Branching& fork : plan.forks) {
+    for (const Slice& branch : fork.branches) values = Entry{*this, branch, **owner++, width}.add(values);
+  }
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,109 @@
+#include "pipelines/training/base_objective.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "io/units.hpp"
+#include "pipelines/engine/engine.hpp"
+#include "pipelines/genome_windows.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+using Masks = std::vector<MaskedBase>;
+
+// At least one.
+Masks choose_masks(const Slice& slice, io::Random& random) {
+  constexpr double kShare = 0.15;
+  const std::string letters = slice.bases->letters(slice.range, slice.strand);
+  Masks masks;
+  while (masks.empty()) {
+    for (int64_t position = 0; position < slice.length(); ++position) {
+      if (letters[position] != 'N' && random.uniform() < kShare) masks.push_back({position});
+    }
+  }
+  return masks;
+}
+
+// A tenth show a random base and a tenth their own, so that the model also works where nothing is masked.
+void disguise_some(const Slice& slice, io::Random& random, Masks& masks) {
+  for (auto& [position, shown] : masks) {
+    const int64_t choice = random.below(10);
+    if (choice == 0) shown = static_cast<io::Token>(io::kTokenA + random.below(io::kBaseCount));
+    if (choice == 1) slice.bases->write_tokens(slice.part(position, 1).range, slice.strand, &shown);
+  }
+}
+
+// The same masks whatever the run's seed, and none disguised.
+QuerySource with_masks(QuerySource source) {
+  return [source = std::move(source)] {
+    std::optional<Query> query = source();
+    if (!query) return query;
+    Slice& window = query->mates[0];
+    io::Random random{-2, window.range.start, window.range.end};
+    const auto masks = std::make_shared<const Masks>(choose_masks(window, random));
+    window.masked = *masks;
+    query->owner = masks;
+    return query;
+  };
+}
+
+class BaseObjective : public Objective {
+ public:
+  BaseObjective(const io::Genome& genome, const io::Split& split, bool masked)
+      : genome_(genome), sampler_(genome, split.train), valid_(split.valid), masked_(masked) {}
+
+  [[nodiscard]] Readout readout() const override { return masked_ ? Readout::masked : Readout::next_base; }
+
+  [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
+    Sample sample{on_random_strand(genome_, sampler_.sample(random, length), random)};
+    if (!masked_) return sample;
+    const auto masks = std::make_shared<Masks>(choose_masks(sample.slice, random));
+    disguise_some(sample.slice, random, *masks);
+    sample.slice.masked = *masks;
+    sample.owner = masks;
+    return sample;
+  }
+
+  // Over every token, not only the bases, so that other programs find sensible logits in our checkpoints.
+  [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& /*labels*/) const override {
+    return activations.sums(activations.log_likelihoods(0, activations.model.config.vocabulary_rows)).sum().neg();
+  }
+
+  [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.slice.marked(readout()); }
+
+  [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
+                                    int64_t most_bases) const override {
+    double log_likelihood = 0;
+    int64_t bases = 0;
+    const QuerySource windows =
+        window_queries(genome_, io::tile_windows(genome_, valid_, length, 1, most_bases).windows);
+    run_engine(model, runtime, {.output = Output::log_likelihood, .both_strands = false},
+               masked_ ? with_masks(windows) : windows, [&](auto results) {
+                 for (const auto& result : results) {
+                   log_likelihood += result->strands[0].values[0];
+                   bases += result->strands[0].positions;
+                 }
+               });
+    const double bits = -log_likelihood / static_cast<double>(bases) / std::numbers::ln2;
+    return {{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
+            fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
+                        io::format_bases(static_cast<double>(bases))),
+            {}};
+  }
+
+ private:
+  const io::Genome& genome_;
+  io::WindowSampler sampler_;
+  io::Intervals valid_;
+  bool masked_;
+};
+
+}  // namespace
+
+std::unique_ptr<Objective> make_base_objective(const io::Genome& genome, const io::Split& split, bool masked) {
+  return std::make_unique<BaseObjective>(genome, split, masked);
+}
+
+}  // namespace dnamamba::pipelines

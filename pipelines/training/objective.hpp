@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/json.hpp"
+#include "io/random.hpp"
+#include "pipelines/batch.hpp"
+#include "pipelines/runtime.hpp"
+#include "pipelines/training/sample.hpp"
+
+namespace dnamamba::pipelines {
+
+inline constexpr const char* kConfusionFile = "confusion.tsv";
+inline constexpr const char* kCalibrationFile = "calibration.tsv";
+inline constexpr const char* kValidationFile = "validation.tsv";
+
+struct Validation {
+  io::Json metrics;
+  std::string summary;                                     // for the log
+  std::map<std::string, std::string> reports;              // files for the model's folder, by name
+  std::vector<std::pair<std::string, std::string>> shown;  // tables for the log, with their titles
+  std::optional<double> merit;  // where the run should end with the weights that have the most
+  bool reaches_target = false;  // then the run ends, if it is at its full length
+};
+
+// What the trainer learns from: a source of samples, a loss, and a test on held-out data.
+class Objective {
+ public:
+  Objective() = default;
+  Objective(const Objective&) = delete;
+  Objective& operator=(const Objective&) = delete;
+  virtual ~Objective() = default;
+
+  [[nodiscard]] virtual Readout readout() const = 0;
+
+  // At most `length` bases, decided by `random` alone.
+  [[nodiscard]] virtual Sample draw(io::Random& random, int64_t length) const = 0;
+
+  // The loss is a mean over terms. These give its numerator for a micro-batch, and a sample's share of its
+  // denominator.
+  [[nodiscard]] virtual at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const = 0;
+  [[nodiscard]] virtual int64_t loss_terms(const Sample& sample) const = 0;
+
+  [[nodiscard]] virtual Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
+                                            int64_t most_bases) const = 0;
+
+  // After the last validation: adds to the card and the reports what about `bases` more of held-out data show.
+  virtual void finish(models::Model& /*model*/, const Runtime& /*runtime*/, int64_t /*bases*/,
+                      Validation& /*validation*/) const {}
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,189 @@
+#include "pipelines/training/trainer.hpp"
+
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "io/log.hpp"
+
+namespace dnamamba::pipelines {
+
+namespace {
+
+// Shorter slabs would spend their time on launches, and their memory on states.
+constexpr int64_t kFewestSlabRows = 8192;
+
+// Gradients, two moments, and the copies that the blocks lay out for their kernels.
+int64_t fixed_bytes(const models::Model& model) { return 5 * model.parameter_count() * int64_t{sizeof(float)}; }
+
+}  // namespace
+
+int64_t padded_rows(int64_t length) { return kernels::ceil_div(length, kernels::kTile) * kernels::kTile; }
+
+int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length) {
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  const int64_t whole = padded_rows(length) * per_row;
+  const int64_t in_slabs = kFewestSlabRows * per_row + length * model.backbone().loss_bytes_per_row();
+  return fixed_bytes(model) + (model.backbone().streams() ? std::min(whole, in_slabs) : whole);
+}
+
+int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length) {
+  const int64_t budget = runtime.memory_budget(), room = budget - fixed_bytes(model);
+  if (budget < least_training_bytes(model, runtime, length)) return 0;
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  if (room / per_row >= padded_rows(length)) return room / per_row;
+  return (room - length * model.backbone().loss_bytes_per_row()) / per_row;
+}
+
+Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective, const Ranks& ranks,
+                 const Recipe& recipe)
+    : model_(model),
+      runtime_(runtime),
+      objective_(objective),
+      ranks_(ranks),
+      optimiser_(model.parameters(), recipe.weight_decay),
+      replays_(recipe.replays_steps) {}
+
+StepShape Trainer::fitted(StepShape shape) const {
+  if (most_rows_) shape.micro_batch_rows = std::min(shape.micro_batch_rows, *most_rows_);
+  return shape;
+}
+
+StepShape Trainer::own_share(StepShape shape) const {
+  shape.share = {ranks_.index(), ranks_.count()};
+  return fitted(shape);
+}
+
+Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
+  Prepared prepared{shape, {}};
+  std::vector<Slice> slices;
+  std::vector<std::shared_ptr<const void>> owners;
+  std::vector<int64_t> labels;
+  int64_t rows = 0;
+  const auto close_part = [&] {
+    prepared.parts.push_back(
+        {Batch(slices, objective_.readout(), model_.device()), models::indices_on(model_.device(), labels)});
+    slices.clear();
+    owners.clear();
+    labels.clear();
+    rows = 0;
+  };
+  // Every rank draws every sample, and each goes to the rank that has the fewest bases.
+  std::vector<int64_t> loads(shape.share.count);
+  for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index) {
+    io::Random random{shape.seed, shape.step, index};
+    const Sample sample = objective_.draw(random, shape.length);
+    prepared.is_regular &= sample.slice.length() == shape.length;
+    prepared.tokens += sample.slice.length();
+    prepared.loss_terms += objective_.loss_terms(sample);
+    const auto lightest = std::min_element(loads.begin(), loads.end());
+    *lightest += sample.slice.length();
+    if (lightest - loads.begin() != shape.share.index) continue;
+    if (rows > 0 && rows + padded_rows(sample.slice.length()) > shape.micro_batch_rows) close_part();
+    slices.push_back(sample.slice);
+    if (sample.owner) owners.push_back(sample.owner);
+    labels.push_back(sample.label);
+    rows += padded_rows(sample.slice.length());
+  }
+  if (rows > 0) close_part();
+  return prepared;
+}
+
+at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>& stop) {
+  if (step.parts.empty()) return at::zeros({}, model_.device());
+  at::Tensor loss;
+  for (const MicroBatch& part : step.parts) {
+    if (loss.defined() && stop()) {
+      optimiser_.clear_gradients();
+      return {};
+    }
+    const at::Tensor share =
+        objective_.loss_sum(part.batch.run(model_, runtime_.precision(), step.shape.micro_batch_rows), part.labels) /
+        std::max<int64_t>(1, step.loss_terms);
+    share.backward();
+    loss = loss.defined() ? loss + share.detach() : share.detach();
+  }
+  return loss;
+}
+
+at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& stop) {
+  while (true) {
+    try {
+      return accumulate(step, stop);
+    } catch (const c10::OutOfMemoryError&) {
+      most_rows_ = fewer_rows(std::min(step.shape.micro_batch_rows, step.tokens));
+      if (!most_rows_) throw;
+    }
+    optimiser_.clear_gradients();
+    step = prepare(fitted(step.shape));
+  }
+}
+
+bool Trainer::add_up_ranks(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop) {
+  upcoming_ = prepare(own_share(next));
+  // The device finishes first, so that it is nearly always Gloo that meets a dead rank, and not NCCL.
+  if (loss.defined()) loss.item<double>();
+  if (ranks_.largest(!loss.defined() || stop() ? 1 : 0) == 1) {
+    optimiser_.clear_gradients();
+    return false;
+  }
+  std::vector<at::Tensor> shares = optimiser_.gradients();
+  shares.push_back(loss);
+  ranks_.add_up(shares);
+  return true;
+}
+
+bool Trainer::can_replay(const Prepared& step) const {
+  // A step with a window that a contig's end has cut short is not worth a recording.
+  return replays_ && step.is_regular && !ranks_.joined() && !model_.backbone().kmer_tables() &&
+         step.parts.size() == 1 && step.tokens <= step.shape.micro_batch_rows;
+}
+
+std::optional<StepReport> Trainer::replay(const Prepared& step, double learning_rate, const StepShape& next) {
+  const auto& [batch, labels] = step.parts[0];
+  const ReplayedStep::Inputs inputs{batch, labels, step.loss_terms, step.shape.step + 1, learning_rate};
+  at::Tensor on_device;
+  try {
+    if (!replayed_ || !replayed_->serves(batch))
+      replayed_.emplace(model_, runtime_.precision(), objective_, optimiser_, inputs);
+    on_device = replayed_->take(inputs);
+  } catch (const c10::OutOfMemoryError&) {
+    replays_ = false;
+    replayed_.reset();
+    optimiser_.clear_gradients();
+    return std::nullopt;
+  }
+  upcoming_ = prepare(own_share(next));
+  const at::Tensor outcome = on_device.cpu();
+  return StepReport{step.tokens, outcome[0].item<double>(), outcome[1].item<double>(), step.shape.micro_batch_rows};
+}
+
+std::optional<StepReport> Trainer::step(const StepShape& shape, double learning_rate, const StepShape& next,
+                                        const std::function<bool()>& stop) {
+  Prepared current = upcoming_.shape == own_share(shape) ? std::exchange(upcoming_, {}) : prepare(own_share(shape));
+  if (can_replay(current)) {
+    if (const auto report = replay(current, learning_rate, next)) return report;
+  }
+  const at::Tensor loss = find_gradients(current, stop);
+  const bool is_whole = ranks_.joined() ? add_up_ranks(loss, next, stop) : loss.defined();
+  if (!is_whole) return std::nullopt;
+  const at::Tensor norm = optimiser_.update(shape.step + 1, learning_rate);
+  if (upcoming_.shape != own_share(next)) upcoming_ = prepare(own_share(next));
+  return StepReport{current.tokens, loss.item<double>(), norm.item<double>(), current.shape.micro_batch_rows};
+}
+
+double Trainer::measure_rate(const StepShape& shape) {
+  Prepared trial = prepare(fitted(shape));
+  const auto time_passes = [&] {
+    const io::Stopwatch watch;
+    find_gradients(trial, [] { return false; }).item<double>();
+    optimiser_.clear_gradients();
+    return watch.seconds();
+  };
+  // The first pass loads kernels and takes memory.
+  time_passes();
+  return static_cast<double>(trial.tokens) / time_passes();
+}
+
+}  // namespace dnamamba::pipelines

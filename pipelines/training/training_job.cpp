@@ -1,0 +1,120 @@
+#include "pipelines/training/training_job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/model_folder.hpp"
+#include "pipelines/ranks/orders.hpp"
+#include "pipelines/training/provenance.hpp"
+#include "pipelines/training/training_loop.hpp"
+#include "pipelines/training/training_plan.hpp"
+#include "pipelines/training/training_setup.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// One rank's part in a run.
+struct Participant {
+  const TrainingOptions& options;
+  const TrainingJob& job;
+  const Runtime& runtime;
+  Ranks& ranks;
+  TrainingSetup setup{options, job, runtime};
+
+  [[nodiscard]] std::unique_ptr<Objective> make_objective() {
+    if (options.freeze) setup.model.freeze_all_but_head();
+    return job.make_objective(setup.model, setup.data());
+  }
+
+  // Returns the checkpoint that it came from, if any.
+  std::optional<std::filesystem::path> take_stored_model(const RunFolder& folder) {
+    auto checkpoint = folder.finished() ? folder.path() : folder.newest_checkpoint();
+    if (!checkpoint) return std::nullopt;
+    models::Model stored = models::load_model(*checkpoint, runtime.device());
+    check_same_training(stored.card.provenance, setup.model.card.provenance, options.output);
+    const std::string device = stored.card.provenance.value(io::Json::json_pointer("/trained/device"), "");
+    if (!folder.finished() && device != describe_hardware(runtime, ranks))
+      io::warn("the run so far was on " + device + ", so rounding may differ from an unbroken run's");
+    setup.model = std::move(stored);
+    return checkpoint;
+  }
+
+  void settle_micro_batch(RunState& state, bool resumes) const {
+    if (resumes && !options.micro_batch_tokens && state.micro_batch_rows <= setup.fitting_rows) return;
+    const int64_t rows = std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length),
+                                  setup.model.backbone().streams() ? 0 : padded_rows(setup.length));
+    if (resumes && rows != state.micro_batch_rows)
+      io::warn("the micro-batch has changed, so rounding will differ from an unbroken run's");
+    state.micro_batch_rows = rows;
+  }
+
+  Outcome lead(RunFolder& folder, const io::Stopwatch& since_start) {
+    const auto checkpoint = take_stored_model(folder);
+    if (ranks.largest(folder.finished() ? 1 : 0) == 1) {
+      ranks.part();
+      io::note(options.output + " is finished: nothing to do");
+      return {};
+    }
+    io::note(fmt::format("training {} on {}", setup.model.describe(), describe_hardware(runtime, ranks)));
+    const auto objective = make_objective();
+    Trainer trainer(setup.model, runtime, *objective, ranks, options.recipe);
+    RunState state = checkpoint ? folder.restore(*checkpoint, trainer.optimiser()) : RunState();
+    ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
+    settle_micro_batch(state, checkpoint.has_value());
+    const double rate =
+        measure_rate(trainer, runtime, setup.length, state.micro_batch_rows) * static_cast<double>(ranks.count());
+    if (checkpoint) {
+      io::note("resuming from " + checkpoint->string());
+    } else {
+      const auto& [genome, split] = setup.data();
+      state.schedule =
+          plan_schedule(options, job, setup.length, genome.known_bases(split.train), rate, since_start.seconds());
+      folder.start_afresh(io::split_bed(genome, split));
+    }
+    state.schedule.recipe = options.recipe;
+    announce(state, rate, ranks.count());
+    return TrainingLoop{options, runtime, ranks, since_start, *objective, setup.model, trainer, folder, state}.run();
+  }
+
+  void follow() {
+    const bool is_finished = ranks.largest(0) == 1;
+    if (is_finished) return ranks.part();
+    const auto objective = make_objective();
+    Trainer trainer(setup.model, runtime, *objective, ranks, options.recipe);
+    ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
+    follow_orders(ranks, trainer, setup.fitting_rows);
+  }
+};
+
+}  // namespace
+
+Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job) {
+  const io::Stopwatch since_start;
+  const std::vector<std::string> inputs = check_training_options(options, job);
+  const std::optional<Placement> place = Placement::from_environment();
+  if (place && place->rank > 0) io::set_quiet(true);
+  const Runtime runtime(place ? place->own(options.common) : options.common);
+  // They meet before anything slow or fallible, so that one's failure ends them all.
+  if (place) io::note(fmt::format("meeting {} ranks at {}:{}", place->ranks, place->host, place->port));
+  Ranks ranks = place ? Ranks(*place, runtime.device(), options.rank_timeout) : Ranks();
+  std::optional<RunFolder> folder;
+  if (ranks.leads()) folder.emplace(options, inputs);
+
+  Participant participant{options, job, runtime, ranks};
+  check_ranks_agree(ranks, participant.setup.model.card.provenance, options.output);
+  if (folder) return participant.lead(*folder, since_start);
+  // With 0, because a launcher that saw anything else would end the leader while it saves.
+  participant.follow();
+  return {};
+}
+
+models::Card rehearse_training_job(const TrainingOptions& options, const TrainingJob& job) {
+  check_training_options(options, job);
+  const Runtime runtime(options.common);
+  const TrainingSetup setup(options, job, runtime);
+  job.make_objective(setup.model, setup.data());
+  return setup.model.card;
+}
+
+}  // namespace dnamamba::pipelines

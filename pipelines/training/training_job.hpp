@@ -1,0 +1,53 @@
+// What pretrain and finetune share: from files and options to a running TrainingLoop.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "pipelines/training.hpp"
+#include "pipelines/training/objective.hpp"
+
+namespace dnamamba::pipelines {
+
+inline constexpr int64_t kDefaultWindow = 1024;
+
+struct TrainingData {
+  io::Genome genome;
+  io::Split split;
+};
+
+struct TrainingJob {
+  std::string command;
+  std::vector<std::string> files;
+  std::vector<std::string> file_classes;  // for each file, where it has a class
+  size_t valid_files = 0;                 // how many of the last files are all validation
+  double fresh_learning_rate = 0;         // the defaults for fresh weights and for -m
+  double continued_learning_rate = 0;
+  int64_t fewest_default_windows = 1;      // in a step
+  double scheduled_share_of_time = 0.95;   // the rest of --max-time is for the held-out data and for saving
+  io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
+
+  const TrainingData* data = nullptr;  // where the job has read its files itself
+
+  std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;
+  // The model's context is the window length.
+  std::function<std::unique_ptr<Objective>(const models::Model&, const TrainingData&)> make_objective;
+};
+
+Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job);
+// Reads and checks all that the run would, writes nothing, and returns the card that it would start with.
+models::Card rehearse_training_job(const TrainingOptions& options, const TrainingJob& job);
+
+// A job refers to what its maker holds, so it is lent.
+using JobUser = std::function<void(const TrainingOptions&, const TrainingJob&)>;
+void with_job(const PretrainOptions& options, const JobUser& use);
+void with_job(const FinetuneOptions& options, const JobUser& use);
+
+template <class Options>
+Outcome run_job(const Options& options) {
+  Outcome outcome;
+  with_job(options, [&](const auto& training, const auto& job) { outcome = run_training_job(training, job); });
+  return outcome;
+}
+
+}  // namespace dnamamba::pipelines

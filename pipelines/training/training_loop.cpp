@@ -1,0 +1,185 @@
+#include "pipelines/training/training_loop.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/error.hpp"
+#include "io/output_file.hpp"
+#include "io/signals.hpp"
+#include "io/tsv.hpp"
+#include "io/units.hpp"
+#include "models/model_folder.hpp"
+#include "pipelines/ranks/orders.hpp"
+#include "pipelines/training/provenance.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// Validation costs a few percent of the training before it, whatever the device and the budget.
+int64_t validation_size(int64_t trained_tokens, int64_t most) {
+  return std::clamp<int64_t>(trained_tokens / 16, 4096, most);
+}
+
+}  // namespace
+
+double TrainingLoop::progress(double steps_ahead) const {
+  return state.schedule.progress(static_cast<double>(state.step) + steps_ahead, state.seconds);
+}
+
+StepShape TrainingLoop::shape_of_step(int64_t ahead) const {
+  return {options.common.seed, state.step + ahead, state.schedule.length_at(progress(static_cast<double>(ahead))),
+          state.schedule.batch_tokens, state.micro_batch_rows};
+}
+
+bool TrainingLoop::must_stop() const {
+  return io::DeferredSignals::pending() != 0 || (options.stop_after && since_start.seconds() >= *options.stop_after);
+}
+
+// Returns the step's metrics, or null if it was dropped.
+io::Json TrainingLoop::take_step() {
+  const StepShape shape = shape_of_step(0);
+  const double learning_rate = state.schedule.learning_rate(progress(0.5));
+  send_order(ranks, {shape, shape_of_step(1), learning_rate});
+  // --stop-after lets the step finish, so that every run of a queue makes headway.
+  const auto report =
+      trainer.step(shape, learning_rate, shape_of_step(1), [] { return io::DeferredSignals::pending() != 0; });
+  if (!report) return {};
+  if (!std::isfinite(report->loss) || !std::isfinite(report->gradient_norm)) {
+    throw Error(
+        fmt::format("the loss or its gradient turned NaN at step {}; earlier checkpoints are intact. "
+                    "Start again with a lower --lr",
+                    state.step + 1));
+  }
+  ++state.step;
+  state.micro_batch_rows = report->micro_batch_rows;
+  state.tokens += report->tokens;
+  return {{"step", state.step},     {"tokens", state.tokens},
+          {"loss", report->loss},   {"learning_rate", learning_rate},
+          {"length", shape.length}, {"gradient_norm", report->gradient_norm}};
+}
+
+// Returns whether the run has reached its target.
+bool TrainingLoop::validate_if_due(io::Json& metrics) {
+  const auto due = static_cast<int64_t>(progress() * static_cast<double>(options.recipe.validations));
+  if (due <= state.validations) return false;
+  state.validations = due;
+  if (state.validation_bases == 0) state.validation_bases = validation_size(state.tokens, int64_t{4} << 20U);
+  const Validation validation = objective.validate(model, runtime, metrics["length"], state.validation_bases);
+  metrics.update(validation.metrics);
+  io::note(fmt::format("step {}: loss {:.4f}; {}", state.step, metrics["loss"].get<double>(), validation.summary));
+  keep_if_best(validation.merit);
+  return validation.reaches_target && metrics["length"] == state.schedule.length;
+}
+
+void TrainingLoop::keep_if_best(std::optional<double> merit) {
+  // A tie goes to the later weights, which are surer of the same answers.
+  if (!merit || (state.best && *merit < state.best->merit)) return;
+  state.best = {*merit, state.step, state.validations};
+  for (const models::Parameter& parameter : model.parameters()) {
+    if (parameter.value.requires_grad()) state.best->weights[parameter.name] = parameter.value.detach().clone();
+  }
+}
+
+bool TrainingLoop::is_out_of_patience() const {
+  return options.patience && state.best && state.validations - state.best->validation >= *options.patience;
+}
+
+// Returns whether earlier weights had more than that merit.
+bool TrainingLoop::return_to_best(std::optional<double> merit) {
+  if (!merit || !state.best || state.best->merit <= *merit) return false;
+  for (const models::Parameter& parameter : model.parameters()) {
+    if (parameter.value.requires_grad()) parameter.value.detach().copy_(state.best->weights.at(parameter.name));
+  }
+  io::note(fmt::format("keeping the weights of step {}, which validated best", state.best->step));
+  return true;
+}
+
+void TrainingLoop::record_progress() {
+  model.card.provenance["trained"] = {{"steps", state.step},
+                                      {"bases", state.tokens},
+                                      {"batch_tokens", state.schedule.batch_tokens},
+                                      {"device", describe_hardware(runtime, ranks)}};
+}
+
+void TrainingLoop::checkpoint() {
+  record_progress();
+  folder.checkpoint(state, model, trainer.optimiser());
+}
+
+Outcome TrainingLoop::stop() {
+  checkpoint();
+  io::note(fmt::format("stopped after step {} ({:.0f}%); the same command with --resume goes on", state.step,
+                       100 * progress()));
+  const int signal = dismiss(ranks);
+  return {signal != 0 ? Outcome::Kind::signalled : Outcome::Kind::time_is_up, signal};
+}
+
+void TrainingLoop::publish() {
+  io::Json metrics = state.final_metrics;
+  const int64_t held_out_bases = validation_size(state.tokens, int64_t{64} << 20U);
+  Validation validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
+  if (return_to_best(validation.merit)) {
+    validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
+    validation.metrics["kept_step"] = state.best->step;
+  }
+  objective.finish(model, runtime, 4 * held_out_bases, validation);
+  metrics.update(validation.metrics);
+  folder.add_metrics(metrics);
+  for (const auto& [name, text] : validation.reports) io::write_file(folder.path() / name, text);
+  record_progress();
+  model.card.provenance["held_out"] = validation.metrics;
+  models::save_model(model, folder.path(), options.save_precision == Precision::bf16 ? at::kBFloat16 : at::kFloat);
+
+  const auto bases = static_cast<double>(state.tokens);
+  io::note(fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases), io::format_duration(state.seconds),
+                       io::format_bases(bases / state.seconds), validation.summary));
+  constexpr size_t kLongestShownTable = 4096;
+  for (const auto& [title, text] : validation.shown) {
+    if (text.size() <= kLongestShownTable) io::note(title + ":\n" + io::align_columns(text));
+  }
+  io::note("wrote " + folder.path().string());
+}
+
+Outcome TrainingLoop::run() {
+  const Outcome outcome = state.final_metrics.is_null() ? train() : Outcome();
+  if (outcome.kind != Outcome::Kind::finished) return outcome;
+  // One that came during the last step or its checkpoint.
+  if (const int signal = dismiss(ranks)) return {Outcome::Kind::signalled, signal};
+  publish();
+  return outcome;
+}
+
+Outcome TrainingLoop::train() {
+  const io::DeferredSignals deferred;
+  const io::Stopwatch watch;
+  const RunState start = state;
+  const double start_progress = progress();
+  io::Stopwatch since_checkpoint;
+  io::Progress bar;
+  while (true) {
+    io::Json metrics = take_step();
+    if (metrics.is_null()) return stop();
+    state.seconds = start.seconds + watch.seconds();
+    if (progress() >= 1 || validate_if_due(metrics) || is_out_of_patience()) {
+      // The last validation can take a while, and a kill during it should cost no training.
+      state.final_metrics = metrics;
+      checkpoint();
+      return {};
+    }
+    folder.add_metrics(metrics);
+    if (must_stop()) return stop();
+    if (since_checkpoint.seconds() >= options.checkpoint_every) {
+      checkpoint();
+      since_checkpoint = {};
+    }
+    const double seconds_left = watch.seconds() * (1 - progress()) / (progress() - start_progress);
+    bar.show(progress(),
+             fmt::format("step {}  loss {:.4f}  {}/s  {} left", state.step, metrics["loss"].get<double>(),
+                         io::format_bases(static_cast<double>(state.tokens - start.tokens) / watch.seconds()),
+                         io::format_duration(seconds_left)));
+  }
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,87 @@
+#include "pipelines/training/training_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "io/error.hpp"
+#include "io/log.hpp"
+#include "io/units.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr double kDefaultEpochs = 2;
+constexpr double kFewestDefaultTokens = 0x1p22;
+
+}  // namespace
+
+int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length) {
+  constexpr int64_t kFewestCpuRows = 4096, kCpuRowsPerThread = 1024;
+  auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting)));
+  if (runtime.device().is_cpu()) rows = std::min(rows, std::max(kFewestCpuRows, kCpuRowsPerThread * runtime.threads()));
+  if (padded_rows(length) <= fitting) rows = std::max(rows, padded_rows(length));
+  return std::min(fitting, options.micro_batch_tokens.value_or(rows));
+}
+
+// On a small sample: a long window runs at about the rate of many short ones.
+double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows) {
+  const int64_t rows =
+      std::min(micro_batch_rows, runtime.device().is_cuda() ? int64_t{1} << 18U : 1024 * runtime.threads());
+  return trainer.measure_rate({0, 0, std::min(length, kDefaultWindow), rows, micro_batch_rows});
+}
+
+Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, int64_t length, int64_t training_bases,
+                       double rate, double seconds_spent) {
+  double tokens = options.epochs.value_or(kDefaultEpochs) * static_cast<double>(training_bases);
+  if (!options.epochs)
+    tokens = options.tokens ? static_cast<double>(*options.tokens) : std::max(tokens, kFewestDefaultTokens);
+
+  Schedule schedule{.length = length, .length_warmup = options.length_warmup};
+  if (options.max_time) {
+    schedule.seconds = job.scheduled_share_of_time * *options.max_time - seconds_spent;
+    if (*schedule.seconds <= 0)
+      throw Error(fmt::format("starting up took {}, which leaves none of --max-time for training; raise it",
+                              io::format_duration(seconds_spent)));
+  }
+  const double expected = schedule.seconds ? std::min(tokens, rate * *schedule.seconds) : tokens;
+  const int64_t windows = options.batch_tokens
+                              ? *options.batch_tokens / length
+                              : std::max(job.fewest_default_windows, default_batch_tokens(expected) / length);
+  schedule.batch_tokens = std::max<int64_t>(1, windows) * length;
+  // A table's rows may be far shorter than its longest.
+  if (job.data != nullptr) schedule.batch_tokens = options.batch_tokens.value_or(length);
+  schedule.steps =
+      std::llround(std::clamp(std::ceil(tokens / static_cast<double>(schedule.batch_tokens)), 1.0, 0x1p53));
+  schedule.peak_learning_rate =
+      options.learning_rate.value_or(options.model.empty() ? job.fresh_learning_rate : job.continued_learning_rate);
+  return schedule;
+}
+
+void announce(const RunState& state, double rate, int64_t ranks) {
+  constexpr double kDay = 86400;
+  const Schedule& schedule = state.schedule;
+  const double tokens = static_cast<double>(schedule.steps) * static_cast<double>(schedule.batch_tokens);
+  double seconds = (tokens - static_cast<double>(state.step * schedule.batch_tokens)) / rate;
+  if (schedule.seconds) seconds = std::min(seconds, *schedule.seconds - state.seconds);
+  io::note(
+      fmt::format("plan: {}{} of {} bases ({}), windows of {}, micro-batches of {}, peak learning rate {}; "
+                  "about {} at {}/s",
+                  schedule.seconds ? "at most " : "", io::count_of(schedule.steps, "step"), schedule.batch_tokens,
+                  io::format_bases(tokens), schedule.length, std::min(state.micro_batch_rows, schedule.batch_tokens),
+                  schedule.peak_learning_rate, io::format_duration(seconds), io::format_bases(rate)));
+  if (state.micro_batch_rows < schedule.length)
+    io::note("a window is longer than a micro-batch, so its forward pass runs twice to save memory");
+  if (schedule.batch_tokens / schedule.length < ranks && ranks > 1)
+    io::warn(fmt::format("a step has fewer windows than the {} ranks, so some may idle; raise --batch-tokens", ranks));
+  if (seconds >= kDay) {
+    io::warn(
+        fmt::format("this run will take about {} on this device; --max-time or --tokens shortens it, and "
+                    "--stop-after with --resume divides it among jobs",
+                    io::format_duration(seconds)));
+  }
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,109 @@
+#include "pipelines/training/training_setup.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/error.hpp"
+#include "io/files.hpp"
+#include "io/log.hpp"
+#include "io/units.hpp"
+#include "io/windows.hpp"
+#include "pipelines/model_source.hpp"
+#include "pipelines/shape.hpp"
+#include "pipelines/training/provenance.hpp"
+#include "pipelines/training/trainer.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr int64_t kMostBatchTokens = int64_t{1} << 28U;
+
+TrainingData load_data(const TrainingOptions& options, const TrainingJob& job) {
+  TrainingData data{io::load_genome(job.files, options.reference)};
+  data.split = io::split_genome(data.genome, options.split, job.valid_files);
+  return data;
+}
+
+models::Model starting_model(const TrainingOptions& options, const Runtime& runtime,
+                             const models::WeightSource& fresh) {
+  if (options.model.empty())
+    return {config_for(options.shape, options.length.value_or(kDefaultWindow)), fresh, runtime.device()};
+  models::Model model = open_model(options.model, runtime);
+  if (options.shape.masked.value_or(model.config.bidirectional) != model.config.bidirectional) {
+    throw UsageError(fmt::format("--objective: {} is a {} model, and stays one", options.model,
+                                 model.config.bidirectional ? "masked" : "causal"));
+  }
+  return model;
+}
+
+void log_data(const io::Genome& genome, const io::Split& split, double seconds) {
+  const auto size = [&](const io::Intervals& part) {
+    return io::format_bases(static_cast<double>(genome.known_bases(part)));
+  };
+  io::note(fmt::format("loaded {} in {} in {}: {} to train on, {} to validate on{}",
+                       io::format_bases(static_cast<double>(genome.total_bases())),
+                       io::count_of(std::ssize(genome.contigs), "contig"), io::format_duration(seconds),
+                       size(split.train), size(split.valid),
+                       split.test.empty() ? "" : ", " + size(split.test) + " kept for testing"));
+}
+
+int64_t longest_window(const io::Split& split, int64_t length) {
+  int64_t longest = 0;
+  for (const io::Interval& interval : split.train) longest = std::max(longest, interval.range.length());
+  if (longest < length)
+    io::warn(fmt::format("the longest stretch to train on has {} bases, fewer than --length", longest));
+  return std::min(longest, length);
+}
+
+}  // namespace
+
+std::vector<std::string> check_training_options(const TrainingOptions& options, const TrainingJob& job) {
+  if (!options.model.empty() && options.shape.any()) {
+    throw UsageError("--preset, --mixer and the like shape fresh weights, but this run starts from " + options.model +
+                     "; leave them out, or train from scratch");
+  }
+  if (options.freeze && options.model.empty()) throw UsageError("--freeze needs a model to start from");
+  if (options.tokens && options.epochs) throw UsageError("give --tokens or --epochs, not both");
+  if (options.length && (*options.length < 2 || *options.length > io::kLongestWindow)) {
+    throw UsageError(fmt::format("--length must be from 2 to {}", io::kLongestWindow));
+  }
+  if (options.batch_tokens > kMostBatchTokens) throw UsageError("--batch-tokens must be at most 256Mi");
+  std::vector<std::string> inputs = job.files;
+  inputs.insert(inputs.end(), {options.split.holdout, options.split.regions, options.reference});
+  io::check_inputs(inputs);
+  return inputs;
+}
+
+TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime)
+    : TrainingSetup(options, job, runtime, models::fresh_weights(options.common.seed)) {}
+
+TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime,
+                             const models::WeightSource& fresh)
+    : model(starting_model(options, runtime, fresh)), given_(job.data) {
+  const io::Json parent = options.model.empty() ? io::Json() : describe_parent(options.model, model.card);
+  const int64_t asked_length =
+      options.length.value_or(std::min(io::kLongestWindow, model.card.context.value_or(kDefaultWindow)));
+  model.card = {.strands = model.config.equivariant ? models::Strands::forward : models::Strands::both};
+  job.fit_head(model, fresh);
+  fitting_rows = trainable_rows(model, runtime, asked_length);
+  if (fitting_rows == 0) {
+    runtime.fail_for_memory(fmt::format("training on one window of {} bases", asked_length),
+                            least_training_bytes(model, runtime, asked_length), "lower --length or the model's size");
+  }
+
+  const io::Stopwatch loading;
+  if (given_ == nullptr) loaded_ = load_data(options, job);
+  const auto& [genome, split] = data();
+  model.card.provenance = describe_training(options, job, genome, split, model.config, parent);
+  // The other half is for calibration.
+  if (std::ssize(io::json_text(model.card.to_json())) > models::kLongestCard / 2)
+    throw Error("the model's card cannot list so many files; join those of a genome");
+  if (!parent.is_null() && trained_on_tests(parent.at("provenance"), model.card.provenance))
+    io::warn(kSeenTestsWarning);
+  if (given_ == nullptr) log_data(genome, split, loading.seconds());
+  length = model.config.reads_dna ? longest_window(split, asked_length) : asked_length;
+  model.card.context = length;
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,45 @@
+// tests/format-1 holds what version 0.1 stored, and what it computed from that. Every later version must open it and
+// give the same: never make these files again.
+#include <fmt/format.h>
+
+#include "tests/commands/workspace.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+class Format1 : public Workspace {
+ protected:
+  void SetUp() override { succeed("cp -r " + project_file("tests/format-1").string() + "/* ."); }
+
+  void expect_stored_output(const std::string& model, const std::string& command) const {
+    SCOPED_TRACE(model);
+    const auto rows = parse_table(succeed(fmt::format("dnamamba {} -m {} reads.fa --precision fp32", command, model)));
+    const auto stored = parse_table(read(model + ".tsv"));
+    ASSERT_EQ(rows.size(), stored.size());
+    // By name, because a later version may add columns.
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (const auto& [column, value] : stored[i]) expect_same_table(rows[i].at(column), value, 1e-4);
+    }
+  }
+};
+
+TEST_F(Format1, EveryMixerScoresAsItDid) {
+  for (const char* model : {"mamba1", "hybrid", "mamba3", "gated-deltanet", "hyena", "h3", "s4d"})
+    expect_stored_output(model, "score");
+}
+
+TEST_F(Format1, HeadsClassifyAsTheyDid) {
+  expect_stored_output("taxa", "classify --probabilities");
+  expect_stored_output("aligned-regression", "classify");
+}
+
+TEST_F(Format1, AnUnfinishedRunGoesOn) {
+  succeed(
+      "dnamamba pretrain genome.fa -o unfinished --layers 1 --width 8 --length 64 --batch-tokens 512 --tokens 4Ki "
+      "--precision fp32 --resume");
+  EXPECT_THAT(read(".err"), testing::HasSubstr("resuming from"));
+  expect_stored_output("unfinished", "score");
+}
+
+}  // namespace
+}  // namespace dnamamba::test
