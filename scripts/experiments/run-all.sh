@@ -10,7 +10,8 @@ options=("${@:4}")
 study() { dnamamba experiment "${@:2}" -o "$out/$1" "${options[@]}"; }
 
 for name in selective-copy induction state-tracking speed generation; do study "$name" "$name"; done
-for name in model-size context selection state-size convolution; do
+study model-size model-size "$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed" --budget 0.5
+for name in context selection state-size convolution; do
   study "$name" "$name" "$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed"
 done
 
