@@ -129,9 +129,8 @@ std::string long_classifier(const ExperimentOptions& options, const TrainingOpti
 
 // What `measure` makes of each window, read on both strands in pieces of the model's length.
 template <class Measure>
-auto measure_windows(const pipelines::Runtime& runtime, const std::string& folder, pipelines::Output output,
+auto measure_windows(const pipelines::Runtime& runtime, const models::Model& model, pipelines::Output output,
                      const Species& species, const io::Intervals& windows, const Measure& measure) {
-  const models::Model model = pipelines::open_model(folder, runtime);
   std::vector<std::invoke_result_t<Measure, pipelines::Result>> values;
   run_engine(model, runtime, {.output = output, .context = model.card.context},
              pipelines::window_queries(species.labelled().genome, windows), [&](auto results) {
@@ -140,17 +139,19 @@ auto measure_windows(const pipelines::Runtime& runtime, const std::string& folde
   return values;
 }
 
-Findings classifier_trial(const ExperimentOptions& options, bool is_long, const TrainingOptions& trial) {
+Findings classifier_trial(const ExperimentOptions& options, decltype(&short_classifier) train,
+                          const TrainingOptions& trial) {
   const Species species(options);
-  const std::string model = is_long ? long_classifier(options, trial) : short_classifier(options, trial);
+  const std::filesystem::path folder = train(options, trial);
   const pipelines::Runtime runtime(options.common);
+  const models::Model model = pipelines::open_model(folder, runtime);
   const auto call = [&](const pipelines::Result& result) {
     return pipelines::likeliest_class(result.class_probabilities(), species.labelled().class_count());
   };
   Findings findings;
   for (const int64_t length : test_lengths(options)) {
     const io::Intervals windows = species.windows(species.split().test, length);
-    species.add_result(is_long ? "long-classifier" : "classifier", windows,
+    species.add_result(folder.filename(), windows,
                        measure_windows(runtime, model, pipelines::Output::class_logits, species, windows, call),
                        findings);
   }
@@ -180,8 +181,11 @@ std::vector<std::string> language_models(const ExperimentOptions& options, const
 // As with the Markov chains, a window goes to the species whose model finds it likeliest.
 Findings likelihood_trial(const ExperimentOptions& options, const TrainingOptions& trial) {
   const Species species(options);
-  const std::vector<std::string> models = language_models(options, trial, species.labelled());
+  const std::vector<std::string> folders = language_models(options, trial, species.labelled());
   const pipelines::Runtime runtime(options.common);
+  std::vector<models::Model> models;
+  models.reserve(folders.size());
+  for (const std::string& folder : folders) models.push_back(pipelines::open_model(folder, runtime));
   Findings findings;
   for (const int64_t length : test_lengths(options)) {
     const io::Intervals windows = species.windows(species.split().test, length);
@@ -205,8 +209,8 @@ Study species_study(const ExperimentOptions& options) {
   return {{"Species", {"length", io::Plot::Scale::log2}, {"accuracy"}},
           {{"baselines", std::bind_front(baselines_trial, std::cref(options), test_lengths(options))},
            {"likelihood", std::bind_front(likelihood_trial, std::cref(options))},
-           {"classifier", std::bind_front(classifier_trial, std::cref(options), false)},
-           {"long-classifier", std::bind_front(classifier_trial, std::cref(options), true)}}};
+           {"classifier", std::bind_front(classifier_trial, std::cref(options), short_classifier)},
+           {"long-classifier", std::bind_front(classifier_trial, std::cref(options), long_classifier)}}};
 }
 
 }  // namespace dnamamba::experiments

@@ -11,6 +11,7 @@
 #include "io/units.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
+#include "pipelines/training/objective.hpp"
 #include "pipelines/training/run_folder.hpp"
 
 namespace dnamamba::pipelines {
@@ -111,7 +112,7 @@ std::string pipeline_report(const Chain& chain) {
   if (chain.evaluate) {
     body += evaluation_section(chain);
   } else if (chain.finetune) {
-    body += confusion_table(fs::path(chain.finetune->options.training.output) / "confusion.tsv");
+    body += confusion_table(fs::path(chain.finetune->options.training.output) / kConfusionFile);
   }
   if (chain.classify && card_of(chain.classifications[0].model).task == models::Task::classification)
     body += samples_section(chain.samples, chain.classify->options.confidence);
