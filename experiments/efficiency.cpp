@@ -14,7 +14,9 @@ struct Timing {
   [[nodiscard]] Findings run(bool quick, const pipelines::TrainingOptions& trial) const {
     const std::string path = std::filesystem::path(trial.output) / "bench.json";
     io::make_output_folder(trial.output);
-    pipelines::bench({trial.common, model.shape, shapes, mode, quick ? 1 : 3, /*json=*/true, path});
+    // A run of generation is already thousands of steps.
+    const int64_t repeats = quick || mode == pipelines::BenchMode::generation ? 1 : 3;
+    pipelines::bench({trial.common, model.shape, shapes, mode, repeats, /*json=*/true, path});
     const io::Json timed = io::read_json(path);
     Findings findings{timed.at("results")};
     for (io::Json& row : findings.rows) {

@@ -43,7 +43,9 @@ Findings induction_trial(const ExperimentOptions& options, const std::string& mi
   training.length = kLength;
   training.length_warmup = true;
   training.recipe = {.weight_decay = 0, .holds_rate = true, .first_length = 16, .validations = 16};
-  set_budget(options, is_mamba ? kMambaSteps : kOtherSteps, kBatch * kLength, is_mamba ? 5e-3 : 1e-3, training);
+  // Once the trained length is learnt, the gradients are too small for the usual epsilon.
+  training.recipe.epsilon = 1e-16;
+  set_budget(options, is_mamba ? kMambaSteps : kOtherSteps, kBatch * kLength, is_mamba ? 1e-2 : 1e-3, training);
   SymbolTask task = task_of(options, induction, kValidationSet, 128);
   task.target_accuracy = 1;
   task.validation_length = longest;

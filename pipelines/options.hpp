@@ -40,11 +40,10 @@ struct ShapeOptions {
   }
 };
 
-inline constexpr double kWeightDecay = 0.1;
-
 // What the studies and tables change of the one recipe. No command has options for these.
 struct Recipe {
-  double weight_decay = kWeightDecay;
+  double weight_decay = 0.1;
+  double epsilon = 1e-8;        // AdamW's: gradients far below it no longer move the weights
   bool holds_rate = false;      // after a short warm-up, in place of the cosine
   int64_t first_length = 1024;  // of the length warm-up
   int64_t validations = 20;

@@ -9,8 +9,8 @@
 
 namespace dnamamba::pipelines {
 
-AdamW::AdamW(std::vector<models::Parameter> parameters, double weight_decay)
-    : weight_decay_(weight_decay), parameters_(std::move(parameters)) {
+AdamW::AdamW(std::vector<models::Parameter> parameters, const Recipe& recipe)
+    : weight_decay_(recipe.weight_decay), epsilon_(recipe.epsilon), parameters_(std::move(parameters)) {
   std::erase_if(parameters_, [](const models::Parameter& parameter) { return !parameter.value.requires_grad(); });
   for (const models::Parameter& parameter : parameters_) {
     means_.push_back(parameter.value.new_zeros(parameter.value.sizes()));
@@ -36,7 +36,7 @@ at::Tensor AdamW::apply(const at::Tensor& step, const Rate& learning_rate) {
     }
     at::_fused_adamw_(values, slopes, means, squares, {}, std::vector(values.size(), step), learning_rate,
                       /*beta1=*/0.9, /*beta2=*/0.95, /*weight_decay=*/role == models::Role::matrix ? weight_decay_ : 0,
-                      /*eps=*/1e-8, /*amsgrad=*/false, /*maximize=*/false, clip_divisor);
+                      epsilon_, /*amsgrad=*/false, /*maximize=*/false, clip_divisor);
   }
   clear_gradients();
   return norm;

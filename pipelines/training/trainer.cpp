@@ -42,7 +42,7 @@ Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objec
       runtime_(runtime),
       objective_(objective),
       ranks_(ranks),
-      optimiser_(model.parameters(), recipe.weight_decay),
+      optimiser_(model.parameters(), recipe),
       replays_(recipe.replays_steps) {}
 
 StepShape Trainer::fitted(StepShape shape) const {

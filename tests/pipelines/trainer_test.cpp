@@ -147,6 +147,19 @@ TEST_P(Trainer, AdamWClipsAndDecaysOnlyMatrices) {
   }
 }
 
+TEST_P(Trainer, ASmallEpsilonLetsTinyGradientsMoveTheWeights) {
+  const auto first_move = [&](const pipelines::Recipe& recipe) {
+    const std::vector<models::Parameter> parameters{
+        {"matrix", random({1, 1}).zero_().requires_grad_(), models::Role::matrix},
+        {"bias", random({1}).requires_grad_(), models::Role::exact}};
+    parameters[0].value.mutable_grad() = random({1, 1}).fill_(-1e-12);
+    pipelines::AdamW(parameters, recipe).update(1, 0.1);
+    return parameters[0].value.item<double>();
+  };
+  EXPECT_NEAR(first_move({}), 1e-5, 1e-7);
+  EXPECT_NEAR(first_move({.epsilon = 1e-16}), 0.1, 1e-4);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Trainer, testing::ValuesIn(devices()), testing::PrintToStringParamName());
 
 TEST(ClassObjective, DrawsClassesGenomesAndStrandsEvenlyAndMixesLengths) {
