@@ -12,7 +12,6 @@ namespace {
 // In a longer read they are too small a share to sway a call.
 constexpr int64_t kLongestTrimmed = 1024;
 constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16;
-constexpr Token kTokenC = kTokenA + 1, kTokenG = kTokenA + 2;
 
 // As they appear after the insert.
 constexpr std::array<std::string_view, 8> kAdapters{
@@ -37,7 +36,7 @@ struct Seeds {
     for (const std::string_view adapter : kAdapters) {
       uint32_t forward = 0, reverse = 0;
       for (int64_t end = 1; end <= std::ssize(adapter); ++end) {
-        const auto code = static_cast<uint32_t>(std::string_view("ACGT").find(adapter[end - 1]));
+        const auto code = static_cast<uint32_t>(kBaseLetters.find(adapter[end - 1]));
         forward = forward << 2U | code;
         reverse = reverse >> 2U | (3 - code) << 30U;
         if (end < kSeed) continue;

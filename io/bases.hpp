@@ -13,8 +13,8 @@ class Checksum;
 // HyenaDNA's and Caduceus's token ids: A, C, G, T and N follow each other.
 using Token = uint8_t;
 inline constexpr Token kTokenMask = 3;
-inline constexpr Token kTokenA = 7;
-inline constexpr Token kTokenN = 11;
+inline constexpr Token kTokenA = 7, kTokenC = 8, kTokenG = 9, kTokenT = 10, kTokenN = 11;
+inline constexpr std::string_view kBaseLetters = "ACGT";
 inline constexpr int64_t kBaseCount = 4;
 
 // 0-based and half-open.

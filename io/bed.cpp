@@ -97,6 +97,10 @@ Range parse_interval(const LineReader& lines, std::string_view start, std::strin
   return range;
 }
 
+std::string past_contig_end(int64_t end, std::string_view contig, int64_t length) {
+  return fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", end, length, contig);
+}
+
 std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome) {
   ContigIndex index;
   for (size_t i = 0; i < genome.contigs.size(); ++i) index.emplace(genome.contigs[i].name, i);
@@ -116,10 +120,7 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
     const Range range = parse_interval(lines, fields[1], fields[2]);
     const size_t contig = find_contig(lines, line, fields[0], genome, index);
     const int64_t length = genome.contigs[contig].bases.size();
-    if (range.end > length) {
-      lines.fail(
-          fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length, fields[0]));
-    }
+    if (range.end > length) lines.fail(past_contig_end(range.end, fields[0], length));
     BedRow& row = rows.emplace_back(BedRow{{contig, range}, lines.line_number(), find_part(columns)});
     if (columns.size() > 3 && columns[3] != ".") row.name = columns[3];
     if (columns.size() <= kBedStrandColumn) continue;

@@ -29,6 +29,9 @@ std::optional<Strand> strand_named(std::string_view word);
 // Fails with the current line.
 Range parse_interval(const LineReader& lines, std::string_view start, std::string_view end);
 
+// The message for an interval that ends past its contig.
+std::string past_contig_end(int64_t end, std::string_view contig, int64_t length);
+
 struct BedRow {
   Interval interval;
   int64_t line = 0;

@@ -110,10 +110,7 @@ std::string TableReader::interval_letters(const SheetRow& cells, TableRow& row) 
     sheet_.fail(cells, fmt::format("contig '{}' is not in {}, which starts with '{}'; use the same names in both",
                                    row.contig, reference_->name(), reference_->first_contig()));
   }
-  if (range.end > length) {
-    sheet_.fail(cells, fmt::format("end {} is past the {} bases of '{}'; is it another assembly?", range.end, length,
-                                   row.contig));
-  }
+  if (range.end > length) sheet_.fail(cells, past_contig_end(range.end, row.contig, length));
   const std::optional<Strand> strand = strand_named(cells["strand"]);
   if (!strand) sheet_.fail(cells, fmt::format("its strand is '{}'; write +, - or a dot", cells["strand"]));
   row.start = range.start;

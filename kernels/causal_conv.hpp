@@ -13,6 +13,8 @@ namespace dnamamba::kernels {
 
 inline constexpr int kTaps = 4;
 inline constexpr int kTailRows = kTaps - 1;
+inline constexpr int kConvRows = kTaps + 1;           // of parameters: the taps and the bias
+inline constexpr int kConvReach = kTile + kTailRows;  // the positions that a tile's inputs affect
 
 struct ConvInputs {
   Packing packing;

@@ -19,6 +19,7 @@
 namespace dnamamba::kernels {
 
 inline constexpr int kMostHeadStates = 256;
+inline constexpr int kMostBiasedHeads = 24;      // whose sums for Mamba-3's biases fit in shared memory
 inline constexpr float kLeastDecayRate = 1e-4F;  // of Mamba-3, for each unit of Δ
 inline constexpr float kLengthEpsilon = 1e-6F;   // under the root of the delta rule's lengths
 
@@ -54,7 +55,9 @@ struct HeadSizes {
 
   // In bf16 on a GPU, the presets' Mamba heads go back a slab at a time, from states that the forward pass keeps.
   [[nodiscard]] bool may_go_back_by_slabs() const {
-    return rule != Rule::delta && rank == 1 && states == kSlabRows && head_size == (rule == Rule::mamba2 ? 32 : 64);
+    if (rank != 1 || states != kSlabRows || channels() % kSlabRows != 0) return false;
+    if (rule == Rule::mamba2) return head_size == 32;
+    return rule == Rule::mamba3 && head_size == 64 && angles == kTile && heads <= kMostBiasedHeads;
   }
   [[nodiscard]] int64_t slab_state_floats(const Packing& packing) const {
     return (packing.tiles / kSlabTiles + packing.segments) * state_size() / 2;

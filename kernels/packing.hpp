@@ -18,6 +18,9 @@ inline constexpr int kTile = 16;
 inline constexpr int kSlabTiles = 4, kSlabRows = kSlabTiles * kTile;
 inline constexpr int64_t kNoState = -1;
 
+// A sequence takes memory by whole tiles, and sizes are padded to them.
+constexpr int64_t padded_to_tiles(int64_t count) { return ceil_div(count, kTile) * kTile; }
+
 struct Sequence {
   int64_t length = 0;
   int64_t state_in = kNoState;   // the slot that it starts from; zeros without one

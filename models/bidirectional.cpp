@@ -55,8 +55,8 @@ at::Tensor mirrored(const at::Tensor& rows, const Layout& layout) {
 }
 
 at::Tensor complemented(const at::Tensor& tokens) {
-  constexpr int kTokenT = io::kTokenA + 3;
-  return at::where(tokens.ge(io::kTokenA).logical_and(tokens.le(kTokenT)), io::kTokenA + kTokenT - tokens, tokens);
+  return at::where(tokens.ge(io::kTokenA).logical_and(tokens.le(io::kTokenT)), io::kTokenA + io::kTokenT - tokens,
+                   tokens);
 }
 
 std::unique_ptr<Block> make_bidirectional_block(BlockMaker make_block, const Config& config,

@@ -44,13 +44,12 @@ std::vector<std::string> bundled_models() {
 }
 
 std::vector<fs::path> list_checkpoints(const fs::path& run_folder) {
-  constexpr std::string_view kPrefix = "step-";
   std::map<int64_t, fs::path> by_step;
   for (const auto& entry : entries(run_folder / kCheckpointsFolder)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix)) continue;
+    if (!name.starts_with(kCheckpointPrefix)) continue;
     int64_t step = 0;
-    const auto [end, status] = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+    const auto [end, status] = std::from_chars(name.data() + kCheckpointPrefix.size(), name.data() + name.size(), step);
     if (status == std::errc{} && end == name.data() + name.size()) by_step[step] = entry.path();
   }
   std::vector<fs::path> folders;

@@ -14,6 +14,7 @@ inline constexpr const char* kKmersFile = "kmers.safetensors";
 inline constexpr const char* kCardFile = "dnamamba.json";
 inline constexpr const char* kSplitFile = "split.bed";
 inline constexpr const char* kCheckpointsFolder = "checkpoints";
+inline constexpr std::string_view kCheckpointPrefix = "step-";
 
 // The folder that `-m` means: a bundled model's for @name, and an unfinished run's newest checkpoint.
 std::filesystem::path find_model(const std::string& name);

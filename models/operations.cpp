@@ -14,7 +14,7 @@ kernels::ConvInputs conv_inputs(const Conv& conv, const Operands& operands, cons
           operands.precision(),
           channels,
           operands.rows(conv.x, channels),
-          operands.floats(conv.parameters, {kernels::kTaps + 1, channels}),
+          operands.floats(conv.parameters, {kernels::kConvRows, channels}),
           incoming(operands, layout, conv.tail_in, kernels::kTailRows, channels)};
 }
 

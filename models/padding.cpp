@@ -9,7 +9,7 @@
 
 namespace dnamamba::models {
 
-int padded(int64_t count) { return static_cast<int>(kernels::ceil_div(count, kernels::kTile) * kernels::kTile); }
+int padded(int64_t count) { return static_cast<int>(kernels::padded_to_tiles(count)); }
 
 Places& Places::add(int64_t first, int64_t count, int64_t step) {
   add_unpadded(first, count, step);

@@ -39,7 +39,7 @@ InProjection::Outputs fused(const InProjection& in, const Layout& layout, int ch
   if (channels > 0) {
     out.u = like.new_rows(channels);
     out.tail_out = new_slots(like, layout.slots_out(), kernels::kTailRows, channels);
-    op.conv.parameters = like.floats(in.conv, {kernels::kTaps + 1, channels});
+    op.conv.parameters = like.floats(in.conv, {kernels::kConvRows, channels});
     op.conv.tail_in = incoming(like, layout, in.tail_in, kernels::kTailRows, channels);
     op.u = like.rows(out.u, channels);
     op.tail_out = like.floats(out.tail_out, {layout.slots_out(), kernels::kTailRows, channels});

@@ -7,13 +7,16 @@
 #include "io/files.hpp"
 #include "io/log.hpp"
 #include "io/text.hpp"
+#include "kernels/rms_norm.hpp"
 
 namespace dnamamba::models {
 namespace {
 
 namespace fs = std::filesystem;
 
+// As JSON has it.
 constexpr double kNormEpsilon = 1e-5;
+static_assert(static_cast<float>(kNormEpsilon) == kernels::kNormEpsilon);
 
 io::Json from_transformers(const io::Json& json, const Settings& settings) {
   settings.one_of("hidden_act", {"silu", "swish"});

@@ -5,9 +5,9 @@
 
 namespace dnamamba::models {
 
-// Backbone::features of one sequence from zero state, keeping only the state before each slab of that many rows.
-// The backward pass runs each slab again, last first, and adds to the parameters' gradients as it goes.
-at::Tensor recomputed_features(const Backbone& backbone, const at::Tensor& tokens, int64_t slab_rows,
+// Backbone::features of one sequence from zero state, keeping only the state before each stretch of that many rows.
+// The backward pass runs each stretch again, last first, and adds to the parameters' gradients as it goes.
+at::Tensor recomputed_features(const Backbone& backbone, const at::Tensor& tokens, int64_t stretch_rows,
                                at::ScalarType precision);
 
 }  // namespace dnamamba::models

@@ -72,6 +72,7 @@ add_library(dnamamba_pipelines STATIC
   training/trainer.cpp
   training/training_job.cpp
   training/training_loop.cpp
+  training/training_memory.cpp
   training/training_plan.cpp
   training/training_setup.cpp)
 dnamamba_room(dnamamba_pipelines)

@@ -37,7 +37,7 @@ class Batch {
 
   [[nodiscard]] Activations run(const models::Model& model, at::ScalarType precision, models::State& state,
                                 std::optional<int64_t> layers = {}) const;
-  // For training, from zero state. A slice longer than `most_rows` must be alone, and is recomputed in slabs
+  // For training, from zero state. A slice longer than `most_rows` must be alone, and is recomputed in stretches
   // if the model streams.
   [[nodiscard]] Activations run(const models::Model& model, at::ScalarType precision, int64_t most_rows) const;
 

@@ -18,6 +18,7 @@
 #include "pipelines/shape.hpp"
 #include "pipelines/training/base_objective.hpp"
 #include "pipelines/training/trainer.hpp"
+#include "pipelines/training/training_memory.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -55,7 +56,7 @@ std::vector<Case> choose_cases(const BenchOptions& options, const Runtime& runti
 io::Genome random_genome(int64_t seed) {
   io::Random random{seed};
   std::string letters(2 * io::kLongestWindow, 'N');
-  for (char& letter : letters) letter = "ACGT"[random.below(4)];
+  for (char& letter : letters) letter = io::kBaseLetters[random.below(io::kBaseCount)];
   io::Genome genome{{"random"}, {{"random", {}}}};
   std::ignore = genome.contigs[0].bases.append(letters);
   return genome;

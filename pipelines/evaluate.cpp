@@ -20,7 +20,6 @@ namespace dnamamba::pipelines {
 namespace {
 
 constexpr int64_t kAllBases = std::numeric_limits<int32_t>::max() * int64_t{1024};
-constexpr int64_t kUsualLength = 1024;
 
 struct Evaluation {
   const EvaluateOptions& options;
@@ -39,7 +38,7 @@ struct Evaluation {
 
   [[nodiscard]] int64_t window_length() const {
     return choose_context(options.inference.context, model.card)
-        .value_or(options.inference.context ? io::kLongestWindow : kUsualLength);
+        .value_or(options.inference.context ? io::kLongestWindow : kDefaultWindow);
   }
 
   [[nodiscard]] EngineSettings head_settings() const {

@@ -15,7 +15,6 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr std::string_view kLetters = "ACGT";
 constexpr int64_t kMostRoundSteps = 32;
 constexpr int64_t kPromptSliceRows = 4096;
 // Bounds the prompts and results that a batch holds on the host.
@@ -69,8 +68,8 @@ struct Generator {
       const std::span tokens = requests[first].prompt->tokens;
       count = 1;
       if (tokens.empty()) {
-        const int64_t base = randoms[first].below(std::ssize(kLetters));
-        results[first] = kLetters[base];
+        const int64_t base = randoms[first].below(io::kBaseCount);
+        results[first] = io::kBaseLetters[base];
         sampler.start(first, 1, {}, io::kTokenA + base);
         continue;
       }
@@ -93,7 +92,7 @@ struct Generator {
       for (int64_t i = 0; i < steps * sequences; ++i) draws[i] = static_cast<float>(randoms[i % sequences].uniform());
       const at::Tensor round = sampler.draw_round(uniform);
       const auto* choices = round.const_data_ptr<uint8_t>();
-      for (int64_t i = 0; i < steps * sequences; ++i) results[i % sequences] += kLetters[choices[i]];
+      for (int64_t i = 0; i < steps * sequences; ++i) results[i % sequences] += io::kBaseLetters[choices[i]];
       drawn += static_cast<double>(steps * sequences);
       progress.show(io::format_bases(drawn) + " generated");
     }

@@ -40,6 +40,9 @@ struct ShapeOptions {
   }
 };
 
+// Where neither the options nor the model's card give a length.
+inline constexpr int64_t kDefaultWindow = 1024;
+
 // What the studies and tables change of the one recipe. No command has options for these.
 struct Recipe {
   double weight_decay = 0.1;

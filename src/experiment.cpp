@@ -27,8 +27,7 @@ Command experiment_command() {
       {"--budget", "X", "Train for X times the recipe's steps", above_zero(options->budget, io::parse_number)},
       {"--lr", "X", "Peak learning rate, instead of the recipe's",
        above_zero(options->learning_rate, io::parse_number)},
-      {"--stop-after", "T", "Checkpoint and exit with 75 after this time",
-       parsed(options->stop_after, io::parse_duration)}};
+      stop_after_option(options->stop_after)};
   return {"experiment", "Repeat a study of the Mamba papers, and write its table and plot",
           "  dnamamba experiment induction -o induction\n"
           "  dnamamba experiment model-size hg38.fa --valid-contigs chr8 --only 'mamba1-*'\n"

@@ -21,13 +21,16 @@ Options schedule_options(pipelines::TrainingOptions& target) {
        {"--lr", "X", "Peak learning rate", above_zero(target.learning_rate, io::parse_number)},
        {"--max-time", "T", "Fit the whole schedule into this time, such as 8m or 2h",
         parsed(target.max_time, io::parse_duration)},
-       {"--stop-after", "T", "Checkpoint and exit with 75 after this time",
-        parsed(target.stop_after, io::parse_duration)},
+       stop_after_option(target.stop_after),
        {"--checkpoint-every", "T", "Time between checkpoints (default: 10m)",
         parsed(target.checkpoint_every, io::parse_duration)},
        {"--rank-timeout", "T", "Under torchrun or srun, fail if another rank is silent for this long (default: 30m)",
         parsed(target.rank_timeout, io::parse_duration)},
        flag("--resume", "Go on from the output folder's newest checkpoint, if it has one", target.resume)});
+}
+
+Option reference_option(std::string& target) {
+  return {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals", text(target)};
 }
 
 }  // namespace
@@ -96,16 +99,15 @@ Options split_options(io::SplitOptions& target) {
 }
 
 Options training_options(pipelines::TrainingOptions& target) {
-  return joined(
-      {{{"-o,--output", "DIR", "The model's folder (default: " + target.output + ")", text(target.output)},
-        {"--save-precision", "NAME", "fp32 (default), or bf16 for a model half the size",
-         choice(target.save_precision, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
-        {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals", text(target.reference)},
-        {"--description", "TEXT", "A note for the model's card", text(target.description)}},
-       shape_options(target.shape),
-       schedule_options(target),
-       split_options(target.split),
-       general_options(target.common)});
+  return joined({{{"-o,--output", "DIR", "The model's folder (default: " + target.output + ")", text(target.output)},
+                  {"--save-precision", "NAME", "fp32 (default), or bf16 for a model half the size",
+                   choice(target.save_precision, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+                  reference_option(target.reference),
+                  {"--description", "TEXT", "A note for the model's card", text(target.description)}},
+                 shape_options(target.shape),
+                 schedule_options(target),
+                 split_options(target.split),
+                 general_options(target.common)});
 }
 
 Options inference_options(pipelines::InferenceOptions& target) {
@@ -115,7 +117,7 @@ Options inference_options(pipelines::InferenceOptions& target) {
          collect(target.inputs), Kind::inputs},
         model_option(target.model),
         output_option(target.output),
-        {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals", text(target.reference)},
+        reference_option(target.reference),
         {"--strand", "NAME", "forward, or both for the mean of the two (default: the model's)",
          choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
         {"--context", "N", "Cut records into pieces of at most N; 0 for no cut (default: the model's)",
@@ -150,6 +152,10 @@ Option output_option(std::string& target) {
 Option shard_option(pipelines::InferenceOptions& target) {
   return {"--shard", "I/N", "Give only rows I, I + N, I + 2N and so on; `dnamamba merge` joins them",
           parsed(target.shard, pipelines::Shard::parse)};
+}
+
+Option stop_after_option(std::optional<double>& target) {
+  return {"--stop-after", "T", "Checkpoint and exit with 75 after this time", parsed(target, io::parse_duration)};
 }
 
 Option quiet_option() {

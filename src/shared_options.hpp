@@ -22,6 +22,7 @@ Option window_option(pipelines::InferenceOptions& target);
 Option model_option(std::string& target);
 Option output_option(std::string& target);
 Option shard_option(pipelines::InferenceOptions& target);
+Option stop_after_option(std::optional<double>& target);
 Option quiet_option();
 // Every command takes it.
 Option config_option();

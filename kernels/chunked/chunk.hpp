@@ -34,15 +34,13 @@ struct Shape {
 
   static constexpr Home if_tuned(Home home) { return kTuned ? home : Home{Home::kDeviceMemory}; }
 
-  // The sums for Mamba-3's biases must also fit in shared memory.
   static bool suits(const HeadInputs& in) {
-    constexpr int kMostBiasedHeads = 24;
     const HeadSizes& sizes = in.sizes;
     return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
            (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
                         (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size == HeadValues * kTile &&
                         (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads) &&
-                        (!kGoesBackBySlabs || sizes.channels() % kSlabRows == 0)));
+                        (!kGoesBackBySlabs || sizes.may_go_back_by_slabs())));
   }
 
   static Shape of(const HeadInputs& in) {

@@ -17,11 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-// An input reaches the three positions after it, so the backward pass looks that far past its tile.
-constexpr int kReach = kTile + kTailRows;
-
-using Parameters = std::array<GroupRow, kTaps + 1>;
-using Window = std::array<GroupRow, kTailRows + kReach>;  // row i is the tile's position i - 3
+using Parameters = std::array<GroupRow, kConvRows>;
+using Window = std::array<GroupRow, kTailRows + kConvReach>;  // row i is the tile's position i - 3
 
 void load_window(const ConvInputs& in, const ChannelGroup& group, const Tile& tile, int rows, Window& x) {
   if (tile.position == 0) {
@@ -48,7 +45,7 @@ void convolve_tiles(const ConvForward& op, int64_t first_tile, int64_t end_tile)
     const int rows = tile.rows();
     for (int64_t group_index = 0; group_index < ChannelGroup::count_for(in.channels); ++group_index) {
       const ChannelGroup group(in.precision, in.channels, group_index);
-      group.load(in.parameters, kTaps + 1, parameters.data());
+      group.load(in.parameters, kConvRows, parameters.data());
       load_window(in, group, tile, rows, x);
       for (const Rows& all : {in.x, op.u}) group.prefetch(all, tile.row + kTile);
       for (int t = 0; t < rows; ++t) {
@@ -64,11 +61,11 @@ void convolve_tiles(const ConvForward& op, int64_t first_tile, int64_t end_tile)
 
 void unconvolve_tile(const ConvBackward& op, const ChannelGroup& group, const Tile& tile, Parameters& d_parameters) {
   const ConvInputs& in = op.in;
-  const int reach = static_cast<int>(std::min<int64_t>(tile.rest, kReach));
+  const int reach = static_cast<int>(std::min<int64_t>(tile.rest, kConvReach));
   Parameters parameters;
   Window x, d_x;
-  std::array<GroupRow, kReach> d_u;
-  group.load(in.parameters, kTaps + 1, parameters.data());
+  std::array<GroupRow, kConvReach> d_u;
+  group.load(in.parameters, kConvRows, parameters.data());
   load_window(in, group, tile, reach, x);
   group.load(op.d_u, tile.row, reach, d_u.data());
   if (tile.rest == reach) {
@@ -95,7 +92,7 @@ void unconvolve_tiles(const ConvBackward& op, int64_t first_tile, int64_t end_ti
     Parameters sums;
     for (int64_t index = first_tile; index < end_tile; ++index)
       unconvolve_tile(op, group, op.in.packing.tile(index), sums);
-    group.store(sums.data(), kTaps + 1, d_parameters);
+    group.store(sums.data(), kConvRows, d_parameters);
   }
 }
 
@@ -121,7 +118,7 @@ void run(const ConvForward& op, const Launch& /*launch*/) {
 void run(const ConvBackward& op, const Launch& launch) {
   const int64_t tiles = op.in.packing.tiles;
   const int64_t tasks = ceil_div(tiles, kTaskTiles);
-  const int64_t parameters = int64_t{kTaps + 1} * op.in.channels;
+  const int64_t parameters = int64_t{kConvRows} * op.in.channels;
   float* parts = launch.scratch(tasks * parameters);
   tbb::parallel_for(int64_t{0}, tiles, kTaskTiles, [&](int64_t first) {
     HWY_DYNAMIC_DISPATCH(unconvolve_tiles)(op, first, std::min(tiles, first + kTaskTiles),

@@ -11,7 +11,6 @@ namespace dnamamba::kernels::cuda {
 namespace {
 
 constexpr int kBlockTiles = 4;
-constexpr int kParameterRows = kTaps + 1;
 // Each warp of the backward pass leaves one partial sum of the parameters' gradients.
 constexpr int64_t kMostBackwardBlocks = 1024;
 // Of the backward pass; for bf16 the fastest on an H200.
@@ -44,11 +43,11 @@ __device__ float silu_slope_for(float x) {
 
 template <int V>
 struct Filter {
-  float parameters[kParameterRows][V];
+  float parameters[kConvRows][V];
 
   __device__ Filter(const ConvInputs& in, int channel) {
 #pragma unroll
-    for (int k = 0; k < kParameterRows; ++k) {
+    for (int k = 0; k < kConvRows; ++k) {
       for (int v = 0; v < V; ++v) parameters[k][v] = in.parameters[k * in.channels + channel + v];
     }
   }
@@ -110,29 +109,26 @@ __global__ void __launch_bounds__(kWarp* kBlockTiles) conv_forward(ConvForward o
   }
 }
 
-// An input reaches the three positions after it, so a tile looks that far ahead.
-constexpr int kReach = kTile + kTailRows;
-
 // Most tiles are `Inside` their sequence as far as they reach, and then nothing needs a test.
 template <class T, int V, bool Inside>
 __device__ void backward_tile(const ConvBackward& op, const Tile& tile, int channel, const Filter<V>& filter,
-                              float (&d_parameters)[kParameterRows][V]) {
+                              float (&d_parameters)[kConvRows][V]) {
   const ConvInputs& in = op.in;
   const int rest = Inside ? 2 * kTile : nearby_rest(tile);
-  Pack<T, V> x[kTailRows + kReach];
-  Pack<T, V> d_u[kReach];
+  Pack<T, V> x[kTailRows + kConvReach];
+  Pack<T, V> d_u[kConvReach];
   const Strided<const T> from(op.d_u, tile.row, channel);
 #pragma unroll
-  for (int t = 0; t < kReach; ++t) d_u[t] = t < rest ? load_pack<V>(from + t) : Pack<T, V>{};
+  for (int t = 0; t < kConvReach; ++t) d_u[t] = t < rest ? load_pack<V>(from + t) : Pack<T, V>{};
   load_window(in, Inside ? Tile{tile.sequence, tile.row, kTile, rest} : tile, channel, x);
 
   const float* d_tail_out = Inside ? nullptr : in.packing.slot_out(op.d_tail_out, tile.sequence, in.tail_size());
   float* d_tail_in =
       !Inside && tile.position == 0 ? in.packing.slot_in(op.d_tail_in, tile.sequence, in.tail_size()) : nullptr;
   const Strided<T> to(op.d_x, tile.row - kTailRows, channel);
-  float d_x[kTailRows + kReach][V] = {};
+  float d_x[kTailRows + kConvReach][V] = {};
 #pragma unroll
-  for (int t = 0; t < kReach; ++t) {
+  for (int t = 0; t < kConvReach; ++t) {
     for (int v = 0; v < V; ++v) {
       const float d_sum = d_u[t][v] * silu_slope_for<T>(filter.apply(x + t, v));
 #pragma unroll
@@ -166,19 +162,19 @@ __global__ void __launch_bounds__(kWarp* kBlockTiles, kResidentBlocks<T>)
   const int channel = share.channel;
   if (channel >= in.channels) return;
   const Filter<V> filter(in, channel);
-  float d_parameters[kParameterRows][V] = {};
+  float d_parameters[kConvRows][V] = {};
   for (int64_t index = share.warp; index < in.packing.tiles; index += share.warps) {
     const Tile tile = in.packing.tile(index);
-    if (tile.position > 0 && tile.rest >= kReach) {
+    if (tile.position > 0 && tile.rest >= kConvReach) {
       backward_tile<T, V, true>(op, tile, channel, filter, d_parameters);
     } else {
       backward_tile<T, V, false>(op, tile, channel, filter, d_parameters);
     }
   }
 #pragma unroll
-  for (int k = 0; k < kParameterRows; ++k) {
+  for (int k = 0; k < kConvRows; ++k) {
     for (int v = 0; v < V; ++v) {
-      partials[(share.warp * kParameterRows + k) * in.channels + channel + v] = d_parameters[k][v];
+      partials[(share.warp * kConvRows + k) * in.channels + channel + v] = d_parameters[k][v];
     }
   }
 }
@@ -202,7 +198,7 @@ void run(const ConvForward& op, const Launch& launch) {
 
 void run(const ConvBackward& op, const Launch& launch) {
   const int64_t blocks = std::min(kMostBackwardBlocks, ceil_div(op.in.packing.tiles, kBlockTiles));
-  const int64_t parameters = int64_t{kParameterRows} * op.in.channels;
+  const int64_t parameters = int64_t{kConvRows} * op.in.channels;
   float* partials = launch.scratch(blocks * kBlockTiles * parameters);
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 2;

@@ -5,7 +5,6 @@ namespace {
 
 constexpr int kTileQuads = kTile / kQuad;
 constexpr int kLaneColumns = kHalves * kOwnColumns;
-constexpr int kConvRows = kTaps + 1;
 static_assert(kTailRows < kQuad);
 
 // A convolution needs the rows before a warp's own, so its first quad only repeats the last of the warp before.
@@ -73,8 +72,8 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
   auto* filters = reinterpret_cast<float*>(shared);
   // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
   for (int i = threadIdx.x; i < kConvRows * conv.channels; i += blockDim.x) filters[i] = conv.parameters[i];
-  const WeightSlab<Depth> slab(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
-                               shared + kConvRows * conv.channels / 4);
+  const WeightStrip<Depth> strip(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
+                                 shared + kConvRows * conv.channels / 4);
 
   const int repeated = repeated_quads(op);
   for (int task = first_warp_task(); task < tasks; task += all_warps()) {
@@ -97,9 +96,9 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
     hold_rows(op.stream, op.width, op.norm, quad, own, held);
 
     DNAMAMBA_ROLLED
-    for (int group = slab.first_group; group < slab.end_group; ++group) {
+    for (int group = strip.first_group; group < strip.end_group; ++group) {
       Sums sums = {};
-      slab.multiply(held, group, sums);
+      strip.multiply(held, group, sums);
       const int column = group * kFusedColumns + lane_column() * kLaneColumns;
       if (group * kFusedColumns >= conv.channels) {
         if (column - conv.channels < op.rest_columns) store_quad(op.rest, own, column - conv.channels, sums);
@@ -119,7 +118,7 @@ template <int Depth>
 __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
     project_out(const __grid_constant__ FusedOutProjection op, int tasks) {
   extern __shared__ float4 shared[];
-  const WeightSlab<Depth> slab(op.weight, op.width, op.channels, Spread::for_fp32, shared);
+  const WeightStrip<Depth> strip(op.weight, op.width, op.channels, Spread::for_fp32, shared);
   for (int task = first_warp_task(); task < tasks; task += all_warps()) {
     const int first_row = (task * kWarpQuads + lane_row()) * kQuad;
     const Quad quad{first_row, static_cast<int>(op.rows) - first_row};
@@ -128,13 +127,13 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
     hold_rows(static_cast<const bf16*>(op.y), op.channels, op.norm, quad, quad, held);
 
     DNAMAMBA_ROLLED
-    for (int group = slab.first_group; group < slab.end_group; ++group) {
+    for (int group = strip.first_group; group < strip.end_group; ++group) {
       const auto each_square = [&](const auto& body) {
         Count<kHalves * kHalves>{}.each([&](int i) { body(i / kHalves, i % kHalves); });
       };
       Sums before, sums = {};
       each_square([&](int half, int i) { before[half][i] = load(stream(half), kHalves * group + i); });
-      slab.multiply(held, group, sums);
+      strip.multiply(held, group, sums);
       each_square([&](int half, int i) { store(stream(half), kHalves * group + i, before[half][i] + sums[half][i]); });
     }
   }

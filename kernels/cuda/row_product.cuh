@@ -1,4 +1,4 @@
-// Many rows times a small weight. A block keeps a slab of the weight in shared memory, and its warps take 32 rows
+// Many rows times a small weight. A block keeps a strip of the weight in shared memory, and its warps take 32 rows
 // at a time. Each lane gets four consecutive rows, its quad, of eight columns at a time.
 #pragma once
 
@@ -33,19 +33,19 @@ enum class Spread : uint8_t { for_bf16, for_fp32 };
 using Sums = Square[kHalves][kHalves];  // by half of the rows, then of the columns
 
 template <int Depth>
-class WeightSlab {
+class WeightStrip {
  public:
   static constexpr int kGroupFloats = kHalves * Depth * Operand<1>::kFloats;
 
   int first_group, end_group;
 
   // The whole block calls this.
-  DNAMAMBA_INLINE WeightSlab(const void* weight, int columns, int depth, Spread spread, float4* shared)
+  DNAMAMBA_INLINE WeightStrip(const void* weight, int columns, int depth, Spread spread, float4* shared)
       : words_(reinterpret_cast<uint4*>(shared) + lane()) {
     // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
-    const int groups = static_cast<int>(ceil_div(columns, kFusedColumns)), slab = blockIdx.y, slabs = gridDim.y;
-    first_group = groups * slab / slabs;
-    end_group = groups * (slab + 1) / slabs;
+    const int groups = static_cast<int>(ceil_div(columns, kFusedColumns)), strip = blockIdx.y, strips = gridDim.y;
+    first_group = groups * strip / strips;
+    end_group = groups * (strip + 1) / strips;
     const RowIndex channel = row_channel();
     // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
     for (int i = threadIdx.x / kWarp; i < kHalves * (end_group - first_group); i += blockDim.x / kWarp) {
@@ -105,17 +105,17 @@ inline constexpr int kProductWarps = Depth * kTile < kMostFusedDepth ? 12 : 8;
 DNAMAMBA_INLINE int first_warp_task() { return static_cast<int>((blockIdx.x * blockDim.x + threadIdx.x) / kWarp); }
 DNAMAMBA_INLINE int all_warps() { return static_cast<int>(gridDim.x * blockDim.x / kWarp); }
 
-// One block for each multiprocessor, in as few slabs as fit. Shared memory starts with the kernel's `own_floats`.
+// One block for each multiprocessor, in as few strips as fit. Shared memory starts with the kernel's `own_floats`.
 template <int Depth, class Operation>
 void start_product(void (*kernel)(Operation, int), const Operation& op, int columns, int64_t tasks, int own_floats,
                    const Launch& launch) {
   const int64_t room = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / int64_t{sizeof(float)} - own_floats;
   const int64_t groups = ceil_div(columns, kFusedColumns);
-  const int64_t slabs = ceil_div(groups, room / WeightSlab<Depth>::kGroupFloats);
-  const int64_t blocks = std::clamp<int64_t>(device_attribute(cudaDevAttrMultiProcessorCount) / slabs, 1,
+  const int64_t strips = ceil_div(groups, room / WeightStrip<Depth>::kGroupFloats);
+  const int64_t blocks = std::clamp<int64_t>(device_attribute(cudaDevAttrMultiProcessorCount) / strips, 1,
                                              ceil_div(tasks, kProductWarps<Depth>));
-  start(kernel, dim3(blocks, slabs), kProductWarps<Depth> * kWarp,
-        own_floats + ceil_div(groups, slabs) * WeightSlab<Depth>::kGroupFloats, launch, op, static_cast<int>(tasks));
+  start(kernel, dim3(blocks, strips), kProductWarps<Depth> * kWarp,
+        own_floats + ceil_div(groups, strips) * WeightStrip<Depth>::kGroupFloats, launch, op, static_cast<int>(tasks));
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -8,6 +8,7 @@
 #include "io/files.hpp"
 #include "pipelines/finetune/class_files.hpp"
 #include "pipelines/stored_split.hpp"
+#include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -126,7 +127,7 @@ EvaluateOptions Chain::evaluation_of(const models::Card& card) const {
   if (!names_its_data(options) && !options.part)
     options.part = has_part(card, io::Part::test) ? io::Part::test : io::Part::valid;
   if (!card.classes.empty() && card.task == models::Task::classification)
-    options.confusion = fs::path(output) / "evaluate" / "confusion.tsv";
+    options.confusion = fs::path(output) / "evaluate" / kConfusionFile;
   return options;
 }
 

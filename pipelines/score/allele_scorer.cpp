@@ -48,7 +48,7 @@ struct Reading {
 
   [[nodiscard]] double log_ratio(size_t allele, Measure measure) const {
     const auto sum = [&](size_t window, size_t output) { return results[window].strands[0].values[output]; };
-    const auto base = [&](size_t index) { return std::string_view("ACGT").find(alleles[index][0]); };
+    const auto base = [&](size_t index) { return io::kBaseLetters.find(alleles[index][0]); };
     if (measure == Measure::masked_site) return sum(0, base(allele)) - sum(0, base(0));
     if (alleles[allele].size() == alleles[0].size()) return sum(allele, 0) - sum(0, 0);
     return flank_likelihoods[allele] - flank_likelihoods[0];

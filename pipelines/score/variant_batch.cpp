@@ -14,7 +14,7 @@ namespace {
 enum Field : uint8_t { kScore, kReason, kFlanks, kIndelScore };
 
 bool is_plain(std::string_view allele) {
-  return !allele.empty() && allele.find_first_not_of("ACGT") == std::string_view::npos;
+  return !allele.empty() && allele.find_first_not_of(io::kBaseLetters) == std::string_view::npos;
 }
 
 // The reference reads every other code as N.

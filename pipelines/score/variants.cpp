@@ -16,10 +16,10 @@ namespace dnamamba::pipelines {
 namespace {
 
 int64_t choose_flank(const ScoreOptions& options, const models::Card& card) {
-  constexpr int64_t kUsualLength = 1024, kLongestDefault = 4096;
+  constexpr int64_t kLongestDefault = 4096;
   if (options.flank > io::kLongestWindow / 2) throw UsageError("--flank must be at most 512Ki");
   const int64_t flank =
-      options.flank.value_or(std::min(kLongestDefault, (card.context.value_or(kUsualLength) - 1) / 2));
+      options.flank.value_or(std::min(kLongestDefault, (card.context.value_or(kDefaultWindow) - 1) / 2));
   if (card.context && 2 * flank > *card.context)
     io::warn(fmt::format("the windows are longer than the {} bases that the model was trained on", *card.context));
   return flank;

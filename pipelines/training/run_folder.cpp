@@ -120,7 +120,8 @@ void RunFolder::add_metrics(const io::Json& line) {
 
 void RunFolder::checkpoint(const RunState& state, const models::Model& model, const AdamW& optimiser) {
   const fs::path checkpoints = path_ / models::kCheckpointsFolder;
-  const fs::path target = checkpoints / fmt::format("step-{}", state.step), scratch = checkpoints / kScratchFolder;
+  const fs::path target = checkpoints / fmt::format("{}{}", models::kCheckpointPrefix, state.step);
+  const fs::path scratch = checkpoints / kScratchFolder;
   if (fs::exists(target)) return;
   fs::remove_all(scratch);
   fs::create_directories(scratch);

@@ -9,33 +9,6 @@
 
 namespace dnamamba::pipelines {
 
-namespace {
-
-// Shorter slabs would spend their time on launches, and their memory on states.
-constexpr int64_t kFewestSlabRows = 8192;
-
-// Gradients, two moments, and the copies that the blocks lay out for their kernels.
-int64_t fixed_bytes(const models::Model& model) { return 5 * model.parameter_count() * int64_t{sizeof(float)}; }
-
-}  // namespace
-
-int64_t padded_rows(int64_t length) { return kernels::ceil_div(length, kernels::kTile) * kernels::kTile; }
-
-int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length) {
-  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
-  const int64_t whole = padded_rows(length) * per_row;
-  const int64_t in_slabs = kFewestSlabRows * per_row + length * model.backbone().loss_bytes_per_row();
-  return fixed_bytes(model) + (model.backbone().streams() ? std::min(whole, in_slabs) : whole);
-}
-
-int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length) {
-  const int64_t budget = runtime.memory_budget(), room = budget - fixed_bytes(model);
-  if (budget < least_training_bytes(model, runtime, length)) return 0;
-  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
-  if (room / per_row >= padded_rows(length)) return room / per_row;
-  return (room - length * model.backbone().loss_bytes_per_row()) / per_row;
-}
-
 Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective, const Ranks& ranks,
                  const Recipe& recipe)
     : model_(model),
@@ -80,11 +53,11 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
     const auto lightest = std::min_element(loads.begin(), loads.end());
     *lightest += sample.slice.length();
     if (lightest - loads.begin() != shape.share.index) continue;
-    if (rows > 0 && rows + padded_rows(sample.slice.length()) > shape.micro_batch_rows) close_part();
+    if (rows > 0 && rows + kernels::padded_to_tiles(sample.slice.length()) > shape.micro_batch_rows) close_part();
     slices.push_back(sample.slice);
     if (sample.owner) owners.push_back(sample.owner);
     labels.push_back(sample.label);
-    rows += padded_rows(sample.slice.length());
+    rows += kernels::padded_to_tiles(sample.slice.length());
   }
   if (rows > 0) close_part();
   return prepared;

@@ -30,15 +30,6 @@ struct StepReport {
   int64_t micro_batch_rows = 0;  // fewer than were asked for, once memory has run short
 };
 
-// A sequence takes memory by whole tiles.
-int64_t padded_rows(int64_t length);
-
-// How many rows can be trained on at once in the runtime's memory. Fewer than a window's length means that it is
-// recomputed in slabs, and 0 that even those do not fit.
-int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length);
-// What a window needs at the least.
-int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length);
-
 class Trainer {
  public:
   Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective, const Ranks& ranks,

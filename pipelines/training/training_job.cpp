@@ -43,7 +43,7 @@ struct Participant {
   void settle_micro_batch(RunState& state, bool resumes) const {
     if (resumes && !options.micro_batch_tokens && state.micro_batch_rows <= setup.fitting_rows) return;
     const int64_t rows = std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length),
-                                  setup.model.backbone().streams() ? 0 : padded_rows(setup.length));
+                                  setup.model.backbone().streams() ? 0 : kernels::padded_to_tiles(setup.length));
     if (resumes && rows != state.micro_batch_rows)
       io::warn("the micro-batch has changed, so rounding will differ from an unbroken run's");
     state.micro_batch_rows = rows;

@@ -9,8 +9,6 @@
 
 namespace dnamamba::pipelines {
 
-inline constexpr int64_t kDefaultWindow = 1024;
-
 struct TrainingData {
   io::Genome genome;
   io::Split split;

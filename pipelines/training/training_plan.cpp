@@ -22,7 +22,7 @@ int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtim
   constexpr int64_t kFewestCpuRows = 4096, kCpuRowsPerThread = 1024;
   auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting)));
   if (runtime.device().is_cpu()) rows = std::min(rows, std::max(kFewestCpuRows, kCpuRowsPerThread * runtime.threads()));
-  if (padded_rows(length) <= fitting) rows = std::max(rows, padded_rows(length));
+  if (kernels::padded_to_tiles(length) <= fitting) rows = std::max(rows, kernels::padded_to_tiles(length));
   return std::min(fitting, options.micro_batch_tokens.value_or(rows));
 }
 

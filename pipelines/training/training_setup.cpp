@@ -13,6 +13,7 @@
 #include "pipelines/shape.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/trainer.hpp"
+#include "pipelines/training/training_memory.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

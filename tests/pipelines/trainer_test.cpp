@@ -40,13 +40,13 @@ class Trainer : public OnBackend {
       pipelines::make_base_objective(genome_, {{{0, {0, 450}}, {1, {0, 30}}}, {}, {}});
 };
 
-TEST_P(Trainer, MicroBatchesAndSlabsDoNotChangeTheStep) {
+TEST_P(Trainer, MicroBatchesAndStretchesDoNotChangeTheStep) {
   const auto whole = first_step(small_model(GetParam().device), 4096);
   EXPECT_THAT(whole.tokens, testing::AllOf(testing::Ge(1024), testing::Lt(1024 + 64)));
   for (const int64_t rows : {128, 25}) expect_same_step(first_step(small_model(GetParam().device), rows), whole);
 }
 
-TEST_P(Trainer, KmerTablesStartAsNoChangeAndLearnInSlabsToo) {
+TEST_P(Trainer, KmerTablesStartAsNoChangeAndLearnInStretchesToo) {
   const auto step_with_tables = [&](int64_t rows) {
     models::Model model = small_model(GetParam().device);
     model.add_kmer_tables({{2, 4}, 3}, models::fresh_weights(1));
