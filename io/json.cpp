@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "io/error.hpp"
 #include "io/files.hpp"
 #include "io/tsv.hpp"
@@ -21,6 +23,12 @@ Json parse_json(std::string_view text, const std::string& name) {
 }
 
 Json read_json(const std::filesystem::path& path) { return parse_json(read_file(path, kLongestJson), path); }
+
+int64_t whole_number(const Json& value) {
+  if (!value.is_number_integer() || (value.is_number_unsigned() && !std::in_range<int64_t>(value.get<uint64_t>())))
+    throw Error(fmt::format("expected a whole number below 2^63, not {}", value.dump()));
+  return value.get<int64_t>();
+}
 
 std::string json_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 std::string json_text(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }

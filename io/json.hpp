@@ -15,6 +15,9 @@ inline constexpr int64_t kLongestJson = int64_t{16} << 20U;
 Json parse_json(std::string_view text, const std::string& name);
 Json read_json(const std::filesystem::path& path);
 
+// Throws Error for anything else, where the library would cut off a fraction or overflow.
+int64_t whole_number(const Json& value);
+
 // Bytes that are not UTF-8, as file names may hold, become U+FFFD.
 std::string json_line(const Json& value);
 std::string json_text(const Json& value);

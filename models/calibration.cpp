@@ -44,7 +44,7 @@ size_t Calibration::nearest(int64_t length) const { return std::lround(place_amo
 Calibration Calibration::from_json(const io::Json& json, size_t taxa) {
   Calibration calibration;
   for (const io::Json& entry : json) {
-    AtLength at{entry.at("length"), entry.at("reads"), entry.at("scale")};
+    AtLength at{io::whole_number(entry.at("length")), io::whole_number(entry.at("reads")), entry.at("scale")};
     require(at.length > (calibration.lengths.empty() ? 0 : calibration.lengths.back().length));
     for (const io::Json& row : entry.at("thresholds")) {
       AtThreshold next{row.at("threshold"), row.at("called"), row.at("precision"), row.at("false_positive_rates")};

@@ -10,19 +10,18 @@ namespace dnamamba::models {
 namespace {
 
 // Whether the value is the second of the two that it may be.
-bool is_second(const io::Json& json, const char* key, const char* first, const char* second,
-               const std::string& source) {
+bool is_second(const io::Json& json, const char* key, const char* first, const char* second) {
   const io::Json& value = json.at(key);
   if (value != first && value != second) {
-    throw Error(fmt::format("{}: {} is {}, which this dnamamba does not know", source, key, value.dump()));
+    throw Error(fmt::format("{} is {}, which this dnamamba does not know", key, value.dump()));
   }
   return value == second;
 }
 
-void parse_task(const io::Json& head, const std::string& source, Card& card) {
+void parse_task(const io::Json& head, Card& card) {
   const auto* name = std::find(kTaskNames.begin(), kTaskNames.end(), head.at("task").get<std::string>());
   if (name == kTaskNames.end())
-    throw Error(fmt::format("{}: task is {}, which this dnamamba does not know", source, head.at("task").dump()));
+    throw Error(fmt::format("task is {}, which this dnamamba does not know", head.at("task").dump()));
   card.task = static_cast<Task>(name - kTaskNames.begin());
   card.takes_reads = head.value("reads", true);
   if (card.task != Task::regression) return;
@@ -32,8 +31,8 @@ void parse_task(const io::Json& head, const std::string& source, Card& card) {
 
 void parse_tree(const io::Json& head, Card& card) {
   for (const io::Json& entry : head.value("taxa", io::Json::array())) {
-    card.taxa.push_back(
-        {entry.at("name"), entry.value("parent", ""), entry.value("taxid", int64_t{0}), entry.value("rank", "")});
+    card.taxa.push_back({entry.at("name"), entry.value("parent", ""),
+                         io::whole_number(entry.value("taxid", io::Json(0))), entry.value("rank", "")});
   }
   const io::Taxonomy taxonomy = card.taxonomy();
   for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
@@ -60,37 +59,34 @@ void add_tree(const Card& card, io::Json& head) {
   calibration["forward"] = card.forward_strand.to_json();
 }
 
-Card parse(const io::Json& json, const std::string& source) {
+Card parse(const io::Json& json) {
   if (json.at("format_version") != kFormatVersion) {
-    throw Error(fmt::format("{}: its format version is {}, and this dnamamba reads {}; install a newer dnamamba",
-                            source, json.at("format_version").dump(), kFormatVersion));
+    throw Error(fmt::format("its format version is {}, and this dnamamba reads {}; install a newer dnamamba",
+                            json.at("format_version").dump(), kFormatVersion));
   }
   Card card;
-  card.masked = is_second(json, "objective", "causal", "masked", source);
-  if (!json.at("context").is_null()) card.context = json.at("context").get<int64_t>();
-  if (card.context && *card.context < 1) throw Error(fmt::format("{}: its context must be at least 1", source));
-  card.strands = is_second(json, "strand", "forward", "both", source) ? Strands::both : Strands::forward;
+  card.masked = is_second(json, "objective", "causal", "masked");
+  if (!json.at("context").is_null()) card.context = io::whole_number(json.at("context"));
+  if (card.context && *card.context < 1) throw Error("its context must be at least 1");
+  card.strands = is_second(json, "strand", "forward", "both") ? Strands::both : Strands::forward;
   if (json.contains("kmers")) {
-    card.kmers = {json.at("kmers").at("lengths"), json.at("kmers").at("width")};
-    if (!card.kmers.is_valid()) throw Error(fmt::format("{}: this dnamamba cannot run its k-mer tables", source));
+    for (const io::Json& length : json.at("kmers").at("lengths"))
+      card.kmers.lengths.push_back(io::whole_number(length));
+    card.kmers.width = io::whole_number(json.at("kmers").at("width"));
+    if (!card.kmers.is_valid()) throw Error("this dnamamba cannot run its k-mer tables");
   }
   if (json.contains("head")) {
     const io::Json& head = json.at("head");
-    parse_task(head, source, card);
-    card.pool = is_second(head, "pool", "mean", "last", source) ? Pool::last : Pool::mean;
+    parse_task(head, card);
+    card.pool = is_second(head, "pool", "mean", "last") ? Pool::last : Pool::mean;
     if (head.at("classes").size() > kMostClasses) {
-      throw Error(fmt::format("{}: it has more classes than the limit of {}", source, kMostClasses));
+      throw Error(fmt::format("it has more classes than the limit of {}", kMostClasses));
     }
     for (const io::Json& entry : head.at("classes")) card.classes.push_back(entry.at("name"));
     card.decoy = head.value("decoy", false);
-    if (head.contains("aligned")) card.aligned_length = head.at("aligned").get<int64_t>();
-    if (card.aligned_length && *card.aligned_length < 1)
-      throw Error(source + ": its aligned length must be at least 1");
-    try {
-      parse_tree(head, card);
-    } catch (const Error& failure) {
-      throw Error(fmt::format("{}: {}", source, failure.what()));
-    }
+    if (head.contains("aligned")) card.aligned_length = io::whole_number(head.at("aligned"));
+    if (card.aligned_length && *card.aligned_length < 1) throw Error("its aligned length must be at least 1");
+    parse_tree(head, card);
   }
   card.checksums = json.at("md5");
   card.provenance = json.value("provenance", io::Json::object());
@@ -101,7 +97,9 @@ Card parse(const io::Json& json, const std::string& source) {
 
 Card Card::from_json(const io::Json& json, const std::string& source) {
   try {
-    return parse(json, source);
+    return parse(json);
+  } catch (const Error& failure) {
+    throw Error(fmt::format("{}: {}", source, failure.what()));
   } catch (const io::Json::exception& failure) {
     throw Error(fmt::format("{}: it is not a dnamamba model card ({}); copy the model again", source, failure.what()));
   }

@@ -66,10 +66,10 @@ TEST_P(RowKernels, LookUpCopiesEachTokensRow) {
 INSTANTIATE_TEST_SUITE_P(On, RowKernels, testing::ValuesIn(all_backends()), testing::PrintToStringParamName());
 
 TEST(GpuSplitRule, SplitsOnlyWhereTheBatchLeavesMultiprocessorsIdle) {
-  constexpr int64_t kRows = int64_t{1} << 20U;
-  const kernels::SplitRule rule = kernels::gpu_split_rule(kRows, {.channels = 256, .segments = 12}, 132);
+  constexpr int64_t kBatchRows = int64_t{1} << 20U;
+  const kernels::SplitRule rule = kernels::gpu_split_rule(kBatchRows, {.channels = 256, .segments = 12}, 132);
   const auto segments = [&](int64_t count) {
-    const kernels::PackingPlan plan(std::vector<kernels::Sequence>(count, {kRows / count}), rule);
+    const kernels::PackingPlan plan(std::vector<kernels::Sequence>(count, {kBatchRows / count}), rule);
     return plan.view(plan.table().data()).segments;
   };
   EXPECT_EQ(segments(1024), 1024);
