@@ -10,17 +10,19 @@ options=("${@:4}")
 study() { dnamamba experiment "${@:2}" -o "$out/$1" "${options[@]}"; }
 
 for name in selective-copy induction state-tracking speed generation; do study "$name" "$name"; done
-study model-size model-size "$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed" --budget 0.5
-for name in context selection state-size convolution; do
-  study "$name" "$name" "$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed"
-done
+study longer-brackets state-tracking --only brackets-mamba3 --budget 4
+
+human=("$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed")
+study model-size model-size "${human[@]}" --budget 0.5
+study lower-rate model-size "${human[@]}" --budget 0.5 --lr 2e-3 --only 'mamba1-*m'
+for name in context selection state-size convolution; do study "$name" "$name" "${human[@]}"; done
 
 mammals=()
 for name in human galago mouse cow dog; do mammals+=(--class "$name=$encode/encode_$name.fa.gz"); done
 study mammals species "${mammals[@]}" --test-contigs '*_ENm002'
 apes=()
 for name in human chimpanzee gorilla orangutan; do apes+=(--class "$name=$data/$name.fa"); done
-study apes species "${apes[@]}" --test-contigs 'test*' --valid-contigs 'valid*'
+study apes species "${apes[@]}" --test-contigs 'test*' --valid-contigs 'valid*' --budget 2
 
 study text bytes "$data/text.txt"
 study speech bytes "$data/speech.ulaw"
