@@ -1,6 +1,8 @@
 // The limits of docs/inputs.md, and memory that does not grow with the input.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "tests/commands/workspace.hpp"
 
 namespace dnamamba::test {
@@ -21,7 +23,8 @@ class Limits : public Workspace {
 subprocess.run(sys.argv[1:], check=True, close_fds=False, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 )");
-    return std::stod(succeed("python3 peak.py " + command + " --device cpu -t 2"));
+    // With an arena for each thread, the peak depends on which thread happens to take which batch.
+    return std::stod(succeed("MALLOC_ARENA_MAX=1 python3 peak.py " + command + " --device cpu -t 2"));
   }
 
   // What differs between two runs of one command.
@@ -72,8 +75,9 @@ TEST_F(Limits, TenTimesTheReadsTakeNoMoreMemory) {
     succeed(fmt::format(R"(seq -f '>%.0f {}' {} | tr ' ' '\n' > reads.fa)", random_dna(32, 1), reads));
     return peak_bytes("dnamamba classify -m m reads.fa --strand forward --report report --reads-out copy.bam");
   };
-  // Fewer reads would not fill the BAM writer's bounded buffers.
-  EXPECT_LT(peak_for(1500000) - peak_for(150000), kSlackBytes);
+  // Fewer reads would not fill the BAM writer's bounded buffers, and one short run may miss their fullest.
+  const double usual = std::max({peak_for(150000), peak_for(150000), peak_for(150000)});
+  EXPECT_LT(peak_for(1500000) - usual, kSlackBytes);
 }
 
 // The last position's embedding runs the model on one piece, so the record can be long.
