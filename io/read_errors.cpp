@@ -6,8 +6,6 @@
 namespace dnamamba::io {
 namespace {
 
-constexpr std::string_view kLetters = "ACGTN";
-
 struct Profile {
   double lowest_rate = 0, highest_rate = 0;  // a read's own is drawn between them, evenly in its logarithm
   double insertions = 0, deletions = 0;      // as shares of that rate; the rest are substitutions
@@ -33,10 +31,10 @@ std::string misread(const std::string& letters, const Profile& profile, Random& 
     const double inserted = substituted + indels * profile.insertions, deleted = inserted + indels * profile.deletions;
     const double draw = letter == 'N' ? 1 : random.uniform();
     if (draw < substituted) {
-      read += kLetters[(kLetters.find(letter) + 1 + random.below(3)) % 4];
+      read += kBaseLetters[(kBaseLetters.find(letter) + 1 + random.below(3)) % 4];
     } else if (draw < inserted) {
       read += letter;
-      read += repeats ? letter : kLetters[random.below(4)];
+      read += repeats ? letter : kBaseLetters[random.below(4)];
     } else if (draw >= deleted) {
       read += letter;
     }

@@ -34,7 +34,7 @@ data=$root/examples/data
 # libtorch and htslib are not instrumented, so their own locks and counts are invisible.
 run() {
   echo "dnamamba $1" >&2
-  LD_PRELOAD=$tbb/lib/libtbb.so.12 TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 \
+  LD_LIBRARY_PATH=$tbb/lib TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 \
     "$root/build-threads/bin/dnamamba" "$@" --quiet
 }
 

@@ -12,7 +12,6 @@
 #include "pipelines/model_source.hpp"
 #include "pipelines/shape.hpp"
 #include "pipelines/training/provenance.hpp"
-#include "pipelines/training/trainer.hpp"
 #include "pipelines/training/training_memory.hpp"
 
 namespace dnamamba::pipelines {
