@@ -14,6 +14,7 @@ endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
 dnamamba_tests(file_tests
+  commands/bundled_models_test.cpp
   commands/classify_test.cpp
   commands/conformance_test.cpp
   commands/experiment_test.cpp

@@ -13,13 +13,8 @@ class Format1 : public Workspace {
 
   void expect_stored_output(const std::string& model, const std::string& command) const {
     SCOPED_TRACE(model);
-    const auto rows = parse_table(succeed(fmt::format("dnamamba {} -m {} reads.fa --precision fp32", command, model)));
-    const auto stored = parse_table(read(model + ".tsv"));
-    ASSERT_EQ(rows.size(), stored.size());
-    // By name, because a later version may add columns.
-    for (size_t i = 0; i < rows.size(); ++i) {
-      for (const auto& [column, value] : stored[i]) expect_same_table(rows[i].at(column), value, 1e-4);
-    }
+    expect_stored_columns(succeed(fmt::format("dnamamba {} -m {} reads.fa --precision fp32", command, model)),
+                          read(model + ".tsv"));
   }
 };
 

@@ -36,4 +36,13 @@ inline void expect_same_table(const std::string& actual, const std::string& expe
   }
 }
 
+// By name, because a later version may add columns.
+inline void expect_stored_columns(const std::string& actual, const std::string& stored) {
+  const std::vector<Row> rows = parse_table(actual), wanted = parse_table(stored);
+  ASSERT_EQ(rows.size(), wanted.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (const auto& [column, value] : wanted[i]) expect_same_table(rows[i].at(column), value, 1e-4);
+  }
+}
+
 }  // namespace dnamamba::test

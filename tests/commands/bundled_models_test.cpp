@@ -1,0 +1,37 @@
+// tests/bundled holds what version 0.1 computed with the bundled models, on a CPU in fp32. A released name never
+// changes its weights, so every later version must give the same: never make these files again.
+#include <fmt/format.h>
+
+#include "tests/commands/workspace.hpp"
+
+namespace dnamamba::test {
+namespace {
+
+class BundledModels : public InFolder {
+ protected:
+  void SetUp() override { succeed("cp " + project_file("tests/bundled").string() + "/* ."); }
+
+  [[nodiscard]] std::string run(const std::string& arguments, const std::string& filter = "cat") const {
+    return succeed(fmt::format("dnamamba {} sequences.fa --precision fp32 | {}", arguments, filter));
+  }
+};
+
+TEST_F(BundledModels, ReadsV1GivesWhatItDid) {
+  const std::string classify = "classify -m @reads-v1 --probabilities";
+  expect_stored_columns(run(classify), read("reads-v1-classify.tsv"));
+  expect_stored_columns(run(classify + " --strand forward"), read("reads-v1-classify-forward.tsv"));
+  expect_stored_columns(run("embed -m @reads-v1"), read("reads-v1-embed.tsv"));
+}
+
+TEST_F(BundledModels, BaseV1GivesWhatItDid) {
+  expect_stored_columns(run("embed -m @base-v1"), read("base-v1-embed.tsv"));
+  expect_stored_columns(run("score -m @base-v1 --track track --bin 100"), read("base-v1-score.tsv"));
+  // The track has four decimals, and a variant's score is a difference of long sums.
+  expect_same_table(read("track"), read("base-v1-track.tsv"), 2e-4);
+  expect_same_table(run("score -m @base-v1 --variants variants.vcf", R"(grep -v '^#' | cut -f8 | tr '=;,' '\t')"),
+                    read("base-v1-variants.tsv"), 1e-3);
+  EXPECT_EQ(run("generate -m @base-v1 --temperature 0 --length 12"), read("base-v1-generate.fa"));
+}
+
+}  // namespace
+}  // namespace dnamamba::test
