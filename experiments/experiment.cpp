@@ -12,6 +12,7 @@
 #include "io/files.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
 #include "io/tsv.hpp"
 #include "pipelines/ranks/placement.hpp"
 
@@ -161,6 +162,8 @@ pipelines::Outcome run_experiment(const ExperimentOptions& options) {
   const std::vector<Trial> trials = choose_trials(study.trials, options.only);
   const io::Json settings = describe_settings(options);
   const fs::path folder = options.output.empty() ? options.study : options.output;
+  io::guard_outputs({.results = {folder / (options.study + ".tsv"), folder / (options.study + ".svg")}}, options.inputs,
+                    options.common.force);
   io::make_output_folder(folder);
   settle_settings(folder, settings);
   pipelines::Outcome outcome;

@@ -1,13 +1,17 @@
 add_library(dnamamba_io STATIC
   alignment_reader.cpp
   alignment_reference.cpp
+  allele.cpp
   artefacts.cpp
   bam_writer.cpp
   bases.cpp
   bed.cpp
   checksum.cpp
+  contig_names.cpp
+  decoded_file.cpp
   decompressor.cpp
   fastx_reader.cpp
+  file_format.cpp
   files.cpp
   folder_lock.cpp
   fragments.cpp
@@ -20,6 +24,7 @@ add_library(dnamamba_io STATIC
   log.cpp
   matrix_file.cpp
   output_file.cpp
+  output_guard.cpp
   plot.cpp
   read_ahead.cpp
   read_errors.cpp
@@ -34,6 +39,7 @@ add_library(dnamamba_io STATIC
   taxonomy.cpp
   track_file.cpp
   tsv.cpp
+  two_bit_reader.cpp
   units.cpp
   variant_reader.cpp
   variant_writer.cpp

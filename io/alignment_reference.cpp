@@ -5,15 +5,19 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <set>
+#include <vector>
 
 #include "io/checksum.hpp"
 #include "io/error.hpp"
 #include "io/fastx_reader.hpp"
+#include "io/file_format.hpp"
 #include "io/files.hpp"
+#include "io/two_bit_reader.hpp"
 
 namespace dnamamba::io {
 namespace {
+
+constexpr int64_t kBasesAtOnce = int64_t{1} << 22U;
 
 std::string canonical_letters(std::string_view text) {
   std::string letters;
@@ -26,28 +30,65 @@ std::string canonical_letters(std::string_view text) {
 }
 
 // Each contig goes on one line, which makes its index entry plain.
-void write_indexed(LineReader& lines, std::ostream& fasta, std::ostream& index) {
-  if (!lines.at_line_starting('>')) {
-    throw Error(fmt::format("{}: --reference must be FASTA, but it looks like {}", lines.file().name,
-                            lines.file().format_description()));
+class IndexedFasta {
+ public:
+  IndexedFasta(std::string source, std::ostream& fasta, ContigNames& names)
+      : source_(std::move(source)), fasta_(fasta), names_(names) {}
+
+  void begin(const std::string& name) {
+    if (names_.match(name) == name)
+      throw Error(fmt::format("{}: two contigs are named '{}'; rename or remove one", source_, name));
+    names_.add(name);
+    fasta_ << (entries_.empty() ? ">" : "\n>") << name << '\n';
+    entries_.push_back({name, fasta_.tellp()});
   }
-  std::set<std::string> names;
-  while (!lines.done()) {
-    const std::string name = take_record_id(lines);
-    if (!names.insert(name).second) {
-      throw Error(fmt::format("{}: two contigs are named '{}'; rename or remove one", lines.file().name, name));
+
+  void append(std::string_view letters) {
+    fasta_ << letters;
+    entries_.back().length += std::ssize(letters);
+  }
+
+  // A CRAM finds its contigs through the index, so that also lists each under its other spelling.
+  void finish(std::ostream& index) const {
+    fasta_ << '\n';
+    for (const auto& [name, offset, length] : entries_) {
+      for (const std::string& spelling : {name, other_spelling(name)}) {
+        if (length > 0 && !spelling.empty() && names_.match(spelling) == name)
+          index << fmt::format("{0}\t{1}\t{2}\t{1}\t{3}\n", spelling, length, offset, length + 1);
+      }
     }
-    fasta << '>' << name << '\n';
-    const int64_t offset = fasta.tellp();
-    int64_t length = 0;
+  }
+
+ private:
+  struct Entry {
+    std::string name;
+    int64_t offset = 0, length = 0;
+  };
+
+  std::string source_;
+  std::ostream& fasta_;
+  ContigNames& names_;
+  std::vector<Entry> entries_;
+};
+
+// From the text, because a CRAM's checksums count each IUPAC code as itself.
+void copy_fasta(LineReader& lines, IndexedFasta& copy) {
+  while (!lines.done()) {
+    copy.begin(take_record_id(lines));
     for (; !lines.done() && !lines.at_line_starting('>'); lines.advance()) {
       Bases checked;
       append_bases(lines, lines.part(), checked);
-      fasta << canonical_letters(lines.part());
-      length += checked.size();
+      copy.append(canonical_letters(lines.part()));
     }
-    fasta << '\n';
-    if (length > 0) index << fmt::format("{0}\t{1}\t{2}\t{1}\t{3}\n", name, length, offset, length + 1);
+  }
+}
+
+void copy_records(RecordReader& reader, IndexedFasta& copy) {
+  while (const std::optional<Record> record = reader.next()) {
+    copy.begin(record->id);
+    const int64_t end = record->bases.size();
+    for (int64_t start = 0; start < end; start += kBasesAtOnce)
+      copy.append(record->bases.letters({start, std::min(end, start + kBasesAtOnce)}));
   }
 }
 
@@ -57,9 +98,18 @@ AlignmentReference::Copy::Copy(const std::string& source)
     : folder(make_temporary_folder()),
       fasta(folder.path() / "reference.fa"),
       index_file(folder.path() / "reference.fa.fai") {
-  LineReader lines{InputFile(source)};
+  OpenedFile file(source);
   std::ofstream fasta_stream(fasta.path()), index_stream(index_file.path());
-  write_indexed(lines, fasta_stream, index_stream);
+  IndexedFasta copy(file.name, fasta_stream, names);
+  if (file.format == Format::fasta) {
+    copy_fasta(*file.lines, copy);
+  } else if (file.format == Format::two_bit) {
+    copy_records(*make_two_bit_reader(std::move(file.bytes), Originals::dropped), copy);
+  } else {
+    throw Error(fmt::format("{}: --reference must be FASTA or 2bit, but it looks like {}{}{}", file.name,
+                            file.description, file.conversion.empty() ? "" : "; ", file.conversion));
+  }
+  copy.finish(index_stream);
   if (fasta_stream.flush() && index_stream.flush()) index.reset(fai_load3(fasta.path().c_str(), nullptr, nullptr, 0));
   if (!index) fail_with_errno(source, "cannot make its working copy; set TMPDIR to a folder with room for it");
 }
@@ -68,17 +118,21 @@ AlignmentReference::Copy& AlignmentReference::copy() { return copy_ ? *copy_ : c
 
 const std::filesystem::path& AlignmentReference::indexed_copy() { return copy().fasta.path(); }
 
+std::string AlignmentReference::own_name(const std::string& contig) {
+  return copy().names.find(contig).value_or(contig);
+}
+
 std::string AlignmentReference::fetch(const std::string& contig, Range range) {
   // faidx would clamp the range.
   if (range.start < 0 || range.end > length(contig)) return {};
   hts_pos_t fetched = 0;
   const Owned<char, std::free> text(
-      faidx_fetch_seq64(copy().index.get(), contig.c_str(), range.start, range.end - 1, &fetched));
+      faidx_fetch_seq64(copy().index.get(), own_name(contig).c_str(), range.start, range.end - 1, &fetched));
   return text ? text.get() : "";
 }
 
 int64_t AlignmentReference::length(const std::string& contig) {
-  return faidx_seq_len(copy().index.get(), contig.c_str());
+  return faidx_seq_len(copy().index.get(), own_name(contig).c_str());
 }
 
 std::string AlignmentReference::first_contig() {
@@ -86,10 +140,10 @@ std::string AlignmentReference::first_contig() {
 }
 
 std::string AlignmentReference::checksum(const std::string& contig) {
-  constexpr int64_t kStep = int64_t{1} << 22U;
   const int64_t end = length(contig);
   Checksum sum;
-  for (int64_t start = 0; start < end; start += kStep) sum.add(fetch(contig, {start, std::min(end, start + kStep)}));
+  for (int64_t start = 0; start < end; start += kBasesAtOnce)
+    sum.add(fetch(contig, {start, std::min(end, start + kBasesAtOnce)}));
   return sum.finish();
 }
 

@@ -7,12 +7,13 @@
 #include <string>
 
 #include "io/bases.hpp"
+#include "io/contig_names.hpp"
 #include "io/owned.hpp"
 #include "io/signals.hpp"
 
 namespace dnamamba::io {
 
-// The FASTA that CRAM, bases written as `=` and tables of intervals refer to.
+// The FASTA or 2bit that CRAM, bases written as `=` and tables of intervals refer to.
 //
 // htslib needs an indexed file, refuses many ordinary ones, and trusts a stale index. So on first use a
 // clean copy and its index go into the system's temporary folder, and the user's files stay as they are.
@@ -38,9 +39,11 @@ class AlignmentReference {
 
     TemporaryPath folder, fasta, index_file;
     Owned<faidx_t, fai_destroy> index;
+    ContigNames names;
   };
 
   Copy& copy();
+  std::string own_name(const std::string& contig);
 
   std::string path_;
   std::optional<Copy> copy_;

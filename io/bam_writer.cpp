@@ -12,6 +12,7 @@
 #include "io/found_text.hpp"
 #include "io/line_reader.hpp"
 #include "io/original.hpp"
+#include "io/tsv.hpp"
 
 namespace dnamamba::io {
 namespace {
@@ -47,7 +48,8 @@ BamWriter::BamWriter(OutputFile& file, std::shared_ptr<sam_hdr_t> source, const 
   if (!source_) check(sam_hdr_add_line(header_.get(), "HD", "VN", "1.6", "SO", "unsorted", nullptr) == 0);
   if (options.joins_files && sam_hdr_count_lines(header_.get(), "HD") > 0)
     check(sam_hdr_update_line(header_.get(), "HD", nullptr, nullptr, "SO", "unsorted", nullptr) == 0);
-  check(sam_hdr_add_pg(header_.get(), "dnamamba", "VN", options.version.c_str(), nullptr) == 0);
+  check(sam_hdr_add_pg(header_.get(), kProgram, "VN", options.producer.version.c_str(), "DS",
+                       plain_field(options.producer.describe_model()).c_str(), nullptr) == 0);
   check(sam_hdr_write(file_.get(), header_.get()) == 0);
   if (options.threads > 1) hts_set_threads(file_.get(), static_cast<int>(std::min(options.threads, kMostThreads)));
 }

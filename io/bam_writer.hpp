@@ -8,6 +8,7 @@
 
 #include "io/output_file.hpp"
 #include "io/owned.hpp"
+#include "io/producer.hpp"
 #include "io/record.hpp"
 
 namespace dnamamba::io {
@@ -19,7 +20,7 @@ struct CallTags {
 };
 
 struct BamOptions {
-  std::string version;  // for the @PG line
+  Producer producer;  // for the @PG line
   int64_t threads = 1;
   bool joins_files = false;  // which leaves them unsorted
 };

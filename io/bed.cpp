@@ -8,7 +8,6 @@
 
 #include "io/error.hpp"
 #include "io/line_reader.hpp"
-#include "io/log.hpp"
 #include "io/text.hpp"
 
 namespace dnamamba::io {
@@ -44,8 +43,8 @@ std::optional<Part> find_part(const Fields& fields) {
 
 // Where genomes share a contig name, the row must end with its file's name, as split.bed's do.
 size_t find_contig(const LineReader& lines, std::string_view line, std::string_view name, const Genome& genome,
-                   const ContigIndex& index) {
-  const auto [first, end] = index.equal_range(name);
+                   ContigNames& names, const ContigIndex& index) {
+  const auto [first, end] = index.equal_range(names.find(std::string(name)).value_or(std::string(name)));
   if (first == end) {
     lines.fail(fmt::format("contig '{}' is not in the genome, which has {}; use the same names in both", name,
                            genome.some_names()));
@@ -86,8 +85,9 @@ bool is_bed_comment(std::string_view line) {
 }
 
 std::optional<Strand> strand_named(std::string_view word) {
-  if (word == "-") return Strand::reverse;
-  if (word.empty() || word == "+" || word == "." || word == "*" || word == "NA") return Strand::forward;
+  if (word == "-" || word == "-1") return Strand::reverse;
+  if (word.empty() || word == "+" || word == "1" || word == "+1" || word == "." || word == "*" || word == "NA")
+    return Strand::forward;
   return std::nullopt;
 }
 
@@ -105,8 +105,8 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
   ContigIndex index;
   for (size_t i = 0; i < genome.contigs.size(); ++i) index.emplace(genome.contigs[i].name, i);
 
+  ContigNames names = genome.names();
   std::vector<BedRow> rows;
-  bool has_ensembl_strands = false;
   LineReader lines{InputFile(path)};
   for (; !lines.done(); lines.advance()) {
     const std::string_view line = lines.whole_line();
@@ -118,17 +118,14 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
     const Fields columns = bed_columns(line), fields = place_fields(line, columns);
     if (fields.size() < 3) lines.fail("a BED row needs a contig, a start and an end, separated by tabs");
     const Range range = parse_interval(lines, fields[1], fields[2]);
-    const size_t contig = find_contig(lines, line, fields[0], genome, index);
+    const size_t contig = find_contig(lines, line, fields[0], genome, names, index);
     const int64_t length = genome.contigs[contig].bases.size();
     if (range.end > length) lines.fail(past_contig_end(range.end, fields[0], length));
     BedRow& row = rows.emplace_back(BedRow{{contig, range}, lines.line_number(), find_part(columns)});
     if (columns.size() > 3 && columns[3] != ".") row.name = columns[3];
-    if (columns.size() <= kBedStrandColumn) continue;
-    row.strand = strand_named(columns[kBedStrandColumn]).value_or(Strand::forward);
-    has_ensembl_strands |= columns[kBedStrandColumn] == "-1";
+    if (columns.size() > kBedStrandColumn)
+      row.strand = strand_named(columns[kBedStrandColumn]).value_or(Strand::forward);
   }
-  if (has_ensembl_strands)
-    warn(input_name(path) + ": -1 in the sixth column is read forward; write - for the reverse strand");
   return rows;
 }
 

@@ -23,7 +23,7 @@ std::optional<Part> part_named(std::string_view word);
 std::vector<std::string_view> bed_columns(std::string_view line);
 bool is_bed_comment(std::string_view line);
 
-// +, -, or a word for none, which is read forward: a dot, *, NA or nothing.
+// + or -, Ensembl's 1 or -1, or a word for none, which is read forward: a dot, *, NA or nothing.
 std::optional<Strand> strand_named(std::string_view word);
 
 // Fails with the current line.

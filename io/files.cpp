@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <set>
 
 #include "io/error.hpp"
 #include "io/units.hpp"
@@ -80,31 +79,6 @@ void check_rereadable_inputs(const std::vector<std::string>& paths, std::string_
   for (const std::string& path : paths) {
     if (!path.empty() && !fs::is_regular_file(path))
       throw UsageError(fmt::format("{}: {} reads it more than once, and so takes files and no pipes", path, reader));
-  }
-}
-
-void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs) {
-  const fs::path written = output == "-" ? "/dev/stdout" : output;
-  std::error_code absent;
-  if (!fs::is_regular_file(written, absent)) return;
-  for (const std::string& input : inputs) {
-    if (fs::equivalent(written, input == "-" ? "/dev/stdin" : input, absent)) {
-      throw Error(
-          fmt::format("{}: the output would overwrite the input {}; choose another name", written.string(), input));
-    }
-  }
-}
-
-void check_outputs_differ(const std::vector<std::string>& outputs) {
-  std::set<fs::path> seen;
-  for (const std::string& output : outputs) {
-    const fs::path path = fs::absolute(output == "-" ? "/dev/stdout" : output);
-    std::error_code is_pipe;
-    const fs::path resolved = fs::weakly_canonical(path, is_pipe);
-    if (resolved != "/dev/null" && !seen.insert(is_pipe ? path : resolved).second) {
-      throw UsageError(fmt::format("two outputs would go to {}; give each a name of its own (-o is stdout by default)",
-                                   output == "-" ? "stdout" : output));
-    }
   }
 }
 

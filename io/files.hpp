@@ -30,10 +30,4 @@ void check_inputs(const std::vector<std::string>& paths);
 // The same, for a reader such as "a pipeline" that reads them again, and so takes no pipes.
 void check_rereadable_inputs(const std::vector<std::string>& paths, std::string_view reader);
 
-// Also through links, and through redirection of stdin or stdout.
-void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs);
-
-// No two may be one file or stream, other than /dev/null.
-void check_outputs_differ(const std::vector<std::string>& outputs);
-
 }  // namespace dnamamba::io

@@ -35,6 +35,12 @@ std::string Genome::content_checksum(size_t file) const {
   return checksum.finish();
 }
 
+ContigNames Genome::names() const {
+  ContigNames all;
+  for (const Contig& contig : contigs) all.add(contig.name);
+  return all;
+}
+
 std::string Genome::some_names() const {
   constexpr size_t kShown = 3;
   std::string names;

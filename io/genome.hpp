@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/bases.hpp"
+#include "io/contig_names.hpp"
 
 namespace dnamamba::io {
 
@@ -35,6 +36,7 @@ struct Genome {
 
   // Of a file's names and bases: the same however it is wrapped, cased or compressed.
   [[nodiscard]] std::string content_checksum(size_t file) const;
+  [[nodiscard]] ContigNames names() const;
   // The first few, for messages.
   [[nodiscard]] std::string some_names() const;
 };

@@ -55,7 +55,7 @@ void KrakenReport::add(const std::vector<Row>& rows) {
   }
 }
 
-void KrakenReport::add(LineReader& lines) {
+std::vector<KrakenReport::Row> KrakenReport::read_rows(LineReader& lines) {
   std::vector<Row> rows;
   for (; !lines.done(); lines.advance()) {
     Row row = report_row(lines);
@@ -65,7 +65,7 @@ void KrakenReport::add(LineReader& lines) {
     rows.push_back(std::move(row));
   }
   if (rows.size() < 2) lines.fail("the report ends before its root");
-  add(rows);
+  return rows;
 }
 
 std::vector<KrakenReport::Row> KrakenReport::rows() const {

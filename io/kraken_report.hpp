@@ -22,11 +22,12 @@ class KrakenReport {
   // Whether it is the first line of one that we wrote.
   static bool starts_with(std::string_view line);
 
+  static std::vector<Row> read_rows(LineReader& lines);
+
   KrakenReport();
 
   // Rows come depth first, from the unclassified row or the root. Those of one lineage are summed.
   void add(const std::vector<Row>& rows);
-  void add(LineReader& lines);
 
   // Unclassified, the root, and then depth first with siblings by falling count.
   [[nodiscard]] std::vector<Row> rows() const;

@@ -11,7 +11,9 @@
 
 namespace dnamamba::io {
 
-LineReader::LineReader(InputFile file) : file_(std::move(file)), bytes_(make_decompressor(file_)) { advance(); }
+LineReader::LineReader(InputFile file) : LineReader(std::make_unique<DecodedFile>(std::move(file))) {}
+
+LineReader::LineReader(std::unique_ptr<DecodedFile> bytes) : bytes_(std::move(bytes)) { advance(); }
 
 void LineReader::advance() {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -68,7 +70,7 @@ std::string_view LineReader::whole_line(size_t limit) {
 }
 
 void LineReader::fail(std::string_view message) const {
-  throw Error(fmt::format("{}: line {}: {}", file_.name, line_number_, message));
+  throw Error(fmt::format("{}: line {}: {}", file().name, line_number_, message));
 }
 
 std::vector<std::string_view> split_fields(std::string_view text, std::string_view separators) {

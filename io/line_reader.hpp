@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/decompressor.hpp"
-#include "io/input_file.hpp"
+#include "io/decoded_file.hpp"
 
 namespace dnamamba::io {
 
@@ -21,6 +20,7 @@ class LineReader {
 #endif
 
   explicit LineReader(InputFile file);
+  explicit LineReader(std::unique_ptr<DecodedFile> bytes);
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
 
@@ -34,7 +34,7 @@ class LineReader {
   // The current line whole, leaving the cursor on its last part. Throws if it is longer than `limit`.
   std::string_view whole_line(size_t limit = kPartBytes - 1);
 
-  [[nodiscard]] const InputFile& file() const { return file_; }
+  [[nodiscard]] const InputFile& file() const { return bytes_->file(); }
   [[nodiscard]] int64_t line_number() const { return line_number_; }
   [[noreturn]] void fail(std::string_view message) const;
 
@@ -42,8 +42,7 @@ class LineReader {
   void next_part();
   bool refill();
 
-  InputFile file_;
-  std::unique_ptr<Decompressor> bytes_;
+  std::unique_ptr<DecodedFile> bytes_;
   std::vector<char> buffer_ = std::vector<char>(kPartBytes);
   std::string_view unread_, part_;
   std::string joined_;

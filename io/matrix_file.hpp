@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/output_file.hpp"
+#include "io/producer.hpp"
 
 namespace dnamamba::io {
 
@@ -13,7 +14,7 @@ class MatrixFile {
   [[nodiscard]] static bool is_named_by(const std::string& path);
 
   // It must be a regular file, because the header that counts the rows is written last.
-  MatrixFile(const std::string& path, std::string tensor_name, int64_t columns);
+  MatrixFile(const std::string& path, std::string tensor_name, int64_t columns, Producer producer);
 
   void write(std::span<const float> rows);
   void commit();
@@ -24,6 +25,7 @@ class MatrixFile {
   OutputFile file_;
   bool is_npy_;
   std::string tensor_name_;
+  Producer producer_;  // .npy has no place for it
   int64_t columns_, values_ = 0;
 };
 

@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <htslib/bgzf.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#include <array>
 #include <random>
 #include <utility>
 
@@ -81,7 +84,34 @@ std::unique_ptr<OutputFile::Encoder> encoder_for(const std::string& path) {
   return nullptr;
 }
 
+constexpr const char* kStampName = "user.dnamamba";
+
+std::string stamp_of(const struct stat& status) {
+  return fmt::format("{} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+// FASTA and FASTQ have no header to say who wrote them. A file system without extended attributes keeps no stamp.
+void stamp(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) return;
+  const std::string text = stamp_of(status);
+  fsetxattr(descriptor, kStampName, text.data(), text.size(), 0);
+}
+
 }  // namespace
+
+std::optional<bool> stamp_holds(const std::string& path) {
+  std::array<char, 64> text{};
+  const ssize_t size = getxattr(path.c_str(), kStampName, text.data(), text.size());
+  struct stat status{};
+  if (size < 0 || stat(path.c_str(), &status) != 0) return std::nullopt;
+  return std::string_view(text.data(), size) == stamp_of(status);
+}
+
+bool names_stream(const std::string& path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/");
+}
 
 OutputFile::OutputFile(const std::string& path, Encoding encoding)
     : name_(path == "-" ? "stdout" : path), encoder_(encoding == Encoding::by_name ? encoder_for(path) : nullptr) {
@@ -96,8 +126,7 @@ void OutputFile::open_descriptor(const std::string& path) {
   }
   std::error_code absent;
   const bool exists = fs::exists(path, absent);
-  const bool names_descriptor = path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stderr";
-  if (names_descriptor || (exists && !fs::is_regular_file(path))) {
+  if (names_stream(path) || (exists && !fs::is_regular_file(path))) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     return;
   }
@@ -149,7 +178,9 @@ void OutputFile::write_raw(std::string_view bytes) {
 void OutputFile::commit() {
   flush();
   if (encoder_) write_raw(encoder_->encode({}, true));
-  if ((temporary_ && fsync(descriptor_) != 0) || close(std::exchange(descriptor_, -1)) != 0 ||
+  if (temporary_ && fsync(descriptor_) != 0) fail_with_errno(name_, "cannot write it");
+  if (temporary_) stamp(descriptor_);
+  if (close(std::exchange(descriptor_, -1)) != 0 ||
       (temporary_ && rename(temporary_->path().c_str(), destination_.c_str()) != 0)) {
     fail_with_errno(name_, "cannot write it");
   }

@@ -47,6 +47,12 @@ class OutputFile {
   int descriptor_ = -1;
 };
 
+// Whether a file that an OutputFile stamped still has the size and time that it had then. Empty without a stamp.
+std::optional<bool> stamp_holds(const std::string& path);
+
+// Such an output is added to, and replaces nothing.
+bool names_stream(const std::string& path);
+
 // Throws what an OutputFile would if the name is that of a binary format.
 void check_text_name(const std::string& path);
 

@@ -2,32 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "io/alignment_reader.hpp"
 #include "io/error.hpp"
 #include "io/fastx_reader.hpp"
+#include "io/file_format.hpp"
 #include "io/log.hpp"
 #include "io/table_reader.hpp"
+#include "io/two_bit_reader.hpp"
 #include "io/units.hpp"
 
 namespace dnamamba::io {
-namespace {
-
-bool is_sam_header(std::string_view line) {
-  const auto types = {"@HD\t", "@SQ\t", "@RG\t", "@PG\t", "@CO\t"};
-  return std::any_of(types.begin(), types.end(), [&](const char* type) { return line.starts_with(type); });
-}
-
-// The tenth field of a long read can fill the rest of the line's first part. BED12 has a strand for a CIGAR.
-bool is_sam_record(std::string_view line) {
-  const auto fields = split_fields(line, "\t");
-  return fields.size() >= 10 && fields[1].find_first_not_of("0123456789") == std::string_view::npos &&
-         fields[5].find_first_not_of("+-.") != std::string_view::npos;
-}
-
-}  // namespace
 
 SequenceFiles::SequenceFiles(const std::string& reference, Originals originals)
     : reference_(reference.empty() ? nullptr : std::make_unique<AlignmentReference>(reference)),
@@ -36,29 +22,38 @@ SequenceFiles::SequenceFiles(const std::string& reference, Originals originals)
 SequenceFiles::~SequenceFiles() = default;
 
 std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path) {
-  InputFile file(path);
-  if (file.format.format == bam || file.format.format == cram) {
-    return make_bam_or_cram_reader(std::move(file), reference_.get(), counts_, originals_);
-  }
-  auto lines = std::make_unique<LineReader>(std::move(file));
-  const std::string_view first = lines->part();
-  const std::string name = lines->file().name, looks = lines->file().format_description();
-  if (first.find('\0') == std::string_view::npos) {
-    if (lines->done() || first.starts_with('>')) return make_fasta_reader(std::move(lines), originals_);
-    if (first.starts_with('@') && !is_sam_header(first)) return make_fastq_reader(std::move(lines), originals_);
-    if (is_sam_header(first) || is_sam_record(first))
-      return make_sam_reader(std::move(lines), reference_.get(), counts_, originals_);
-    if (lines->file().format.format == vcf)
-      throw Error(name + ": it is VCF; score its reference with --variants " + name);
-    auto table = std::make_unique<TableReader>(std::move(lines), reference_.get(), Cells(), originals_);
-    if (table->is_table()) return table;
+  constexpr const char* kExpected = "expected FASTA, FASTQ, 2bit, SAM, BAM or CRAM";
+  OpenedFile file(path);
+  switch (file.format) {
+    case Format::empty:
+    case Format::fasta:
+      return make_fasta_reader(std::move(file.lines), originals_);
+    case Format::fastq:
+      return make_fastq_reader(std::move(file.lines), originals_);
+    case Format::sam:
+      return make_sam_reader(std::move(file.lines), reference_.get(), counts_, originals_);
+    case Format::bam_or_cram:
+      return make_bam_or_cram_reader(std::move(*file.raw), reference_.get(), counts_, originals_);
+    case Format::two_bit:
+      return make_two_bit_reader(std::move(file.bytes), originals_);
+    case Format::variants:
+      throw Error(fmt::format("{0}: it is VCF or BCF; score its reference with --variants {0}", file.name));
+    case Format::foreign:
+      throw Error(fmt::format("{}: {}, but it is {}; {}", file.name, kExpected, file.description, file.conversion));
+    case Format::other_text:
+      if (auto table = std::make_unique<TableReader>(std::move(file.lines), reference_.get(), Cells(), originals_);
+          table->is_table())
+        return table;
+      break;
+    case Format::other_binary:
+      break;
   }
   throw Error(
-      fmt::format("{}: expected FASTA, FASTQ, SAM, BAM or CRAM, but it looks like {}; "
+      fmt::format("{}: {}, but it looks like {}; "
                   "a table needs a column named sequence, "
                   "text must be ASCII or UTF-8 and start with a header line, "
                   "and BAM or CRAM must not be compressed again",
-                  name, looks));
+                  file.name, kExpected, file.description));
 }
 
 void SequenceFiles::log_counts() const {

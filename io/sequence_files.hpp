@@ -12,13 +12,13 @@ class AlignmentReference;
 // Opens the sequence files of one run, which share a reference and a tally.
 class SequenceFiles {
  public:
-  // `reference` is a FASTA for CRAM, for bases written as `=` and for intervals, or empty.
+  // `reference` is FASTA or 2bit for CRAM, for bases written as `=` and for intervals, or empty.
   explicit SequenceFiles(const std::string& reference = {}, Originals originals = Originals::dropped);
   SequenceFiles(const SequenceFiles&) = delete;
   SequenceFiles& operator=(const SequenceFiles&) = delete;
   ~SequenceFiles();
 
-  // FASTA, FASTQ, SAM, BAM, CRAM or a table, told by content. The reader must not outlive this.
+  // FASTA, FASTQ, 2bit, SAM, BAM, CRAM or a table, told by content. The reader must not outlive this.
   std::unique_ptr<RecordReader> open(const std::string& path);
 
   [[nodiscard]] const AlignmentCounts& counts() const { return counts_; }

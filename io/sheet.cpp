@@ -17,6 +17,7 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
     throw Error(fmt::format("{}: expected a header with the columns {} (and any of {}), separated by tabs or commas",
                             name_, fmt::join(required, ", "), fmt::join(optional, ", ")));
   }
+  reader.note_unused_columns();
   while (std::optional<Row> row = reader.next()) rows_.push_back(std::move(*row));
   if (rows_.empty()) throw Error(fmt::format("{}: it has no rows below its header", name_));
 }

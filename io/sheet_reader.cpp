@@ -104,6 +104,12 @@ SheetReader::SheetReader(std::unique_ptr<LineReader> lines, SheetFormat format)
   for (const std::string& column : columns) {
     if (holds(wanted_, column) && std::count(columns.begin(), columns.end(), column) > 1)
       lines_->fail(fmt::format("two columns are named '{}'; rename one", column));
+  }
+}
+
+void SheetReader::note_unused_columns() const {
+  if (!header_ || first_row_) return;
+  for (const std::string& column : header_->columns) {
     if (!holds(wanted_, column) && !column.empty())
       note(fmt::format("{}: the column '{}' is not used", lines_->file().name, column));
   }

@@ -48,6 +48,7 @@ class SheetReader {
 
   // Empty if none was found, and there are then no rows.
   [[nodiscard]] const std::optional<SheetHeader>& header() const { return header_; }
+  void note_unused_columns() const;
   std::optional<SheetRow> next();
 
   // On the last line of the row that `next` gave.

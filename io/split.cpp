@@ -157,7 +157,9 @@ Intervals named_contigs(const Genome& genome, std::string_view option, const std
   Intervals result;
   for (const std::string& list : lists) {
     for (const std::string_view glob : split_fields(list, ", ")) {
-      const Intervals matches = contigs_matching(genome, std::string(glob));
+      Intervals matches = contigs_matching(genome, std::string(glob));
+      if (matches.empty())
+        matches = contigs_matching(genome, genome.names().find(std::string(glob)).value_or(other_spelling(glob)));
       if (matches.empty()) {
         throw Error(fmt::format("{}: '{}' matches no contig; the genome has {}", option, glob, genome.some_names()));
       }

@@ -21,12 +21,14 @@ Cells end_names() { return {"end", "chromEnd", "stop"}; }
 Cells id_names() { return {"id", "name"}; }
 Cells label_names() { return {"label", "labels", "target", "class", "value", "4", "5"}; }
 
+constexpr const char* kBedStrand = "6";
+
 bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 // Names the columns after the first row's.
-SheetHeader bed_header(std::string_view line, std::vector<std::string_view> fields) {
+SheetHeader bed_header(std::string_view line, const std::vector<std::string_view>& fields) {
   constexpr size_t kMostColumns = 256;
   SheetHeader header{line.find('\t') == std::string_view::npos ? ' ' : '\t', {"chrom", "start", "end"}};
   for (size_t i = header.columns.size(); i < fields.size(); ++i) {
@@ -35,8 +37,7 @@ SheetHeader bed_header(std::string_view line, std::vector<std::string_view> fiel
     header.columns.push_back(is_split ? "split" : std::to_string(i + 1));
   }
   header.columns.resize(std::max(fields.size(), kMostColumns));
-  fields.resize(kBedStrandColumn + 1);
-  if (strand_named(fields.back())) header.columns[kBedStrandColumn] = "strand";
+
   return header;
 }
 
@@ -61,7 +62,7 @@ SheetFormat table_format(const Cells& label_columns, bool has_reference) {
   SheetFormat format{.optional = label_columns.empty() ? label_names() : label_columns,
                      .keeps_unused_rows = true,
                      .implied_header = bed_finder()};
-  format.optional.insert(format.optional.end(), {"id", "name", "strand", "split"});
+  format.optional.insert(format.optional.end(), {"id", "name", "strand", kBedStrand, "split"});
   for (const std::string& name : sequence_names()) format.layouts.push_back({name});
   for (const std::string& contig : contig_names()) {
     for (const std::string& start : start_names()) {
@@ -75,6 +76,22 @@ SheetFormat table_format(const Cells& label_columns, bool has_reference) {
 
 }  // namespace
 
+bool is_sequence_table(std::unique_ptr<LineReader> lines) {
+  constexpr size_t kFewestBases = 8;
+  constexpr int kRowsTried = 16;
+  SheetFormat format;
+  for (const std::string& name : sequence_names()) format.layouts.push_back({name});
+  SheetReader sheet(std::move(lines), format);
+  // The header alone does not tell, because one of our own tables may have a row for a record named `seq`.
+  for (int tried = 0; tried < kRowsTried; ++tried) {
+    const std::optional<SheetRow> row = sheet.next();
+    if (!row) break;
+    const std::string& cell = row->cells.begin()->second;
+    if (cell.size() >= kFewestBases && Bases().append(cell) == std::string::npos) return true;
+  }
+  return false;
+}
+
 TableReader::TableReader(std::unique_ptr<LineReader> lines, AlignmentReference* reference, const Cells& label_columns,
                          Originals originals)
     : sheet_(std::move(lines), table_format(label_columns, reference != nullptr)),
@@ -82,6 +99,7 @@ TableReader::TableReader(std::unique_ptr<LineReader> lines, AlignmentReference* 
       originals_(originals),
       label_columns_(label_columns) {
   if (!is_table()) return;
+  sheet_.note_unused_columns();
   const std::string& name = sheet_.lines().file().name;
   sequence_column_ = column_among(sequence_names());
   start_column_ = column_among(start_names());
@@ -111,7 +129,9 @@ std::string TableReader::interval_letters(const SheetRow& cells, TableRow& row) 
                                    row.contig, reference_->name(), reference_->first_contig()));
   }
   if (range.end > length) sheet_.fail(cells, past_contig_end(range.end, row.contig, length));
-  const std::optional<Strand> strand = strand_named(cells["strand"]);
+  std::optional<Strand> strand = strand_named(cells["strand"]);
+  if (sheet_.header()->has(kBedStrand) && std::ranges::count(label_columns_, kBedStrand) == 0)
+    strand = strand_named(cells[kBedStrand]).value_or(Strand::forward);
   if (!strand) sheet_.fail(cells, fmt::format("its strand is '{}'; write +, - or a dot", cells["strand"]));
   row.start = range.start;
   if (!row.has_id) row.record.id = fmt::format("{}:{}-{}", row.contig, range.start, range.end);

@@ -19,6 +19,9 @@ struct TableRow {
   int64_t start = 0;
 };
 
+// Whether it has a column of sequences that are written out.
+bool is_sequence_table(std::unique_ptr<LineReader> lines);
+
 class TableReader : public RecordReader {
  public:
   // Without `label_columns`, the labels are those of the column with a usual name, if there is one.

@@ -3,6 +3,8 @@
 #include <bigWig.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <fstream>
 #include <limits>
 #include <utility>
 
@@ -42,12 +44,46 @@ void close_as_it_is(bigWigFile_t* file) {
   bwClose(file);
 }
 
+// libBigWig fills the B+ tree of names in the order of the data, but UCSC's readers search it as if it were sorted.
+// An item carries its sequence's id, so the items can change places. libBigWig's trees have at most two levels.
+bool sort_name_index(const std::string& path) {
+  constexpr int64_t kTreePointer = 8, kKeySizeField = 8, kRootNode = 32, kNodeHeader = 4, kValueBytes = 8;
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const auto read_at = [&](int64_t offset, auto value) {
+    file.seekg(offset).read(reinterpret_cast<char*>(&value), sizeof value);
+    return static_cast<int64_t>(value);
+  };
+  const int64_t tree = read_at(kTreePointer, uint64_t{}), root = tree + kRootNode;
+  const int64_t key_size = read_at(tree + kKeySizeField, uint32_t{}), item_size = key_size + kValueBytes;
+  const auto item_count = [&](int64_t node) { return read_at(node + 2, uint16_t{}); };
+  const auto item_at = [&](int64_t node, int64_t index) { return node + kNodeHeader + index * item_size; };
+
+  const bool root_is_leaf = read_at(root, uint8_t{}) != 0;
+  std::vector<int64_t> leaves(root_is_leaf ? 1 : item_count(root), root);
+  for (int64_t i = 0; !root_is_leaf && i < std::ssize(leaves); ++i)
+    leaves[i] = read_at(item_at(root, i) + key_size, uint64_t{});
+  std::vector<std::string> items;
+  for (const int64_t leaf : leaves) {
+    for (int64_t count = item_count(leaf); count > 0; --count)
+      file.read(items.emplace_back(item_size, '\0').data(), item_size);
+  }
+  std::ranges::sort(items);
+  auto item = items.begin();
+  for (int64_t i = 0; i < std::ssize(leaves) && file; ++i) {
+    const int64_t count = item_count(leaves[i]);
+    if (!root_is_leaf && count > 0) file.seekp(item_at(root, i)).write(item->data(), key_size);
+    file.seekp(item_at(leaves[i], 0));
+    for (const auto end = item + count; item != end; ++item) file.write(item->data(), item_size);
+  }
+  return file.flush().good();
+}
+
 class BigWig : public TrackFile {
  public:
   explicit BigWig(const std::string& path) : file_(path, OutputFile::Encoding::none) {
     constexpr int kMostZoomLevels = 10;
     file_.require_regular();
-    track_.reset(bwOpen(fmt::format("/proc/self/fd/{}", file_.descriptor()).c_str(), nullptr, "w"));
+    track_.reset(bwOpen(reopened_name().c_str(), nullptr, "w"));
     check(track_ && bwCreateHdr(track_.get(), kMostZoomLevels) == 0);
   }
 
@@ -89,10 +125,13 @@ class BigWig : public TrackFile {
     FILE* stream = track_->URL->x.fp;
     check(bwFinalize(track_.get()) == 0 && fflush(stream) == 0 && ferror(stream) == 0);
     track_.reset();
+    check(sort_name_index(reopened_name()));
     file_.commit();
   }
 
  private:
+  [[nodiscard]] std::string reopened_name() const { return fmt::format("/proc/self/fd/{}", file_.descriptor()); }
+
   void check(bool succeeded) const {
     if (!succeeded) fail_with_errno(file_.name(), "cannot write it");
   }

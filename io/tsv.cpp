@@ -3,10 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "io/line_reader.hpp"
 
 namespace dnamamba::io {
+
+namespace {
+
+// Whether a spreadsheet would run it.
+bool is_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
+  if (text.starts_with('=') || text.starts_with('@')) return true;
+  if (!text.starts_with('+') && !text.starts_with('-')) return false;
+  text.remove_prefix(1);
+  double number = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), number);
+  return !text.empty() && (status != std::errc{} || end != text.end() || !std::isfinite(number) || text[0] == '-');
+}
+
+}  // namespace
 
 std::string plain_field(std::string_view text) {
   std::string field;
@@ -22,9 +39,11 @@ std::string plain_field(std::string_view text) {
 }
 
 std::string tsv_field(std::string_view text) {
-  if (text.find('"') == std::string_view::npos) return plain_field(text);
+  std::string plain = plain_field(text);
+  if (is_formula(plain)) plain.insert(0, 1, '\'');
+  if (plain.find('"') == std::string::npos) return plain;
   std::string field = "\"";
-  for (const char letter : plain_field(text)) field.append(letter == '"' ? 2 : 1, letter);
+  for (const char letter : plain) field.append(letter == '"' ? 2 : 1, letter);
   return field + '"';
 }
 
@@ -36,6 +55,7 @@ std::vector<std::vector<std::string>> read_own_table(const std::string& path) {
       std::string& cell = cells.emplace_back();
       const size_t quotes = field.starts_with('"') ? 1 : 0;
       for (size_t i = quotes; i + quotes < field.size(); i += field[i] == '"' ? 2 : 1) cell += field[i];
+      if (cell.starts_with('\'') && is_formula(cell.substr(1))) cell.erase(0, 1);
     }
   }
   return rows;

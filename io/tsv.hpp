@@ -9,7 +9,8 @@ namespace dnamamba::io {
 // With control characters written as \x09 and so on, for readers that only split at tabs.
 std::string plain_field(std::string_view text);
 
-// A TSV field that pandas, R and spreadsheets read back as one piece of text.
+// A TSV field that pandas, R and spreadsheets read back as one piece of text. What a spreadsheet would run
+// as a formula gets a leading apostrophe.
 std::string tsv_field(std::string_view text);
 
 // The cells of a small table that was written with it, header first.

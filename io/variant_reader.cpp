@@ -4,6 +4,7 @@
 #include <htslib/bgzf.h>
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -87,13 +88,45 @@ bool VariantReader::read_text(Variant& variant) {
   const std::string_view line = lines_->whole_line(kLongestLine);
   variant.line = line.substr(0, line.find_last_not_of(kBlanks) + 1);
   check_columns(*lines_, variant.line, header_.get());
-  // The parser cuts up its text.
-  std::string copy = variant.line;
-  kstring_t text{copy.size(), copy.size() + 1, copy.data()};
-  if (vcf_parse(&text, header_.get(), variant.record.get()) != 0)
-    lines_->fail("it is not a valid VCF record; `bcftools view` says why");
+  // The samples are only copied, so it does not matter whether htslib knows their version of VCF.
+  const std::string_view info = split_fields(variant.line, "\t")[kFixedColumns - 1];
+  parse(variant, variant.line.substr(0, info.data() + info.size() - variant.line.data()));
   lines_->advance();
   return true;
+}
+
+void VariantReader::parse(Variant& variant, std::string line) const {
+  kstring_t text{line.size(), line.size() + 1, line.data()};
+  if (vcf_parse(&text, header_.get(), variant.record.get()) != 0)
+    fail(variant, "it is not a valid VCF record; `bcftools view` says why");
+}
+
+// Since VCF 4.4 a genotype may start with the phase of its first allele, which htslib 1.16 cannot parse.
+void VariantReader::parse_samples(Variant& variant) const {
+  const std::vector<std::string_view> fields = split_fields(variant.line, "\t");
+  if (fields.size() <= kFixedColumns + 1) return;
+  const bool has_genotypes = fields[kFixedColumns].substr(0, fields[kFixedColumns].find(':')) == "GT";
+  std::string line(fields[0]);
+  std::vector<bool> is_phased;
+  for (size_t column = 1; column < fields.size(); ++column) {
+    std::string_view field = fields[column];
+    if (has_genotypes && column > kFixedColumns) {
+      const std::string_view genotype = field.substr(0, field.find(':'));
+      is_phased.push_back(field.starts_with('|') || genotype.find('/') == std::string_view::npos);
+      if (field.starts_with('|') || field.starts_with('/')) field.remove_prefix(1);
+    }
+    line.append("\t").append(field);
+  }
+  parse(variant, line);
+  const bcf_fmt_t* genotypes = bcf_get_fmt(header_.get(), variant.record.get(), "GT");
+  if (genotypes == nullptr || strverscmp(bcf_hdr_get_version(header_.get()), "VCFv4.4") < 0) return;
+  for (size_t sample = 0; sample < is_phased.size(); ++sample) {
+    if (is_phased[sample]) genotypes->p[sample * genotypes->size] |= 1U;
+  }
+}
+
+std::string VariantReader::next_contig() const {
+  return lines_ && !lines_->done() ? std::string(lines_->part().substr(0, lines_->part().find('\t'))) : "";
 }
 
 std::optional<Variant> VariantReader::next() {

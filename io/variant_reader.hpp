@@ -27,6 +27,10 @@ class VariantReader {
 
   // Empty at the end of an intact file; a damaged one throws.
   std::optional<Variant> next();
+  // A record from VCF holds only the eight fixed columns until this adds the rest.
+  void parse_samples(Variant& variant) const;
+  // Of the record that `next` will give. Empty at the end, and for BCF, whose header lists every contig.
+  [[nodiscard]] std::string next_contig() const;
 
   // It gains a line for each contig or tag that a record uses without one.
   [[nodiscard]] bcf_hdr_t* header() const { return header_.get(); }
@@ -38,6 +42,7 @@ class VariantReader {
   void read_text_header();
   bool read_bcf(Variant& variant);
   bool read_text(Variant& variant);
+  void parse(Variant& variant, std::string line) const;
 
   std::string name_;
   std::unique_ptr<LineReader> lines_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "io/files.hpp"
@@ -25,6 +26,24 @@ std::string quoted(const std::string& text) {
   return result + '"';
 }
 
+// Those of the reference that the header lacks, spelt as the records spell them.
+void declare_contigs(const Genome& reference, const VariantReader& reader) {
+  bcf_hdr_t* header = reader.header();
+  const ContigNames theirs = reference.names();
+  std::set<std::string> declared;
+  for (int id = 0; id < header->n[BCF_DT_CTG]; ++id) {
+    if (const char* name = bcf_hdr_id2name(header, id)) declared.insert(theirs.match(name).value_or(name));
+  }
+  const std::string first = reader.next_contig();
+  const bool respells = theirs.match(first).value_or(first) != first;
+  for (const Contig& contig : reference.contigs) {
+    const std::string name = respells ? other_spelling(contig.name) : contig.name;
+    // A name that VCF cannot hold is one that no record uses.
+    if (!declared.contains(contig.name) && name.find_first_of(",<>\"=") == std::string::npos)
+      bcf_hdr_append(header, fmt::format("##contig=<ID={},length={}>", name, contig.bases.size()).c_str());
+  }
+}
+
 }  // namespace
 
 VariantWriter::VariantWriter(const std::string& path, const VariantReader& reader, std::vector<InfoField> fields)
@@ -41,7 +60,7 @@ VariantWriter::~VariantWriter() {
   if (bcf_) discard_further_writes(bcf_descriptor_);
 }
 
-void VariantWriter::write_header(const Genome& reference) {
+void VariantWriter::write_header(const Genome& reference, const Producer& producer, const std::string& shard) {
   bcf_hdr_t* header = reader_.header();
   const auto append = [&](const std::string& line) { return bcf_hdr_append(header, line.c_str()) == 0; };
   for (const auto& [id, number, type, description] : fields_) {
@@ -49,11 +68,11 @@ void VariantWriter::write_header(const Genome& reference) {
     check(
         append(fmt::format("##INFO=<ID={},Number={},Type={},Description={}>", id, number, type, quoted(description))));
   }
-  // A name that VCF cannot hold is one that no record uses.
-  for (const Contig& contig : reference.contigs) {
-    if (contig.name.find_first_of(",<>\"=") == std::string::npos)
-      append(fmt::format("##contig=<ID={},length={}>", contig.name, contig.bases.size()));
-  }
+  declare_contigs(reference, reader_);
+  // These come last, which is how the guard on outputs knows the file for ours.
+  for (const char* key : {kShardKey, kProgram}) bcf_hdr_remove(header, BCF_HL_GEN, key);
+  if (!shard.empty()) check(append(fmt::format("##{}={}", kShardKey, shard)));
+  check(append(fmt::format("##{}=version {}, {}", kProgram, producer.version, plain_field(producer.describe_model()))));
   check(bcf_hdr_sync(header) == 0);
   if (bcf_) {
     check(bcf_hdr_write(bcf_.get(), header) == 0);
@@ -103,8 +122,12 @@ void VariantWriter::set_info(const InfoField& field, const std::vector<std::stri
 void VariantWriter::write(Variant& variant, const InfoValues& values) {
   bcf1_t* record = variant.record.get();
   if (bcf_) {
-    if (record->errcode != 0)
-      reader_.fail(variant, "it uses a tag that the header does not declare, which BCF cannot hold; write VCF");
+    // Parsing it again forgets what the first parse found undeclared.
+    const int undeclared = record->errcode;
+    reader_.parse_samples(variant);
+    if (undeclared != 0 || record->errcode != 0)
+      reader_.fail(variant,
+                   "it uses a contig or tag that the header does not declare, which BCF cannot hold; write VCF");
     for (size_t i = 0; i < fields_.size(); ++i) set_info(fields_[i], values[i], record);
     check(bcf_write(bcf_.get(), reader_.header(), record) == 0);
     return;

@@ -6,6 +6,7 @@
 
 #include "io/genome.hpp"
 #include "io/output_file.hpp"
+#include "io/producer.hpp"
 #include "io/variant_reader.hpp"
 
 namespace dnamamba::io {
@@ -17,6 +18,9 @@ struct InfoField {
 // For each field, its values as VCF writes them. None leaves it out.
 using InfoValues = std::vector<std::vector<std::string>>;
 
+// The header line of a shard's output, before its mark.
+inline constexpr const char* kShardKey = "dnamamba_shard";
+
 // BCF if the name ends in .bcf, and otherwise VCF, in which a record from VCF keeps its text.
 class VariantWriter {
  public:
@@ -27,7 +31,8 @@ class VariantWriter {
   ~VariantWriter();
 
   // Before the reader's first record, because BCF can name only the contigs in its header.
-  void write_header(const Genome& reference);
+  // `shard` is a shard's mark, or empty.
+  void write_header(const Genome& reference, const Producer& producer, const std::string& shard);
   void write(Variant& variant, const InfoValues& values);
   void commit();
 

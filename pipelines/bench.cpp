@@ -10,6 +10,7 @@
 #include "io/error.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
 #include "models/gpu.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/generator.hpp"
@@ -184,6 +185,7 @@ struct Bench {
 }  // namespace
 
 void bench(const BenchOptions& options) {
+  io::guard_outputs({.results = {options.output}}, {}, options.common.force);
   io::OutputFile file(options.output);
   const Runtime runtime(options.common);
   io::note("running on " + runtime.describe());

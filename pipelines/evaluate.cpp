@@ -86,10 +86,8 @@ void evaluate(const EvaluateOptions& options) {
   const models::Model model = open_model(inference.model, runtime);
   const EvaluationData data = EvaluationData::choose(options, model.card);
   std::vector<std::string> inputs = data.paths;
-  inputs.push_back(options.samples);
-  std::vector<std::string> outputs{inference.output, options.confusion};
-  std::erase(outputs, "");
-  check_paths(inference.model, inputs, inference.reference, outputs);
+  inputs.insert(inputs.end(), {options.samples, inference.reference});
+  check_paths(inference.model, inputs, {.results = {inference.output, options.confusion}}, inference.common.force);
   io::OutputFile file(inference.output);
   std::optional<io::OutputFile> confusion;
   if (!options.confusion.empty()) confusion.emplace(options.confusion);

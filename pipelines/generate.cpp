@@ -87,7 +87,9 @@ std::string fasta_record(const Request& request, std::string_view bases) {
 void generate(const GenerateOptions& options) {
   if (options.length > kLongest) throw UsageError("--length must be at most 256Mi");
   const io::Record typed = typed_prompt(options);
-  check_paths(options.model, options.inputs, options.reference, {options.output});
+  std::vector<std::string> inputs = options.inputs;
+  inputs.push_back(options.reference);
+  check_paths(options.model, inputs, {.data = {options.output}}, options.common.force);
   const Runtime runtime(options.common);
   const models::Model model = open_model(options.model, runtime);
   require_causal(model, options.model, "generating");

@@ -5,8 +5,8 @@
 #include <tbb/info.h>
 #include <torch/headeronly/version.h>
 
-#include "io/files.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
 #include "io/tsv.hpp"
 #include "io/units.hpp"
 #include "kernels/cpu/instruction_set.hpp"
@@ -54,7 +54,7 @@ io::Json describe_model(const std::string& name) {
 // An outline, with each entry of a list on one line.
 void append_outline(const io::Json& json, size_t indent, std::string& text) {
   const auto plain = [](const io::Json& value) {
-    return value.is_string() ? io::tsv_field(value.get<std::string>()) : value.dump();
+    return value.is_string() ? io::plain_field(value.get<std::string>()) : value.dump();
   };
   for (const auto& [key, value] : json.items()) {
     text.append(indent, ' ');
@@ -74,7 +74,9 @@ void append_outline(const io::Json& json, size_t indent, std::string& text) {
 }  // namespace
 
 void info(const InfoOptions& options) {
-  if (!options.model.empty()) io::check_output_is_no_input(options.output, models::model_files(options.model));
+  io::guard_outputs({.results = {options.output}},
+                    options.model.empty() ? std::vector<std::string>() : models::model_files(options.model),
+                    options.common.force);
   io::OutputFile file(options.output);
   io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
   if (!options.json && json.contains(io::Json::json_pointer("/head/calibration")))

@@ -1,10 +1,9 @@
 #include "pipelines/merge.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
+#include <filesystem>
 #include <set>
 
 #include "io/error.hpp"
@@ -12,20 +11,105 @@
 #include "io/kraken_report.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
+#include "io/variant_writer.hpp"
+#include "pipelines/options.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
 
-using Shards = std::deque<io::LineReader>;
-
 constexpr size_t kLongestRow = size_t{256} << 20U;
 
-void check_shard_names(const std::vector<std::string>& paths) {
-  const auto by_number = [](const std::string& left, const std::string& right) {
-    return strverscmp(left.c_str(), right.c_str()) < 0;
-  };
-  if (std::ranges::is_sorted(paths) && !std::ranges::is_sorted(paths, by_number))
-    io::warn("the files come as * lists them, with 10 before 2; write {1..N} to keep the input's order");
+// One shard's output, with its header read and its mark taken out.
+struct ShardFile {
+  enum class Kind : uint8_t { kraken_calls, table, vcf, report };
+
+  std::unique_ptr<io::LineReader> lines;
+  Kind kind = Kind::kraken_calls;
+  std::optional<Shard> shard;
+  std::string header;
+  int64_t tabs = 4;  // in each row
+  std::vector<io::KrakenReport::Row> report;
+  bool has_no_rows_to_mark = lines->done();
+
+  explicit ShardFile(const std::string& path) : lines(std::make_unique<io::LineReader>(io::InputFile(path))) {
+    const std::string_view first = lines->part();
+    if (lines->done()) return;
+    if (first.starts_with("C\t") || first.starts_with("U\t")) {
+      shard = Shard::from_mark(first.substr(first.rfind(' ') + 1));
+    } else if (first.starts_with("id\t")) {
+      read_table_header();
+    } else if (first.starts_with("##fileformat=VCF")) {
+      read_vcf_header();
+    } else if (io::KrakenReport::starts_with(first)) {
+      read_report();
+    } else {
+      lines->fail("merge takes the tables, Kraken files or VCFs that --shard runs wrote, all of one kind");
+    }
+  }
+
+  [[nodiscard]] const std::string& name() const { return lines->file().name; }
+
+  void read_table_header() {
+    kind = Kind::table;
+    header = lines->whole_line(kLongestRow);
+    lines->advance();
+    tabs = std::ranges::count(header, '\t');
+    shard = Shard::from_mark(header.substr(header.rfind('\t') + 1));
+    if (shard) header.erase(header.rfind('\t'));
+    header += '\n';
+  }
+
+  void read_vcf_header() {
+    kind = Kind::vcf;
+    const std::string key = fmt::format("##{}=", io::kShardKey);
+    for (; !lines->done() && lines->at_line_starting('#'); lines->advance()) {
+      const std::string_view line = lines->whole_line(kLongestRow);
+      tabs = std::ranges::count(line, '\t');
+      if (line.starts_with(key)) {
+        shard = Shard::from_mark(line.substr(key.size()));
+      } else {
+        header.append(line) += '\n';
+      }
+    }
+  }
+
+  void read_report() {
+    kind = Kind::report;
+    report = io::KrakenReport::read_rows(*lines);
+    std::erase_if(report, [&](const io::KrakenReport::Row& row) {
+      if (row.taxid != 0 || row.depth == 0) return false;
+      shard = Shard::from_mark(row.name);
+      return true;
+    });
+  }
+
+  // Copies the rows of the input's query with that number, of which only a table can have several. Returns whether
+  // there were any.
+  bool copy_query(int64_t number, io::OutputFile& output) {
+    const bool is_numbered = kind == Kind::table && shard;
+    const std::string cell = fmt::format("\t{}", number);
+    int64_t copied = 0;
+    for (; !lines->done() && (is_numbered || copied == 0); ++copied, lines->advance()) {
+      if (!pending_) pending_ = lines->whole_line(kLongestRow);
+      std::string_view row = *pending_;
+      if (std::ranges::count(row, '\t') != tabs)
+        lines->fail(fmt::format("expected {} fields; is the file cut short?", tabs + 1));
+      if (is_numbered && !row.ends_with(cell)) break;
+      if (is_numbered) row.remove_suffix(cell.size());
+      if (kind == Kind::kraken_calls && shard && number == shard->index + 1) row = row.substr(0, row.rfind(' '));
+      output.write(row);
+      output.write("\n");
+      pending_.reset();
+    }
+    return copied > 0;
+  }
+
+ private:
+  std::optional<std::string_view> pending_;  // a line can be taken whole only once
+};
+
+void check_each_is_given_once(const std::vector<std::string>& paths) {
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
     if (std::filesystem::is_regular_file(path) && !seen.insert(std::filesystem::canonical(path)).second)
@@ -33,68 +117,67 @@ void check_shard_names(const std::vector<std::string>& paths) {
   }
 }
 
-// A table has one line of it, a VCF many, and Kraken's calls none.
-std::string take_header(io::LineReader& lines) {
-  if (lines.done() || lines.part().starts_with("C\t") || lines.part().starts_with("U\t")) return {};
-  if (!lines.part().starts_with("id\t") && !lines.part().starts_with("##fileformat=VCF"))
-    lines.fail("merge takes the tables, Kraken files or VCFs that --shard runs wrote, all of one kind");
-  const bool is_vcf = lines.at_line_starting('#');
-  std::string header;
-  do {
-    header.append(lines.whole_line(kLongestRow)) += '\n';
-    lines.advance();
-  } while (is_vcf && !lines.done() && lines.at_line_starting('#'));
-  return header;
+// Puts them in the order of their shards, and throws unless they are all those of one run.
+void put_in_order(std::vector<ShardFile>& files) {
+  const auto marked = std::ranges::find_if(files, [](const ShardFile& file) { return file.shard.has_value(); });
+  const ShardFile& model = marked == files.end() ? files[0] : *marked;
+  for (const ShardFile& file : files) {
+    if (file.kind != model.kind)
+      throw Error(
+          fmt::format("{} and {} are different outputs; merge takes files all of one kind", model.name(), file.name()));
+    if (file.header != model.header)
+      throw Error(fmt::format("{} and {} have different headers, so they are not shards of one run", model.name(),
+                              file.name()));
+    if (model.shard && !file.has_no_rows_to_mark && file.shard.value_or(Shard()).count != model.shard->count)
+      throw Error(fmt::format("{} is one of {} shards, and {} is not", model.name(), model.shard->count, file.name()));
+  }
+  if (!model.shard) {
+    const auto has_rows = [](const ShardFile& file) { return !file.has_no_rows_to_mark; };
+    if (std::ranges::count_if(files, has_rows) > 1)
+      io::warn("no --shard run wrote these files, so they are joined as given, and nothing tells if one is missing");
+    return;
+  }
+  const int64_t count = model.shard->count;
+  std::ranges::stable_sort(files, {}, [&](const ShardFile& file) { return file.shard ? file.shard->index : count; });
+  for (int64_t index = 0; index < std::max(count, std::ssize(files)); ++index) {
+    const std::optional<Shard> shard = index < std::ssize(files) ? files[index].shard : Shard{count, count};
+    if (shard && shard->index < index)
+      throw Error(
+          fmt::format("{} and {} are both shard {} of {}", files[index - 1].name(), files[index].name(), index, count));
+    if (shard && shard->index > index)
+      throw Error(fmt::format("shard {} of {} is missing; give one file from each shard", index + 1, count));
+  }
 }
 
-void merge_rows(Shards& shards, io::OutputFile& output) {
-  const std::string text = take_header(shards[0]);
-  for (size_t i = 1; i < shards.size(); ++i) {
-    if (take_header(shards[i]) != text)
-      throw Error(fmt::format("{} and {} have different headers, so they are not shards of one run",
-                              shards[0].file().name, shards[i].file().name));
-  }
-  constexpr int64_t kKrakenTabs = 4;
-  const std::string_view columns = std::string_view(text).substr(text.rfind("#CHROM") + 1);
-  const int64_t tabs = text.empty() ? kKrakenTabs : std::ranges::count(columns, '\t');
-  output.write(text);
-  std::set<std::string> first_rows;
-  bool has_gap = false, is_uneven = false, is_first_round = true;
-  while (!std::all_of(shards.begin(), shards.end(), [](const io::LineReader& lines) { return lines.done(); })) {
-    for (io::LineReader& lines : shards) {
-      has_gap |= lines.done();
-      if (lines.done()) continue;
-      is_uneven |= has_gap;
-      const std::string_view row = lines.whole_line(kLongestRow);
-      if (std::ranges::count(row, '\t') != tabs)
-        lines.fail(fmt::format("expected {} fields; is the file cut short?", tabs + 1));
-      if (is_first_round && !first_rows.emplace(row).second)
-        io::warn(lines.file().name + " starts with the same row as an earlier file; is it a copy?");
-      output.write(row);
-      output.write("\n");
-      lines.advance();
-    }
-    is_first_round = false;
-  }
-  if (is_uneven) io::warn("the files' lengths do not fit shards 1 to N in turn, so rows are not in the input's order");
+void merge_rows(std::vector<ShardFile>& files, io::OutputFile& output) {
+  output.write(files[0].header);
+  int64_t done = 0;
+  while (files[done % files.size()].copy_query(done + 1, output)) ++done;
+  if (std::ranges::all_of(files, [](const ShardFile& file) { return file.lines->done(); })) return;
+  throw Error(
+      fmt::format("{}: it lacks row {} of the input, though later rows are there; is it cut short, or of another run?",
+                  files[done % files.size()].name(), done + 1));
 }
 
 }  // namespace
 
 void merge(const MergeOptions& options) {
   io::check_inputs(options.inputs);
-  check_shard_names(options.inputs);
-  io::check_output_is_no_input(options.output, options.inputs);
+  check_each_is_given_once(options.inputs);
   if (options.output.ends_with(".bcf")) throw UsageError("merge writes text; name it .vcf or .vcf.gz");
-  Shards shards;
-  for (const std::string& path : options.inputs) shards.emplace_back(io::InputFile(path));
+  std::vector<ShardFile> files(options.inputs.begin(), options.inputs.end());
+  put_in_order(files);
+  io::Outputs outputs;
+  (files[0].kind == ShardFile::Kind::vcf ? outputs.data : outputs.results).push_back(options.output);
+  io::guard_outputs(outputs, options.inputs, options.force);
+
   io::OutputFile output(options.output);
-  if (!shards[0].done() && io::KrakenReport::starts_with(shards[0].part())) {
+  if (files[0].kind == ShardFile::Kind::report) {
     io::KrakenReport sum;
-    for (io::LineReader& lines : shards) sum.add(lines);
+    for (const ShardFile& file : files) sum.add(file.report);
     output.write(sum.text());
   } else {
-    merge_rows(shards, output);
+    merge_rows(files, output);
   }
   output.commit();
 }

@@ -7,8 +7,9 @@
 namespace dnamamba::pipelines {
 
 struct MergeOptions {
-  std::vector<std::string> inputs;  // in the shards' order
+  std::vector<std::string> inputs;
   std::string output = "-";
+  bool force = false;
 };
 
 void merge(const MergeOptions& options);

@@ -28,13 +28,16 @@ void require_causal(const models::Model& model, const std::string& name, std::st
   }
 }
 
-void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
-                 const std::vector<std::string>& outputs) {
-  inputs.push_back(reference);
+void check_paths(const std::string& model, std::vector<std::string> inputs, const io::Outputs& outputs, bool force) {
   io::check_inputs(inputs);
   for (const std::string& file : models::model_files(model)) inputs.push_back(file);
-  for (const std::string& output : outputs) io::check_output_is_no_input(output, inputs);
-  io::check_outputs_differ(outputs);
+  io::guard_outputs(outputs, inputs, force);
+}
+
+io::Producer producer_of(const std::string& name, const models::Card& card) {
+  const auto head = card.checksums.find(models::kHeadFile);
+  return {DNAMAMBA_VERSION, io::plain_name(name), card.checksums.at(models::kWeightsFile),
+          head == card.checksums.end() ? "" : head->second};
 }
 
 std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card) {

@@ -1,6 +1,8 @@
 // The model that a job starts from.
 #pragma once
 
+#include "io/output_guard.hpp"
+#include "io/producer.hpp"
 #include "models/model.hpp"
 #include "pipelines/runtime.hpp"
 
@@ -12,9 +14,11 @@ models::Model open_model(const std::string& name, const Runtime& runtime);
 // Throws if it is bidirectional.
 void require_causal(const models::Model& model, const std::string& name, std::string_view purpose);
 
-// Before any work: the inputs can be read, and each output is its own: no input, and no file of the model.
-void check_paths(const std::string& model, std::vector<std::string> inputs, const std::string& reference,
-                 const std::vector<std::string>& outputs);
+// Before any work: the inputs can be read, and no output destroys anything, the model's files included.
+void check_paths(const std::string& model, std::vector<std::string> inputs, const io::Outputs& outputs, bool force);
+
+// For the headers of what that model's job writes.
+io::Producer producer_of(const std::string& name, const models::Card& card);
 
 // What --context asks for, or the model's trained length. Empty for no limit.
 std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card);

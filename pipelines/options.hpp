@@ -21,6 +21,7 @@ struct CommonOptions {
   std::optional<int64_t> max_gpu_memory;
   std::optional<int64_t> threads;
   int64_t seed = 0;
+  bool force = false;  // lets an output replace sequences, alignments or variants
 };
 
 struct ShapeOptions {
@@ -80,6 +81,9 @@ struct Shard {
 
   // From I/N, where I counts from 1.
   static Shard parse(const std::string& value);
+  // The word by which its outputs tell `merge` what they are, such as shard_3_of_8. Empty for the whole.
+  [[nodiscard]] std::string mark() const;
+  static std::optional<Shard> from_mark(std::string_view word);
   [[nodiscard]] bool holds(int64_t position) const { return position % count == index; }
   bool operator==(const Shard&) const = default;
 };

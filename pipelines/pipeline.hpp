@@ -19,7 +19,7 @@ struct Stage {
 struct PipelineOptions {
   std::string title;
   std::string output;
-  bool dry_run = false;
+  bool dry_run = false, force = false;
   std::optional<Stage<PretrainOptions>> pretrain;
   std::optional<Stage<FinetuneOptions>> finetune;
   std::optional<Stage<EvaluateOptions>> evaluate;

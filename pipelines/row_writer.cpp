@@ -11,13 +11,15 @@
 
 namespace dnamamba::pipelines {
 
-RowWriter::RowWriter(const std::string& path, const std::vector<std::string>& columns) : file_(path) {
+RowWriter::RowWriter(const std::string& path, std::vector<std::string> columns, Shard shard)
+    : file_(path), shard_(shard), has_header_(!columns.empty()) {
+  if (has_header_ && shard.count > 1) columns.push_back(shard.mark());
   for (const std::string& column : columns)
     file_.write(io::tsv_field(column) + (&column == &columns.back() ? '\n' : '\t'));
 }
 
 void RowWriter::add(std::span<const std::shared_ptr<Result>> results, const std::function<std::string(size_t)>& line) {
-  write(results.size(), line);
+  write(results.size(), [&](size_t i) { return line(i) + shard_cell(results[i]->query); });
   tally(results);
 }
 
@@ -29,6 +31,12 @@ void RowWriter::write(size_t count, const std::function<std::string(size_t)>& li
     for (const std::string& text : lines) file_.write(text);
   }
   rows_ += static_cast<int64_t>(count);
+}
+
+std::string RowWriter::shard_cell(const Query& query) const {
+  if (shard_.count == 1) return {};
+  if (has_header_) return fmt::format("\t{}", query.number);
+  return query.number == shard_.index + 1 ? ' ' + shard_.mark() : "";
 }
 
 void RowWriter::tally(std::span<const std::shared_ptr<Result>> results) {

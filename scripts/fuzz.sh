@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(sequences bed table safetensors model-json)
+((${#parsers[@]})) || parsers=(sequences 2bit bed table safetensors model-json)
 
 scripts/install-packages.sh sanitize
 cmake --preset fuzz --log-level=NOTICE
@@ -25,6 +25,8 @@ seed sequences '>a one\nACGTNacgu\nRY\n>b/1\r\n\r\n' '\xef\xbb\xbf@a\nAC\nGT\n+a
   '@SQ\tSN:1\tLN:9\nr\t16\t1\t1\t30\t4M\t*\t0\t0\tACGT\tIIII\n'
 gzip -c corpus/sequences/seed-1 >corpus/sequences/seed-gzip
 zstd -qc corpus/sequences/seed-2 >corpus/sequences/seed-zstd
+seed 2bit 'L\0\0\0\0\01\0\0\0\0\0\0\0\01x\x16\0\0\0\05\0\0\0\01\0\0\0\01\0\0\0\02\0\0\0\01\0\0\0\0\0\0\0\03\0\0\0\0\0\0\0\x1b\x40' \
+  'B\0\0\0\01\0\0\0\01\0\0\0\0\01x\0\0\0\0\0\0\0\x1a\0\0\0\04\0\0\0\0\0\0\0\0\0\0\0\0\x1b'
 seed bed 'track name=x\n#note\n1\t0\t10\tname\t0\t-\ttrain\nchr2 1 7 . 0 + valid\n'
 seed table 'Title\n\nid,Sequence,label,split\n"a,""b""",ACGT,1,train\n' 'chrom;start;end;strand;label\n1;0;9;-;x\n' \
   '1\t2\t8\tx\t0\t+\ttest\n' 'name\tvalue\nchr2\t0.5\n' 'sep=,\nclass,file,parent\na,a.fa,b\n'

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "io/error.hpp"
-#include "io/files.hpp"
+#include "io/output_guard.hpp"
 #include "src/command.hpp"
 #include "src/config_file.hpp"
 #include "src/shared_options.hpp"

@@ -12,7 +12,7 @@ Command generate_command() {
   const Options own{
       {.names = "inputs",
        .value_name = "FILE",
-       .help = "Prompts, one for each record of FASTA, FASTQ, SAM, BAM or CRAM; - is stdin",
+       .help = "Prompts, one for each record of FASTA, FASTQ, 2bit, SAM, BAM or CRAM; - is stdin",
        .set = collect(options->inputs),
        .kind = Option::Kind::inputs,
        .may_be_absent = true},

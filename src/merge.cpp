@@ -13,8 +13,9 @@ Command merge_command() {
           "Join the tables, reports or VCFs of a run's shards",
           "  dnamamba merge calls.{1..8}.tsv -o calls.tsv.gz\n"
           "  dnamamba merge shard.{1..8}.report -o sample.report",
-          {{"inputs", "FILE", "One from each shard, in order", collect(options->inputs), Option::Kind::inputs},
+          {{"inputs", "FILE", "One from each shard, in any order", collect(options->inputs), Option::Kind::inputs},
            output_option(options->output),
+           force_option(options->force),
            quiet_option()},
           [options] {
             pipelines::merge(*options);

@@ -48,6 +48,7 @@ int run_request(PipelineRequest& request) {
 
   if (options.output == "-") throw UsageError("-o: a pipeline writes a folder; give it a name");
   options.output = fs::weakly_canonical(fs::absolute(options.output));
+  options.force = request.checked.force;
   options.title = io::plain_name(file.name());
   // The file's paths start from its own folder.
   if (fs::is_regular_file(path) && !path.starts_with("/dev/")) fs::current_path(fs::absolute(path).parent_path());

@@ -9,7 +9,8 @@ namespace dnamamba::cli {
 
 Options options_for(pipelines::PretrainOptions& target) {
   const Options own{
-      {"inputs", "GENOME", "FASTA; plain, gzip or zstd; - is stdin", collect(target.genomes), Option::Kind::inputs},
+      {"inputs", "GENOME", "FASTA or 2bit; plain, gzip or zstd; - is stdin", collect(target.genomes),
+       Option::Kind::inputs},
       {"-m,--model", "MODEL", "Continue from this model, not from fresh weights", text(target.training.model)},
       {"--valid", "GENOME", "Validate on this file", collect(target.valid), Option::Kind::repeatable}};
   return joined({own, training_options(target.training)});

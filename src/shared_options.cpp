@@ -30,7 +30,7 @@ Options schedule_options(pipelines::TrainingOptions& target) {
 }
 
 Option reference_option(std::string& target) {
-  return {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals", text(target)};
+  return {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals; it may be 2bit", text(target)};
 }
 
 }  // namespace
@@ -56,6 +56,7 @@ Options general_options(pipelines::CommonOptions& target) {
                    above_zero(target.max_gpu_memory, io::parse_bytes)},
                   {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
                   {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
+                  force_option(target.force),
                   quiet_option()});
 }
 
@@ -113,7 +114,7 @@ Options training_options(pipelines::TrainingOptions& target) {
 Options inference_options(pipelines::InferenceOptions& target) {
   using pipelines::StrandChoice;
   return joined(
-      {{{"inputs", "FILE", "FASTA, FASTQ, SAM, BAM, CRAM or a table; plain, gzip or zstd; - is stdin",
+      {{{"inputs", "FILE", "FASTA, FASTQ, 2bit, SAM, BAM, CRAM or a table; plain, gzip or zstd; - is stdin",
          collect(target.inputs), Kind::inputs},
         model_option(target.model),
         output_option(target.output),
@@ -156,6 +157,10 @@ Option shard_option(pipelines::InferenceOptions& target) {
 
 Option stop_after_option(std::optional<double>& target) {
   return {"--stop-after", "T", "Checkpoint and exit with 75 after this time", parsed(target, io::parse_duration)};
+}
+
+Option force_option(bool& target) {
+  return flag("--force", "Let an output replace a file of sequences, alignments or variants", target);
 }
 
 Option quiet_option() {

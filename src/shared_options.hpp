@@ -23,6 +23,7 @@ Option model_option(std::string& target);
 Option output_option(std::string& target);
 Option shard_option(pipelines::InferenceOptions& target);
 Option stop_after_option(std::optional<double>& target);
+Option force_option(bool& target);
 Option quiet_option();
 // Every command takes it.
 Option config_option();

@@ -26,6 +26,7 @@ dnamamba_tests(file_tests
   commands/input_behaviour_test.cpp
   commands/installation_test.cpp
   commands/limits_test.cpp
+  commands/outputs_test.cpp
   commands/per_base_test.cpp
   commands/pipeline_test.cpp
   commands/plumbing_test.cpp
@@ -38,8 +39,10 @@ dnamamba_tests(file_tests
   commands/variants_test.cpp
   commands/workflows_test.cpp
   io/alignment_test.cpp
+  io/allele_test.cpp
   io/artefacts_test.cpp
   io/bases_test.cpp
+  io/contig_names_test.cpp
   io/fastx_test.cpp
   io/fragments_test.cpp
   io/read_errors_test.cpp
@@ -47,6 +50,7 @@ dnamamba_tests(file_tests
   io/split_test.cpp
   io/taxonomy_test.cpp
   io/text_test.cpp
+  io/two_bit_test.cpp
   reference/gradients_test.cpp)
 target_link_libraries(file_tests PRIVATE fmt::fmt)
 add_dependencies(file_tests product)

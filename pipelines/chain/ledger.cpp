@@ -23,7 +23,7 @@ constexpr int kLedgerVersion = 1;
 bool shapes_the_result(const std::string& option) {
   static const std::set<std::string> others{
       "--device",           "--threads",      "--max-gpu-memory", "--quiet", "--micro-batch-tokens", "--stop-after",
-      "--checkpoint-every", "--rank-timeout", "--samples",        "--model", "--description"};
+      "--checkpoint-every", "--rank-timeout", "--samples",        "--model", "--description",        "--force"};
   return !others.contains(option);
 }
 

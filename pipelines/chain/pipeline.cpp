@@ -7,6 +7,7 @@
 #include "io/folder_lock.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
 #include "io/tsv.hpp"
 #include "models/model_location.hpp"
 #include "pipelines/chain/plan.hpp"
@@ -106,6 +107,7 @@ Outcome run_pipeline(const PipelineOptions& options) {
     throw UsageError("a pipeline runs as one process; start pretrain and finetune themselves on several ranks");
   const Chain chain(options);
   const fs::path folder = options.output;
+  io::guard_outputs({.results = {folder / kReportFile}}, {}, options.force);
   if (options.dry_run) {
     Ledger ledger(folder);
     io::write_file("-", check_and_plan(chain, ledger));

@@ -11,6 +11,7 @@
 #include "io/units.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
+#include "pipelines/model_source.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/run_folder.hpp"
 
@@ -116,8 +117,11 @@ std::string pipeline_report(const Chain& chain) {
   }
   if (chain.classify && card_of(chain.classifications[0].model).task == models::Task::classification)
     body += samples_section(chain.samples, chain.classify->options.confidence);
+  std::string model = chain.classify ? chain.classifications[0].model : chain.evaluation.model;
+  if (model.empty())
+    model = chain.finetune ? chain.finetune->options.training.output : chain.pretrain->options.training.output;
   return io::html_page(chain.title, std::string(kReportStyle) + kSamplesStyle,
-                       body + "<footer>dnamamba " DNAMAMBA_VERSION "</footer>");
+                       body + "<footer>" + io::html_text(producer_of(model, card_of(model)).describe()) + "</footer>");
 }
 
 }  // namespace dnamamba::pipelines

@@ -73,7 +73,7 @@ std::string samples_section(const std::vector<ReadSample>& samples, double confi
   std::vector<io::KrakenReport> reports;
   for (const ReadSample& sample : samples) {
     io::LineReader lines{io::InputFile(sample.report)};
-    reports.emplace_back().add(lines);
+    reports.emplace_back().add(io::KrakenReport::read_rows(lines));
   }
   const Legend legend = choose_legend(reports);
   std::string keys, rows, tables;

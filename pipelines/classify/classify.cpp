@@ -13,16 +13,21 @@
 namespace dnamamba::pipelines {
 namespace {
 
-void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& samples) {
-  std::vector<std::string> inputs, outputs;
+io::Outputs outputs_of(const std::vector<ReadSample>& samples) {
+  io::Outputs outputs;
   for (const ReadSample& sample : samples) {
-    inputs.insert(inputs.end(), sample.inputs.begin(), sample.inputs.end());
-    for (const std::string& output : sample.outputs()) outputs.push_back(output);
+    outputs.results.insert(outputs.results.end(), {sample.calls, sample.report, sample.html});
+    outputs.data.insert(outputs.data.end(), {sample.reads, sample.second_reads});
   }
-  inputs.push_back(options.samples);
+  return outputs;
+}
+
+void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& samples) {
+  std::vector<std::string> inputs{options.samples, options.inference.reference};
+  for (const ReadSample& sample : samples) inputs.insert(inputs.end(), sample.inputs.begin(), sample.inputs.end());
   if (samples.size() > 1 || samples.at(0).pairing == io::Pairing::two_files)
     io::check_rereadable_inputs({options.inference.reference}, "a run of several samples or of pairs");
-  check_paths(options.inference.model, inputs, options.inference.reference, outputs);
+  check_paths(options.inference.model, inputs, outputs_of(samples), options.inference.common.force);
 }
 
 void require_head(const models::Card& card, const std::string& model) {
@@ -41,7 +46,7 @@ void predict(const Predictions& predictions, const std::vector<ReadSample>& samp
   if (!options.outdir.empty()) io::make_output_folder(options.outdir);
   for (const ReadSample& sample : samples) {
     io::FragmentReader reader(sample.inputs, sample.pairing, options.inference.reference);
-    RowWriter rows(sample.calls, predictions.columns());
+    RowWriter rows(sample.calls, predictions.columns(), options.inference.shard);
     run_engine(model, runtime, settings, sample_queries(reader, options.inference),
                [&](auto results) { rows.add(results, [&](size_t i) { return predictions.line(*results[i]); }); });
     reader.log_summary();
@@ -65,8 +70,9 @@ void rehearse_classification(const ClassifyOptions& options, const std::vector<R
   } else {
     Predictions{options, card}.check_options();
   }
+  // The pipeline removes its own earlier outputs before it writes them again.
+  io::guard_outputs(outputs_of(samples), {}, /*force=*/true);
   for (const ReadSample& sample : samples) {
-    io::check_outputs_differ(sample.outputs());
     for (const std::string& path : {sample.calls, sample.report, sample.html}) io::check_text_name(path);
     io::FragmentReader reader(sample.inputs, sample.pairing, options.inference.reference);
     while (reader.next()) continue;
@@ -97,7 +103,7 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
     if (!options.samples.empty()) io::note("sample " + sample.name);
     io::FragmentReader reader(sample.inputs, sample.pairing, inference.reference,
                               sample.reads.empty() ? io::Originals::dropped : io::Originals::kept);
-    SampleOutputs outputs(options, sample, judge, selection, runtime.threads());
+    SampleOutputs outputs(options, sample, judge, selection, producer_of(inference.model, card), runtime.threads());
     const QuerySource queries = sample_queries(reader, inference);
     run_engine(model, runtime, settings,
                options.no_screen || !card.takes_reads ? queries : screened(queries, judge.windows),

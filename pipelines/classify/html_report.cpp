@@ -123,16 +123,16 @@ std::string length_section(const Composition& composition) {
 
 }  // namespace
 
-std::string html_report(const Composition& composition, const std::string& sample, const std::string& model) {
+std::string html_report(const Composition& composition, const std::string& sample, const io::Producer& producer) {
   const Judge& judge = composition.judge();
   const int64_t total = composition.outcomes().total();
   std::string body = fmt::format(
       "<p>{} {}{}, classified at a confidence of {} by {}, which is {}calibrated. {}Not for clinical use.</p>",
-      grouped(total), composition.unit(), total == 1 ? "" : "s", judge.threshold, io::html_text(model),
+      grouped(total), composition.unit(), total == 1 ? "" : "s", judge.threshold, io::html_text(producer.model),
       judge.calibration.lengths.empty() ? "not " : "", judge.windows ? "" : "A pair counts once. ");
   if (total > 0)
     body += composition_section(composition) + confidence_section(composition) + length_section(composition);
-  return io::html_page(sample, kStyle, body + "<footer>dnamamba " DNAMAMBA_VERSION "</footer>");
+  return io::html_page(sample, kStyle, body + "<footer>" + io::html_text(producer.describe()) + "</footer>");
 }
 
 }  // namespace dnamamba::pipelines

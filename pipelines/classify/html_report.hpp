@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "io/producer.hpp"
 #include "pipelines/classify/composition.hpp"
 
 namespace dnamamba::pipelines {
 
 // One page with no scripts, that loads nothing.
-std::string html_report(const Composition& composition, const std::string& sample, const std::string& model);
+std::string html_report(const Composition& composition, const std::string& sample, const io::Producer& producer);
 
 }  // namespace dnamamba::pipelines

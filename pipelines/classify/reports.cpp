@@ -46,7 +46,7 @@ std::vector<bool> worth_showing(const std::vector<Composition::Clade>& clades) {
 
 }  // namespace
 
-std::string kraken_report(const Composition& composition) {
+std::string kraken_report(const Composition& composition, Shard shard) {
   const Composition::Outcomes& outcomes = composition.outcomes();
   std::vector<io::KrakenReport::Row> rows{
       {.taxid = 0, .calls = outcomes.unclassified, .direct_calls = outcomes.unclassified},
@@ -59,6 +59,7 @@ std::string kraken_report(const Composition& composition) {
     rows.push_back({taxonomy[clade.taxon].name, lineage.back().text(), taxonomy.number(clade.taxon), clade.calls,
                     clade.direct_calls, static_cast<size_t>(clade.depth)});
   }
+  if (shard.count > 1) rows.push_back({.name = shard.mark(), .rank = "-", .depth = 1});
   io::KrakenReport report;
   report.add(rows);
   return report.text();

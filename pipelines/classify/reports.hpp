@@ -4,10 +4,12 @@
 #include <string>
 
 #include "pipelines/classify/composition.hpp"
+#include "pipelines/options.hpp"
 
 namespace dnamamba::pipelines {
 
-std::string kraken_report(const Composition& composition);
+// The format has no comments, so a shard's mark is the name of a last row without calls.
+std::string kraken_report(const Composition& composition, Shard shard);
 
 // The largest clades, for stderr.
 std::string composition_summary(const Composition& composition);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "io/files.hpp"
 #include "io/units.hpp"
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
@@ -11,17 +10,18 @@
 namespace dnamamba::pipelines {
 
 SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
-                             const ReadSelection& selection, int64_t threads)
+                             const ReadSelection& selection, io::Producer producer, int64_t threads)
     : options_(options),
       sample_(sample),
       selection_(selection),
+      producer_(std::move(producer)),
       composition_(judge),
-      calls_(sample.calls, call_columns(options, judge.taxonomy)) {
+      calls_(sample.calls, call_columns(options, judge.taxonomy), options.inference.shard) {
   if (!sample.report.empty()) report_.emplace(sample.report);
   if (!sample.html.empty()) html_.emplace(sample.html);
   if (!sample.reads.empty())
-    reads_.emplace(sample.reads, sample.second_reads,
-                   io::BamOptions{DNAMAMBA_VERSION, threads, sample.inputs.size() > 1}, !selection.filters());
+    reads_.emplace(sample.reads, sample.second_reads, io::BamOptions{producer_, threads, sample.inputs.size() > 1},
+                   !selection.filters());
 }
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
@@ -52,8 +52,8 @@ void SampleOutputs::copy_read(const io::Fragment& fragment, Call call) {
 
 void SampleOutputs::commit(const io::FragmentReader& reader) {
   reader.log_summary();
-  if (report_) report_->write(kraken_report(composition_));
-  if (html_) html_->write(html_report(composition_, sample_.name, io::plain_name(options_.inference.model)));
+  if (report_) report_->write(kraken_report(composition_, options_.inference.shard));
+  if (html_) html_->write(html_report(composition_, sample_.name, producer_));
   if (reads_) reads_->commit(reader.sam_header());
   if (report_) report_->commit();
   if (html_) html_->commit();

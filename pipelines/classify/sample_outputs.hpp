@@ -13,9 +13,9 @@ namespace dnamamba::pipelines {
 // All the files of one sample. They are opened at once, and none appears before `commit`.
 class SampleOutputs {
  public:
-  // The arguments must outlive this.
+  // What it takes by reference must outlive it.
   SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
-                const ReadSelection& selection, int64_t threads);
+                const ReadSelection& selection, io::Producer producer, int64_t threads);
 
   void add(std::span<const std::shared_ptr<Result>> results);
   // Also logs the sample's summary.
@@ -28,6 +28,7 @@ class SampleOutputs {
   const ClassifyOptions& options_;
   const ReadSample& sample_;
   const ReadSelection& selection_;
+  io::Producer producer_;
   Composition composition_;
   RowWriter calls_;
   std::optional<io::OutputFile> report_, html_;

@@ -48,9 +48,9 @@ QuerySource within_limit(QuerySource source) {
 void embed(const EmbedOptions& options) {
   const InferenceOptions& inference = options.inference;
   std::vector<std::string> inputs = inference.inputs, outputs{inference.output};
-  inputs.push_back(options.regions);
+  inputs.insert(inputs.end(), {options.regions, inference.reference});
   if (table_path(options) != inference.output) outputs.push_back(table_path(options));
-  check_paths(inference.model, inputs, inference.reference, outputs);
+  check_paths(inference.model, inputs, {.results = outputs}, inference.common.force);
   const Runtime runtime(inference.common);
   const models::Model model = open_model(inference.model, runtime);
   if (options.layer > model.config.layers)
@@ -63,7 +63,8 @@ void embed(const EmbedOptions& options) {
   if (options.pool == PoolChoice::none) settings.bin = 1;
 
   Regions regions;
-  VectorWriter vectors(options, model.config.width, options.regions.empty() ? nullptr : &regions);
+  VectorWriter vectors(options, producer_of(inference.model, model.card), model.config.width,
+                       options.regions.empty() ? nullptr : &regions);
   const auto run = [&](const QuerySource& all) {
     const QuerySource source = sharded(all, inference.shard);
     run_engine(model, runtime, settings, settings.bin ? within_limit(source) : source,

@@ -34,13 +34,14 @@ std::string table_path(const EmbedOptions& options) {
   return output;
 }
 
-VectorWriter::VectorWriter(const EmbedOptions& options, int64_t width, const Regions* regions)
+VectorWriter::VectorWriter(const EmbedOptions& options, const io::Producer& producer, int64_t width,
+                           const Regions* regions)
     : per_base_(options.pool == PoolChoice::none),
       width_(width),
       regions_(regions),
-      table_(table_path(options), columns_of(options, width)) {
+      table_(table_path(options), columns_of(options, width), options.inference.shard) {
   if (io::MatrixFile::is_named_by(options.inference.output))
-    matrix_.emplace(options.inference.output, "embeddings", width);
+    matrix_.emplace(options.inference.output, "embeddings", width, producer);
 }
 
 void VectorWriter::add(std::span<const std::shared_ptr<Result>> results) {
@@ -98,7 +99,7 @@ void VectorWriter::write(std::span<const Row> rows) {
   std::vector<std::vector<float>> vectors(rows.size());
   table_.write(rows.size(), [&](size_t i) {
     vectors[i] = vector_of(rows[i]);
-    return line_of(rows[i], matrix_ ? std::span<const float>() : vectors[i]);
+    return line_of(rows[i], matrix_ ? std::span<const float>() : vectors[i]) + table_.shard_cell(rows[i].result->query);
   });
   if (!matrix_) return;
   for (const std::vector<float>& values : vectors) matrix_->write(values);

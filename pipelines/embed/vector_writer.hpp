@@ -20,7 +20,7 @@ struct Regions {
 class VectorWriter {
  public:
   // `regions` is null without --regions, and is not read before `add`.
-  VectorWriter(const EmbedOptions& options, int64_t width, const Regions* regions);
+  VectorWriter(const EmbedOptions& options, const io::Producer& producer, int64_t width, const Regions* regions);
 
   void add(std::span<const std::shared_ptr<Result>> results);
   void commit();

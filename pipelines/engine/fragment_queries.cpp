@@ -51,6 +51,7 @@ QuerySource sharded(QuerySource source, Shard shard) {
   return [source = std::move(source), shard, position = int64_t{0}]() mutable {
     std::optional<Query> query = source();
     while (query && !shard.holds(position++)) query = source();
+    if (query) query->number = position;
     return query;
   };
 }

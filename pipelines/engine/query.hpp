@@ -19,6 +19,7 @@ struct Query {
   std::string_view artefact;                   // what the screen took all of it for, or empty
   std::shared_ptr<const void> owner;           // of masks that were made for it
   size_t region = 0;                           // its row, where it comes from a BED file
+  int64_t number = 0;                          // from 1, among the queries of all shards
 };
 
 // Empty at the end.

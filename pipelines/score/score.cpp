@@ -87,7 +87,8 @@ void score_records(const ScoreOptions& options) {
       choose_engine_settings(inference, model.card, runtime, Output::log_likelihood, models::Pool::mean);
 
   io::FragmentReader reader(inference.inputs, io::Pairing::none, inference.reference);
-  RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"});
+  RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
+                 inference.shard);
   const std::unique_ptr<io::TrackFile> track = options.track.empty() ? nullptr : io::open_track(options.track);
   QuerySource source = sharded(fragment_queries(reader, std::nullopt), inference.shard);
   if (track) {
@@ -109,10 +110,12 @@ void score_records(const ScoreOptions& options) {
 
 void score(const ScoreOptions& options) {
   check_score_options(options);
-  std::vector<std::string> inputs = options.inference.inputs, outputs{options.inference.output};
-  inputs.push_back(options.variants);
-  if (!options.track.empty()) outputs.push_back(options.track);
-  check_paths(options.inference.model, inputs, options.inference.reference, outputs);
+  const InferenceOptions& inference = options.inference;
+  std::vector<std::string> inputs = inference.inputs;
+  inputs.insert(inputs.end(), {options.variants, inference.reference});
+  io::Outputs outputs{.results = {options.track}};
+  (options.variants.empty() ? outputs.results : outputs.data).push_back(inference.output);
+  check_paths(inference.model, inputs, outputs, inference.common.force);
   options.variants.empty() ? score_records(options) : score_variants(options);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/allele.hpp"
 #include "io/error.hpp"
 #include "io/windows.hpp"
 
@@ -23,6 +24,19 @@ std::string as_stored(std::string_view allele) {
   return bases.append(allele) == std::string_view::npos ? bases.letters({0, bases.size()}) : std::string();
 }
 
+io::Range site_of(const io::Variant& variant) {
+  return {variant.start, variant.start + std::ssize(variant.alleles[0])};
+}
+
+// Empty if it is made of bases.
+std::string_view fault_in_alt(const std::string& alt) {
+  if (alt == ".") return "no_alt";
+  if (alt == "*") return "spanning_deletion";
+  if (alt.find_first_of("[]") != std::string::npos || alt.starts_with('.') || alt.ends_with('.')) return "breakend";
+  if (alt.find('<') != std::string::npos) return "symbolic";
+  return as_stored(alt).empty() ? "ambiguous_base" : "";
+}
+
 std::string shortened(const std::string& allele) {
   constexpr size_t kLongest = 40;
   return allele.size() > kLongest ? allele.substr(0, kLongest) + "..." : allele;
@@ -33,7 +47,8 @@ std::string shortened(const std::string& allele) {
 std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::string& output) {
   const std::string window = fmt::format(", with {} bases on each side", rules.flank);
   std::vector<io::InfoField> fields{
-      {"DNAMAMBA_LLR", "A", "Float", "Log-likelihood with ALT minus that with REF" + window},
+      {"DNAMAMBA_LLR", "A", "Float",
+       "Log-likelihood with ALT minus that with REF" + window + "; not a prediction of effect"},
       {"DNAMAMBA_REASON", "A", "String", "Why the allele has no score"},
       {"DNAMAMBA_FLANKS", "2", "Integer", "The bases before and after REF, where the contig ends too soon"}};
   if (rules.measure == Measure::head_output)
@@ -51,7 +66,7 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
 }
 
 VariantBatch::VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules)
-    : genome_(genome), reader_(reader), rules_(rules) {
+    : names_(genome.names()), reader_(reader), rules_(rules) {
   for (const io::Contig& contig : genome.contigs) {
     if (!contigs_.emplace(contig.name, &contig.bases).second)
       throw Error(fmt::format("{}: an earlier file also has a contig '{}'; give one reference",
@@ -59,21 +74,19 @@ VariantBatch::VariantBatch(const io::Genome& genome, const io::VariantReader& re
   }
 }
 
-const io::Bases& VariantBatch::contig_of(const io::Variant& variant) const {
-  const auto found = contigs_.find(variant.contig);
-  if (found == contigs_.end()) {
-    reader_.fail(variant, fmt::format("contig '{}' is not in the reference, which has {}; use the same names in both",
-                                      variant.contig, genome_.some_names()));
-  }
-  return *found->second;
+const io::Bases* VariantBatch::contig_of(const io::Variant& variant) {
+  const std::optional<std::string> name = names_.find(variant.contig);
+  return name ? contigs_.at(*name) : nullptr;
 }
 
-std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const Locus& locus) const {
+std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const io::Bases* contig) const {
+  if (contig == nullptr) return "unknown_contig";
   const std::string& ref = variant.alleles[0];
-  const int64_t size = locus.contig->size();
-  if (locus.site.start < 0 || (locus.site.start == size && !is_plain(ref))) return "telomere";
-  const bool is_inside = locus.site.end <= size;
-  const std::string there = is_inside ? locus.contig->letters(locus.site) : "";
+  const io::Range site = site_of(variant);
+  const int64_t size = contig->size();
+  if (site.start < 0 || (site.start == size && !is_plain(ref))) return "telomere";
+  const bool is_inside = site.end <= size;
+  const std::string there = is_inside ? contig->letters(site) : "";
   if (!is_inside || there != as_stored(ref)) {
     // Callers of structural variants often write N for any base.
     if (is_inside && ref == "N") return "ambiguous_base";
@@ -83,17 +96,12 @@ std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const Lo
                                       variant.contig, variant.start + 1, shortened(ref),
                                       is_inside ? shortened(there) : fmt::format("only {} bases", size)));
   }
-  if (!is_plain(there)) return "ambiguous_base";
-  return locus.site.length() > io::kLongestWindow ? "too_long" : "";
+  return {};
 }
 
-std::string_view VariantBatch::fault_in_alt(const std::string& alt, const Locus& locus) const {
-  if (alt == ".") return "no_alt";
-  if (alt == "*") return "spanning_deletion";
-  if (alt.find_first_of("[]") != std::string::npos || alt.starts_with('.') || alt.ends_with('.')) return "breakend";
-  if (alt.find('<') != std::string::npos) return "symbolic";
-  if (!is_plain(alt)) return "ambiguous_base";
-  if (std::ssize(alt) > io::kLongestWindow) return "too_long";
+std::string_view VariantBatch::fault_in_edit(const std::string& alt, const Locus& locus) const {
+  if (!is_plain(alt) || locus.contig->known_bases(locus.site) < locus.site.length()) return "ambiguous_base";
+  if (std::max(locus.site.length(), std::ssize(alt)) > io::kLongestWindow) return "too_long";
   if (rules_.measure == Measure::masked_site && (alt.size() != 1 || locus.site.length() != 1)) return "not_snv";
   const int64_t following =
       locus.contig->known_bases({locus.site.end, locus.window.end}) +
@@ -103,27 +111,29 @@ std::string_view VariantBatch::fault_in_alt(const std::string& alt, const Locus&
   return {};
 }
 
-void VariantBatch::add(io::Variant variant) {
-  const io::Bases& contig = contig_of(variant);
+VariantBatch::Allele VariantBatch::add_allele(const io::Bases& contig, io::Range site, const std::string& alt) {
+  const io::Allele edit = io::normal_form(contig, {site, as_stored(alt)});
   const auto inside = [&](int64_t position) { return std::clamp<int64_t>(position, 0, contig.size()); };
-  const io::Range site{variant.start, variant.start + std::ssize(variant.alleles[0])};
-  const Locus locus{&contig, site, {inside(site.start - rules_.flank), inside(site.end + rules_.flank)}};
-  const std::string_view ref_fault = fault_in_ref(variant, locus);
-  if (variant.alleles.size() == 1) variant.alleles.emplace_back(".");
+  const Locus locus{&contig, edit.site, {inside(edit.site.start - rules_.flank), inside(edit.site.end + rules_.flank)}};
+  if (const std::string_view fault = fault_in_edit(edit.letters, locus); !fault.empty()) return {fault};
+  if (loci_.empty() || loci_.back().contig != &contig || loci_.back().site != edit.site) loci_.push_back(locus);
+  loci_.back().alts.push_back(edit.letters);
+  // Packed, with REF's, on both strands.
+  bytes_ += locus.window.length() + std::ssize(edit.letters);
+  return {{}, loci_.size() - 1, loci_.back().alts.size() - 1};
+}
 
+void VariantBatch::add(io::Variant variant) {
+  const io::Bases* contig = contig_of(variant);
+  const std::string_view ref_fault = fault_in_ref(variant, contig);
+  if (variant.alleles.size() == 1) variant.alleles.emplace_back(".");
   Entry entry;
   for (const std::string& alt : std::span(variant.alleles).subspan(1)) {
-    const std::string_view reason =
-        ref_fault.empty() || (ref_fault == "ambiguous_base" && !is_plain(alt)) ? fault_in_alt(alt, locus) : ref_fault;
-    ++outcomes_[reason];
-    Allele& allele = entry.alleles.emplace_back(Allele{reason});
-    if (!reason.empty()) continue;
-    if (loci_.empty() || loci_.back().contig != &contig || loci_.back().site != site) loci_.push_back(locus);
-    entry.locus = loci_.size() - 1;
-    allele.index = loci_.back().alts.size();
-    loci_.back().alts.push_back(alt);
-    // Packed, with REF's, on both strands.
-    bytes_ += locus.window.length() + std::ssize(alt);
+    const std::string_view alt_fault = fault_in_alt(alt);
+    const std::string_view fault =
+        ref_fault.empty() || (ref_fault == "ambiguous_base" && !alt_fault.empty()) ? alt_fault : ref_fault;
+    entry.alleles.push_back(fault.empty() ? add_allele(*contig, site_of(variant), alt) : Allele{fault});
+    ++outcomes_[entry.alleles.back().reason];
   }
   bytes_ += std::ssize(variant.line) + static_cast<int64_t>(variant.record->shared.m + variant.record->indiv.m);
   entry.variant = std::move(variant);
@@ -142,19 +152,21 @@ io::InfoValues VariantBatch::info_values(const Entry& entry) const {
     values[field].resize(entry.alleles.size(), ".");
     values[field][alt] = std::move(value);
   };
+  int64_t before = rules_.flank, after = rules_.flank;
   for (size_t alt = 0; alt < entry.alleles.size(); ++alt) {
-    const auto [reason, index] = entry.alleles[alt];
+    const auto [reason, locus_index, index] = entry.alleles[alt];
     if (!reason.empty()) {
       set(kScore, alt, ".");
       set(kReason, alt, std::string(reason));
       continue;
     }
-    const Locus& locus = loci_[*entry.locus];
+    const Locus& locus = loci_[locus_index];
     const bool is_indel = rules_.measure == Measure::likelihood && std::ssize(locus.alts[index]) != locus.site.length();
     set(is_indel ? kIndelScore : kScore, alt, fmt::format("{:.6g}", locus.scores[index]));
-    const int64_t before = locus.site.start - locus.window.start, after = locus.window.end - locus.site.end;
-    if (std::min(before, after) < rules_.flank) values[kFlanks] = {std::to_string(before), std::to_string(after)};
+    before = std::min(before, locus.site.start - locus.window.start);
+    after = std::min(after, locus.window.end - locus.site.end);
   }
+  if (std::min(before, after) < rules_.flank) values[kFlanks] = {std::to_string(before), std::to_string(after)};
   return values;
 }
 

@@ -17,13 +17,16 @@ struct VariantRules {
 // `output` names what DNAMAMBA_DELTA compares.
 std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::string& output);
 
-// Variants that wait to be scored together. Neighbours at one site share a locus.
+// Variants that wait to be scored together. Each ALT is scored in its normal form, and neighbours at one site share a
+// locus.
 class VariantBatch {
  public:
   // Both must outlive it.
   VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules);
 
-  // Throws if the variant does not fit the reference.
+  // Whether the reference has its contig.
+  bool is_placed(const io::Variant& variant) { return contig_of(variant) != nullptr; }
+  // Throws if its REF is not the reference's.
   void add(io::Variant variant);
   [[nodiscard]] bool is_full() const;
   // Leaves it empty.
@@ -35,21 +38,22 @@ class VariantBatch {
  private:
   struct Allele {
     std::string_view reason;
+    size_t locus = 0;
     size_t index = 0;  // among its locus's
   };
 
   struct Entry {
     io::Variant variant;
     std::vector<Allele> alleles;
-    std::optional<size_t> locus;
   };
 
-  [[nodiscard]] const io::Bases& contig_of(const io::Variant& variant) const;
-  [[nodiscard]] std::string_view fault_in_ref(const io::Variant& variant, const Locus& locus) const;
-  [[nodiscard]] std::string_view fault_in_alt(const std::string& alt, const Locus& locus) const;
+  const io::Bases* contig_of(const io::Variant& variant);
+  [[nodiscard]] std::string_view fault_in_ref(const io::Variant& variant, const io::Bases* contig) const;
+  [[nodiscard]] std::string_view fault_in_edit(const std::string& alt, const Locus& locus) const;
+  Allele add_allele(const io::Bases& contig, io::Range site, const std::string& alt);
   [[nodiscard]] io::InfoValues info_values(const Entry& entry) const;
 
-  const io::Genome& genome_;
+  io::ContigNames names_;
   const io::VariantReader& reader_;
   VariantRules rules_;
   std::unordered_map<std::string_view, const io::Bases*> contigs_;

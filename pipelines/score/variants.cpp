@@ -68,15 +68,24 @@ void score_variants(const ScoreOptions& options) {
   io::VariantWriter writer(inference.output, reader, info_fields(rules, output));
   const io::Genome genome = io::load_genome(inference.inputs, inference.reference);
   VariantBatch batch(genome, reader, rules);
-  writer.write_header(genome);
+  writer.write_header(genome, producer_of(inference.model, card), inference.shard.mark());
+  std::optional<std::string> first_contig;
+  bool any_is_placed = false;
   const io::Stopwatch watch;
   io::Progress progress;
   for (int64_t count = 1; std::optional<io::Variant> variant = reader.next(); ++count) {
+    if (!first_contig) first_contig = variant->contig;
+    any_is_placed = any_is_placed || batch.is_placed(*variant);
     if (!inference.shard.holds(count - 1)) continue;
     batch.add(std::move(*variant));
     if (!batch.is_full()) continue;
     batch.flush(scorer, writer);
     progress.show(io::count_of(count, "variant"));
+  }
+  if (first_contig && !any_is_placed) {
+    throw Error(fmt::format(
+        "{}: none of its contigs, such as '{}', is in the reference, which has {}; use the same names in both",
+        reader.name(), *first_contig, genome.some_names()));
   }
   batch.flush(scorer, writer);
   writer.commit();

@@ -7,6 +7,7 @@
 #include "io/files.hpp"
 #include "io/line_reader.hpp"
 #include "io/output_file.hpp"
+#include "io/output_guard.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/training/objective.hpp"
 
@@ -65,8 +66,10 @@ RunFolder::RunFolder(const TrainingOptions& options, const std::vector<std::stri
     throw Error(
         fmt::format("{}: the output would overwrite the model given with -m; choose another -o", options.output));
   }
+  io::Outputs outputs;
   for (const char* name : {kSplitFile, kMetricsFile, kConfusionFile, kCalibrationFile, kValidationFile})
-    io::check_output_is_no_input(path_ / name, inputs);
+    outputs.results.push_back(path_ / name);
+  io::guard_outputs(outputs, inputs, options.common.force);
   const bool has_model =
       fs::exists(path_ / models::kConfigFile) || fs::exists(path_ / models::kWeightsFile) || finished();
   if (has_model && !finished() && !newest_checkpoint()) {

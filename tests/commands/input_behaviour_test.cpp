@@ -1,7 +1,9 @@
 // Sequence files and BED as users have them, through the real program. Many of the cases are traps in htslib 1.16.
 #include <fmt/format.h>
 
+#include "io/text.hpp"
 #include "tests/commands/workspace.hpp"
+#include "tests/support/two_bit.hpp"
 
 namespace dnamamba::test {
 namespace {
@@ -89,7 +91,9 @@ TEST_F(InputBehaviour, OtherKindsOfFileAreNamed) {
   expect_refused({{"xz < in.fa", "XZ"},
                   {"bzip2 < in.fa", "bzip2"},
                   {"iconv -t UTF-16 in.fa", "ASCII or UTF-8"},
-                  {"python3 -m zipfile -c book.xlsx in.fa; cat book.xlsx", "expected FASTA"},
+                  {"python3 -m zipfile -c book.xlsx in.fa; cat book.xlsx", "a zip archive; unpack it with `unzip`"},
+                  {"tar -cz in.fq", "a tar archive; unpack it with `tar -xf`"},
+                  {"echo 'LOCUS       X1  4 bp    DNA'", "GenBank; convert it"},
                   {"echo '<!DOCTYPE html><html>Not found</html>'", "expected FASTA"}});
   expect_refusal("dnamamba score .", 1, "it is a directory");
 }
@@ -164,8 +168,36 @@ TEST_F(InputBehaviour, PeaksAreBedAndKeepTheirStrands) {
   write("ranges", "one\t0\t24\ta\t0\t*\ntwo\t10\t34\tb\t0\t-\n");
   expect_same_table(succeed(kScore + std::string("peaks ranges --reference ref.fa | cut -f 2-")),
                     succeed(kScore + std::string("in.fa in.fa | cut -f 2-")), 1e-4);
-  EXPECT_THAT(shell("dnamamba embed ref.fa --regions <(echo one 0 9 a 0 -1)").err,
-              HasSubstr("write - for the reverse"));
+  write("ensembl", "one\t0\t24\ta\t0\t1\ntwo\t10\t34\tb\t0\t-1\n");
+  EXPECT_EQ(succeed(kScore + std::string("ensembl --reference ref.fa")),
+            succeed(kScore + std::string("ranges --reference ref.fa")));
+  EXPECT_EQ(succeed("dnamamba embed ref.fa --regions ensembl"), succeed("dnamamba embed ref.fa --regions ranges"));
+}
+
+TEST_F(InputBehaviour, ContigsMatchWithOrWithoutChr) {
+  succeed("sed 's/>/>chr/' ref.fa > chr.fa; samtools calmd -e -b in.bam ref.fa > equals.bam");
+  EXPECT_THAT(expect_same({"cat in.cram", "cat equals.bam"}, "--reference chr.fa"),
+              HasSubstr("contig 'one' is taken for the reference's 'chrone'"));
+  write("bed", "two\t10\t34\n");
+  for (const std::string command : {"embed --regions bed ", "score bed --reference "})
+    EXPECT_EQ(succeed("dnamamba " + command + "chr.fa | cut -f 2-"),
+              succeed("dnamamba " + command + "ref.fa | cut -f 2-"));
+  EXPECT_EQ(succeed("dnamamba pretrain chr.fa --valid-contigs two --layers 1 --width 16 --length 32 --tokens 64; "
+                    "grep valid pretrained/split.bed | cut -f 1"),
+            "chrtwo\n");
+}
+
+TEST_F(InputBehaviour, TwoBitServesWhereverFastaDoes) {
+  const std::string one = random_dna(200, 1), two = random_dna(100, 2);
+  write("ref.2bit", two_bit({{"one", one}, {"two", io::lower_case(two)}}, {.is_big_endian = true}));
+  write("bed", "two\t10\t34\n");
+  write("in.vcf", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\none\t9\t.\t" + one.substr(8, 2) + "\tAAA\t.\t.\t.\n");
+  for (const std::string command : {"classify ", "embed --regions bed ", "score --variants in.vcf ",
+                                    "generate --length 5 ", "score in.cram bed --reference ", "evaluate "})
+    EXPECT_EQ(succeed("dnamamba " + command + "ref.2bit"), succeed("dnamamba " + command + "ref.fa")) << command;
+  EXPECT_EQ(succeed("gzip < ref.2bit | dnamamba score -"), succeed("dnamamba score ref.fa"));
+  succeed("for f in fa 2bit; do dnamamba pretrain ref.$f -o $f --layers 1 --width 16 --length 32 --tokens 64; done");
+  EXPECT_EQ(read("2bit/model.safetensors"), read("fa/model.safetensors"));
 }
 
 TEST_F(InputBehaviour, EmptySamplesWarnAndGiveEveryOutput) {

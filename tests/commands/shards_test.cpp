@@ -18,15 +18,14 @@ TEST_F(Sharding, CallsReportsAndReadsAddUpToTheWhole) {
   expect_same_table(succeed("dnamamba merge {1..3}.tsv.zst"), read("whole.tsv"), 1e-4);
   EXPECT_EQ(succeed("dnamamba merge {3..1}.report"), read("whole.report"));
   EXPECT_EQ(succeed("sort {1..3}.fq"), succeed("sort whole.fq"));
-  EXPECT_THAT(shell("dnamamba merge {3..1}.tsv.zst").err, testing::HasSubstr("not in the input's order"));
-
-  EXPECT_THAT(shell("cp whole.tsv s10; cp whole.tsv s9; dnamamba merge s10 s9").err,
-              testing::AllOf(testing::HasSubstr("10 before 2"), testing::HasSubstr("is it a copy?")));
+  EXPECT_EQ(succeed("dnamamba merge {3..1}.tsv.zst"), succeed("dnamamba merge {1..3}.tsv.zst"));
+  EXPECT_THAT(shell("dnamamba merge whole.report <(cat whole.report)").err,
+              testing::HasSubstr("no --shard run wrote these"));
   write("samples.csv", "sample,fastq_1\none,reads.fq\n");
   EXPECT_EQ(succeed(classify("--samples samples.csv --outdir out --shard 2/3; ls out/*.tsv")), "out/one.2-of-3.tsv\n");
 
   expect_refusal("dnamamba merge <(head -c -20 whole.tsv)", 1, "cut short");
-  expect_refusal("dnamamba merge 1.report 2.tsv.zst", 1, "six fields");
+  expect_refusal("dnamamba merge 1.report 2.tsv.zst", 1, "all of one kind");
   expect_refusal("dnamamba merge 1.tsv.zst 2.report", 1, "all of one kind");
   expect_refusal("dnamamba merge 1.report ./1.report", 2, "given twice");
   expect_refusal("dnamamba merge whole.tsv <(cut -f1,2 whole.tsv)", 1, "different headers");
@@ -40,15 +39,42 @@ TEST_F(Sharding, EveryKindOfRowIsShared) {
   write("in.vcf",
         "##fileformat=VCFv4.2\n##contig=<ID=c>\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
         "c\t2\t.\tC\tA\t.\t.\t.\nc\t4\t.\tT\tG,C\t.\t.\t.\nc\t9\t.\tA\tAT\t.\t.\t.\n");
-  for (const std::string job : {"embed at.fa --window 5k", "embed at.fa --regions regions.bed", "score reads.fq",
-                                "score ref.fa --variants in.vcf", "classify reads.fq --format kraken"}) {
+  for (const std::string job :
+       {"embed at.fa --window 5k", "embed at.fa --regions regions.bed", "embed reads.fq --pool none",
+        "score ref.fa reads.fq", "score ref.fa --variants in.vcf", "classify reads.fq --format kraken"}) {
     SCOPED_TRACE(job);
-    const std::string run = "dnamamba " + job + " -m tree --precision fp32", fields = " | tr '=;,' '\\t'";
+    const std::string run = "dnamamba " + job + (job.starts_with("score") ? "" : " -m tree") + " --precision fp32",
+                      fields = " | tr '=;,' '\\t'";
     const std::string whole = succeed(run + fields);
     EXPECT_NE(succeed(fmt::format("{} --shard 1/2 | tee 1{}", run, fields)), whole);
     expect_same_table(succeed(fmt::format("{} --shard 2/2 | dnamamba merge 1 -{}", run, fields)), whole, 1e-4);
   }
   EXPECT_EQ(parse_table(succeed(classify("reads.fq --shard 9/9"))).size(), 0);
+}
+
+// Four shards of ten rows are as long without the last as three shards of eight.
+TEST_F(Sharding, AMissingOrForeignShardIsAnError) {
+  std::string reads, variants = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n";
+  for (int i = 0; i < 10; ++i) {
+    reads += fastq("r" + std::to_string(i), random_dna(60, i));
+    variants += fmt::format("c\t{}\t.\tA\tC\t.\t.\t.\n", i + 1);
+  }
+  write("reads.fq", reads);
+  write("ref.fa", ">c\nAAAAAAAAAAAA\n");
+  write("in.vcf", variants);
+  succeed("for i in 1 2 3 4; do " + classify("reads.fq --shard $i/4 -o $i.tsv --report $i.report; ") +
+          classify("reads.fq --shard $i/4 --format kraken > $i.kraken; ") +
+          "dnamamba score ref.fa --variants in.vcf --shard $i/4 > $i.vcf; done");
+  for (const std::string kind : {"tsv", "report", "kraken", "vcf"}) {
+    EXPECT_THAT(succeed("dnamamba merge {1..4}." + kind), testing::Not(testing::HasSubstr("shard")));
+    expect_refusal("dnamamba merge {1..3}." + kind, 1, "shard 4 of 4 is missing");
+    expect_refusal("dnamamba merge {1,3,4}." + kind, 1, "shard 2 of 4 is missing");
+    expect_refusal(fmt::format("dnamamba merge {{1..3}}.{0} <(cat 3.{0})", kind), 1, "are both shard 3 of 4");
+  }
+  expect_refusal("dnamamba merge {1..3}.kraken /dev/null", 1, "it lacks row 4");
+  expect_refusal("dnamamba merge <(head -n -1 1.tsv) {2..4}.tsv", 1, "it lacks row 9");
+  expect_refusal(classify("reads.fq --shard 4/5 | dnamamba merge {1..3}.tsv -"), 1,
+                 "one of 4 shards, and stdin is not");
 }
 
 }  // namespace

@@ -157,7 +157,7 @@ TEST_F(Variants, BadRecordsAreErrorsThatLeaveNoOutput) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"chr1\t100\t.\tC\tG\t.\t.\t.", "line 3: REF at chr1:100 is C, but the reference has A; is it another assembly?"},
       {"chr1\t900\t.\tC\tG\t.\t.\t.", "only 300 bases"},
-      {"1\t100\t.\tA\tG\t.\t.\t.", "contig '1' is not in the reference, which has other, chr1"},
+      {"7\t100\t.\tA\tG\t.\t.\t.", "none of its contigs, such as '7', is in the reference, which has other, chr1"},
       {"chr1\t1e+02\t.\tA\tG\t.\t.\t.", "line 3: POS is '1e+02'"},
       {"chr1\t100\t.\tA", "line 3: a VCF record needs 8 columns"},
       {"chr1 100 . A G . . .", "separated by tabs"}};
@@ -179,6 +179,48 @@ TEST_F(Variants, NoVariantsGiveAValidEmptyFile) {
     EXPECT_THAT(run.err, HasSubstr("holds no variants"));
     EXPECT_THAT(run.out, Not(HasSubstr("\nchr1")));
   }
+}
+
+TEST_F(Variants, EverySpellingOfAnEditGetsOneScoreAndKeepsItsText) {
+  contig_.replace(49, 8, "GTTTTTCA");
+  write("ref.fa", ">chr1\n" + contig_ + '\n');
+  const std::string deletions =
+      record(50, 2, "G") + record(54, 2, "T") + record(49, 9, contig_[48] + std::string("GTTTTCA"));
+  write("in.vcf",
+        kHeader + deletions + record(50, 1, "GT") + record(55, 2, "TTC") + record(56, 1, "G") + record(55, 3, "TGA"));
+  for (const std::string model : {"@base-v1", "@reads-v1"}) {
+    const std::string text = succeed(command("in.vcf -m " + model));
+    const auto scored = infos(text);
+    for (const auto& [row, same] : {std::pair{1, 0}, {2, 0}, {4, 3}, {6, 5}})
+      EXPECT_EQ(scored.at(row), scored.at(same));
+    EXPECT_NE(scored.at(0), scored.at(3));
+    EXPECT_THAT(text, HasSubstr("chr1\t54\t.\tTT\tT\t"));
+  }
+}
+
+TEST_F(Variants, ContigsAreMatchedAndAnUnknownOneGetsAReason) {
+  write("in.vcf", kHeader + record(100, 1, "C"));
+  const Row plain = infos(succeed(command())).at(0);
+  write("in.vcf", kHeader + record(100, 1, "C").substr(3) + "Un_gl7\t5\t.\tA\tC,G\t.\t.\t.\n");
+  const Run run = shell(command());
+  EXPECT_THAT(run.err, HasSubstr("contig '1' is taken for the reference's 'chr1'"));
+  EXPECT_EQ(infos(run.out).at(0), plain);
+  EXPECT_EQ(infos(run.out).at(1).at("DNAMAMBA_REASON"), "unknown_contig,unknown_contig");
+  succeed(command("in.vcf --shard 2/2"));
+  EXPECT_EQ(succeed("head -n 3 in.vcf | " + command("- -o o.bcf; bcftools query -f %CHROM o.bcf")), "1");
+}
+
+TEST_F(Variants, GenotypesOfVcf44AreKept) {
+  const std::string samples = "\tGT:XP\t|0|1:1,2\t/0|1:1,2\t|1/0:3,4\t0|1:.\n";
+  write("in.vcf",
+        "##fileformat=VCFv4.4\n##FORMAT=<ID=GT,Number=1,Type=String,Description=\"g\">\n"
+        "##FORMAT=<ID=XP,Number=P,Type=Integer,Description=\"p\">\n"
+        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\tb\tc\td\nchr1\t100\t.\tA\tC\t.\t.\t." +
+            samples);
+  EXPECT_THAT(succeed(command()),
+              testing::AllOf(HasSubstr("DNAMAMBA_LLR="), HasSubstr("Number=P"), testing::EndsWith(samples)));
+  // In BCF an allele is twice its number from 1, plus one if it is phased.
+  EXPECT_THAT(succeed(command("in.vcf -o o.bcf; gzip -dc o.bcf")), HasSubstr("\x21\3\5\2\5\5\2\3\5"));
 }
 
 }  // namespace

@@ -69,6 +69,12 @@ void parse_sequences(std::string_view bytes) {
   while (const auto record = reader->next()) check_bases(record->bases);
 }
 
+// Every input is given the magic number, in one byte order or the other.
+void parse_two_bit(std::string_view bytes) {
+  if (!bytes.empty())
+    parse_sequences((bytes[0] == 'B' ? "\x1a\x41\x27\x43" : "\x43\x27\x41\x1a") + std::string(bytes.substr(1)));
+}
+
 void parse_bed(std::string_view bytes) {
   static const io::Genome genome = io::load_genome({reference_path()});
   for (const io::BedRow& row : io::read_bed_rows(MemoryFile(bytes).path(), genome)) {
@@ -106,13 +112,13 @@ void parse_model_json(std::string_view bytes) {
 }  // namespace
 
 void fuzz(std::string_view bytes) {
-  static const auto parse = std::map<std::string, void (*)(std::string_view)>{
-      {"sequences", parse_sequences},
-      {"bed", parse_bed},
-      {"table", parse_table},
-      {"safetensors", parse_safetensors},
-      {"model-json",
-       parse_model_json}}.at(std::getenv("DNAMAMBA_PARSER"));
+  static const auto parse = std::map<std::string, void (*)(std::string_view)>{{"sequences", parse_sequences},
+                                                                              {"2bit", parse_two_bit},
+                                                                              {"bed", parse_bed},
+                                                                              {"table", parse_table},
+                                                                              {"safetensors", parse_safetensors},
+                                                                              {"model-json", parse_model_json}}
+                                .at(std::getenv("DNAMAMBA_PARSER"));
   accepts([&] { parse(bytes); });
 }
 
