@@ -13,16 +13,21 @@ add_library(dnamamba_io STATIC
   fastx_reader.cpp
   file_format.cpp
   files.cpp
+  flagged_mates.cpp
   folder_lock.cpp
-  fragments.cpp
+  fragment_reader.cpp
   genome.cpp
   html.cpp
   input_file.cpp
+  input_order.cpp
+  joined_header.cpp
   json.cpp
   kraken_report.cpp
   line_reader.cpp
   log.cpp
+  mate_names.cpp
   matrix_file.cpp
+  named_mates.cpp
   output_file.cpp
   output_guard.cpp
   plot.cpp
@@ -30,6 +35,7 @@ add_library(dnamamba_io STATIC
   read_errors.cpp
   reads_writer.cpp
   safetensors.cpp
+  sam_text.cpp
   sequence_files.cpp
   sheet.cpp
   sheet_reader.cpp

@@ -50,8 +50,12 @@ class AlignmentReader : public RecordReader {
     }
   }
 
-  [[nodiscard]] bool sorted_by_coordinate() const override {
-    return found_text([&](kstring_t* to) { return sam_hdr_find_tag_hd(header_.get(), "SO", to); }) == "coordinate";
+  [[nodiscard]] MateLayout mate_layout() const override {
+    const auto stated = [&](const char* key) {
+      return found_text([&](kstring_t* to) { return sam_hdr_find_tag_hd(header_.get(), key, to); });
+    };
+    if (stated("SO") == "coordinate") return MateLayout::flagged_by_coordinate;
+    return stated("SO") == "queryname" || stated("GO") == "query" ? MateLayout::flagged_by_name : MateLayout::flagged;
   }
 
   [[nodiscard]] std::shared_ptr<sam_hdr_t> sam_header() const override { return header_copy_; }
@@ -108,6 +112,20 @@ class AlignmentReader : public RecordReader {
     return {bam_get_cigar(alignment_), alignment_->core.n_cigar};
   }
 
+  [[nodiscard]] MateClues mate_clues() const {
+    // A read without a contig has -1, and so comes last.
+    const auto place = [](int32_t contig, hts_pos_t start) {
+      return uint64_t{static_cast<uint32_t>(contig)} << 32U | static_cast<uint32_t>(start);
+    };
+    const bam1_core_t& core = alignment_->core;
+    MateClues clues{.position = place(core.tid, core.pos), .mate_position = place(core.mtid, core.mpos)};
+    if (!has_flag(BAM_FPAIRED) || has_flag(BAM_FREAD1) == has_flag(BAM_FREAD2)) return clues;
+    clues.flagged = has_flag(BAM_FREAD1) ? 1 : 2;
+    const uint8_t* group = bam_aux_get(alignment_.get(), "RG");
+    if (group != nullptr && *group == 'Z') clues.read_group = std::hash<std::string_view>()(bam_aux2Z(group));
+    return clues;
+  }
+
   Record as_sequenced() {
     const auto is_hard_clip = [](uint32_t step) { return bam_cigar_op(step) == BAM_CHARD_CLIP; };
     if (has_flag(BAM_FDUP)) ++counts_.duplicates;
@@ -119,8 +137,9 @@ class AlignmentReader : public RecordReader {
     Record record;
     record.id = bam_get_qname(alignment_);
     record.sequence_stored = !letters_.empty();
-    if (has_flag(BAM_FPAIRED) && has_flag(BAM_FREAD1) != has_flag(BAM_FREAD2))
-      record.mate = has_flag(BAM_FREAD1) ? 1 : 2;
+    record.mate = mate_clues();
+    const uint8_t* duplex = bam_aux_get(alignment_.get(), "dx");
+    record.is_duplex_parent = duplex != nullptr && bam_aux2i(duplex) == -1;
     const size_t refused = record.bases.append(letters_);
     if (refused != std::string::npos) fail(describe_non_base(letters_[refused]));
     if (keeps_originals()) record.original = original();

@@ -74,7 +74,7 @@ class IndexedFasta {
 // From the text, because a CRAM's checksums count each IUPAC code as itself.
 void copy_fasta(LineReader& lines, IndexedFasta& copy) {
   while (!lines.done()) {
-    copy.begin(take_record_id(lines));
+    copy.begin(take_header(lines).id);
     for (; !lines.done() && !lines.at_line_starting('>'); lines.advance()) {
       Bases checked;
       append_bases(lines, lines.part(), checked);

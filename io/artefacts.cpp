@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -11,18 +12,24 @@ namespace {
 
 // In a longer read they are too small a share to sway a call.
 constexpr int64_t kLongestTrimmed = 1024;
-constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16;
+constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16, kFlank = 8;
 
-// As they appear after the insert.
-constexpr std::array<std::string_view, 8> kAdapters{
-    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC",  // TruSeq, read 1
-    "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT",   // TruSeq, read 2
-    "CTGTCTCTTATACACATCTCCGAGCCCACGAGAC",  // Nextera, read 1
-    "CTGTCTCTTATACACATCTGACGCTGCCGACGA",   // Nextera, read 2
-    "ATCTCGTATGCCGTCTTCTGCTTG",            // P7
-    "GTGTAGATCTCGGTGGTCGCCGTATCATT",       // P5
-    "TGGAATTCTCGGGTGCCAAGG",               // small RNA
-    "AGCAATACGTAACTGAACGAAGTACATT",        // Nanopore ligation
+// As they appear after the insert. N stands for the bases of a barcode and of its inner flank.
+constexpr std::array<std::string_view, 14> kAdapters{
+    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC",                  // TruSeq, read 1
+    "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT",                   // TruSeq, read 2
+    "CTGTCTCTTATACACATCTCCGAGCCCACGAGAC",                  // Nextera, read 1
+    "CTGTCTCTTATACACATCTGACGCTGCCGACGA",                   // Nextera, read 2
+    "ATCTCGTATGCCGTCTTCTGCTTG",                            // P7
+    "GTGTAGATCTCGGTGGTCGCCGTATCATT",                       // P5
+    "TGGAATTCTCGGGTGCCAAGG",                               // small RNA
+    "AGCAATACGTAACTGAACGAAGTACATT",                        // Nanopore ligation
+    "NNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNTTAACCTTAGCAATACG",   // Nanopore native barcodes
+    "TGAAGCGGCGCACGAAAAACGCGAAAGCGTTTCACGATAAATGCGAAAAC",  // Nanopore rapid, with or without a barcode
+    "GCAATATCAGCACCAACAGAAAGGTTAA",                        // Nanopore PCR barcodes, first primer
+    "GAAGATAGAGCGACAGGCAAGTAGGTTAA",                       // and second
+    "AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA",                    // MGI, read 1
+    "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGCCAAGGAGTTG",          // MGI, read 2
 };
 
 // Every 16 bases of an adapter, on both strands, at two bits a base.
@@ -35,11 +42,12 @@ struct Seeds {
   Seeds() {
     for (const std::string_view adapter : kAdapters) {
       uint32_t forward = 0, reverse = 0;
-      for (int64_t end = 1; end <= std::ssize(adapter); ++end) {
+      const auto first_known = static_cast<int64_t>(adapter.find_first_not_of('N'));
+      for (int64_t end = first_known + 1; end <= std::ssize(adapter); ++end) {
         const auto code = static_cast<uint32_t>(kBaseLetters.find(adapter[end - 1]));
         forward = forward << 2U | code;
         reverse = reverse >> 2U | (3 - code) << 30U;
-        if (end < kSeed) continue;
+        if (end < first_known + kSeed) continue;
         places.insert({{forward, {Strand::forward, end - kSeed}}, {reverse, {Strand::reverse, end - kSeed}}});
         endings.set(forward % endings.size()).set(reverse % endings.size());
       }
@@ -50,6 +58,32 @@ struct Seeds {
   std::unordered_map<uint32_t, Place> places;
 };
 
+// A Nanopore native barcode is any 24 bases, give or take two, between the kit's flanks. For one that starts at
+// `start`, returns where that flank after it ends.
+std::optional<int64_t> barcode_end(std::span<const Token> tokens, int64_t start, std::string_view flank) {
+  constexpr int64_t kShortestBarcode = 22, kLongestBarcode = 26;
+  const auto is_letter = [](char letter, Token token) { return letter == "ACGTN"[token - kTokenA]; };
+  for (int64_t at = start + kShortestBarcode; at <= start + kLongestBarcode && at + kFlank <= std::ssize(tokens);
+       ++at) {
+    if (std::equal(flank.begin(), flank.end(), tokens.begin() + at, is_letter)) return at + kFlank;
+  }
+  return std::nullopt;
+}
+
+constexpr uint16_t flank_code(std::string_view flank) {
+  uint16_t code = 0;
+  for (const char letter : flank) code = code << 2U | kBaseLetters.find(letter);
+  return code;
+}
+
+// Narrows the insert by a barcode whose first flank ends at `end` and has that code.
+void cut_barcode(std::span<const Token> tokens, int64_t end, uint16_t code, Range& insert) {
+  constexpr uint16_t kOpensReadCode = flank_code("AAGGTTAA"), kFollowsInsertCode = flank_code("AGGTGCTG");
+  if (code == kOpensReadCode) insert.start = std::max(insert.start, barcode_end(tokens, end, "CAGCACCT").value_or(0));
+  if (code == kFollowsInsertCode && barcode_end(tokens, end, "TTAACCTT"))
+    insert.end = std::min(insert.end, end - kFlank);
+}
+
 Range between_adapters(std::span<const Token> tokens) {
   static const Seeds seeds;
   Range insert{0, std::ssize(tokens)};
@@ -57,6 +91,7 @@ Range between_adapters(std::span<const Token> tokens) {
   for (int64_t end = 1, known = 0; end <= std::ssize(tokens); ++end) {
     known = tokens[end - 1] == kTokenN ? 0 : known + 1;
     seed = seed << 2U | static_cast<uint32_t>(tokens[end - 1] - kTokenA) % 4;
+    if (known >= kFlank) cut_barcode(tokens, end, static_cast<uint16_t>(seed), insert);
     if (known < kSeed || !seeds.endings[seed % seeds.endings.size()]) continue;
     const auto found = seeds.places.find(seed);
     if (found == seeds.places.end()) continue;

@@ -9,116 +9,108 @@
 
 #include "io/error.hpp"
 #include "io/files.hpp"
-#include "io/found_text.hpp"
 #include "io/line_reader.hpp"
 #include "io/original.hpp"
+#include "io/sam_text.hpp"
 #include "io/tsv.hpp"
 
 namespace dnamamba::io {
-namespace {
 
-// Whether records written against `theirs` mean the same under `ours`.
-bool covers(sam_hdr_t* ours, sam_hdr_t* theirs) {
-  for (int contig = 0; contig < sam_hdr_nref(theirs); ++contig) {
-    if (sam_hdr_name2tid(ours, sam_hdr_tid2name(theirs, contig)) != contig ||
-        sam_hdr_tid2len(ours, contig) != sam_hdr_tid2len(theirs, contig)) {
-      return false;
-    }
-  }
-  for (int group = 0; group < sam_hdr_count_lines(theirs, "RG"); ++group) {
-    const char* id = sam_hdr_line_name(theirs, "RG", group);
-    const auto line_in = [&](sam_hdr_t* header) {
-      return found_text([&](kstring_t* to) { return sam_hdr_find_line_id(header, "RG", "ID", id, to); });
-    };
-    if (line_in(ours) != line_in(theirs)) return false;
-  }
-  return true;
-}
-
-}  // namespace
-
-BamWriter::BamWriter(OutputFile& file, std::shared_ptr<sam_hdr_t> source, const BamOptions& options)
+BamWriter::BamWriter(OutputFile& file, BamOptions options)
     : name_(file.name()),
-      source_(std::move(source)),
-      header_(source_ ? sam_hdr_dup(source_.get()) : sam_hdr_init()),
+      options_(std::move(options)),
+      header_(name_),
+      order_(file.scratch_folder()),
       descriptor_(dup(file.descriptor())),
       file_(hts_hopen(hdopen(descriptor_, "w"), "output", "wb")) {
-  constexpr int64_t kMostThreads = 8;
-  check(header_ && file_);
-  if (!source_) check(sam_hdr_add_line(header_.get(), "HD", "VN", "1.6", "SO", "unsorted", nullptr) == 0);
-  if (options.joins_files && sam_hdr_count_lines(header_.get(), "HD") > 0)
-    check(sam_hdr_update_line(header_.get(), "HD", nullptr, nullptr, "SO", "unsorted", nullptr) == 0);
-  check(sam_hdr_add_pg(header_.get(), kProgram, "VN", options.producer.version.c_str(), "DS",
-                       plain_field(options.producer.describe_model()).c_str(), nullptr) == 0);
-  check(sam_hdr_write(file_.get(), header_.get()) == 0);
-  if (options.threads > 1) hts_set_threads(file_.get(), static_cast<int>(std::min(options.threads, kMostThreads)));
+  check(file_ != nullptr);
 }
 
 BamWriter::~BamWriter() {
   if (file_) discard_further_writes(descriptor_);
 }
 
-void BamWriter::write(const Record& record, const std::string& name, int mate, const std::optional<CallTags>& tags) {
-  if (record.original->alignment) {
-    copy_alignment(record);
-  } else {
-    make_unaligned(record, name, mate);
-  }
-  bam1_t* alignment = alignment_.get();
+void BamWriter::add(const Record& record, const std::string& name, int mate, const std::optional<CallTags>& tags) {
+  const Original& original = *record.original;
+  Alignment owned = original.alignment ? copy_alignment(original) : make_unaligned(original, name, mate);
+  bam1_t* alignment = owned.get();
   if (tags) {
     for (const char* tag : {"yl", "yt", "yc"}) {
       if (uint8_t* earlier = bam_aux_get(alignment, tag)) bam_aux_del(alignment, earlier);
     }
-    check(bam_aux_update_str(alignment, "yl", -1, tags->label.c_str()) == 0);
+    check(bam_aux_update_str(alignment, "yl", -1, sam_string(tags->label).c_str()) == 0);
     check(bam_aux_update_int(alignment, "yt", tags->taxid) == 0);
     if (tags->confidence) check(bam_aux_update_float(alignment, "yc", static_cast<float>(*tags->confidence)) == 0);
   }
-  check(sam_write1(file_.get(), header_.get(), alignment) >= 0);
+  order_.add(record.number, std::move(owned));
 }
 
-void BamWriter::copy_alignment(const Record& record) {
-  const Original& original = *record.original;
-  if (original.sam_header != source_ && !covers(header_.get(), original.sam_header.get())) {
-    throw Error(
-        fmt::format("{}: the file of read '{}' has contigs or read groups that the first file lacks; join them "
-                    "with `samtools merge`, or write FASTQ",
-                    name_, record.id));
-  }
-  source_ = original.sam_header;
-  if (std::max(original.alignment->core.tid, original.alignment->core.mtid) >= sam_hdr_nref(source_.get())) {
-    throw Error(
-        fmt::format("{}: read '{}' is aligned to a contig with no @SQ line; keep the header with `samtools view "
-                    "-h`, or write FASTQ",
-                    name_, record.id));
-  }
-  check(bam_copy1(alignment_.get(), original.alignment.get()) != nullptr);
+void BamWriter::settle(int64_t number) {
+  if (!options_.has_later_files) order_.release(number, [this](const bam1_t* alignment) { write(alignment); });
 }
 
-void BamWriter::make_unaligned(const Record& record, const std::string& name, int mate) {
+std::string BamWriter::checked_name(std::string_view name) const {
   constexpr size_t kLongestName = 254;
-  constexpr char kQualityZero = '!';
-  const Original& original = *record.original;
-  if (name.size() > kLongestName)
+  std::string allowed = sam_read_name(name);
+  if (allowed.size() > kLongestName)
     throw Error(
-        fmt::format("{}: BAM holds names of up to 254 characters, and '{}' is longer; write FASTQ", name_, name));
+        fmt::format("{}: BAM holds names of up to 254 characters, and '{}' is longer; write FASTQ", name_, allowed));
+  return allowed;
+}
+
+Alignment BamWriter::copy_alignment(const Original& original) {
+  Alignment alignment(bam_dup1(original.alignment.get()));
+  check(alignment != nullptr);
+  header_.translate(original.sam_header, alignment.get());
+  if (const std::string name = checked_name(bam_get_qname(alignment)); name != bam_get_qname(alignment))
+    check(bam_set_qname(alignment.get(), name.c_str()) == 0);
+  return alignment;
+}
+
+Alignment BamWriter::make_unaligned(const Original& original, const std::string& name, int mate) const {
+  constexpr char kQualityZero = '!';
+  const std::string allowed = checked_name(name);
   std::string letters = original.letters, qualities = original.qualities;
   std::replace_if(letters.begin(), letters.end(), [](char letter) { return letter == 'U' || letter == 'u'; }, 'T');
   for (char& quality : qualities) quality = static_cast<char>(quality - kQualityZero);
   const int paired = BAM_FPAIRED | BAM_FMUNMAP | (mate == 1 ? BAM_FREAD1 : BAM_FREAD2);
-  check(bam_set1(alignment_.get(), name.size(), name.c_str(), BAM_FUNMAP | (mate == 0 ? 0 : paired), -1, -1, 0, 0,
-                 nullptr, -1, -1, 0, letters.size(), letters.c_str(), qualities.empty() ? nullptr : qualities.c_str(),
-                 0) >= 0);
-
+  Alignment alignment(bam_init1());
+  check(alignment && bam_set1(alignment.get(), allowed.size(), allowed.c_str(), BAM_FUNMAP | (mate == 0 ? 0 : paired),
+                              -1, -1, 0, 0, nullptr, -1, -1, 0, letters.size(), letters.c_str(),
+                              qualities.empty() ? nullptr : qualities.c_str(), 0) >= 0);
   const size_t id_end = original.header.find_first_of(kBlanks, original.header.find_first_not_of(kBlanks));
   const size_t comment_start = original.header.find_first_not_of(kBlanks, id_end);
-  if (comment_start == std::string::npos) return;
-  // A tab would end the tag in SAM.
-  std::string comment = original.header.substr(comment_start);
-  std::replace(comment.begin(), comment.end(), '\t', ' ');
-  check(bam_aux_update_str(alignment_.get(), "CO", -1, comment.c_str()) == 0);
+  if (comment_start != std::string::npos)
+    check(add_comment_as_tags(std::string_view(original.header).substr(comment_start), alignment.get()));
+  return alignment;
 }
 
-void BamWriter::close() { check(hts_close(file_.release()) == 0); }
+void BamWriter::write_header_once() {
+  constexpr int64_t kMostThreads = 8;
+  if (std::exchange(has_header_, true)) return;
+  sam_hdr_t* header = header_.get();
+  if (options_.joins_files && sam_hdr_count_lines(header, "HD") > 0) {
+    check(sam_hdr_update_line(header, "HD", nullptr, nullptr, "SO", "unsorted", nullptr) == 0);
+    for (const char* finer_order : {"SS", "GO"}) sam_hdr_remove_tag_hd(header, finer_order);
+  }
+  const Producer& producer = options_.producer;
+  check(sam_hdr_add_pg(header, kProgram, "VN", producer.version.c_str(), "DS",
+                       plain_field(producer.describe_model()).c_str(), nullptr) == 0);
+  check(sam_hdr_write(file_.get(), header) == 0);
+  if (options_.threads > 1) hts_set_threads(file_.get(), static_cast<int>(std::min(options_.threads, kMostThreads)));
+}
+
+void BamWriter::write(const bam1_t* alignment) {
+  write_header_once();
+  check(sam_write1(file_.get(), header_.get(), alignment) >= 0);
+}
+
+void BamWriter::close(std::span<const std::shared_ptr<sam_hdr_t>> sources) {
+  for (const auto& source : sources) header_.add(source);
+  write_header_once();
+  order_.finish([this](const bam1_t* alignment) { write(alignment); });
+  check(hts_close(file_.release()) == 0);
+}
 
 void BamWriter::check(bool succeeded) const {
   if (!succeeded) fail_with_errno(name_, "cannot write it");

@@ -2,14 +2,15 @@
 
 #include <htslib/sam.h>
 
-#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "io/fragment.hpp"
+#include "io/input_order.hpp"
+#include "io/joined_header.hpp"
 #include "io/output_file.hpp"
-#include "io/owned.hpp"
 #include "io/producer.hpp"
-#include "io/record.hpp"
 
 namespace dnamamba::io {
 
@@ -22,33 +23,42 @@ struct CallTags {
 struct BamOptions {
   Producer producer;  // for the @PG line
   int64_t threads = 1;
-  bool joins_files = false;  // which leaves them unsorted
+  bool joins_files = false;      // which leaves them unsorted
+  bool has_later_files = false;  // whose headers must be seen before anything is written
 };
 
-// Copies records with their originals into BAM. Alignments stay as stored, and other reads become unaligned records.
+// Copies records with their originals into BAM, in the input's order. Alignments stay as stored, and other reads become
+// unaligned records.
 class BamWriter {
  public:
-  // The header follows `source`, which may be null. The file must outlive this.
-  BamWriter(OutputFile& file, std::shared_ptr<sam_hdr_t> source, const BamOptions& options);
+  // The file must outlive this.
+  BamWriter(OutputFile& file, BamOptions options);
   BamWriter(const BamWriter&) = delete;
   BamWriter& operator=(const BamWriter&) = delete;
   ~BamWriter();
 
   // `mate` is 1, 2 or 0 for a single read.
-  void write(const Record& record, const std::string& name, int mate, const std::optional<CallTags>& tags);
-  void close();
+  void add(const Record& record, const std::string& name, int mate, const std::optional<CallTags>& tags);
+  // No record below that number will be added.
+  void settle(int64_t number);
+  // With the headers of all inputs, of which some may have given no record.
+  void close(std::span<const std::shared_ptr<sam_hdr_t>> sources);
 
  private:
-  void copy_alignment(const Record& record);
-  void make_unaligned(const Record& record, const std::string& name, int mate);
+  Alignment copy_alignment(const Original& original);
+  [[nodiscard]] Alignment make_unaligned(const Original& original, const std::string& name, int mate) const;
+  [[nodiscard]] std::string checked_name(std::string_view name) const;
+  void write_header_once();
+  void write(const bam1_t* alignment);
   void check(bool succeeded) const;
 
   std::string name_;
-  std::shared_ptr<sam_hdr_t> source_;
-  Owned<sam_hdr_t, sam_hdr_destroy> header_;
-  Owned<bam1_t, bam_destroy1> alignment_{bam_init1()};
+  BamOptions options_;
+  JoinedHeader header_;
+  InputOrder order_;
   int descriptor_;
   Owned<htsFile, hts_close> file_;
+  bool has_header_ = false;
 };
 
 }  // namespace dnamamba::io

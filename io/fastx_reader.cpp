@@ -18,6 +18,14 @@ void append_without_blanks(std::string& to, std::string_view text) {
   to.erase(std::remove_if(to.begin() + start, to.end(), is_blank), to.end());
 }
 
+// Illumina's comments start like 2:N:0, and ENA's end like /2. 0 for any other.
+int mate_in_comment(std::string_view comment) {
+  if (comment.size() < 3) return 0;
+  const auto number = [](char digit) { return digit >= '1' && digit <= '4' ? digit - '0' : 0; };
+  if (comment.substr(2).starts_with(":N") || comment.substr(2).starts_with(":Y")) return number(comment[1]);
+  return comment[comment.size() - 2] == '/' ? number(comment.back()) : 0;
+}
+
 class FastxReader : public RecordReader {
  public:
   FastxReader(std::unique_ptr<LineReader> lines, Originals originals)
@@ -26,7 +34,7 @@ class FastxReader : public RecordReader {
  protected:
   Record begin_record() {
     original_ = originals_ == Originals::kept ? std::make_shared<Original>() : nullptr;
-    return {.id = take_record_id(*lines_, original_.get()), .original = original_};
+    return take_header(*lines_, original_);
   }
 
   void take_bases(Record& record) {
@@ -45,6 +53,8 @@ class FastaReader : public FastxReader {
  public:
   using FastxReader::FastxReader;
 
+  [[nodiscard]] MateLayout mate_layout() const override { return MateLayout::fasta; }
+
   std::optional<Record> next() override {
     if (lines_->done()) return std::nullopt;
     Record record = begin_record();
@@ -57,6 +67,8 @@ class FastaReader : public FastxReader {
 class FastqReader : public FastxReader {
  public:
   using FastxReader::FastxReader;
+
+  [[nodiscard]] MateLayout mate_layout() const override { return MateLayout::fastq; }
 
   std::optional<Record> next() override {
     if (lines_->done()) return std::nullopt;
@@ -104,13 +116,17 @@ class FastqReader : public FastxReader {
 
 }  // namespace
 
-std::string take_record_id(LineReader& lines, Original* original) {
+Record take_header(LineReader& lines, const std::shared_ptr<Original>& original) {
   std::string_view header = lines.whole_line().substr(1);
-  if (original != nullptr) original->header = header.substr(0, header.find_last_not_of(kBlanks) + 1);
+  header = header.substr(0, header.find_last_not_of(kBlanks) + 1);
+  if (original) original->header = header;
   header.remove_prefix(std::min(header.size(), header.find_first_not_of(kBlanks)));
-  std::string id(header.substr(0, header.find_first_of(kBlanks)));
+  Record record{.id = std::string(header.substr(0, header.find_first_of(kBlanks))), .original = original};
+  const std::string_view comment = header.substr(record.id.size());
+  record.mate.commented = mate_in_comment(comment);
+  record.is_duplex_parent = comment.find("dx:i:-1") != std::string_view::npos;
   lines.advance();
-  return id;
+  return record;
 }
 
 void append_bases(const LineReader& lines, std::string_view text, Bases& bases) {

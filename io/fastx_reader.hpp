@@ -11,8 +11,8 @@ namespace dnamamba::io {
 std::unique_ptr<RecordReader> make_fasta_reader(std::unique_ptr<LineReader> lines, Originals originals);
 std::unique_ptr<RecordReader> make_fastq_reader(std::unique_ptr<LineReader> lines, Originals originals);
 
-// Reads the `>` or `@` line under the cursor, and returns its text up to the first blank.
-std::string take_record_id(LineReader& lines, Original* original = nullptr);
+// Reads the `>` or `@` line under the cursor. The id is its text up to the first blank.
+Record take_header(LineReader& lines, const std::shared_ptr<Original>& original = nullptr);
 
 // Throws at the first character that is not a base.
 void append_bases(const LineReader& lines, std::string_view text, Bases& bases);

@@ -143,6 +143,11 @@ OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+fs::path OutputFile::scratch_folder() const {
+  std::error_code absent;
+  return temporary_ ? fs::absolute(destination_).parent_path() : fs::temp_directory_path(absent);
+}
+
 void OutputFile::require_regular() const {
   if (!temporary_) throw UsageError(name_ + ": this format cannot be written to a stream; name a regular file");
 }

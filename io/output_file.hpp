@@ -32,6 +32,8 @@ class OutputFile {
   void commit();
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  // Where there should be room for as much again: beside a regular file, and otherwise the temporary folder.
+  [[nodiscard]] std::filesystem::path scratch_folder() const;
   // For a library that writes by itself.
   [[nodiscard]] int descriptor() const { return descriptor_; }
 

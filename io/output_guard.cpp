@@ -42,6 +42,20 @@ bool is_binary_result(const std::string& path) {
   return start.starts_with("\x26\xfc\x8f\x88") || start.starts_with("\x93NUMPY") || start.find("{\"") == kLengthBytes;
 }
 
+// What a regular file holds, if that is sequences, alignments, variants or something that may hide them. Else empty.
+std::string data_held_in(const std::string& path) {
+  try {
+    OpenedFile file(path);
+    if (file.format == Format::empty) return {};
+    if (file.format != Format::other_text && file.format != Format::other_binary) return file.description;
+    if (is_binary_result(path)) return {};
+    if (file.format == Format::other_binary) return "binary data that dnamamba did not write";
+    return is_sequence_table(std::move(file.lines)) ? "a table of sequences" : "";
+  } catch (const Error&) {
+    return "data that dnamamba cannot look into";
+  }
+}
+
 // Other programs add their own line after ours.
 bool header_ends_with_us(const std::string& path) {
   OpenedFile file(path);
@@ -79,19 +93,6 @@ void check_nothing_is_lost(const std::string& output, bool is_data) {
 
 }  // namespace
 
-std::string data_held_in(const std::string& path) {
-  try {
-    OpenedFile file(path);
-    if (file.format == Format::empty) return {};
-    if (file.format != Format::other_text && file.format != Format::other_binary) return file.description;
-    if (is_binary_result(path)) return {};
-    if (file.format == Format::other_binary) return "binary data that dnamamba did not write";
-    return is_sequence_table(std::move(file.lines)) ? "a table of sequences" : "";
-  } catch (const Error&) {
-    return "data that dnamamba cannot look into";
-  }
-}
-
 void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs) {
   const fs::path written = output == "-" ? "/dev/stdout" : output;
   std::error_code absent;
@@ -104,10 +105,20 @@ void check_output_is_no_input(const std::string& output, const std::vector<std::
   }
 }
 
+std::vector<std::string> Outputs::all() const {
+  std::vector<std::string> paths = results;
+  paths.insert(paths.end(), data.begin(), data.end());
+  std::erase(paths, "");
+  return paths;
+}
+
+void Outputs::add(const Outputs& more) {
+  results.insert(results.end(), more.results.begin(), more.results.end());
+  data.insert(data.end(), more.data.begin(), more.data.end());
+}
+
 void guard_outputs(const Outputs& outputs, const std::vector<std::string>& inputs, bool force) {
-  std::vector<std::string> all = outputs.results;
-  all.insert(all.end(), outputs.data.begin(), outputs.data.end());
-  std::erase(all, "");
+  const std::vector<std::string> all = outputs.all();
   for (const std::string& output : all) check_output_is_no_input(output, inputs);
   check_outputs_differ(all);
   if (force) return;

@@ -10,6 +10,9 @@ namespace dnamamba::io {
 struct Outputs {
   std::vector<std::string> results;  // tables, reports, tracks and the like
   std::vector<std::string> data;     // sequences, alignments and variants
+
+  [[nodiscard]] std::vector<std::string> all() const;
+  void add(const Outputs& more);
 };
 
 // Refuses an output that is an input or another output, also through links and redirection. Unless `force` is set, it
@@ -18,8 +21,5 @@ void guard_outputs(const Outputs& outputs, const std::vector<std::string>& input
 
 // The first of those checks alone.
 void check_output_is_no_input(const std::string& output, const std::vector<std::string>& inputs);
-
-// What a regular file holds, if that is sequences, alignments, variants or something that may hide them. Else empty.
-std::string data_held_in(const std::string& path);
 
 }  // namespace dnamamba::io

@@ -7,6 +7,7 @@
 
 #include "io/error.hpp"
 #include "io/log.hpp"
+#include "io/mate_names.hpp"
 #include "io/original.hpp"
 #include "io/text.hpp"
 #include "io/units.hpp"
@@ -29,6 +30,11 @@ std::string tags_text(const bam1_t* alignment) {
   return {ks_c_str(&text), text.l};
 }
 
+bool is_compressed(const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  return extension == ".gz" || extension == ".bgz" || extension == ".zst";
+}
+
 ReadsFormat format_of(const Original& original) {
   if (original.alignment) return ReadsFormat::bam;
   return original.is_fasta ? ReadsFormat::fasta : ReadsFormat::fastq;
@@ -42,7 +48,7 @@ ReadsFormat reads_format(const std::string& path) {
     return std::find(extensions.begin(), extensions.end(), name.extension()) != extensions.end();
   };
   if (ends_in({".bam"})) return ReadsFormat::bam;
-  if (ends_in({".gz", ".bgz", ".zst"})) name = name.stem();
+  if (is_compressed(name)) name.replace_extension();
   if (ends_in({".fa", ".fasta", ".fna"})) return ReadsFormat::fasta;
   if (ends_in({".fq", ".fastq"})) return ReadsFormat::fastq;
   if (ends_in({".bam", ".sam", ".cram", ".bz2", ".xz", ".gzip", ".zstd", ".zip"}) || name != lower_case(path))
@@ -55,38 +61,72 @@ ReadsWriter::Output::Output(const std::string& path)
       file(path, format == ReadsFormat::fasta || format == ReadsFormat::fastq ? OutputFile::Encoding::by_name
                                                                               : OutputFile::Encoding::none) {}
 
-ReadsWriter::ReadsWriter(const std::string& path, const std::string& mate_path, BamOptions bam_options, bool tagged)
-    : first_(path), bam_options_(std::move(bam_options)) {
+std::string default_singles_path(const std::string& first, const std::string& second) {
+  namespace fs = std::filesystem;
+  for (fs::path path : {first, second}) {
+    std::error_code absent;
+    if (names_stream(path) || (fs::exists(path, absent) && !fs::is_regular_file(path, absent))) continue;
+    std::string ending;
+    const auto take_extension = [&] {
+      ending.insert(0, path.extension());
+      path.replace_extension();
+    };
+    if (is_compressed(path)) take_extension();
+    if (reads_format(path) != ReadsFormat::as_input) take_extension();
+    return path.string() + ".singles" + ending;
+  }
+  return first == "/dev/null" && second == first ? first : "";
+}
+
+// An earlier run's singles must not stay beside this run's pairs.
+ReadsWriter::ReadsWriter(const ReadsPaths& paths, BamOptions bam_options, bool tagged)
+    : first_(paths.first),
+      bam_options_(std::move(bam_options)),
+      keeps_empty_singles_(paths.names_singles || std::filesystem::exists(paths.singles)) {
   if (tagged) first_.format = ReadsFormat::bam;
-  if (!mate_path.empty()) second_.emplace(mate_path);
+  if (!paths.second.empty()) second_.emplace(paths.second);
+  if (!paths.singles.empty()) singles_.emplace(paths.singles);
+}
+
+void ReadsWriter::use_one_file() {
+  second_.reset();
+  singles_.reset();
+}
+
+ReadsWriter::Output& ReadsWriter::output_for_single(const Record& record) {
+  if (!second_) return first_;
+  if (!singles_) {
+    throw Error(fmt::format(
+        "read '{}' has no mate, and would put {} and {} out of step; name a file for such reads with --singles-out",
+        record.id, first_.file.name(), second_->file.name()));
+  }
+  ++singles_written_;
+  return *singles_;
 }
 
 void ReadsWriter::write(const Fragment& fragment, const std::optional<CallTags>& tags) {
-  if (second_ && !fragment.second) {
-    throw Error(
-        fmt::format("{}: read '{}' has no mate beside it; give --paired or --interleaved, run `samtools "
-                    "collate` on a BAM, or leave out --reads-out2",
-                    second_->file.name(), fragment.first.id));
+  const Record& first = fragment.first;
+  if (fragment.second) {
+    write_record(first_, first, first.id, 1, tags);
+    write_record(second_ ? *second_ : first_, *fragment.second, first.id, 2, tags);
+  } else {
+    write_record(output_for_single(first), first, first.id, first.mate.flagged, tags);
   }
-  const auto write_record = [&](const Record& record, int mate) {
-    Output& output = second_ && mate == 2 ? *second_ : first_;
-    if (output.format == ReadsFormat::as_input) output.format = format_of(*record.original);
-    if (output.format != ReadsFormat::bam) {
-      write_text(output, record, mate);
-      return;
-    }
-    if (!output.bam)
-      output.bam.emplace(output.file, fragment.sam_header ? fragment.sam_header : record.original->sam_header,
-                         bam_options_);
-    output.bam->write(record, fragment.first.id, mate, tags);
-  };
-  if (!fragment.second) {
-    write_record(fragment.first, fragment.first.mate);
-    return;
+  for (Output* output : outputs()) {
+    if (output != nullptr && output->bam) output->bam->settle(fragment.settled);
   }
-  const bool swapped = fragment.first.mate == 2 && fragment.second->mate == 1;
-  write_record(swapped ? *fragment.second : fragment.first, 1);
-  write_record(swapped ? fragment.first : *fragment.second, 2);
+}
+
+void ReadsWriter::write_record(Output& output, const Record& record, const std::string& name, int mate,
+                               const std::optional<CallTags>& tags) {
+  if (output.format == ReadsFormat::as_input) output.format = format_of(*record.original);
+  if (output.format != ReadsFormat::bam) return write_text(output, record, mate);
+  if (!output.bam) output.bam.emplace(output.file, bam_options_);
+  output.bam->add(record, name, mate, tags);
+}
+
+std::array<ReadsWriter::Output*, 3> ReadsWriter::outputs() {
+  return {&first_, second_ ? &*second_ : nullptr, singles_ ? &*singles_ : nullptr};
 }
 
 void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
@@ -95,8 +135,8 @@ void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
   std::string text;
   text += output.format == ReadsFormat::fasta ? '>' : '@';
   if (original.alignment) {
-    text += bam_get_qname(original.alignment);
-    if (mate != 0) text += fmt::format("/{}", mate);
+    const std::string_view name = bam_get_qname(original.alignment);
+    text += mate == 0 ? std::string(name) : fmt::format("{}/{}", without_mate_suffix(name), mate);
     text += tags_text(original.alignment.get());
   }
   text.append(original.header).append("\n").append(original.letters) += '\n';
@@ -108,14 +148,19 @@ void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
   output.file.write(text);
 }
 
-void ReadsWriter::commit(const std::shared_ptr<sam_hdr_t>& input_header) {
-  for (Output* output : {&first_, second_ ? &*second_ : nullptr}) {
+void ReadsWriter::commit(std::span<const std::shared_ptr<sam_hdr_t>> input_headers) {
+  if (singles_written_ == 0 && !keeps_empty_singles_) singles_.reset();
+  for (Output* output : outputs()) {
     if (output == nullptr) continue;
-    const bool is_bam = output->format == ReadsFormat::bam || (output->format == ReadsFormat::as_input && input_header);
-    if (is_bam && !output->bam) output->bam.emplace(output->file, input_header, bam_options_);
-    if (is_bam) output->bam->close();
+    const bool is_bam =
+        output->format == ReadsFormat::bam || (output->format == ReadsFormat::as_input && !input_headers.empty());
+    if (is_bam && !output->bam) output->bam.emplace(output->file, bam_options_);
+    if (is_bam) output->bam->close(input_headers);
     output->file.commit();
   }
+  if (singles_written_ > 0)
+    note(fmt::format("{} without a mate went to {}", count_of(singles_written_, "singleton read"),
+                     singles_->file.name()));
   if (without_qualities_ > 0) {
     warn(fmt::format("{} had no qualities, and got quality 1 in {}; a name ending in .fasta avoids that",
                      count_of(without_qualities_, "read"), first_.file.name()));

@@ -9,7 +9,8 @@ class Sheet {
  public:
   using Row = SheetRow;
 
-  Sheet(const std::string& path, const Cells& required, const Cells& optional);
+  // Refuses a file of sequences in a column that it would ignore.
+  Sheet(const std::string& path, const Cells& required, const Cells& optional, const Aliases& aliases = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
   // At least one.
@@ -21,6 +22,8 @@ class Sheet {
   [[noreturn]] void fail(const Row& row, std::string_view message) const;
 
  private:
+  void check_nothing_is_ignored(const Row& row, const Cells& columns) const;
+
   std::string path_, name_;
   std::vector<Row> rows_;
 };

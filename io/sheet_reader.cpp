@@ -66,7 +66,14 @@ std::string bare_name(std::string_view column) {
   return name;
 }
 
-std::optional<SheetHeader> as_header(std::string_view line, const std::vector<Cells>& layouts, const Cells& wanted) {
+void take_alias(const std::string& name, const Cells& aliases, SheetHeader& header) {
+  for (const std::string& alias : aliases) {
+    const auto column = std::ranges::find(header.columns, bare_name(alias), bare_name);
+    if (column != header.columns.end() && !header.has(name)) *column = name;
+  }
+}
+
+std::optional<SheetHeader> as_header(std::string_view line, const SheetFormat& format, const Cells& wanted) {
   if (line.starts_with('#')) line.remove_prefix(1);
   for (const char separator : {'\t', ',', ';'}) {
     SheetHeader header{separator, RowParser(separator).add_line(line).value_or(Cells())};
@@ -75,7 +82,8 @@ std::optional<SheetHeader> as_header(std::string_view line, const std::vector<Ce
         if (bare_name(column) == bare_name(name)) column = name;
       }
     }
-    for (const Cells& layout : layouts) {
+    for (const auto& [name, others] : format.aliases) take_alias(name, others, header);
+    for (const Cells& layout : format.layouts) {
       if (std::all_of(layout.begin(), layout.end(), [&](const auto& name) { return header.has(name); })) return header;
     }
   }
@@ -124,7 +132,7 @@ void SheetReader::find_header() {
     if (header_) {
       first_row_ = *line;
     } else {
-      header_ = as_header(*line, format_.layouts, wanted_);
+      header_ = as_header(*line, format_, wanted_);
     }
   }
 }
@@ -148,7 +156,11 @@ void SheetReader::add_cells(const Cells& cells, SheetRow& row) const {
   for (size_t i = 0; i < cells.size(); ++i) {
     if (cells[i].empty()) continue;
     if (i >= columns.size()) fail(row, "it has more cells than the header; quote a cell that holds the separator");
-    if (holds(wanted_, columns[i])) row.cells[columns[i]] = cells[i];
+    if (holds(wanted_, columns[i])) {
+      row.cells[columns[i]] = cells[i];
+    } else {
+      row.unused.emplace_back(columns[i], cells[i]);
+    }
   }
 }
 

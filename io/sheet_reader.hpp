@@ -13,10 +13,13 @@
 namespace dnamamba::io {
 
 using Cells = std::vector<std::string>;
+// Other names for a column, in order of preference. They count only where no column has its own name.
+using Aliases = std::map<std::string, Cells>;
 
 struct SheetRow {
   int64_t line = 0;
-  std::map<std::string, std::string> cells;  // by the name that the column was asked for by
+  std::map<std::string, std::string> cells;                 // by the name that the column was asked for by
+  std::vector<std::pair<std::string, std::string>> unused;  // the other cells, with their columns
 
   // Empty if the sheet has no such column.
   [[nodiscard]] std::string operator[](const std::string& column) const;
@@ -35,6 +38,7 @@ struct SheetFormat {
   std::vector<Cells> layouts;  // the header is the first line that names every column of one of these
   Cells optional;
   std::optional<size_t> most_mebibytes;
+  Aliases aliases;
   bool keeps_unused_rows = false;  // those that hold something only in other columns
   // The columns of a file that starts its rows with this line and has no header, if it is such a line.
   std::function<std::optional<SheetHeader>(const LineReader&, std::string_view)> implied_header;

@@ -36,6 +36,7 @@ add_library(dnamamba_pipelines STATIC
   finetune/class_objective.cpp
   finetune/confusion.cpp
   finetune/finetune.cpp
+  finetune/ranked_names.cpp
   finetune/read_simulator.cpp
   generate.cpp
   generator.cpp

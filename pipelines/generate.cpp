@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/error.hpp"
-#include "io/fragments.hpp"
+#include "io/fragment_reader.hpp"
 #include "io/log.hpp"
 #include "io/output_file.hpp"
 #include "io/units.hpp"
@@ -35,7 +35,7 @@ class Requests {
     if (options.inputs.empty()) {
       take(typed);
     } else {
-      reader_.emplace(options.inputs, io::Pairing::none, options.reference);
+      reader_.emplace(io::each_alone(options.inputs), options.reference);
     }
   }
 

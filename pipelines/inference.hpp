@@ -15,14 +15,14 @@ struct ClassifyOptions {
   InferenceOptions inference{.model = kDefaultClassifier};
   double confidence = kDefaultConfidence;
   bool probabilities = false;
-  bool paired = false, interleaved = false;
+  bool paired = false, interleaved = false, unpaired = false;
   bool no_screen = false;
   std::string samples, outdir;
   CallFormat format = CallFormat::tsv;
   std::string report, html;
   std::vector<std::string> keep, drop;
   std::optional<bool> keep_ambiguous;
-  std::string reads_out, reads_out2;
+  std::string reads_out, reads_out2, singles_out;
 
   [[nodiscard]] bool filters() const { return !keep.empty() || !drop.empty(); }
 };

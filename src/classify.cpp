@@ -25,6 +25,9 @@ Options copy_options(pipelines::ClassifyOptions& target) {
       {{"--reads-out", "FILE", "FASTQ, FASTA or BAM; without --keep or --drop, a BAM tagged with the calls",
         text(target.reads_out)},
        {"--reads-out2", "FILE", "Put second mates here", text(target.reads_out2)},
+       {"--singles-out", "FILE",
+        "Then put reads without a mate here (default: NAME.singles.fq for --reads-out NAME.fq)",
+        text(target.singles_out)},
        {"--keep", "TAXON", "Copy only reads called within it: a name or a taxid", collect(target.keep),
         Kind::repeatable},
        {"--drop", "TAXON", "Copy only reads called outside it", collect(target.drop), Kind::repeatable},
@@ -38,13 +41,15 @@ Options options_for(pipelines::ClassifyOptions& target) {
   Options shared = inference_options(target.inference);
   shared.front().may_be_absent = true;
   const Options own{
-      {"--samples", "SHEET", "Instead of files, a table of sample, fastq_1, fastq_2 and bam", text(target.samples)},
+      {"--samples", "SHEET", "Instead of files, a table of sample and fastq_1, fastq_2, bam or fasta",
+       text(target.samples)},
       {"--outdir", "DIR", "Where their outputs go; -o and the like then give only endings", text(target.outdir)},
       {"--confidence", "P", "Call the lowest taxon that reaches this (default: 0.9)", fraction(target.confidence)},
       window_option(target.inference),
       shard_option(target.inference),
       flag("--paired", "The two files hold the mates of each pair", target.paired),
-      flag("--interleaved", "Mates alternate in each file", target.interleaved),
+      flag("--interleaved", "Mates alternate in each file, and a read without one is an error", target.interleaved),
+      flag("--unpaired", "Do not look for mates: give each read its own call", target.unpaired),
       flag("--no-screen", "Do not set aside adapters, poly-G tails and runs of one base", target.no_screen)};
   return joined({shared, own, report_options(target), copy_options(target)});
 }

@@ -44,6 +44,7 @@ dnamamba_tests(file_tests
   io/bases_test.cpp
   io/contig_names_test.cpp
   io/fastx_test.cpp
+  io/flagged_mates_test.cpp
   io/fragments_test.cpp
   io/read_errors_test.cpp
   io/sheet_test.cpp

@@ -142,8 +142,9 @@ void Chain::join_classification() {
   options.outdir = fs::path(output) / "classify";
   for (const ReadSample& sample : samples) {
     Work& work = classifications.emplace_back(
-        Work{"classify " + sample.name, classify->typed, sample.inputs, options.inference.model});
-    work.typed["pairing"] = {std::to_string(static_cast<int>(sample.pairing))};
+        Work{"classify " + sample.name, classify->typed, sample.inputs(), options.inference.model});
+    for (const io::ReadFiles& files : sample.files)
+      work.typed["pairing"].push_back(std::to_string(static_cast<int>(files.pairing)));
     work.inputs.push_back(options.inference.reference);
     settle(work);
   }

@@ -77,7 +77,8 @@ void run_classification_stage(const Chain& chain, Ledger& ledger) {
   io::note("== classify");
   ledger.save();
   io::remove_partial_files(chain.classify->options.outdir);
-  classify_samples(chain.classify->options, samples, [&](size_t i) { ledger.finish(*works[i], samples[i].outputs()); });
+  classify_samples(chain.classify->options, samples,
+                   [&](size_t i) { ledger.finish(*works[i], samples[i].outputs().all()); });
 }
 
 void warn_of_leftovers(const Chain& chain, const Ledger& ledger) {

@@ -15,17 +15,14 @@ namespace {
 
 io::Outputs outputs_of(const std::vector<ReadSample>& samples) {
   io::Outputs outputs;
-  for (const ReadSample& sample : samples) {
-    outputs.results.insert(outputs.results.end(), {sample.calls, sample.report, sample.html});
-    outputs.data.insert(outputs.data.end(), {sample.reads, sample.second_reads});
-  }
+  for (const ReadSample& sample : samples) outputs.add(sample.outputs());
   return outputs;
 }
 
 void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& samples) {
   std::vector<std::string> inputs{options.samples, options.inference.reference};
-  for (const ReadSample& sample : samples) inputs.insert(inputs.end(), sample.inputs.begin(), sample.inputs.end());
-  if (samples.size() > 1 || samples.at(0).pairing == io::Pairing::two_files)
+  for (const ReadSample& sample : samples) std::ranges::copy(sample.inputs(), std::back_inserter(inputs));
+  if (samples.size() > 1 || samples.at(0).has_two_mate_files())
     io::check_rereadable_inputs({options.inference.reference}, "a run of several samples or of pairs");
   check_paths(options.inference.model, inputs, outputs_of(samples), options.inference.common.force);
 }
@@ -45,7 +42,7 @@ void predict(const Predictions& predictions, const std::vector<ReadSample>& samp
   predictions.check_options();
   if (!options.outdir.empty()) io::make_output_folder(options.outdir);
   for (const ReadSample& sample : samples) {
-    io::FragmentReader reader(sample.inputs, sample.pairing, options.inference.reference);
+    io::FragmentReader reader(sample.files, options.inference.reference);
     RowWriter rows(sample.calls, predictions.columns(), options.inference.shard);
     run_engine(model, runtime, settings, sample_queries(reader, options.inference),
                [&](auto results) { rows.add(results, [&](size_t i) { return predictions.line(*results[i]); }); });
@@ -74,7 +71,7 @@ void rehearse_classification(const ClassifyOptions& options, const std::vector<R
   io::guard_outputs(outputs_of(samples), {}, /*force=*/true);
   for (const ReadSample& sample : samples) {
     for (const std::string& path : {sample.calls, sample.report, sample.html}) io::check_text_name(path);
-    io::FragmentReader reader(sample.inputs, sample.pairing, options.inference.reference);
+    io::FragmentReader reader(sample.files, options.inference.reference);
     while (reader.next()) continue;
   }
 }
@@ -101,8 +98,8 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
 
   for (const ReadSample& sample : samples) {
     if (!options.samples.empty()) io::note("sample " + sample.name);
-    io::FragmentReader reader(sample.inputs, sample.pairing, inference.reference,
-                              sample.reads.empty() ? io::Originals::dropped : io::Originals::kept);
+    io::FragmentReader reader(sample.files, inference.reference,
+                              sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
     SampleOutputs outputs(options, sample, judge, selection, producer_of(inference.model, card), runtime.threads());
     const QuerySource queries = sample_queries(reader, inference);
     run_engine(model, runtime, settings,

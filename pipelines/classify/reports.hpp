@@ -9,7 +9,7 @@
 namespace dnamamba::pipelines {
 
 // The format has no comments, so a shard's mark is the name of a last row without calls.
-std::string kraken_report(const Composition& composition, Shard shard);
+std::string kraken_report(const Composition& composition, Shard shard = {});
 
 // The largest clades, for stderr.
 std::string composition_summary(const Composition& composition);

@@ -19,9 +19,11 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
       calls_(sample.calls, call_columns(options, judge.taxonomy), options.inference.shard) {
   if (!sample.report.empty()) report_.emplace(sample.report);
   if (!sample.html.empty()) html_.emplace(sample.html);
-  if (!sample.reads.empty())
-    reads_.emplace(sample.reads, sample.second_reads, io::BamOptions{producer_, threads, sample.inputs.size() > 1},
+  if (!sample.reads.first.empty()) {
+    reads_.emplace(sample.reads,
+                   io::BamOptions{producer_, threads, sample.inputs().size() > 1, sample.files.size() > 1},
                    !selection.filters());
+  }
 }
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
@@ -32,12 +34,24 @@ void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
     return call_line(options_, judge.taxonomy, results[i]->query, verdicts[i]);
   });
   for (size_t i = 0; i < results.size(); ++i) {
-    composition_.add(verdicts[i]);
-    if (reads_) copy_read(*results[i]->query.origin, verdicts[i].call);
+    const io::Fragment& fragment = *results[i]->query.origin;
+    if (fragment.first.is_duplex_parent) {
+      ++duplex_parents_;
+    } else {
+      composition_.add(verdicts[i]);
+    }
+    if (reads_) copy_read(fragment, verdicts[i].call);
   }
 }
 
+// One command serves all of a sheet's samples, so --reads-out2 does not say that this one is paired.
+void SampleOutputs::settle_read_files(bool starts_with_mates) {
+  if (!options_.outdir.empty() && !starts_with_mates && !options_.interleaved && !sample_.has_two_mate_files())
+    reads_->use_one_file();
+}
+
 void SampleOutputs::copy_read(const io::Fragment& fragment, Call call) {
+  if (offered_++ == 0) settle_read_files(fragment.second || fragment.first.mate.flagged != 0);
   if (selection_.is_ambiguous(call.taxon)) ++ambiguous_;
   if (!selection_.keeps(call.taxon)) return;
   ++copied_;
@@ -54,18 +68,21 @@ void SampleOutputs::commit(const io::FragmentReader& reader) {
   reader.log_summary();
   if (report_) report_->write(kraken_report(composition_, options_.inference.shard));
   if (html_) html_->write(html_report(composition_, sample_.name, producer_));
-  if (reads_) reads_->commit(reader.sam_header());
+  if (reads_ && offered_ == 0) settle_read_files(/*starts_with_mates=*/false);
+  if (reads_) reads_->commit(reader.sam_headers());
   if (report_) report_->commit();
   if (html_) html_->commit();
   calls_.commit();
   if (reads_) log_copies(reader.counts());
+  if (duplex_parents_ > 0)
+    io::note(io::count_of(duplex_parents_, "row") +
+             " of duplex parents (dx:i:-1) not counted, as their duplex reads are");
   if (composition_.outcomes().total() > 0) io::note(composition_summary(composition_));
 }
 
 void SampleOutputs::log_copies(const io::AlignmentCounts& counts) const {
-  std::string message =
-      fmt::format("wrote {} of {} to {}", copied_, io::count_of(composition_.outcomes().total(), "read"),
-                  sample_.reads == "-" ? "stdout" : sample_.reads);
+  std::string message = fmt::format("wrote {} of {} to {}", copied_, io::count_of(offered_, "read"),
+                                    sample_.reads.first == "-" ? "stdout" : sample_.reads.first);
   if (ambiguous_ > 0) {
     message += fmt::format("; {} were unclassified or called above the taxon, and were {}", ambiguous_,
                            options_.keep_ambiguous.value_or(false) ? "kept" : "dropped (--ambiguous keep keeps them)");

@@ -22,6 +22,7 @@ class SampleOutputs {
   void commit(const io::FragmentReader& reader);
 
  private:
+  void settle_read_files(bool starts_with_mates);
   void copy_read(const io::Fragment& fragment, Call call);
   void log_copies(const io::AlignmentCounts& counts) const;
 
@@ -33,7 +34,7 @@ class SampleOutputs {
   RowWriter calls_;
   std::optional<io::OutputFile> report_, html_;
   std::optional<io::ReadsWriter> reads_;
-  int64_t copied_ = 0, ambiguous_ = 0;
+  int64_t offered_ = 0, copied_ = 0, ambiguous_ = 0, duplex_parents_ = 0;
 };
 
 }  // namespace dnamamba::pipelines

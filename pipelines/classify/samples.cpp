@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 
@@ -34,6 +35,9 @@ void check_classify_options(const ClassifyOptions& options) {
   refuse_if(has_files && has_sheet, "give input files or --samples, not both");
   refuse_if(has_sheet == options.outdir.empty(), "--samples and --outdir go together");
   refuse_if(options.paired && options.interleaved, "give --paired or --interleaved, not both");
+  refuse_if(options.unpaired && (options.paired || options.interleaved),
+            "--unpaired cannot go with --paired or --interleaved");
+  refuse_if(!options.singles_out.empty() && options.reads_out2.empty(), "--singles-out is for --reads-out2");
   refuse_if(options.paired && has_sheet, "a sheet's fastq_2 column says which samples are paired; leave out --paired");
   refuse_if(options.paired && options.inference.inputs.size() != 2,
             fmt::format("--paired takes exactly two files, not {}", options.inference.inputs.size()));
@@ -50,37 +54,43 @@ void check_classify_options(const ClassifyOptions& options) {
             "--reads-out copies whole reads, so it cannot go with --window");
 }
 
-void check_reads_outputs(const ClassifyOptions& options, const ReadSample& sample) {
-  for (const std::string& path : {sample.reads, sample.second_reads}) {
+void check_reads_outputs(const ClassifyOptions& options, const io::ReadsPaths& paths) {
+  for (const std::string& path : {paths.first, paths.second}) {
     if (path.empty()) continue;
     const io::ReadsFormat format = io::reads_format(path);
-    refuse_if(format == io::ReadsFormat::bam && !sample.second_reads.empty(),
+    refuse_if(format == io::ReadsFormat::bam && !paths.second.empty(),
               "a BAM holds both mates; leave out --reads-out2");
     const bool is_text = format == io::ReadsFormat::fasta || format == io::ReadsFormat::fastq;
-    refuse_if((is_text || !sample.second_reads.empty()) && !options.filters(),
+    refuse_if((is_text || !paths.second.empty()) && !options.filters(),
               "without --keep or --drop, --reads-out tags every read with its call, and must be one BAM");
   }
 }
 
+io::ReadsPaths reads_paths(const ClassifyOptions& options, io::ReadsPaths paths) {
+  check_reads_outputs(options, paths);
+  paths.names_singles = !paths.singles.empty();
+  if (!paths.names_singles && !paths.second.empty())
+    paths.singles = io::default_singles_path(paths.first, paths.second);
+  return paths;
+}
+
 io::Pairing pairing_in_one_file(const ClassifyOptions& options) {
-  if (options.inference.window) return io::Pairing::none;
-  return options.interleaved ? io::Pairing::interleaved : io::Pairing::flagged;
+  if (options.inference.window || options.unpaired) return io::Pairing::none;
+  return options.interleaved ? io::Pairing::interleaved : io::Pairing::found;
 }
 
 ReadSample given_sample(const ClassifyOptions& options) {
-  const InferenceOptions& inference = options.inference;
-  if (options.paired && is_same_file(inference.inputs[0], inference.inputs[1]))
-    io::warn("--paired is given one file twice");
-  std::string name = io::plain_name(io::input_name(inference.inputs[0]));
-  if (inference.inputs.size() > 1) name += fmt::format(" and {} more", inference.inputs.size() - 1);
+  const std::vector<std::string>& inputs = options.inference.inputs;
+  if (options.paired && is_same_file(inputs[0], inputs[1])) io::warn("--paired is given one file twice");
+  std::string name = io::plain_name(io::input_name(inputs[0]));
+  if (inputs.size() > 1) name += fmt::format(" and {} more", inputs.size() - 1);
   return {name,
-          inference.inputs,
-          options.paired ? io::Pairing::two_files : pairing_in_one_file(options),
-          inference.output,
+          options.paired ? std::vector<io::ReadFiles>{{inputs[0], io::Pairing::two_files, inputs[1]}}
+                         : io::each_alone(inputs, pairing_in_one_file(options)),
+          options.inference.output,
           options.report,
           options.html,
-          options.reads_out,
-          options.reads_out2};
+          reads_paths(options, {options.reads_out, options.reads_out2, options.singles_out})};
 }
 
 void name_outputs(const ClassifyOptions& options, ReadSample& sample) {
@@ -99,42 +109,57 @@ void name_outputs(const ClassifyOptions& options, ReadSample& sample) {
   sample.calls = path(calls == "-" ? "" : calls, options.format == CallFormat::kraken ? "kraken" : "tsv");
   sample.report = path(options.report, "report");
   sample.html = path(options.html, "html");
-  sample.reads = path(options.reads_out);
-  if (sample.pairing == io::Pairing::two_files || sample.pairing == io::Pairing::interleaved)
-    sample.second_reads = path(options.reads_out2);
+  sample.reads = reads_paths(options, {path(options.reads_out), path(options.reads_out2), path(options.singles_out)});
 }
 
-// Rows of one name, such as lanes, are one sample.
+io::Aliases sample_column_aliases() {
+  const auto of_mate = [](char number, const char* direction) {
+    io::Cells names{direction, fmt::format("{}_reads", direction), fmt::format("{}_absolute_filepath", direction)};
+    for (const char* stem : {"r", "read", "reads", "fq", "fastq_r", "mate", "file", "short_reads"})
+      names.push_back(stem + std::string(1, number));
+    return names;
+  };
+  io::Cells first = of_mate('1', "forward");
+  first.insert(first.end(), {"fastq", "fq", "reads", "long_reads", "file", "path"});
+  return {{"sample", {"sample_id", "sample_name", "id", "name"}},
+          {"fastq_1", first},
+          {"fastq_2", of_mate('2', "reverse")},
+          {"bam", {"cram", "sam", "ubam"}},
+          {"fasta", {"contigs", "assembly"}}};
+}
+
+std::vector<io::ReadFiles> files_of_row(const ClassifyOptions& options, const io::Sheet& sheet,
+                                        const io::Sheet::Row& row) {
+  const std::string first = sheet.file(row, "fastq_1"), second = sheet.file(row, "fastq_2");
+  const std::string bam = sheet.file(row, "bam"), fasta = sheet.file(row, "fasta");
+  if (std::ranges::count(std::array{first, bam, fasta}, "") != 2 || (first.empty() && !second.empty()))
+    sheet.fail(row, "give fastq_1, with fastq_2 for pairs, or else bam, or else fasta");
+  const io::Pairing pairing = pairing_in_one_file(options);
+  if (!bam.empty()) return {{bam, pairing == io::Pairing::interleaved ? io::Pairing::found : pairing}};
+  if (second.empty()) return {{first + fasta, pairing}};
+  if (options.inference.window) sheet.fail(row, "--window gives calls along single records, not pairs");
+  if (options.unpaired) return io::each_alone({first, second});
+  return {{first, io::Pairing::two_files, second}};
+}
+
+// Rows of one name, such as lanes or runs, are one sample.
 std::vector<ReadSample> sheet_samples(const ClassifyOptions& options) {
-  const io::Sheet sheet(options.samples, {"sample"}, {"fastq_1", "fastq_2", "bam"});
+  const io::Sheet sheet(options.samples, {"sample"}, {"fastq_1", "fastq_2", "bam", "fasta"}, sample_column_aliases());
   std::vector<ReadSample> samples;
   std::map<std::string, size_t> by_name;
   for (const io::Sheet::Row& row : sheet.rows()) {
     const std::string name = row["sample"];
     if (name.empty() || std::any_of(name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c == '/'; }))
       sheet.fail(row, fmt::format("the sample's name, '{}', must be fit for a file: not empty, and without /", name));
-    const std::string first = sheet.file(row, "fastq_1"), second = sheet.file(row, "fastq_2");
-    const std::string bam = sheet.file(row, "bam");
-    if (first.empty() == bam.empty() || (first.empty() && !second.empty()))
-      sheet.fail(row, "give fastq_1, with fastq_2 for pairs, or else bam");
-    if (!second.empty() && options.inference.window)
-      sheet.fail(row, "--window gives calls along single records, not pairs");
-
-    io::Pairing pairing = second.empty() ? pairing_in_one_file(options) : io::Pairing::two_files;
-    if (pairing == io::Pairing::interleaved && !bam.empty()) pairing = io::Pairing::flagged;
     const auto [entry, is_new] = by_name.emplace(name, samples.size());
-    if (is_new) name_outputs(options, samples.emplace_back(ReadSample{.name = name, .pairing = pairing}));
+    if (is_new) name_outputs(options, samples.emplace_back(ReadSample{.name = name}));
     ReadSample& sample = samples[entry->second];
-    if (is_new && !bam.empty() && !options.reads_out2.empty())
-      io::warn(fmt::format("sample '{}' is a BAM, so any mates follow each other in {}", name, sample.reads));
-    if (sample.pairing != pairing)
-      sheet.fail(row, fmt::format("sample '{}' has rows that are paired and rows that are not; name them apart", name));
-    for (const std::string& path : {first, second, bam}) {
-      if (path.empty()) continue;
-      if (std::any_of(sample.inputs.begin(), sample.inputs.end(),
-                      [&](const auto& other) { return is_same_file(path, other); }))
-        sheet.fail(row, fmt::format("sample '{}' has {} twice; give each file once", name, path));
-      sample.inputs.push_back(path);
+    const size_t earlier = sample.inputs().size();
+    std::ranges::copy(files_of_row(options, sheet, row), std::back_inserter(sample.files));
+    const std::vector<std::string> inputs = sample.inputs();
+    for (auto path = inputs.begin() + static_cast<int64_t>(earlier); path != inputs.end(); ++path) {
+      if (std::any_of(inputs.begin(), path, [&](const auto& other) { return is_same_file(*path, other); }))
+        sheet.fail(row, fmt::format("sample '{}' has {} twice; give each file once", name, *path));
     }
   }
   return samples;
@@ -142,16 +167,23 @@ std::vector<ReadSample> sheet_samples(const ClassifyOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> ReadSample::outputs() const {
-  std::vector<std::string> paths{calls, report, html, reads, second_reads};
+std::vector<std::string> ReadSample::inputs() const {
+  std::vector<std::string> paths;
+  for (const io::ReadFiles& each : files) paths.insert(paths.end(), {each.path, each.mate_path});
   std::erase(paths, "");
   return paths;
+}
+
+io::Outputs ReadSample::outputs() const { return {{calls, report, html}, {reads.first, reads.second, reads.singles}}; }
+
+bool ReadSample::has_two_mate_files() const {
+  return std::ranges::count(files, io::Pairing::two_files, &io::ReadFiles::pairing) > 0;
 }
 
 std::vector<ReadSample> list_samples(const ClassifyOptions& options) {
   check_classify_options(options);
   auto samples = options.samples.empty() ? std::vector{given_sample(options)} : sheet_samples(options);
-  for (const ReadSample& sample : samples) check_reads_outputs(options, sample);
+  for (ReadSample& sample : samples) sample.files = io::with_mate_files_joined(std::move(sample.files));
   return samples;
 }
 
@@ -160,7 +192,7 @@ std::vector<ReadSample> list_samples_for_folder(ClassifyOptions options, const s
   std::vector<ReadSample> samples = list_samples(options);
   if (!options.samples.empty()) return samples;
   options.outdir = folder;
-  const std::string file = io::plain_name(samples[0].inputs[0]);
+  const std::string file = io::plain_name(samples[0].files[0].path);
   samples[0].name = file.substr(0, file.find('.', 1));
   name_outputs(options, samples[0]);
   return samples;

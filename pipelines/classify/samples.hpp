@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "io/fragments.hpp"
+#include "io/fragment_reader.hpp"
+#include "io/output_guard.hpp"
+#include "io/reads_writer.hpp"
 #include "pipelines/inference.hpp"
 
 namespace dnamamba::pipelines {
@@ -11,11 +13,13 @@ namespace dnamamba::pipelines {
 // What one set of outputs is made from. An empty path is an output that nobody asked for.
 struct ReadSample {
   std::string name;
-  std::vector<std::string> inputs;
-  io::Pairing pairing = io::Pairing::none;
-  std::string calls, report, html, reads, second_reads;
+  std::vector<io::ReadFiles> files;
+  std::string calls, report, html;
+  io::ReadsPaths reads;
 
-  [[nodiscard]] std::vector<std::string> outputs() const;
+  [[nodiscard]] std::vector<std::string> inputs() const;
+  [[nodiscard]] io::Outputs outputs() const;
+  [[nodiscard]] bool has_two_mate_files() const;
 };
 
 // The files on the command line, or the samples of the sheet. Refuses options that do not go together.

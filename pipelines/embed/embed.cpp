@@ -71,7 +71,7 @@ void embed(const EmbedOptions& options) {
                [&](auto results) { vectors.add(results); });
   };
   if (options.regions.empty()) {
-    io::FragmentReader reader(inference.inputs, io::Pairing::none, inference.reference);
+    io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
     run(fragment_queries(reader, inference.window));
     reader.log_summary();
   } else {

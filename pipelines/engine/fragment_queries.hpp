@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/fragment_reader.hpp"
 #include "pipelines/engine/query.hpp"
 #include "pipelines/options.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/fragments.hpp"
+#include "io/fragment.hpp"
 #include "pipelines/slice.hpp"
 
 namespace dnamamba::pipelines {

@@ -12,6 +12,7 @@
 #include "io/sheet.hpp"
 #include "io/text.hpp"
 #include "models/card.hpp"
+#include "pipelines/finetune/ranked_names.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -48,10 +49,10 @@ int64_t taxid_of(const io::Sheet& sheet, const Row& row) {
 // What several rows say of one taxon must agree, but one row is enough to say it.
 class TaxonNotes {
  public:
-  explicit TaxonNotes(const io::Sheet& sheet) : sheet_(sheet) {}
+  explicit TaxonNotes(const io::Sheet& sheet) : sheet_(sheet), names_(sheet) {}
 
   void add(const Row& row) {
-    const std::string name = row["class"], parent = row.unless_missing("parent");
+    const std::string name = names_.taxon_of(row), parent = names_.parent_of(row);
     if (name.empty()) sheet_.fail(row, "its class is empty; write it on every row");
     const int64_t taxid = taxid_of(sheet_, row);
     if (name == "root" && row.unless_missing("file").empty() && taxid <= 1) return;
@@ -96,6 +97,7 @@ class TaxonNotes {
   }
 
   const io::Sheet& sheet_;
+  RankedNames names_;
   Numbering numbers_;
   std::vector<io::Taxon> taxa_;
   std::map<std::string, std::string> spellings_;
@@ -155,7 +157,8 @@ ClassFile ClassFile::parse(const std::string& value) {
 }
 
 ClassFiles read_class_sheet(const std::string& path) {
-  const io::Sheet sheet(path, {"class", "file"}, {"parent", "taxid", "rank", "genome", "split"});
+  const io::Sheet sheet(path, {"class", "file"}, {"parent", "taxid", "rank", "genome", "split"},
+                        {{"class", {"label"}}, {"file", {"path", "fasta", "filename"}}});
   ClassFiles listed;
   TaxonNotes notes(sheet);
   Numbering labels;

@@ -86,7 +86,7 @@ void score_records(const ScoreOptions& options) {
   EngineSettings settings =
       choose_engine_settings(inference, model.card, runtime, Output::log_likelihood, models::Pool::mean);
 
-  io::FragmentReader reader(inference.inputs, io::Pairing::none, inference.reference);
+  io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
   RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
                  inference.shard);
   const std::unique_ptr<io::TrackFile> track = options.track.empty() ? nullptr : io::open_track(options.track);

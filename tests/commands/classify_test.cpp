@@ -63,6 +63,33 @@ TEST_F(Classify, EachSampleOfASheetGetsTheOutputsOfItsOwnRun) {
   EXPECT_THAT(read("out/a/none.html"), HasSubstr("0 reads"));
 }
 
+TEST_F(Classify, ASheetMayUseTheUsualNamesAndMixItsRuns) {
+  write("1.fq", fastq("p/1", at_letters_));
+  write("2.fq", fastq("p/2", at_letters_));
+  write("r.bam.bai", std::string("BAI\1\0\0", 6));
+  succeed("samtools import -1 1.fq -2 2.fq -o r.bam");
+  write("s.csv",
+        "Sample "
+        "ID,platform,R1,R2,fasta,cram,index\nmixed,ILLUMINA,reads.fq\nmixed,ILLUMINA,1.fq,2.fq\ncontigs,,,,at.fa\nb,,,,"
+        ",r.bam,r.bam.bai\n");
+  succeed(classify("--samples s.csv --outdir out --keep 10 --reads-out 1.fq --reads-out2 2.fq"));
+  EXPECT_EQ(succeed("cat out/mixed.{1,2,1.singles}.fq"), read("1.fq") + read("2.fq") + at_);
+  EXPECT_EQ(read("out/b.2.fq"), read("2.fq"));
+  EXPECT_EQ(succeed("grep -c ^@at out/contigs.1.fq"), "2\n");
+  write("s.csv", "sample,fastq_1,other\na,1.fq,2.fq\n");
+  expect_refusal(classify("--samples s.csv --outdir out"), 1, "line 2: the column 'other' holds the file 2.fq");
+}
+
+TEST_F(Classify, ADuplexReadsParentsKeepTheirRowsAndAreNotCounted) {
+  write("in.fq", fastq("a\tdx:i:-1", at_letters_) + fastq("b\tdx:i:-1", at_letters_) +
+                     fastq("a;b\tdx:i:1", at_letters_) + fastq("c\tdx:i:0", gc_letters_));
+  succeed("samtools import -T dx -0 in.fq -o in.bam");
+  for (const std::string file : {"in.fq", "in.bam"}) {
+    EXPECT_EQ(parse_table(succeed(classify(file + " --report r"))).size(), 4);
+    EXPECT_THAT(read("r"), HasSubstr(" 50.00\t1\t1\tG\t10\t  AT-rich"));
+  }
+}
+
 using ClassifyUsage = Workspace;
 
 TEST_F(ClassifyUsage, RefusesBeforeAnyWork) {
@@ -81,8 +108,7 @@ TEST_F(ClassifyUsage, RefusesBeforeAnyWork) {
   for (const auto& [row, message] : {std::pair{"../a,at.fa", "line 3: the sample's name"},
                                      {"b,absent.fa", "line 3: there is no file 'absent.fa'"},
                                      {"b,,gc.fa", "line 3: give fastq_1"},
-                                     {"a,./at.fa", "at.fa twice"},
-                                     {"a,gc.fa,at.fa", "paired and rows that are not"}}) {
+                                     {"a,./at.fa", "at.fa twice"}}) {
     write("s.csv", std::string("sample,fastq_1,fastq_2\na,at.fa\n") + row);
     expect_refusal("dnamamba classify --samples s.csv --outdir out", 1, message);
   }

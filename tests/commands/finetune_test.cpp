@@ -131,5 +131,25 @@ TEST_F(Finetune, ASheetsFaultsAreNamedWithTheirLines) {
   EXPECT_FALSE(exists("finetuned"));
 }
 
+using SheetOfGenomes = Workspace;
+
+TEST_F(SheetOfGenomes, TaxaOfOneNameAreToldApartByRank) {
+  write("third.fa", ">t\n" + random_dna(9000, 5) + '\n');
+  const std::string classes =
+      "class,file,parent,rank\nX1 sp1,at.fa,X1,species\nX1 sp2,gc.fa,X1,species\nY sp1,third.fa,Y,species\n"
+      "Y,,X1,genus\nX1,,X1,genus\n";
+  for (const std::string family : {"X1,,Lachnospirales,family\n", ""}) {
+    write("s.csv", classes + family);
+    succeed("rm -rf m; dnamamba finetune --samples s.csv --from-scratch --tokens 4k -o m" + std::string(kTiny));
+    std::map<std::string, std::string> parents;
+    const io::Json card = io::read_json(path("m/dnamamba.json"));
+    for (const io::Json& taxon : card["head"]["taxa"]) parents[taxon["name"]] = taxon.value("parent", "");
+    EXPECT_EQ(parents["X1 sp2"], "X1");
+    EXPECT_EQ(parents["X1"], "X1 (family)");
+    EXPECT_EQ(parents["Y"], "X1 (family)");
+    EXPECT_EQ(parents["X1 (family)"], family.empty() ? "" : "Lachnospirales");
+  }
+}
+
 }  // namespace
 }  // namespace dnamamba::test

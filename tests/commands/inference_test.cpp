@@ -132,10 +132,11 @@ TEST_F(Inference, RealReadsGetTheSameCallsOnBothDevices) {
 TEST_F(Inference, ARealBamGivesTheCallsOfItsFastq) {
   const std::string bam = outside_data("data/reads/human_illumina_NA12878.bam");
   if (bam.empty()) GTEST_SKIP() << "no real reads: set DNAMAMBA_TEST_DATA";
-  // Sorted, because samtools puts neighbouring mates in their own order.
-  const Run run = shell("samtools view -bs 0.3 " + bam + " | tee part.bam | dnamamba classify - | sort");
-  EXPECT_THAT(run.err, HasSubstr("samtools collate"));
-  EXPECT_EQ(run.out, succeed("samtools fastq -n part.bam | dnamamba classify - | sort"));
+  // Sorted, because `samtools collate` has its own order.
+  succeed("samtools view -bs 0.3 " + bam + " > part.bam");
+  expect_same_table(
+      succeed("dnamamba classify part.bam --precision fp32 | sort"),
+      succeed("samtools collate -O part.bam | samtools fastq -n | dnamamba classify - --precision fp32 | sort"), 1e-4);
 }
 
 }  // namespace

@@ -52,8 +52,76 @@ TEST_F(ReadsOut, MatesStayTogether) {
   EXPECT_EQ(copied("--paired 1.fq 2.fq --keep 10"), first + second);
   succeed(classify("--paired 1.fq 2.fq --keep 10 --reads-out p.bam"));
   EXPECT_EQ(succeed("samtools view p.bam | cut -f 1,2,12"), "p\t77\tCO:Z:x\np\t141\tCO:Z:y\n");
-  expect_refusal(classify("reads.fq --keep 10 --reads-out a.fq --reads-out2 b.fq"), 1, "'at' has no mate");
-  EXPECT_FALSE(exists("a.fq"));
+}
+
+TEST_F(ReadsOut, MatesStayTogetherWithoutAFlag) {
+  const std::string first = fastq("p 1:N:0:A", at_letters_), second = fastq("p 2:N:0:A", "NNNN");
+  write("both.fq", gc_ + first + second);
+  write("1.fq", first);
+  write("2.fq", second);
+  EXPECT_EQ(copied("both.fq --keep 10"), first + second);
+  EXPECT_EQ(copied("1.fq 2.fq --keep 10"), first + second);
+  EXPECT_EQ(copied("both.fq --keep 10 --unpaired"), first);
+}
+
+TEST_F(ReadsOut, ASortedFileKeepsItsPairsAndItsOrder) {
+  const auto record = [](const std::string& start, const std::string& mate, const std::string& letters) {
+    return start + "\t60\t100M\t" + mate + "\t0\t" + letters + "\t*\n";
+  };
+  const std::string gap(100, 'N');
+  write("in.sam", "@HD\tVN:1.6\tSO:coordinate\n@SQ\tSN:a\tLN:999\n@SQ\tSN:b\tLN:999\n" +
+                      record("far\t65\ta\t1", "b\t5", gap) + record("gc\t99\ta\t2", "=\t7", gc_letters_) +
+                      record("near\t163\ta\t3", "=\t9", at_letters_) + record("gc\t147\ta\t7", "=\t2", gap) +
+                      record("near\t83\ta\t9", "=\t3", gap) + record("far\t129\tb\t5", "a\t1", at_letters_));
+  EXPECT_EQ(succeed(classify("in.sam --keep 10 --reads-out o.bam | cut -f 1-3 | xargs")),
+            "id length label far 200 AT-rich gc 200 " + std::string(kOddName) + " near 200 AT-rich\n");
+  EXPECT_EQ(succeed("samtools index o.bam; samtools view o.bam"), succeed("grep -v -e ^@ -e ^gc in.sam"));
+  EXPECT_EQ(succeed(classify("in.sam --keep 10 -o /dev/null --reads-out o.fa; grep '>' o.fa | xargs")),
+            ">far/1 >far/2 >near/1 >near/2\n");
+}
+
+TEST_F(ReadsOut, SingletonsGoToAFileOfTheirOwn) {
+  const std::string first = fastq("p/1", at_letters_), second = fastq("p/2", at_letters_);
+  const std::string split = " --keep 10 --reads-out a.fq.gz --reads-out2 b.fq";
+  write("pair.fq", first + second);
+  succeed(classify("pair.fq" + split));
+  EXPECT_FALSE(exists("a.singles.fq.gz"));
+  EXPECT_THAT(shell(classify("reads.fq pair.fq --force" + split)).err,
+              HasSubstr("1 singleton read without a mate went to a.singles.fq.gz"));
+  EXPECT_EQ(succeed("zcat a.fq.gz; cat b.fq; zcat a.singles.fq.gz"), first + second + at_);
+  EXPECT_EQ(succeed(classify("pair.fq --force -o /dev/null" + split) + "; zcat a.singles.fq.gz"), "");
+  const std::string streams = classify("reads.fq --keep 10 -o /dev/null --reads-out - --reads-out2 >(cat) ");
+  expect_refusal(streams, 1, "--singles-out");
+  succeed(streams + "--singles-out s.fq");
+  EXPECT_EQ(read("s.fq"), at_);
+}
+
+TEST_F(ReadsOut, TagsInAFastqHeaderStayTags) {
+  write("in.fq", fastq("a\tqs:f:14.5\tRG:Z:run one\tMM:Z:C+m?,0;\tML:B:C,200", at_letters_) +
+                     fastq("b BX:Z:A-1 ch:i:7", at_letters_) + fastq("c 1:N:0\tch:i:x\tst:i:3\tst:i:4", at_letters_));
+  succeed(classify("in.fq --keep 10 --reads-out o.bam"));
+  EXPECT_EQ(succeed("samtools view o.bam | cut -f 12-"),
+            "qs:f:14.5\tRG:Z:run one\tMM:Z:C+m?,0;\tML:B:C,200\nBX:Z:A-1\tch:i:7\nst:i:3\tCO:Z:1:N:0 ch:i:x st:i:4\n");
+}
+
+TEST_F(ReadsOut, NamesAndStringsKeepToWhatSamAllows) {
+  succeed("dnamamba finetune --class 'é=at.fa' --class 'ü=gc.fa' --from-scratch --tokens 8k -o m" + std::string(kTiny));
+  write("in.fq", fastq("me@lab é", at_letters_));
+  EXPECT_THAT(
+      succeed(
+          "dnamamba classify -m m in.fq --confidence 0 -o /dev/null --reads-out - | samtools view | cut -f 1,12,13"),
+      testing::MatchesRegex("me%40lab\tCO:Z:%C3%A9\tyl:Z:%C3%(A9|BC)\n"));
+}
+
+TEST_F(ReadsOut, TheHeadersOfSeveralFilesAreJoined) {
+  write("one.sam", header_ + aligned());
+  write("two.sam", "@SQ\tSN:new\tLN:50\n@SQ\tSN:chr\tLN:999\n@RG\tID:g\tSM:b\n@RG\tID:h\n@PG\tID:caller\n" + aligned());
+  succeed(classify("one.sam - --keep 10 --reads-out o.bam < two.sam"));
+  EXPECT_EQ(succeed("samtools view o.bam | cut -f 3,4,12 | xargs"),
+            "chr 201 RG:Z:g chr 1 RG:Z:g chr 201 RG:Z:g-2 chr 1 RG:Z:g-2\n");
+  EXPECT_THAT(succeed("samtools view -H o.bam"),
+              testing::AllOf(HasSubstr("SN:new"), HasSubstr("@RG\tID:g\n"), HasSubstr("@RG\tID:g-2\tSM:b\n@RG\tID:h\n"),
+                             HasSubstr("PP:caller")));
 }
 
 TEST_F(ReadsOut, AlignmentsKeepEveryField) {
@@ -88,8 +156,7 @@ TEST_F(ReadsOut, AnEmptySampleGivesAValidBam) {
 TEST_F(ReadsOut, AFailedRunLeavesNothingThatLooksFinished) {
   write("in.sam", header_ + aligned());
   write("other.sam", "@SQ\tSN:chr\tLN:5000\n" + aligned());
-  expect_refusal(classify("in.sam other.sam --report r --reads-out o.bam"), 1, "samtools merge");
-  expect_refusal("sed 's/ID:g/&\\tSM:b/' in.sam | " + classify("in.sam - --reads-out o.bam"), 1, "samtools merge");
+  expect_refusal(classify("in.sam other.sam --report r --reads-out o.bam"), 1, "contig 'chr' has two lengths");
   expect_refusal("grep -v ^@ in.sam | " + classify("- --reads-out o.bam"), 1, "no @SQ line");
   expect_refusal(classify("in.sam --reads-out /dev/full"), 1, "No space left");
   EXPECT_FALSE(exists("o.bam") || exists("r"));

@@ -66,5 +66,24 @@ TEST(Artefacts, BothStrandsKeepTheSameBases) {
   }
 }
 
+TEST(Artefacts, NanoporesBarcodesAndMgisAdaptersAreCut) {
+  const std::string insert = "TA" + random_dna(60, 1) + "ATTA", barcode = random_dna(24, 2);
+  const std::string ligation = "CCTGTACTTCGTTCAGTTACGTATTGCT",
+                    rapid = "GTTTTCGCATTTATCGTGAAACGCTTTCGCGTTTTTCGTGCGCCGCTTCA";
+  const std::vector<std::string> starts{rapid,
+                                        ligation + "GCTTGGGTGTTTAACC" + barcode + rapid,
+                                        ligation + "AAGGTTAA" + barcode + "CAGCACCT",
+                                        ligation + "AAGGTTAA" + barcode + "CAGTACCT",
+                                        "AAGGTTAA" + barcode.substr(1) + "CAGCACCT",
+                                        ligation + "GGTGCTG" + barcode + "TTAACCTTTCTGTTGGTGCTGATATTGC"};
+  for (const std::string& start : starts) {
+    EXPECT_EQ(screen(start + insert), insert) << start;
+    EXPECT_EQ(screen(insert + reverse_complement(start)), insert) << start;
+    EXPECT_EQ(screen(start), "adapter") << start;
+  }
+  for (const char* mgi : {"AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA", "AAGTCGGATCGTAGCCATGTCG"})
+    EXPECT_EQ(screen(insert + mgi), insert);
+}
+
 }  // namespace
 }  // namespace dnamamba::test

@@ -40,8 +40,8 @@ TEST_F(Split, FollowsGlobs) {
   EXPECT_EQ(split.train, (Intervals{{0, {0, 1000}}}));
   EXPECT_EQ(split.valid, (Intervals{{2, {0, 1100}}}));
   EXPECT_EQ(split.test, (Intervals{{3, {0, 100}}}));
-  EXPECT_THAT(error_of([&] { io::split_genome(genome_, {.exclude_contigs = {"chrM,2"}}); }),
-              AllOf(HasSubstr("'2' matches no contig"), HasSubstr("chr1")));
+  EXPECT_THAT(error_of([&] { io::split_genome(genome_, {.exclude_contigs = {"chrM,7"}}); }),
+              AllOf(HasSubstr("'7' matches no contig"), HasSubstr("chr1")));
   EXPECT_THAT(error_of([&] { io::split_genome(genome_, {.valid_contigs = {"*"}}); }),
               HasSubstr("no bases for training"));
 }
@@ -58,7 +58,7 @@ TEST_F(Split, RefusesBedThatItWouldHaveToGuessAt) {
   for (const std::string range : {"1e2\t200", "-1\t5", "1,000\t2,000", "5\t5", "9\t3", "0\t1001", "7"}) {
     EXPECT_THAT(holdout_error("chr1\t0\t1\nchr1\t" + range), HasSubstr("in.bed: line 2: ")) << range;
   }
-  EXPECT_THAT(holdout_error("1\t0\t5\n"), AllOf(HasSubstr("'1'"), HasSubstr("chr1")));
+  EXPECT_THAT(holdout_error("7\t0\t5\n"), AllOf(HasSubstr("'7'"), HasSubstr("chr1")));
   EXPECT_THAT(holdout_error("chr1\t0\t5\ttest\nchr1\t5\t9\n"), HasSubstr("label all or none"));
   EXPECT_THAT(holdout_error("# nothing\n"), HasSubstr("no intervals"));
 }
