@@ -17,11 +17,14 @@ add_library(dnamamba_io STATIC
   folder_lock.cpp
   fragment_reader.cpp
   genome.cpp
+  held_out_contigs.cpp
   html.cpp
   input_file.cpp
   input_order.cpp
+  job_limits.cpp
   joined_header.cpp
   json.cpp
+  kmer_words.cpp
   kraken_report.cpp
   line_reader.cpp
   log.cpp
@@ -36,10 +39,12 @@ add_library(dnamamba_io STATIC
   reads_writer.cpp
   safetensors.cpp
   sam_text.cpp
+  same_sequence.cpp
   sequence_files.cpp
   sheet.cpp
   sheet_reader.cpp
   signals.cpp
+  sketch.cpp
   split.cpp
   table_reader.cpp
   taxonomy.cpp

@@ -283,12 +283,13 @@ class BamOrCramReader : public AlignmentReader {
   void use_only_given_reference() {
     // htslib would follow a contig's UR tags, which may be URLs.
     sam_hdr_t* decoder_header = cram_fd_get_header(file_->fp.cram);
+    std::vector<std::string> contigs;
     for (int contig = 0; contig < sam_hdr_nref(header_.get()); ++contig) {
-      while (sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", sam_hdr_tid2name(header_.get(), contig), "UR") > 0)
-        continue;
+      contigs.emplace_back(sam_hdr_tid2name(header_.get(), contig));
+      while (sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", contigs.back().c_str(), "UR") > 0) continue;
     }
     if (!keeps_originals()) hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
-    if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy().c_str()) != 0) {
+    if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy(contigs).c_str()) != 0) {
       throw Error(fmt::format("{}: cannot use {} as its reference", name_, reference_->name()));
     }
   }

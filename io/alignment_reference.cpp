@@ -48,15 +48,15 @@ class IndexedFasta {
     entries_.back().length += std::ssize(letters);
   }
 
-  // A CRAM finds its contigs through the index, so that also lists each under its other spelling.
-  void finish(std::ostream& index) const {
+  // Returns what follows each name in the index.
+  std::map<std::string, std::string> finish(std::ostream& index) const {
     fasta_ << '\n';
+    std::map<std::string, std::string> places;
     for (const auto& [name, offset, length] : entries_) {
-      for (const std::string& spelling : {name, other_spelling(name)}) {
-        if (length > 0 && !spelling.empty() && names_.match(spelling) == name)
-          index << fmt::format("{0}\t{1}\t{2}\t{1}\t{3}\n", spelling, length, offset, length + 1);
-      }
+      if (length > 0)
+        index << name << (places[name] = fmt::format("\t{0}\t{1}\t{0}\t{2}\n", length, offset, length + 1));
     }
+    return places;
   }
 
  private:
@@ -109,14 +109,23 @@ AlignmentReference::Copy::Copy(const std::string& source)
     throw Error(fmt::format("{}: --reference must be FASTA or 2bit, but it looks like {}{}{}", file.name,
                             file.description, file.conversion.empty() ? "" : "; ", file.conversion));
   }
-  copy.finish(index_stream);
+  places = copy.finish(index_stream);
   if (fasta_stream.flush() && index_stream.flush()) index.reset(fai_load3(fasta.path().c_str(), nullptr, nullptr, 0));
   if (!index) fail_with_errno(source, "cannot make its working copy; set TMPDIR to a folder with room for it");
 }
 
 AlignmentReference::Copy& AlignmentReference::copy() { return copy_ ? *copy_ : copy_.emplace(path_); }
 
-const std::filesystem::path& AlignmentReference::indexed_copy() { return copy().fasta.path(); }
+const std::filesystem::path& AlignmentReference::indexed_copy(const std::vector<std::string>& contigs) {
+  Copy& own = copy();
+  std::ofstream index(own.index_file.path(), std::ios::app);
+  for (const std::string& contig : contigs) {
+    const auto place = own.places.find(own.names.match(contig).value_or(contig));
+    if (place != own.places.end() && own.places.emplace(contig, place->second).second) index << contig << place->second;
+  }
+  if (!index.flush()) fail_with_errno(path_, "cannot index its working copy; set TMPDIR to a folder with room for it");
+  return own.fasta.path();
+}
 
 std::string AlignmentReference::own_name(const std::string& contig) {
   return copy().names.find(contig).value_or(contig);

@@ -3,8 +3,10 @@
 #include <htslib/faidx.h>
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/bases.hpp"
 #include "io/contig_names.hpp"
@@ -22,7 +24,8 @@ class AlignmentReference {
   explicit AlignmentReference(std::string path) : path_(std::move(path)) {}
 
   [[nodiscard]] const std::string& name() const { return path_; }
-  const std::filesystem::path& indexed_copy();
+  // A CRAM finds its contigs through the index, which therefore also gets the CRAM's names for them.
+  const std::filesystem::path& indexed_copy(const std::vector<std::string>& contigs);
 
   // Upper case, with IUPAC codes kept. Empty unless the contig is there and holds all of the range.
   std::string fetch(const std::string& contig, Range range);
@@ -40,6 +43,7 @@ class AlignmentReference {
     TemporaryPath folder, fasta, index_file;
     Owned<faidx_t, fai_destroy> index;
     ContigNames names;
+    std::map<std::string, std::string> places;  // the rest of each line of the index
   };
 
   Copy& copy();

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <numeric>
 #include <utility>
 
 #include "io/fastx_reader.hpp"
@@ -32,12 +34,19 @@ std::optional<FirstRead> first_read_of(const ReadFiles& files) {
   return FirstRead{std::move(header), std::string(file.lines->part())};
 }
 
+// Illumina's names give the flow cell and a place on it.
+bool is_unique_name(std::string_view name) {
+  constexpr int kFewestColons = 4;
+  return is_sra_spot(name) || std::ranges::count(name, ':') >= kFewestColons;
+}
+
 // Equal names alone are not enough, because simulators and converters number the reads of every file alike.
 bool start_one_pair(const FirstRead& one, const FirstRead& other) {
   const std::optional<MateNames> names = match_mate_names(one.header, other.header);
   if (!names) return false;
   return names->evidence == MateEvidence::stated ||
-         (names->evidence == MateEvidence::same_name && is_sra_spot(one.header.id) && one.letters != other.letters);
+         (names->evidence == MateEvidence::same_name && is_unique_name(one.header.id) &&
+          !one.letters.starts_with(other.letters) && !other.letters.starts_with(one.letters));
 }
 
 }  // namespace
@@ -54,9 +63,16 @@ std::vector<ReadFiles> with_mate_files_joined(std::vector<ReadFiles> files) {
   std::vector<std::optional<FirstRead>> firsts;
   firsts.reserve(files.size());
   for (const ReadFiles& each : files) firsts.push_back(first_read_of(each));
-  for (size_t one = 0; one < files.size(); ++one) {
-    for (size_t other = one + 1; firsts[one] && other < files.size(); ++other) {
-      if (!firsts[other] || !start_one_pair(*firsts[one], *firsts[other])) continue;
+  // Files of index reads have the mates' names too, so they come last.
+  std::vector<size_t> order(files.size());
+  std::iota(order.begin(), order.end(), 0);
+  constexpr size_t kLongestIndex = 20;
+  std::ranges::stable_partition(
+      order, [&](size_t file) { return firsts[file] && firsts[file]->letters.size() > kLongestIndex; });
+  for (auto place = order.begin(); place != order.end(); ++place) {
+    for (auto later = place + 1; firsts[*place] && later != order.end(); ++later) {
+      const auto [one, other] = std::minmax(*place, *later);
+      if (!firsts[one] || !firsts[other] || !start_one_pair(*firsts[one], *firsts[other])) continue;
       note(fmt::format("{} and {} hold mates, so each pair gets one call", files[one].path, files[other].path));
       files[one].pairing = Pairing::two_files;
       files[one].mate_path = std::exchange(files[other].path, {});
@@ -75,6 +91,7 @@ std::optional<Fragment> FragmentReader::next() {
     if (!source_) source_ = open(files_[opened_++]);
     std::optional<Fragment> fragment = source_();
     if (!fragment) continue;
+    has_mates_ = has_mates_ || fragment->second || fragment->first.mate.flagged != 0;
     if (!fragment->second && fragment->first.mate.flagged != 0 && files_[opened_ - 1].pairing != Pairing::none)
       ++lone_mates_;
     return fragment;
@@ -94,7 +111,8 @@ FragmentSource FragmentReader::open(const ReadFiles& files) {
   if (const auto header = reader->sam_header()) sam_headers_.push_back(header);
   const MateLayout layout = reader->mate_layout();
   RecordSource records = numbered(reader, files.path);
-  if (files.pairing == Pairing::interleaved) return interleaved_mates(std::move(records), name);
+  if (files.pairing == Pairing::interleaved && layout != MateLayout::flagged_by_coordinate)
+    return interleaved_mates(std::move(records), name);
   if (files.pairing == Pairing::none || layout == MateLayout::none) return single_records(std::move(records));
   if (layout == MateLayout::fasta || layout == MateLayout::fastq) return neighbouring_mates(std::move(records), layout);
   return [mates = std::make_shared<FlaggedMates>(std::move(records), layout, name)] { return mates->next(); };

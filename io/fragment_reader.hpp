@@ -39,6 +39,8 @@ class FragmentReader {
   // Of the files opened so far, where originals are kept.
   [[nodiscard]] const std::vector<std::shared_ptr<sam_hdr_t>>& sam_headers() const { return sam_headers_; }
   [[nodiscard]] const AlignmentCounts& counts() const { return opener_.counts(); }
+  // Whether any read so far was one of a pair.
+  [[nodiscard]] bool has_mates() const { return has_mates_; }
   // Warns of empty files, and logs what was skipped and how many reads lacked their mates.
   void log_summary() const;
 
@@ -55,6 +57,7 @@ class FragmentReader {
   FragmentSource source_;
   std::vector<std::string> empty_files_;
   int64_t records_ = 0, lone_mates_ = 0;
+  bool has_mates_ = false;
 };
 
 }  // namespace dnamamba::io

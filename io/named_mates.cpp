@@ -21,7 +21,9 @@ Fragment alone(Record record) {
 
 Fragment joined(Record first, Record second, MateNames names) {
   const int64_t settled = second.number + 1;
-  if (names.are_swapped) {
+  if (first.mate.flagged == 2 && second.mate.flagged == 1) {
+    std::swap(first, second);
+  } else if (names.are_swapped) {
     std::swap(first, second);
     std::swap(first.number, second.number);
   }
@@ -67,13 +69,19 @@ class NeighbouringMates {
     return match_mate_names(ahead_[index], ahead_[index + 1]);
   }
 
+  // Whether three in four of its first records are short and have a neighbour with a mate's name. The pieces of split
+  // long reads are numbered like mates.
   bool starts_with_pairs() {
-    constexpr size_t kFewestRecords = 6, kMostRecords = 16;
-    size_t index = 0;
-    for (; index < kMostRecords && has(index); index += 2) {
-      if (!names_at(index)) return false;
+    constexpr size_t kFewestPaired = 6, kMostRecords = 16;
+    constexpr int64_t kLongestShortRead = 1000;
+    size_t index = 0, paired = 0;
+    for (; index < kMostRecords && has(index); ++index) {
+      if (ahead_[index].bases.size() > kLongestShortRead) return false;
+      if (!names_at(index)) continue;
+      paired += 2;
+      ++index;
     }
-    return index >= kFewestRecords;
+    return paired >= kFewestPaired && 4 * paired >= 3 * index;
   }
 
   // The other record is at the front. Contigs may share a name or be numbered, and so may three reads or more.

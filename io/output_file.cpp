@@ -191,6 +191,13 @@ void OutputFile::commit() {
   }
 }
 
+void OutputFile::commit_as(const OutputFile& other) {
+  require_regular();
+  other.require_regular();
+  destination_ = other.destination_;
+  commit();
+}
+
 void check_text_name(const std::string& path) { encoder_for(path); }
 
 void remove_partial_files(const fs::path& folder) {

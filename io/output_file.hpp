@@ -30,6 +30,8 @@ class OutputFile {
   void write(std::string_view bytes);
   void flush();
   void commit();
+  // Commits it in place of another regular file, which is then not to be committed.
+  void commit_as(const OutputFile& other);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   // Where there should be room for as much again: beside a regular file, and otherwise the temporary folder.

@@ -34,12 +34,40 @@ void check_outputs_differ(const std::vector<std::string>& outputs) {
   }
 }
 
-// bigWig, .npy and safetensors, whose JSON follows its eight bytes of length.
+// bigWig, .npy, and safetensors that holds embeddings and not a model. Its JSON follows eight bytes of length.
 bool is_binary_result(const std::string& path) {
   constexpr size_t kLengthBytes = 8;
   const DecodedFile file{InputFile(path)};
   const std::string_view start = file.start();
-  return start.starts_with("\x26\xfc\x8f\x88") || start.starts_with("\x93NUMPY") || start.find("{\"") == kLengthBytes;
+  return start.starts_with("\x26\xfc\x8f\x88") || start.starts_with("\x93NUMPY") ||
+         (start.find("{\"") == kLengthBytes && start.find("\"embeddings\":") != std::string_view::npos);
+}
+
+// Blanks and an alignment's gaps may stand among the bases.
+bool has_run_of_bases(std::string_view text) {
+  constexpr int kConvincingRun = 20;
+  int run = 0;
+  for (const char letter : text) {
+    if (letter == ' ' || letter == '-') continue;
+    run = std::string_view("ACGTUNacgtun").find(letter) == std::string_view::npos ? 0 : run + 1;
+    if (run == kConvincingRun) return true;
+  }
+  return false;
+}
+
+// Such as GFA, MAF or a table without a header. In our own tables only a record's name can look like bases.
+bool is_text_with_bases(const std::string& path) {
+  constexpr int kPartsTried = 4096;
+  LineReader lines{InputFile(path)};
+  const std::string_view first = lines.part();
+  if (first.starts_with("##gff-version") || first.starts_with("##maf")) return true;
+  const bool starts_with_names = first.starts_with("id\t"),
+             is_kraken = first.starts_with("C\t") || first.starts_with("U\t");
+  for (int tried = 0; tried < kPartsTried && !is_kraken && !lines.done(); ++tried, lines.advance()) {
+    const std::string_view part = lines.part();
+    if (has_run_of_bases(part.substr(starts_with_names ? part.find('\t') + 1 : 0))) return true;
+  }
+  return false;
 }
 
 // What a regular file holds, if that is sequences, alignments, variants or something that may hide them. Else empty.
@@ -49,7 +77,9 @@ std::string data_held_in(const std::string& path) {
     if (file.format == Format::empty) return {};
     if (file.format != Format::other_text && file.format != Format::other_binary) return file.description;
     if (is_binary_result(path)) return {};
-    if (file.format == Format::other_binary) return "binary data that dnamamba did not write";
+    if (file.format == Format::other_binary) return "a model or other binary data";
+    if (stamp_holds(path) == true) return {};
+    if (is_text_with_bases(path)) return "text with sequences or their annotation";
     return is_sequence_table(std::move(file.lines)) ? "a table of sequences" : "";
   } catch (const Error&) {
     return "data that dnamamba cannot look into";

@@ -82,6 +82,7 @@ std::string default_singles_path(const std::string& first, const std::string& se
 ReadsWriter::ReadsWriter(const ReadsPaths& paths, BamOptions bam_options, bool tagged)
     : first_(paths.first),
       bam_options_(std::move(bam_options)),
+      names_singles_(paths.names_singles),
       keeps_empty_singles_(paths.names_singles || std::filesystem::exists(paths.singles)) {
   if (tagged) first_.format = ReadsFormat::bam;
   if (!paths.second.empty()) second_.emplace(paths.second);
@@ -89,8 +90,11 @@ ReadsWriter::ReadsWriter(const ReadsPaths& paths, BamOptions bam_options, bool t
 }
 
 void ReadsWriter::use_one_file() {
+  if (!second_ || names_singles_) return;
   second_.reset();
-  singles_.reset();
+  singles_come_first_ = singles_written_ > 0;
+  singles_written_ = 0;
+  if (!singles_come_first_) singles_.reset();
 }
 
 ReadsWriter::Output& ReadsWriter::output_for_single(const Record& record) {
@@ -149,14 +153,14 @@ void ReadsWriter::write_text(Output& output, const Record& record, int mate) {
 }
 
 void ReadsWriter::commit(std::span<const std::shared_ptr<sam_hdr_t>> input_headers) {
-  if (singles_written_ == 0 && !keeps_empty_singles_) singles_.reset();
+  if (singles_written_ == 0 && !keeps_empty_singles_ && !singles_come_first_) singles_.reset();
   for (Output* output : outputs()) {
-    if (output == nullptr) continue;
+    if (output == nullptr || (singles_come_first_ && output == &first_)) continue;
     const bool is_bam =
         output->format == ReadsFormat::bam || (output->format == ReadsFormat::as_input && !input_headers.empty());
     if (is_bam && !output->bam) output->bam.emplace(output->file, bam_options_);
     if (is_bam) output->bam->close(input_headers);
-    output->file.commit();
+    singles_come_first_ ? output->file.commit_as(first_.file) : output->file.commit();
   }
   if (singles_written_ > 0)
     note(fmt::format("{} without a mate went to {}", count_of(singles_written_, "singleton read"),

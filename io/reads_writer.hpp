@@ -31,7 +31,7 @@ class ReadsWriter {
   // `tagged` reads need BAM.
   ReadsWriter(const ReadsPaths& paths, BamOptions bam_options, bool tagged);
 
-  // Before any write: everything goes to the first file, and the others do not appear.
+  // For a sample that proves to have no pairs: its reads end up in the first file, and the others do not appear.
   void use_one_file();
   void write(const Fragment& fragment, const std::optional<CallTags>& tags);
   // If nothing was written, the inputs' SAM headers still decide format and header.
@@ -56,7 +56,7 @@ class ReadsWriter {
   Output first_;
   std::optional<Output> second_, singles_;
   BamOptions bam_options_;
-  bool keeps_empty_singles_;
+  bool names_singles_, keeps_empty_singles_, singles_come_first_ = false;
   int64_t without_qualities_ = 0, singles_written_ = 0;
 };
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "io/bed.hpp"
 #include "io/error.hpp"
+#include "io/held_out_contigs.hpp"
 #include "io/line_reader.hpp"
 #include "io/log.hpp"
 #include "io/units.hpp"
@@ -108,25 +110,14 @@ Intervals stratum_ends(const Genome& genome, const Intervals& usable) {
   return result;
 }
 
-// Whole contigs, smallest first, so that neighbouring intervals of a BED stay on one side.
-// Empty unless they come to between half and twice what is wanted.
-Intervals smallest_contigs(const Genome& genome, const Intervals& usable) {
-  std::map<size_t, Intervals> by_contig;
-  for (const Interval& interval : usable) by_contig[interval.contig].push_back(interval);
-  std::multimap<int64_t, Intervals> by_size;
-  for (const auto& [contig, intervals] : by_contig) by_size.emplace(genome.known_bases(intervals), intervals);
-  by_size.erase(0);
-  if (!by_size.empty()) by_size.erase(std::prev(by_size.end()));
-
-  Intervals result;
-  const int64_t wanted = bases_to_hold_out(genome.known_bases(usable));
-  int64_t taken = 0;
-  for (const auto& [size, intervals] : by_size) {
-    if (taken >= wanted || taken + size > 2 * wanted) break;
-    append(result, intervals);
-    taken += size;
-  }
-  return 2 * taken >= wanted ? result : Intervals{};
+// So that neighbouring intervals of a BED stay on one side. The intervals are of one file. Empty if no contigs suit.
+Intervals whole_contigs(const Genome& genome, Intervals usable) {
+  std::map<std::string, int64_t> sizes;
+  for (const Interval& interval : usable) sizes[genome.contigs[interval.contig].name] += genome.known_bases(interval);
+  const std::set<std::string> chosen = choose_held_out_contigs(sizes, bases_to_hold_out(genome.known_bases(usable)));
+  std::erase_if(usable,
+                [&](const Interval& interval) { return !chosen.contains(genome.contigs[interval.contig].name); });
+  return usable;
 }
 
 Intervals own_validation(const Genome& genome, const Intervals& usable, bool by_contig) {
@@ -134,7 +125,7 @@ Intervals own_validation(const Genome& genome, const Intervals& usable, bool by_
   for (const Interval& interval : usable) by_file[genome.contigs[interval.contig].file].push_back(interval);
   Intervals result;
   for (const auto& [file, intervals] : by_file) {
-    const Intervals contigs = by_contig ? smallest_contigs(genome, intervals) : Intervals{};
+    const Intervals contigs = by_contig ? whole_contigs(genome, intervals) : Intervals{};
     append(result, contigs.empty() ? stratum_ends(genome, intervals) : contigs);
   }
   return merged(result);
@@ -158,8 +149,15 @@ Intervals named_contigs(const Genome& genome, std::string_view option, const std
   for (const std::string& list : lists) {
     for (const std::string_view glob : split_fields(list, ", ")) {
       Intervals matches = contigs_matching(genome, std::string(glob));
-      if (matches.empty())
-        matches = contigs_matching(genome, genome.names().find(std::string(glob)).value_or(other_spelling(glob)));
+      std::set<size_t> matched_files;
+      for (const Interval& match : matches) matched_files.insert(genome.contigs[match.contig].file);
+      // Each file may have a convention of its own.
+      append(matches, contigs_where(genome, [&, key = contig_key(glob)](const Contig& contig) {
+               if (matched_files.contains(contig.file) || contig_key(contig.name) != key) return false;
+               note(fmt::format("{}: '{}' is taken for '{}'", option, glob, contig.name));
+               return true;
+             }));
+      if (matches.empty()) matches = contigs_matching(genome, other_spelling(glob));
       if (matches.empty()) {
         throw Error(fmt::format("{}: '{}' matches no contig; the genome has {}", option, glob, genome.some_names()));
       }

@@ -139,8 +139,13 @@ std::string TableReader::interval_letters(const SheetRow& cells, TableRow& row) 
   return bases.letters({0, bases.size()}, *strand);
 }
 
-std::string TableReader::letters_of(const SheetRow& cells, TableRow& row) const {
-  if (!sequence_column_.empty()) return cells.unless_missing(sequence_column_);
+std::string TableReader::letters_of(const SheetRow& cells, TableRow& row) {
+  if (!sequence_column_.empty()) {
+    std::optional<std::string> letters = kmer_words_.sequence_in(cells.unless_missing(sequence_column_));
+    if (!letters)
+      sheet_.fail(cells, "earlier rows are overlapping k-mers, but these do not overlap; write whole sequences");
+    return std::move(*letters);
+  }
   if (!contig_column_.empty()) return interval_letters(cells, row);
   const std::string id = cells[id_column_];
   const int64_t length = reference_->length(id);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/bed.hpp"
+#include "io/kmer_words.hpp"
 #include "io/record.hpp"
 #include "io/sheet_reader.hpp"
 
@@ -39,7 +40,7 @@ class TableReader : public RecordReader {
  private:
   // The first that the header has, or empty.
   [[nodiscard]] std::string column_among(const Cells& names) const;
-  [[nodiscard]] std::string letters_of(const SheetRow& cells, TableRow& row) const;
+  [[nodiscard]] std::string letters_of(const SheetRow& cells, TableRow& row);
   [[nodiscard]] std::string interval_letters(const SheetRow& cells, TableRow& row) const;
 
   SheetReader sheet_;
@@ -47,6 +48,7 @@ class TableReader : public RecordReader {
   Originals originals_;
   std::string sequence_column_, contig_column_, start_column_, end_column_, id_column_;
   Cells label_columns_;
+  KmerWords kmer_words_;
   int64_t rows_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <numeric>
 
@@ -49,6 +50,9 @@ Taxonomy::Taxonomy(const std::vector<std::string>& classes, const std::vector<Ta
       throw Error(fmt::format("'{}' has no file and is the parent of nothing; give it either", taxa_[taxon].name));
   }
   check_taxids();
+  std::vector<size_t> own(size());
+  std::fill_n(own.begin() + 1, class_count_, 1);
+  classes_within_ = clade_sums(std::move(own));
 }
 
 void Taxonomy::order_by_depth() {
@@ -104,6 +108,20 @@ std::optional<size_t> Taxonomy::find(const std::string& text) const {
     if (strcasecmp(taxa_[taxon].name.c_str(), text.c_str()) == 0) in_any_case.push_back(taxon);
   }
   return by_number || in_any_case.size() != 1 ? by_number : in_any_case[0];
+}
+
+// Signs, and what stands before a digit, can be all that tells two labels apart: CD4+ and CD4-, or 1.5 and 15.
+std::string label_key(const std::string& name) {
+  const auto byte = [&](size_t at) { return at < name.size() ? static_cast<unsigned char>(name[at]) : 0; };
+  std::string key;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const bool parts_number = std::isdigit(byte(at + 1)) != 0 && std::isalpha(byte(at - 1)) == 0;
+    const bool is_hyphen = name[at] == '-' && std::isalpha(byte(at - 1)) != 0 && std::isalnum(byte(at + 1)) != 0;
+    const bool is_stray =
+        std::string_view(" _.,:;'`\"!?*/()").find(name[at]) != std::string_view::npos && !parts_number;
+    if (!is_hyphen && !is_stray) key += static_cast<char>(std::tolower(byte(at)));
+  }
+  return key.empty() ? name : key;
 }
 
 std::string fault_in_taxon_name(const std::string& name) {

@@ -34,6 +34,8 @@ class Taxonomy {
   [[nodiscard]] size_t size() const { return taxa_.size(); }
   [[nodiscard]] const Taxon& operator[](size_t taxon) const { return taxa_[taxon]; }
   [[nodiscard]] const std::vector<size_t>& children(size_t taxon) const { return children_[taxon]; }
+  // A call of such a taxon is certain whatever the read, and so says nothing. The root is one.
+  [[nodiscard]] bool holds_every_class(size_t taxon) const { return classes_within_[taxon] == class_count_; }
   // A taxon contains itself.
   [[nodiscard]] bool contains(size_t clade, size_t taxon) const;
 
@@ -57,9 +59,12 @@ class Taxonomy {
 
   size_t class_count_;
   std::vector<Taxon> taxa_;
-  std::vector<size_t> parents_, deepest_first_;
+  std::vector<size_t> parents_, deepest_first_, classes_within_;
   std::vector<std::vector<size_t>> children_;
 };
+
+// The same for two names that differ only in letter case, blanks or stray punctuation.
+std::string label_key(const std::string& name);
 
 // Why this cannot name a taxon, or empty if it can.
 std::string fault_in_taxon_name(const std::string& name);

@@ -77,7 +77,7 @@ std::vector<std::vector<float>> Model::embed(const std::vector<std::string>& seq
 
 std::vector<double> Model::log_likelihoods(const std::vector<std::string>& sequences) const {
   return with_plain_errors([&] {
-    pipelines::require_causal(loaded_->model, loaded_->name, "a sequence's likelihood");
+    pipelines::require_ability(loaded_->model.card, loaded_->name, models::Ability::score_sequences);
     std::vector<double> values;
     loaded_->run(sequences, pipelines::Output::log_likelihood, [&](const pipelines::Result& result) {
       const auto scored = static_cast<double>(result.known_bases());

@@ -41,13 +41,20 @@ double Calibration::scale(int64_t length) const {
 
 size_t Calibration::nearest(int64_t length) const { return std::lround(place_among(lengths, length)); }
 
+void Calibration::forget_precision() {
+  for (AtLength& at : lengths) {
+    for (AtThreshold& row : at.thresholds) row.precision.reset();
+  }
+}
+
 Calibration Calibration::from_json(const io::Json& json, size_t taxa) {
   Calibration calibration;
   for (const io::Json& entry : json) {
     AtLength at{io::whole_number(entry.at("length")), io::whole_number(entry.at("reads")), entry.at("scale")};
     require(at.length > (calibration.lengths.empty() ? 0 : calibration.lengths.back().length));
     for (const io::Json& row : entry.at("thresholds")) {
-      AtThreshold next{row.at("threshold"), row.at("called"), row.at("precision"), row.at("false_positive_rates")};
+      AtThreshold next{row.at("threshold"), row.at("called"), std::nullopt, row.at("false_positive_rates")};
+      if (next.called > 0 && !row.at("precision").is_null()) next.precision = row.at("precision").get<double>();
       require(at.thresholds.empty() ? next.threshold == 0 : next.threshold > at.thresholds.back().threshold);
       require(next.false_positive_rates.empty() || next.false_positive_rates.size() == taxa);
       at.thresholds.push_back(std::move(next));
@@ -65,7 +72,7 @@ io::Json Calibration::to_json() const {
     for (const AtThreshold& row : at.thresholds) {
       entry["thresholds"].push_back({{"threshold", row.threshold},
                                      {"called", row.called},
-                                     {"precision", row.precision},
+                                     {"precision", row.precision ? io::Json(*row.precision) : io::Json()},
                                      {"false_positive_rates", row.false_positive_rates}});
     }
     json.push_back(entry);

@@ -1,6 +1,7 @@
 // What a classifier's confidence is worth, as measured on reads simulated from held-out sequence.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace dnamamba::models {
 
 struct AtThreshold {
   double threshold = 0;
-  double called = 0, precision = 0;  // shares of all reads, and of those called; the latter is 1 if none is
+  double called = 0;                // the share of all reads
+  std::optional<double> precision;  // of those called; empty if none is, or if the model is at chance
   // For each taxon, the largest share of another class's reads that are called within it. Empty for a large tree.
   std::vector<double> false_positive_rates;
 };
@@ -32,6 +34,9 @@ struct Calibration {
   [[nodiscard]] double scale(int64_t length) const;
   // The index of the nearest length.
   [[nodiscard]] size_t nearest(int64_t length) const;
+
+  // For a model at chance, whose few calls may all be right by luck.
+  void forget_precision();
 
   // Throws Error if it is not in order or not for that many taxa.
   static Calibration from_json(const io::Json& json, size_t taxa);

@@ -95,6 +95,18 @@ Card parse(const io::Json& json) {
 
 }  // namespace
 
+std::string_view Card::why_it_cannot(Ability ability) const {
+  if (ability == Ability::embed || ability == Ability::score_variants) return {};
+  if (ability == Ability::classify)
+    return classes.empty() ? "it has no class head; train one with `dnamamba finetune`" : "";
+  if (masked)
+    return "that needs a causal model, and this one reads both ways; it can embed, be fine-tuned and score SNVs";
+  if (!classes.empty())
+    return "it was fine-tuned to give labels, and not to predict bases; use the model that it started from";
+  if (ability == Ability::generate && !kmers.lengths.empty()) return "a model with k-mer tables cannot generate";
+  return {};
+}
+
 Card Card::from_json(const io::Json& json, const std::string& source) {
   try {
     return parse(json);
@@ -110,6 +122,9 @@ io::Json Card::to_json() const {
                 {"objective", masked ? "masked" : "causal"},
                 {"context", context ? io::Json(*context) : io::Json()},
                 {"strand", strands == Strands::both ? "both" : "forward"}};
+  for (size_t ability = 0; ability < kAbilityNames.size(); ++ability) {
+    if (why_it_cannot(static_cast<Ability>(ability)).empty()) json["can"].push_back(kAbilityNames[ability]);
+  }
   if (!kmers.lengths.empty()) json["kmers"] = {{"lengths", kmers.lengths}, {"width", kmers.width}};
   if (!classes.empty()) {
     json["head"] = {{"task", kTaskNames[static_cast<size_t>(task)]}, {"pool", pool == Pool::last ? "last" : "mean"}};

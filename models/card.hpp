@@ -24,6 +24,11 @@ enum class Pool : uint8_t { mean, last };
 enum class Task : uint8_t { classification, multi_label, regression };
 inline constexpr std::array<std::string_view, 3> kTaskNames{"classification", "multi-label", "regression"};
 
+// What a model can be asked for.
+enum class Ability : uint8_t { embed, classify, score_sequences, score_variants, generate };
+inline constexpr std::array<std::string_view, 5> kAbilityNames{"embed", "classify", "score", "score --variants",
+                                                               "generate"};
+
 struct Card {
   std::optional<int64_t> context;  // the trained length
   bool masked = false;             // its objective
@@ -41,6 +46,8 @@ struct Card {
   std::map<std::string, std::string> checksums;  // MD5 by file name
   io::Json provenance = io::Json::object();
 
+  // Why its training does not fit it for that, or empty if it does.
+  [[nodiscard]] std::string_view why_it_cannot(Ability ability) const;
   [[nodiscard]] io::Taxonomy taxonomy() const { return {classes, taxa}; }
 
   static Card from_json(const io::Json& json, const std::string& source);

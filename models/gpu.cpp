@@ -4,25 +4,58 @@
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <memory>
+
+#include "io/owned.hpp"
 
 namespace dnamamba::models {
 namespace {
 
 c10::DeviceIndex device_index(int index) { return static_cast<c10::DeviceIndex>(index); }
 
+// Empty unless the driver is too old and may have a GPU. The runtime gives one error for that and for no driver at all.
+std::string describe_old_driver() {
+  constexpr int kFirstDriver = 580;
+  static_assert(CUDART_VERSION / 1000 == 13, "name the first driver of this version of CUDA");
+  const io::Owned<void, dlclose> driver(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE));
+  if (!driver) return {};
+  const auto get_version = reinterpret_cast<decltype(&cuDriverGetVersion)>(dlsym(driver.get(), "cuDriverGetVersion"));
+  const auto start = reinterpret_cast<decltype(&cuInit)>(dlsym(driver.get(), "cuInit"));
+  int version = 0;
+  if (get_version == nullptr || get_version(&version) != CUDA_SUCCESS || version / 1000 >= CUDART_VERSION / 1000)
+    return {};
+  // A cluster's nodes without GPUs often have the driver's library all the same.
+  if (start != nullptr && start(0) == CUDA_ERROR_NO_DEVICE) return {};
+  // libcuda.so.1 is a link to a file that is named after the release.
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(get_version), &library);
+  std::error_code absent;
+  const std::string file = std::filesystem::canonical(library.dli_fname, absent).filename();
+  const std::string release =
+      file.starts_with("libcuda.so.") && file != "libcuda.so.1" ? ' ' + file.substr(file.find(".so.") + 4) : "";
+  return fmt::format("the NVIDIA driver{} is for CUDA {}.{}, and this dnamamba needs driver {} or newer, for CUDA 13",
+                     release, version / 1000, version % 1000 / 10, kFirstDriver);
+}
+
+GpuList explain_no_gpu(cudaError_t status) {
+  if (std::string old = describe_old_driver(); !old.empty()) return {{}, std::move(old), true};
+  if (status == cudaErrorInsufficientDriver) return {{}, "no NVIDIA driver for CUDA 13 was found"};
+  return {{},
+          cudaGetErrorString(status),
+          status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice ||
+              status == cudaErrorSystemNotReady};
+}
+
 GpuList list_gpus() {
-  GpuList list;
   int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess) {
-    list.why_none =
-        status == cudaErrorInsufficientDriver ? "no NVIDIA driver for CUDA 13 was found" : cudaGetErrorString(status);
-    return list;
-  }
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) return explain_no_gpu(status);
+  GpuList list;
   for (int index = 0; index < count; ++index) {
     cudaDeviceProp gpu{};
     C10_CUDA_CHECK(cudaGetDeviceProperties(&gpu, index));

@@ -19,6 +19,7 @@ struct Gpu {
 struct GpuList {
   std::vector<Gpu> gpus;
   std::string why_none;
+  bool has_bad_driver = false;  // so that there may be a GPU, which a better driver would let us use
 };
 
 const GpuList& find_gpus();

@@ -89,10 +89,9 @@ class Mamba1Block : public Block {
   Mamba1Block(const Config& config, const ParameterScope& scope) {
     const Settings settings = config.ssm_settings();
     // Those from dt_min on only start the weights or choose mamba_ssm's kernels.
-    settings.allow_only({"layer", "expand", "d_state", "d_conv", "dt_rank", "fixed_delta", "fixed_B", "fixed_C", "bias",
-                         "conv_bias", "dt_min", "dt_max", "dt_init", "dt_scale", "dt_init_floor", "use_fast_path"});
-    settings.one_of("bias", {false});
-    settings.one_of("conv_bias", {true});
+    settings.allow_only({"layer", "expand", "d_state", "d_conv", "dt_rank", "fixed_delta", "fixed_B", "fixed_C",
+                         "dt_min", "dt_max", "dt_init", "dt_scale", "dt_init_floor", "use_fast_path"},
+                        {{"bias", false}, {"conv_bias", true}});
     const int64_t width = config.width;
     const int64_t channels = width * settings.size("expand", 2, 1, kMostExpansion);
     const int64_t states = settings.size("d_state", 16, 1, kernels::kMaxScanStates);

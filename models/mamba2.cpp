@@ -17,8 +17,16 @@ class Mamba2Block : public Block {
  public:
   Mamba2Block(const Config& config, const ParameterScope& scope) {
     const Settings settings = config.ssm_settings();
-    settings.allow_only({"layer", "d_state", "headdim", "expand", "d_conv", "chunk_size", "ngroups"});
-    settings.one_of("ngroups", {1});
+    // Those from chunk_size on only start the weights or choose mamba_ssm's kernels.
+    settings.allow_only({"layer", "d_state", "headdim", "expand", "d_conv", "chunk_size", "dt_min", "dt_max",
+                         "dt_init_floor", "A_init_range", "conv_init", "use_mem_eff_path", "sequence_parallel"},
+                        {{"ngroups", 1},
+                         {"bias", false},
+                         {"conv_bias", true},
+                         {"d_ssm", nullptr},
+                         {"D_has_hdim", false},
+                         {"rmsnorm", true},
+                         {"norm_before_gate", false}});
     sizes_ = mamba_head_sizes(kernels::Rule::mamba2, config);
     const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
     const int64_t channels = heads * head_size, convolved = channels + 2 * states;

@@ -37,8 +37,14 @@ class Mamba3Block : public Block {
  public:
   Mamba3Block(const Config& config, const ParameterScope& scope) {
     const Settings settings = config.ssm_settings();
-    settings.allow_only({"layer", "d_state", "headdim", "expand", "rope_fraction", "is_mimo", "mimo_rank", "chunk_size",
-                         "no_rotation", "no_trapezoid", "no_bias", "convolution", "unit_steps"});
+
+    constexpr double kLeastDecayRate = 1e-4;
+    static_assert(static_cast<float>(kLeastDecayRate) == kernels::kLeastDecayRate);
+    // Those from chunk_size on only start the weights, choose mamba_ssm's kernels, or are ignored by it.
+    settings.allow_only({"layer", "d_state", "headdim", "expand", "rope_fraction", "is_mimo", "mimo_rank",
+                         "no_rotation", "no_trapezoid", "no_bias", "convolution", "unit_steps", "chunk_size", "dt_min",
+                         "dt_max", "dt_init_floor", "dropout"},
+                        {{"ngroups", 1}, {"A_floor", kLeastDecayRate}, {"is_outproj_norm", false}});
     const bool mimo = settings.flag("is_mimo");
     sizes_ = mamba_head_sizes(kernels::Rule::mamba3, config);
     const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;

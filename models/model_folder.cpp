@@ -26,26 +26,21 @@ void verify(const std::optional<Card>& card, const fs::path& path, const std::st
   }
 }
 
-std::optional<Card> read_card(const fs::path& folder) {
-  const fs::path path = folder / kCardFile;
-  if (fs::exists(path)) return Card::from_json(io::parse_json(io::read_file(path, kLongestCard), path), path);
-  for (const char* ours : {kHeadFile, kKmersFile}) {
-    if (fs::exists(folder / ours))
-      throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder",
-                              path.string(), ours));
-  }
-  return std::nullopt;
-}
-
 // Hands out a file's tensors under our names, and knows which were never asked for.
 class StoredWeights {
  public:
-  StoredWeights(const fs::path& path, const std::optional<Card>& card, const Dialect* dialect = nullptr)
-      : file_(path), checksum_(file_.checksum()), dialect_(dialect) {
+  StoredWeights(const fs::path& path, const std::optional<Card>& card) : file_(path), checksum_(file_.checksum()) {
     verify(card, path, checksum_);
   }
 
   [[nodiscard]] const std::string& checksum() const { return checksum_; }
+
+  [[nodiscard]] bool has_step_biases() const {
+    return std::ranges::any_of(file_.arrays(), [](const auto& array) { return array.first.ends_with(".dt_bias"); });
+  }
+
+  // The dialect must outlive this.
+  void read_as(const Dialect& dialect) { dialect_ = &dialect; }
 
   WeightSource source() {
     return [this](const std::string& name, at::IntArrayRef shape, const Initialiser&) {
@@ -93,7 +88,7 @@ class StoredWeights {
 
   io::SafetensorsFile file_;
   std::string checksum_;
-  const Dialect* dialect_;
+  const Dialect* dialect_ = nullptr;
   std::set<std::string> claimed_;
 };
 
@@ -117,15 +112,27 @@ NamedTensors named(const std::vector<Parameter>& parameters, at::ScalarType prec
 
 }  // namespace
 
+std::optional<Card> read_card(const fs::path& folder) {
+  const fs::path path = folder / kCardFile;
+  if (fs::exists(path)) return Card::from_json(io::parse_json(io::read_file(path, kLongestCard), path), path);
+  for (const char* ours : {kHeadFile, kKmersFile}) {
+    if (fs::exists(folder / ours))
+      throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder",
+                              path.string(), ours));
+  }
+  return std::nullopt;
+}
+
 Model load_model(const fs::path& folder, at::Device device) {
   const std::optional<Card> card = read_card(folder);
   const fs::path config_path = folder / kConfigFile;
   const std::string config_text = io::read_file(config_path, io::kLongestJson);
   verify(card, config_path, io::Checksum().add(config_text).finish());
-  const Dialect dialect(io::parse_json(config_text, config_path), config_path);
-
+  const io::Json config = io::parse_json(config_text, config_path);
   refuse_other_weight_files(folder);
-  StoredWeights weights(folder / kWeightsFile, card, &dialect);
+  StoredWeights weights(folder / kWeightsFile, card);
+  const Dialect dialect(config, config_path, weights.has_step_biases());
+  weights.read_as(dialect);
   Model model(dialect.config(), weights.source(), device);
   weights.check_nothing_left_over();
   if (card && !card->classes.empty()) {

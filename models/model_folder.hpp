@@ -9,6 +9,9 @@
 
 namespace dnamamba::models {
 
+// Without reading or checking any weights. Empty for a folder that has none.
+std::optional<Card> read_card(const std::filesystem::path& folder);
+
 // The card of the result has its weights' checksum, even if the folder has no card.
 Model load_model(const std::filesystem::path& folder, at::Device device);
 

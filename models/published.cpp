@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <regex>
+
 #include "io/bases.hpp"
 #include "io/error.hpp"
 #include "io/files.hpp"
@@ -96,7 +99,7 @@ std::string replaced(std::string text, std::string_view old_part, const std::str
 
 }  // namespace
 
-Dialect::Dialect(const io::Json& json, const fs::path& config_path) {
+Dialect::Dialect(const io::Json& json, const fs::path& config_path, bool has_step_biases) {
   const std::string source = config_path;
   const Settings settings(json, source);
   const io::Json type = settings.one_of("model_type", {"mamba_ssm", "mamba", "caduceus"});
@@ -114,16 +117,33 @@ Dialect::Dialect(const io::Json& json, const fs::path& config_path) {
                    fmt::format("vocab_size is {}, so the folder needs the model's {} to say which tokens are bases",
                                tokens.dump(), kTokenizerFile));
   config_ = Config::from_json(ours, source);
+  if (has_step_biases && !config_.ssm.contains("layer")) config_.ssm["layer"] = "Mamba2";
+  if (is_caduceus_) context_ = caduceus_context(json, config_path.parent_path());
   if (config_.equivariant) check_complements(json, settings, token_rows_);
   if (config_.bidirectional && !token_rows_.empty() && !token_rows_.contains(io::kTokenMask))
     throw Error(fmt::format("{}: it has no [MASK] token, which a bidirectional model needs", tokenizer.string()));
 }
 
-std::optional<int64_t> Dialect::context() const {
-  // Neither states it. PlantCaduceus is the one with tokens of its own.
-  constexpr int64_t kCaduceus = 131072, kPlantCaduceus = 512;
-  if (!is_caduceus_) return std::nullopt;
-  return token_rows_.empty() ? kCaduceus : kPlantCaduceus;
+// No config.json states it. Failing the tokenizer and the model's name, it is that of the published model of this
+// shape.
+int64_t Dialect::caduceus_context(const io::Json& json, const fs::path& folder) const {
+  constexpr int64_t kLongestStated = int64_t{1} << 30U, kShortModelsLayers = 4;
+  constexpr int64_t kCaduceus = 131072, kShortCaduceus = 1024, kPlantCaduceus = 512, kPlantCad2 = 8192;
+  if (fs::exists(folder / kTokenizerConfigFile)) {
+    // transformers writes 1e30 where it was told no length.
+    const io::Json stated = io::read_json(folder / kTokenizerConfigFile).value("model_max_length", io::Json());
+    if (stated.is_number() && stated > 1 && stated <= kLongestStated) return stated.get<int64_t>();
+  }
+  std::error_code absent;
+  for (const std::string& name :
+       {json.value("_name_or_path", io::Json()).dump(), fs::absolute(folder, absent).string()}) {
+    std::smatch match;
+    if (std::regex_search(name, match, std::regex("seqlen-([1-9][0-9]{0,3})k")))
+      return static_cast<int64_t>(std::bit_ceil(1000 * std::stoull(match[1])));
+  }
+  if (config_.ssm.value("layer", io::Json()) == "Mamba2") return kPlantCad2;
+  if (!token_rows_.empty() && token_rows_.at(io::kTokenA) != io::kTokenA) return kPlantCaduceus;
+  return config_.layers == kShortModelsLayers ? kShortCaduceus : kCaduceus;
 }
 
 std::vector<std::string> Dialect::stored_names(const std::string& name) const {

@@ -34,9 +34,11 @@ io::Json Settings::one_of(const std::string& key, const std::vector<io::Json>& a
   return value;
 }
 
-void Settings::allow_only(std::initializer_list<std::string_view> keys) const {
+void Settings::allow_only(std::initializer_list<std::string_view> keys,
+                          const std::map<std::string, io::Json>& fixed) const {
+  for (const auto& [key, value] : fixed) one_of(key, std::vector<io::Json>(1, value));
   for (const auto& [key, value] : json_.items()) {
-    require(std::find(keys.begin(), keys.end(), key) != keys.end(),
+    require(fixed.contains(key) || std::find(keys.begin(), keys.end(), key) != keys.end(),
             "this dnamamba cannot run a model that sets " + key);
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,9 @@ class Settings {
   // NOLINTNEXTLINE(modernize-use-nodiscard): it also serves as a check alone
   io::Json one_of(const std::string& key, const std::vector<io::Json>& allowed) const;
 
-  // Any other key might change what the model computes.
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  // Any other key might change what the model computes. A `fixed` key may have only that value.
+  void allow_only(std::initializer_list<std::string_view> keys,
+                  const std::map<std::string, io::Json>& fixed = {}) const;
   void require(bool holds, std::string_view rule) const;
 
  private:

@@ -58,16 +58,21 @@ add_library(dnamamba_pipelines STATIC
   shape.cpp
   shard.cpp
   stored_split.cpp
+  tables/held_out_rows.cpp
+  tables/label_twins.cpp
   tables/labelled_rows.cpp
   tables/row_split.cpp
   tables/table_objective.cpp
   tables/table_task.cpp
   tables/targets.cpp
+  trained_share.cpp
   training/adamw.cpp
   training/base_objective.cpp
+  training/held_out_copies.cpp
   training/pretrain.cpp
   training/provenance.cpp
   training/replayed_step.cpp
+  training/resumed_split.cpp
   training/run_folder.cpp
   training/schedule.cpp
   training/trainer.cpp

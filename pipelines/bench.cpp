@@ -138,7 +138,7 @@ struct Bench {
   }
 
   [[nodiscard]] io::Json generation_rate(const models::Model& model, const Case& test) const {
-    require_causal(model, "--objective masked", "generating");
+    require_ability({.masked = model.config.bidirectional}, "--objective masked", models::Ability::generate);
     const auto prompt = std::make_shared<const Prompt>(Prompt{.tokens = {io::kTokenA}});
     const double seconds = median_seconds(options.repeats, [&] {
       int64_t sample = 0;

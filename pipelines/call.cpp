@@ -19,7 +19,8 @@ Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilit
   Call call;
   for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
     const auto& children = taxonomy.children(taxon);
-    if (!reaches(taxon) || std::any_of(children.begin(), children.end(), reaches)) continue;
+    if (!reaches(taxon) || taxonomy.holds_every_class(taxon) || std::any_of(children.begin(), children.end(), reaches))
+      continue;
     if (call.taxon == io::Taxonomy::kRoot || sums[taxon] > call.confidence) call = {taxon, sums[taxon]};
   }
   return call;

@@ -16,8 +16,8 @@ struct Call {
 // Any probabilities after the classes' own do not count.
 size_t likeliest_class(std::span<const double> probabilities, size_t class_count);
 
-// The lowest taxon whose classes together reach the threshold, and the likeliest if several do. `probabilities` has one
-// for each class, and any after those belong to the root alone.
+// The lowest taxon whose classes together reach the threshold, and the likeliest if several do. One that holds every
+// class is no call. `probabilities` has one for each class, and any after those belong to the root alone.
 Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold);
 
 }  // namespace dnamamba::pipelines

@@ -14,6 +14,7 @@
 #include "pipelines/measuring.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/stored_split.hpp"
+#include "pipelines/trained_share.hpp"
 #include "pipelines/training/base_objective.hpp"
 
 namespace dnamamba::pipelines {
@@ -26,6 +27,7 @@ struct Evaluation {
   const Runtime& runtime;
   const models::Model& model;
   const EvaluationData& data;
+  double trained_share = 0;  // of what was measured
 
   [[nodiscard]] io::Intervals intervals_of(const io::Genome& genome) const {
     if (options.part) return stored_part(options.inference.model, model.card, genome, *options.part);
@@ -45,19 +47,36 @@ struct Evaluation {
     return choose_engine_settings(options.inference, model.card, runtime, Output::class_logits, model.card.pool);
   }
 
-  [[nodiscard]] Outcomes of_table() const {
-    const LabelledRows table = data.read_rows(options, model.card);
-    const auto is_trained = [](const LabelledRows::Row& row) { return row.part == io::Part::train; };
-    if (!options.part && std::any_of(table.rows.begin(), table.rows.end(), is_trained))
-      io::warn("rows marked train are measured too; --split test or valid leaves them out");
-    const Targets targets = read_targets(table, model.card.task, model.card.classes);
-    return head_outcomes(model, runtime, head_settings(), table.genome, intervals_of(table.genome),
-                         [&](size_t row) { return targets[row]; });
+  [[nodiscard]] io::Genome load_genome() {
+    io::Genome genome = io::load_genome(data.paths, options.inference.reference);
+    if (options.part) return genome;
+    trained_share = trained_share_of_files(model.card, genome);
+    if (trained_share == 0)
+      trained_share = trained_share_of_kmers(options.inference.model, genome, intervals_of(genome));
+    return genome;
   }
 
-  [[nodiscard]] Outcomes of_classes() const {
+  [[nodiscard]] Outcomes of_table() {
+    const LabelledRows table = data.read_rows(options, model.card);
+    io::Intervals rows = intervals_of(table.genome);
+    const auto is_marked_train = [&](const io::Interval& row) {
+      return table.rows[row.contig].part == io::Part::train;
+    };
+    if (!options.part && !std::ranges::all_of(rows, is_marked_train)) {
+      if (const size_t count = std::erase_if(rows, is_marked_train); count > 0)
+        io::note(fmt::format("left out the {} rows marked train", count));
+    }
+    const bool is_whole = rows.size() == table.rows.size();
+    trained_share = trained_share_of_rows(options.inference.model, table.genome, rows)
+                        .value_or(is_whole ? trained_share_of_files(model.card, table.genome) : 0);
+    if (trained_share == 0) trained_share = trained_share_of_kmers(options.inference.model, table.genome, rows);
+    const Targets targets = read_targets(table, model.card.task, model.card.classes);
+    return head_outcomes(model, runtime, head_settings(), table.genome, rows, [&](size_t row) { return targets[row]; });
+  }
+
+  [[nodiscard]] Outcomes of_classes() {
     const std::vector<double> labels = data.labels(options, model.card);
-    const io::Genome genome = io::load_genome(data.paths, options.inference.reference);
+    const io::Genome genome = load_genome();
     const double max_n = model.card.provenance.value(io::Json::json_pointer("/settings/max-n"), kDefaultMaxN);
     const io::Tiling tiling = io::tile_windows(genome, intervals_of(genome), window_length(), max_n, kAllBases);
     if (tiling.too_many_ns > 0) io::note(fmt::format("skipped {} windows for their N", tiling.too_many_ns));
@@ -66,8 +85,8 @@ struct Evaluation {
   }
 
   // As training validates it.
-  [[nodiscard]] std::vector<Metric> of_language() const {
-    const io::Genome genome = io::load_genome(data.paths, options.inference.reference);
+  [[nodiscard]] std::vector<Metric> of_language() {
+    const io::Genome genome = load_genome();
     const io::Intervals intervals = intervals_of(genome);
     const bool masked = model.config.bidirectional;
     const io::Json result = make_base_objective(genome, {intervals, intervals}, masked)
@@ -91,14 +110,23 @@ void evaluate(const EvaluateOptions& options) {
   io::OutputFile file(inference.output);
   std::optional<io::OutputFile> confusion;
   if (!options.confusion.empty()) confusion.emplace(options.confusion);
-  const Evaluation evaluation{options, runtime, model, data};
+  Evaluation evaluation{options, runtime, model, data};
+  std::vector<Metric> metrics;
   if (model.card.classes.empty()) {
-    file.write(metrics_tsv(evaluation.of_language()));
+    metrics = evaluation.of_language();
   } else {
     const Outcomes outcomes = data.is_table ? evaluation.of_table() : evaluation.of_classes();
-    file.write(metrics_tsv(measure(outcomes, model.card)));
+    metrics = measure(outcomes, model.card);
     if (confusion) confusion->write(confusion_tsv(outcomes, model.card.classes));
   }
+  if (evaluation.trained_share > 0) {
+    metrics.push_back({"trained_on", "", evaluation.trained_share, metrics[0].count});
+    io::warn(fmt::format(
+        "the model was trained on {:.3g}% of this data, so these figures overstate how it does on new data; "
+        "--split valid keeps to what its run held out",
+        100 * evaluation.trained_share));
+  }
+  file.write(metrics_tsv(metrics));
   if (confusion) confusion->commit();
   file.commit();
 }

@@ -3,6 +3,7 @@
 #include <c10/util/Exception.h>
 
 #include "io/error.hpp"
+#include "pipelines/runtime.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -24,7 +25,7 @@ Failure explain(const std::exception& exception) {
       (from_torch != nullptr && message.find("DefaultCPUAllocator") != std::string::npos)) {
     return {Kind::out_of_host_memory, "out of host memory; give the job more, or lower --length or --batch-tokens"};
   }
-  if (is<c10::OutOfMemoryError>(exception)) {
+  if (from_torch != nullptr && is_out_of_gpu_memory(*from_torch)) {
     return {Kind::failed, "out of GPU memory, perhaps because another program took it; free some, or use --device cpu"};
   }
   return {Kind::failed, message};

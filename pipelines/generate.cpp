@@ -92,13 +92,7 @@ void generate(const GenerateOptions& options) {
   check_paths(options.model, inputs, {.data = {options.output}}, options.common.force);
   const Runtime runtime(options.common);
   const models::Model model = open_model(options.model, runtime);
-  require_causal(model, options.model, "generating");
-  if (model.backbone().kmer_tables())
-    throw Error(options.model +
-                ": a model with k-mer tables cannot generate; use the model that it was fine-tuned from");
-  if (!model.card.classes.empty()) {
-    io::warn(options.model + " was fine-tuned to classify, so what it generates means little; use its base model");
-  }
+  require_ability(model.card, options.model, models::Ability::generate);
   const GeneratorSettings settings{options.length,
                                    choose_context(options.context, model.card),
                                    {options.temperature, options.top_k},

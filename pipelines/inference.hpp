@@ -13,7 +13,7 @@ enum class CallFormat : uint8_t { tsv, kraken };
 
 struct ClassifyOptions {
   InferenceOptions inference{.model = kDefaultClassifier};
-  double confidence = kDefaultConfidence;
+  std::optional<double> confidence;  // by default, what suits the model
   bool probabilities = false;
   bool paired = false, interleaved = false, unpaired = false;
   bool no_screen = false;

@@ -1,8 +1,8 @@
 #include "pipelines/info.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <htslib/hts.h>
-#include <tbb/info.h>
 #include <torch/headeronly/version.h>
 
 #include "io/output_file.hpp"
@@ -12,13 +12,13 @@
 #include "kernels/cpu/instruction_set.hpp"
 #include "models/gpu.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/runtime.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
 
 io::Json describe_devices() {
-  io::Json devices{
-      {"cpu", io::count_of(tbb::info::default_concurrency(), "thread") + ", " + kernels::cpu::instruction_set()}};
+  io::Json devices{{"cpu", io::count_of(default_threads(), "thread") + ", " + kernels::cpu::instruction_set()}};
   const models::GpuList& list = models::find_gpus();
   if (list.gpus.empty()) devices["cuda"] = "none: " + list.why_none;
   for (size_t index = 0; index < list.gpus.size(); ++index) {
@@ -81,6 +81,8 @@ void info(const InfoOptions& options) {
   io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
   if (!options.json && json.contains(io::Json::json_pointer("/head/calibration")))
     json["head"]["calibration"] = "fitted by read length; --json shows it";
+  if (!options.json && json.contains("can"))
+    json["can"] = fmt::format("{}", fmt::join(json["can"].get<std::vector<std::string>>(), ", "));
   std::string text;
   if (!options.json) append_outline(json, 0, text);
   file.write(options.json ? io::json_text(json) : text);

@@ -126,7 +126,8 @@ std::vector<Metric> of_labels(const Outcomes& outcomes, const std::vector<std::s
   Values aurocs, mccs, accuracies, majorities, f1s;
   for (size_t label = 0; label < labels.size(); ++label) {
     const Values scores = column(outcomes.outputs, label);
-    const Binary one{column(outcomes.truths, label), where(scores, [](double score) { return score >= 0.5; }), scores};
+    const Binary one{column(outcomes.truths, label),
+                     where(scores, [](double score) { return score >= kLabelThreshold; }), scores};
     one.add_to(by_label, labels[label]);
     aurocs.push_back(by_label.back().value);
     mccs.push_back(mcc(one.right, {one.trues, one.all - one.trues}, {one.called, one.all - one.called}));
@@ -141,6 +142,13 @@ std::vector<Metric> of_labels(const Outcomes& outcomes, const std::vector<std::s
                                      {"majority_accuracy", "", mean(majorities), count},
                                      {"f1", "", mean(f1s), count}});
   return by_label;
+}
+
+Confusion confusion_of(const Outcomes& outcomes, const std::vector<std::string>& classes) {
+  Confusion confusion(classes);
+  for (size_t row = 0; row < outcomes.truths.size(); ++row)
+    confusion.add(static_cast<size_t>(outcomes.truths[row][0]), likeliest_class(outcomes.outputs[row], classes.size()));
+  return confusion;
 }
 
 std::vector<Metric> of_values(const Outcomes& outcomes) {
@@ -173,11 +181,26 @@ double merit_of(const std::vector<Metric>& metrics, models::Task task) {
   return std::isfinite(value) ? value : 0;
 }
 
+Learning learning_in(const Outcomes& outcomes, const std::vector<Metric>& metrics, const models::Card& card,
+                     int64_t independent) {
+  const auto cases = static_cast<double>(outcomes.truths.size());
+  Values z_scores;
+  if (card.task == models::Task::classification) z_scores.push_back(confusion_of(outcomes, card.classes).z_score());
+  for (const Metric& metric : metrics) {
+    const auto trues = static_cast<double>(metric.count);
+    if (metric.name == "spearman") z_scores.push_back(metric.value * std::sqrt(cases - 1));
+    if (metric.name != "auroc" || metric.of_class.empty()) continue;
+    // With a handful of true cases, even a perfect ranking would not be significant.
+    constexpr double kTellingScore = 3.5;
+    const double perfect = std::sqrt(3 * trues * (cases - trues) / (cases + 1));
+    z_scores.push_back(perfect < kTellingScore ? NAN : (2 * metric.value - 1) * perfect);
+  }
+  for (double& z : z_scores) z *= std::sqrt(static_cast<double>(independent) / cases);
+  return judge_learning(z_scores, independent);
+}
+
 std::string confusion_tsv(const Outcomes& outcomes, const std::vector<std::string>& classes) {
-  Confusion confusion(classes);
-  for (size_t row = 0; row < outcomes.truths.size(); ++row)
-    confusion.add(static_cast<size_t>(outcomes.truths[row][0]), likeliest_class(outcomes.outputs[row], classes.size()));
-  return confusion.tsv();
+  return confusion_of(outcomes, classes).tsv();
 }
 
 std::string metrics_tsv(const std::vector<Metric>& metrics) {

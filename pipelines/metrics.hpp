@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "models/card.hpp"
+#include "pipelines/learning.hpp"
 
 namespace dnamamba::pipelines {
+
+// The probability at which one of several labels applies.
+inline constexpr double kLabelThreshold = 0.5;
 
 struct Metric {
   std::string name;
@@ -27,6 +31,10 @@ std::vector<Metric> measure(const Outcomes& outcomes, const models::Card& card);
 
 // What to choose a model by: MCC, the mean AUROC over labels, or minus the RMSE, as a correlation would ignore scale.
 double merit_of(const std::vector<Metric>& metrics, models::Task task);
+
+// `metrics` are those of the outcomes, which are worth so many independent cases.
+Learning learning_in(const Outcomes& outcomes, const std::vector<Metric>& metrics, const models::Card& card,
+                     int64_t independent);
 
 // For a head that chooses a class.
 std::string confusion_tsv(const Outcomes& outcomes, const std::vector<std::string>& classes);

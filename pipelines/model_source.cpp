@@ -6,6 +6,7 @@
 #include "io/files.hpp"
 #include "io/log.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/learning.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -16,16 +17,14 @@ models::Model open_model(const std::string& name, const Runtime& runtime) {
   io::note(fmt::format("model {}: {}, context {}, md5 {}", name.starts_with('@') ? name : folder.string(),
                        model.describe(), model.card.context ? std::to_string(*model.card.context) : "not stated",
                        model.card.checksums.at(models::kWeightsFile)));
+  if (model.card.provenance.value(kBeatsChanceKey, io::Json()) == false)
+    io::warn(name + " was no better than chance on its held-out data");
   return model;
 }
 
-void require_causal(const models::Model& model, const std::string& name, std::string_view purpose) {
-  if (model.config.bidirectional) {
-    throw Error(
-        fmt::format("{}: {} needs a causal model, and this one reads both ways; it can embed, be fine-tuned and "
-                    "score SNVs",
-                    name, purpose));
-  }
+void require_ability(const models::Card& card, const std::string& name, models::Ability ability) {
+  if (const std::string_view why = card.why_it_cannot(ability); !why.empty())
+    throw Error(fmt::format("{} cannot {}: {}", name, models::kAbilityNames[static_cast<size_t>(ability)], why));
 }
 
 void check_paths(const std::string& model, std::vector<std::string> inputs, const io::Outputs& outputs, bool force) {

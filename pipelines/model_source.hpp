@@ -11,8 +11,8 @@ namespace dnamamba::pipelines {
 // What `-m` names. Logs its name, checksum and context.
 models::Model open_model(const std::string& name, const Runtime& runtime);
 
-// Throws if it is bidirectional.
-void require_causal(const models::Model& model, const std::string& name, std::string_view purpose);
+// Throws unless the model was trained for it.
+void require_ability(const models::Card& card, const std::string& name, models::Ability ability);
 
 // Before any work: the inputs can be read, and no output destroys anything, the model's files included.
 void check_paths(const std::string& model, std::vector<std::string> inputs, const io::Outputs& outputs, bool force);

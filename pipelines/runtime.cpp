@@ -11,6 +11,7 @@
 #include <regex>
 
 #include "io/error.hpp"
+#include "io/job_limits.hpp"
 #include "io/log.hpp"
 #include "io/units.hpp"
 #include "kernels/cpu/instruction_set.hpp"
@@ -41,7 +42,9 @@ c10::Device choose_device(const std::string& name) {
     models::select_gpu(index);
     return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
   }
-  if (name != "auto") throw Error(fmt::format("--device {}: {}; use --device cpu", name, obstacle));
+  // Going on without a GPU that is there would be a thousand times slower.
+  if (name != "auto" || models::find_gpus().has_bad_driver)
+    throw Error(fmt::format("--device {}: {}; use --device cpu", name, obstacle));
   static std::once_flag for_all_stages;
   std::call_once(for_all_stages, io::note, "no GPU in use: " + obstacle);
   return c10::kCPU;
@@ -52,6 +55,11 @@ c10::ScalarType choose_precision(Precision precision, c10::Device device) {
                                                                                                  : c10::kFloat;
 }
 
+int64_t usable_host_memory() {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::max<int64_t>(0, std::min(machine, io::read_job_limits().memory.value_or(machine)) - io::held_memory());
+}
+
 // Otherwise glibc returns each freed tensor to the system, and the next one faults its pages in anew.
 void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -60,11 +68,16 @@ void keep_freed_memory() {
 
 }  // namespace
 
+int64_t default_threads() {
+  const int64_t cores = tbb::info::default_concurrency();
+  return std::min(cores, io::read_job_limits().cores.value_or(cores));
+}
+
 Runtime::Runtime(const CommonOptions& options)
     : device_(choose_device(options.device)),
       precision_(choose_precision(options.precision, device_)),
-      threads_(std::min<int64_t>(options.threads.value_or(tbb::info::default_concurrency()),
-                                 tbb::info::default_concurrency())),
+      threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
+      host_memory_(usable_host_memory()),
       max_gpu_memory_(options.max_gpu_memory),
       thread_limit_(std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads_)) {
   models::give_threads_to_tbb();
@@ -72,11 +85,8 @@ Runtime::Runtime(const CommonOptions& options)
 }
 
 int64_t Runtime::memory_budget() const {
-  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (device_.is_cuda()) {
-    bytes = models::available_gpu_memory(device_.index());
-    bytes = std::min(bytes, max_gpu_memory_.value_or(bytes));
-  }
+  const int64_t available = device_.is_cuda() ? models::available_gpu_memory(device_.index()) : host_memory_;
+  const int64_t bytes = device_.is_cuda() ? std::min(available, max_gpu_memory_.value_or(available)) : available;
   // The rest is for the libraries' workspaces and for fragmentation.
   return bytes / 8 * 7;
 }
@@ -94,6 +104,14 @@ std::string Runtime::describe() const {
                                    ? models::find_gpus().gpus[device_.index()].name
                                    : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
   return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
+}
+
+// On a MIG slice libtorch asks NVML who holds the memory, is refused, and reports that in place of the shortage.
+bool is_out_of_gpu_memory(const c10::Error& failure) {
+  const std::string_view message = failure.what_without_backtrace();
+  const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return dynamic_cast<const c10::OutOfMemoryError*>(&failure) != nullptr || says("CUBLAS_STATUS_ALLOC_FAILED") ||
+         (says("NVML_SUCCESS ==") && says("INTERNAL ASSERT FAILED"));
 }
 
 std::optional<int64_t> fewer_rows(int64_t rows) {

@@ -2,6 +2,7 @@
 
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
+#include <c10/util/Exception.h>
 
 #include <memory>
 #include <string>
@@ -30,10 +31,15 @@ class Runtime {
  private:
   c10::Device device_;
   c10::ScalarType precision_;
-  int64_t threads_;
+  int64_t threads_, host_memory_;
   std::optional<int64_t> max_gpu_memory_;
   std::shared_ptr<void> thread_limit_;
 };
+
+// The cores that this process may use, within any quota of its job.
+int64_t default_threads();
+
+bool is_out_of_gpu_memory(const c10::Error& failure);
 
 // What to try after a batch of that many rows has run out of GPU memory, with a warning. Empty if it is too small
 // to be the cause.

@@ -40,6 +40,7 @@ struct FinetuneOptions {
   TaskChoice task = TaskChoice::from_labels;
   bool balanced = false;
   bool aligned = false;
+  bool exact_labels = false;
   StrandChoice strand = StrandChoice::from_model;
 };
 

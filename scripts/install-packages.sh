@@ -11,7 +11,7 @@ case "$1" in
     ;;
   test)
     packages=(samtools tabix zstd xz-utils bzip2 multiqc chromium bcftools python3-numpy python3-pybigwig python3-venv
-      groovy default-jre-headless groff-base)
+      groovy default-jre-headless groff-base locales)
     ;;
   lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;
   sanitize) packages=(clang-22 libclang-rt-22-dev llvm-22 zstd dpkg-dev) ;;

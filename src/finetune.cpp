@@ -29,6 +29,8 @@ Options table_options(pipelines::FinetuneOptions& target) {
                              {"regression", TaskChoice::regression}})},
        {"--class-weights", "NAME", "none (default), or balanced to weight each class inversely to its share",
         choice(target.balanced, {{"none", false}, {"balanced", true}})},
+       flag("--exact-labels", "Take labels that look like slips for others as classes of their own",
+            target.exact_labels),
        flag("--aligned", "Learn each position apart, for rows of one length that share a landmark", target.aligned),
        {"--strand", "NAME", "forward (default), or both if a reverse complement has the same label",
         choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},

@@ -35,7 +35,8 @@ Setter count(Target& target) {
   return above_zero(target, io::parse_count);
 }
 
-inline Setter fraction(double& target) {
+template <class Target>
+Setter fraction(Target& target) {
   return parsed(target, [](const std::string& value) {
     const double number = io::parse_number(value);
     if (number > 1) throw UsageError("it must be from 0 to 1");

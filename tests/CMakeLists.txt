@@ -34,6 +34,7 @@ dnamamba_tests(file_tests
   commands/reads_out_test.cpp
   commands/report_readers_test.cpp
   commands/shards_test.cpp
+  commands/table_splits_test.cpp
   commands/tables_test.cpp
   commands/training_test.cpp
   commands/variants_test.cpp
@@ -46,7 +47,9 @@ dnamamba_tests(file_tests
   io/fastx_test.cpp
   io/flagged_mates_test.cpp
   io/fragments_test.cpp
+  io/job_limits_test.cpp
   io/read_errors_test.cpp
+  io/same_sequence_test.cpp
   io/sheet_test.cpp
   io/split_test.cpp
   io/taxonomy_test.cpp
@@ -54,7 +57,11 @@ dnamamba_tests(file_tests
   io/two_bit_test.cpp
   reference/gradients_test.cpp)
 target_link_libraries(file_tests PRIVATE fmt::fmt)
-add_dependencies(file_tests product)
+add_dependencies(file_tests product old_driver)
+
+add_library(old_driver SHARED support/old_driver.cpp)
+set_target_properties(old_driver PROPERTIES
+  OUTPUT_NAME cuda VERSION 550.54.15 SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/old-driver")
 
 dnamamba_tests(tensor_tests
   experiments/puzzles_test.cpp

@@ -12,8 +12,10 @@ def readSheet(sheet) {
         .collect { row -> row.collectEntries { key, cell -> [key.replace('\uFEFF', ''), cell == 'NA' ? '' : cell] } }
 }
 
+// resolveSibling would take a URL for a relative path.
 def fileBeside(sheet, name) {
-    return file(sheet.resolveSibling(name), checkIfExists: true)
+    def is_whole = name.startsWith('/') || name =~ /^[A-Za-z][A-Za-z0-9+.-]*:\/\//
+    return file(is_whole ? name : sheet.resolveSibling(name), checkIfExists: true)
 }
 
 // A task sees its files in one folder, so its sheet names them without theirs.
@@ -34,6 +36,10 @@ workflow {
     def samples = readSheet(sample_sheet).collect { row ->
         if (!(row.sample ==~ /[\w.-]+/) || !row.fastq_1 == !row.bam || (row.fastq_2 && !row.fastq_1)) {
             error("${sample_sheet}: '${row.sample}' needs a name without blanks, and fastq_1 or bam but not both")
+        }
+        def ignored = row.find { column, cell -> !(column in ['fastq_1', 'fastq_2', 'bam']) && cell ==~ /.*\.(f(ast)?[qa]|bam|cram)(\.gz)?/ }
+        if (ignored) {
+            error("${sample_sheet}: the column '${ignored.key}' holds reads; name it fastq_1, fastq_2 or bam")
         }
         def reads = [row.fastq_1, row.fastq_2, row.bam].findAll().collect { name -> fileBeside(sample_sheet, name) }
         [[id: row.sample, single_end: !row.fastq_2], reads]

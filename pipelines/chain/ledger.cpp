@@ -91,7 +91,11 @@ void Ledger::remove_outputs(const Work& work) {
       json_["work"].value(key_for_name(work.name), io::Json::object()).value("outputs", io::Json::object());
   for (const auto& [name, size] : outputs.items()) {
     const fs::path path = fs::path(name).lexically_normal();
-    if (*path.begin() == "evaluate" || *path.begin() == "classify") fs::remove(folder_ / path);
+    if (*path.begin() != "evaluate" && *path.begin() != "classify") continue;
+    // One that has changed may be the user's, so it is left for the guard of outputs to judge.
+    std::error_code absent;
+    if (io::stamp_holds(folder_ / path).value_or(size == fs::file_size(folder_ / path, absent)))
+      fs::remove(folder_ / path);
   }
 }
 

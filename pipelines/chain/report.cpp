@@ -11,6 +11,7 @@
 #include "io/units.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
+#include "pipelines/classify/verdict.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/run_folder.hpp"
@@ -54,11 +55,14 @@ std::string training_section(const char* heading, const TrainingOptions& options
   const io::Json provenance = card_of(options.output).provenance;
   const io::Json &settings = provenance.at("settings"), &trained = provenance.at("trained");
   const io::Json::json_pointer parent("/parent/name");
-  return fmt::format("<h2>{}</h2><p>{}, {} &times; {}, from {}: {} of {} in {}.</p>{}\n", heading,
-                     io::html_text(settings.at("mixer").get<std::string>()), settings.at("layers").get<int64_t>(),
-                     settings.at("width").get<int64_t>(), io::html_text(provenance.value(parent, "fresh weights")),
-                     io::format_bases(trained.at("bases")), io::count_of(std::ssize(provenance.at("data")), "file"),
-                     io::count_of(trained.at("steps"), "step"), training_plots(options.output, trained.at("steps")));
+  return fmt::format(
+      "<h2>{}</h2><p>{}, {} &times; {}, from {}: {} of {} in {}.{}</p>{}\n", heading,
+      io::html_text(settings.at("mixer").get<std::string>()), settings.at("layers").get<int64_t>(),
+      settings.at("width").get<int64_t>(), io::html_text(provenance.value(parent, "fresh weights")),
+      io::format_bases(trained.at("bases")), io::count_of(std::ssize(provenance.at("data")), "file"),
+      io::count_of(trained.at("steps"), "step"),
+      provenance.value(kBeatsChanceKey, true) ? "" : " <strong>It is no better than chance on held-out data.</strong>",
+      training_plots(options.output, trained.at("steps")));
 }
 
 std::string metrics_table(const std::string& path) {
@@ -115,8 +119,11 @@ std::string pipeline_report(const Chain& chain) {
   } else if (chain.finetune) {
     body += confusion_table(fs::path(chain.finetune->options.training.output) / kConfusionFile);
   }
-  if (chain.classify && card_of(chain.classifications[0].model).task == models::Task::classification)
-    body += samples_section(chain.samples, chain.classify->options.confidence);
+  if (chain.classify) {
+    const models::Card card = card_of(chain.classifications[0].model);
+    if (card.task == models::Task::classification)
+      body += samples_section(chain.samples, threshold_for(chain.classify->options, card));
+  }
   std::string model = chain.classify ? chain.classifications[0].model : chain.evaluation.model;
   if (model.empty())
     model = chain.finetune ? chain.finetune->options.training.output : chain.pretrain->options.training.output;

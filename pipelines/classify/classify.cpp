@@ -27,11 +27,6 @@ void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& 
   check_paths(options.inference.model, inputs, outputs_of(samples), options.inference.common.force);
 }
 
-void require_head(const models::Card& card, const std::string& model) {
-  if (card.classes.empty())
-    throw Error(fmt::format("{}: it has no class head; train one with `dnamamba finetune`", model));
-}
-
 QuerySource sample_queries(io::FragmentReader& reader, const InferenceOptions& options) {
   return sharded(fragment_queries(reader, options.window), options.shard);
 }
@@ -61,7 +56,7 @@ void classify(const ClassifyOptions& options) {
 void rehearse_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
                              const models::Card& card) {
   const Runtime runtime(options.inference.common);
-  require_head(card, options.inference.model);
+  require_ability(card, options.inference.model, models::Ability::classify);
   if (card.task == models::Task::classification) {
     const ReadSelection selection(options, card.taxonomy());
   } else {
@@ -83,14 +78,14 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
   const Runtime runtime(inference.common);
   const models::Model model = open_model(inference.model, runtime);
   const models::Card& card = model.card;
-  require_head(card, inference.model);
+  require_ability(card, inference.model, models::Ability::classify);
   const EngineSettings settings = choose_engine_settings(inference, card, runtime, Output::class_logits, card.pool);
   if (card.task != models::Task::classification) {
     predict({options, card}, samples, model, runtime, settings, done);
     return;
   }
   const Judge judge{card.taxonomy(), settings.both_strands ? card.both_strands : card.forward_strand,
-                    options.confidence, inference.window.has_value()};
+                    threshold_for(options, card), inference.window.has_value(), card.takes_reads};
   if (!judge.calibration.lengths.empty() && settings.context != card.context)
     io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
   const ReadSelection selection(options, judge.taxonomy);

@@ -33,7 +33,10 @@ void Composition::add(const Verdict& verdict) {
   if (!by_calibrated_length_.empty()) ++by_calibrated_length_[judge_.calibration.nearest(verdict.judged_bases)];
 }
 
-std::string Composition::unit() const { return judge_.windows ? "window" : "read"; }
+std::string Composition::unit() const {
+  if (judge_.windows) return "window";
+  return judge_.takes_reads ? "read" : "sequence";
+}
 
 std::vector<Composition::Clade> Composition::clades() const {
   const std::vector<int64_t> calls = judge_.taxonomy.clade_sums(direct_calls_);

@@ -129,7 +129,8 @@ std::string html_report(const Composition& composition, const std::string& sampl
   std::string body = fmt::format(
       "<p>{} {}{}, classified at a confidence of {} by {}, which is {}calibrated. {}Not for clinical use.</p>",
       grouped(total), composition.unit(), total == 1 ? "" : "s", judge.threshold, io::html_text(producer.model),
-      judge.calibration.lengths.empty() ? "not " : "", judge.windows ? "" : "A pair counts once. ");
+      judge.calibration.lengths.empty() ? "not " : "",
+      judge.windows || !judge.takes_reads ? "" : "A pair counts once. ");
   if (total > 0)
     body += composition_section(composition) + confidence_section(composition) + length_section(composition);
   return io::html_page(sample, kStyle, body + "<footer>" + io::html_text(producer.describe()) + "</footer>");

@@ -60,7 +60,8 @@ std::string Predictions::line(const Result& result) const {
   if (outputs.empty()) {
     text.append(is_value ? "NA\t" : "unclassified\t0\tNA\tNA\tNA\t").append(reason);
   } else {
-    text += is_value ? fmt::format("{:.6g}\tNA", outputs[0]) : label_fields(outputs, card.classes, options.confidence);
+    text += is_value ? fmt::format("{:.6g}\tNA", outputs[0])
+                     : label_fields(outputs, card.classes, threshold_for(options, card));
   }
   const io::Range range = result.query.mates[0].range;
   if (options.inference.window) text += fmt::format("\t{}\t{}", range.start, range.end);

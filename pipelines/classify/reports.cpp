@@ -88,7 +88,7 @@ std::string composition_summary(const Composition& composition) {
     depths_above.push_back(clade.depth);
   }
   if (hidden_taxa > 0) text += fmt::format("\n{:22}and {} more, which --report lists", "", hidden_taxa);
-  if (!clades.empty() && !clades[0].false_positive_rate)
+  if (!clades.empty() && !clades[0].false_positive_rate && composition.judge().takes_reads)
     text += "\nthe model has no false-positive rates, so small shares are not flagged and may be noise";
   return text;
 }

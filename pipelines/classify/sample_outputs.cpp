@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/error.hpp"
 #include "io/units.hpp"
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
@@ -44,14 +45,18 @@ void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
   }
 }
 
-// One command serves all of a sheet's samples, so --reads-out2 does not say that this one is paired.
-void SampleOutputs::settle_read_files(bool starts_with_mates) {
-  if (!options_.outdir.empty() && !starts_with_mates && !options_.interleaved && !sample_.has_two_mate_files())
-    reads_->use_one_file();
+void SampleOutputs::settle_read_files(const io::FragmentReader& reader) {
+  if (reader.has_mates() || options_.interleaved || sample_.has_two_mate_files() || sample_.reads.second.empty())
+    return;
+  // One command serves all of a sheet's samples, so --reads-out2 does not say that this one is paired.
+  if (!options_.outdir.empty()) return reads_->use_one_file();
+  if (offered_ > 0 && sample_.files.size() > 1)
+    throw Error(
+        "--reads-out2 is for pairs, but no read was known as a mate; give --paired if the two files hold mates");
 }
 
 void SampleOutputs::copy_read(const io::Fragment& fragment, Call call) {
-  if (offered_++ == 0) settle_read_files(fragment.second || fragment.first.mate.flagged != 0);
+  ++offered_;
   if (selection_.is_ambiguous(call.taxon)) ++ambiguous_;
   if (!selection_.keeps(call.taxon)) return;
   ++copied_;
@@ -68,7 +73,7 @@ void SampleOutputs::commit(const io::FragmentReader& reader) {
   reader.log_summary();
   if (report_) report_->write(kraken_report(composition_, options_.inference.shard));
   if (html_) html_->write(html_report(composition_, sample_.name, producer_));
-  if (reads_ && offered_ == 0) settle_read_files(/*starts_with_mates=*/false);
+  if (reads_) settle_read_files(reader);
   if (reads_) reads_->commit(reader.sam_headers());
   if (report_) report_->commit();
   if (html_) html_->commit();

@@ -22,7 +22,7 @@ class SampleOutputs {
   void commit(const io::FragmentReader& reader);
 
  private:
-  void settle_read_files(bool starts_with_mates);
+  void settle_read_files(const io::FragmentReader& reader);
   void copy_read(const io::Fragment& fragment, Call call);
   void log_copies(const io::AlignmentCounts& counts) const;
 

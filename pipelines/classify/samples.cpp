@@ -35,8 +35,8 @@ void check_classify_options(const ClassifyOptions& options) {
   refuse_if(has_files && has_sheet, "give input files or --samples, not both");
   refuse_if(has_sheet == options.outdir.empty(), "--samples and --outdir go together");
   refuse_if(options.paired && options.interleaved, "give --paired or --interleaved, not both");
-  refuse_if(options.unpaired && (options.paired || options.interleaved),
-            "--unpaired cannot go with --paired or --interleaved");
+  refuse_if(options.unpaired && (options.paired || options.interleaved || !options.reads_out2.empty()),
+            "--unpaired cannot go with --paired, --interleaved or --reads-out2");
   refuse_if(!options.singles_out.empty() && options.reads_out2.empty(), "--singles-out is for --reads-out2");
   refuse_if(options.paired && has_sheet, "a sheet's fastq_2 column says which samples are paired; leave out --paired");
   refuse_if(options.paired && options.inference.inputs.size() != 2,
@@ -120,7 +120,7 @@ io::Aliases sample_column_aliases() {
     return names;
   };
   io::Cells first = of_mate('1', "forward");
-  first.insert(first.end(), {"fastq", "fq", "reads", "long_reads", "file", "path"});
+  first.insert(first.end(), {"fastq", "fq", "reads", "file", "path", "absolute_filepath"});
   return {{"sample", {"sample_id", "sample_name", "id", "name"}},
           {"fastq_1", first},
           {"fastq_2", of_mate('2', "reverse")},
@@ -132,6 +132,7 @@ std::vector<io::ReadFiles> files_of_row(const ClassifyOptions& options, const io
                                         const io::Sheet::Row& row) {
   const std::string first = sheet.file(row, "fastq_1"), second = sheet.file(row, "fastq_2");
   const std::string bam = sheet.file(row, "bam"), fasta = sheet.file(row, "fasta");
+  if (first.empty() && second.empty() && bam.empty() && fasta.empty() && !row["long_reads"].empty()) return {};
   if (std::ranges::count(std::array{first, bam, fasta}, "") != 2 || (first.empty() && !second.empty()))
     sheet.fail(row, "give fastq_1, with fastq_2 for pairs, or else bam, or else fasta");
   const io::Pairing pairing = pairing_in_one_file(options);
@@ -144,7 +145,8 @@ std::vector<io::ReadFiles> files_of_row(const ClassifyOptions& options, const io
 
 // Rows of one name, such as lanes or runs, are one sample.
 std::vector<ReadSample> sheet_samples(const ClassifyOptions& options) {
-  const io::Sheet sheet(options.samples, {"sample"}, {"fastq_1", "fastq_2", "bam", "fasta"}, sample_column_aliases());
+  const io::Sheet sheet(options.samples, {"sample"}, {"fastq_1", "fastq_2", "bam", "fasta", "long_reads"},
+                        sample_column_aliases());
   std::vector<ReadSample> samples;
   std::map<std::string, size_t> by_name;
   for (const io::Sheet::Row& row : sheet.rows()) {
@@ -156,6 +158,7 @@ std::vector<ReadSample> sheet_samples(const ClassifyOptions& options) {
     ReadSample& sample = samples[entry->second];
     const size_t earlier = sample.inputs().size();
     std::ranges::copy(files_of_row(options, sheet, row), std::back_inserter(sample.files));
+    if (!row["long_reads"].empty()) sample.files.push_back({sheet.file(row, "long_reads")});
     const std::vector<std::string> inputs = sample.inputs();
     for (auto path = inputs.begin() + static_cast<int64_t>(earlier); path != inputs.end(); ++path) {
       if (std::any_of(inputs.begin(), path, [&](const auto& other) { return is_same_file(*path, other); }))

@@ -1,8 +1,14 @@
 #include "pipelines/classify/verdict.hpp"
 
 #include "pipelines/engine/fragment_queries.hpp"
+#include "pipelines/metrics.hpp"
 
 namespace dnamamba::pipelines {
+
+double threshold_for(const ClassifyOptions& options, const models::Card& card) {
+  if (card.takes_reads) return options.confidence.value_or(kDefaultConfidence);
+  return options.confidence.value_or(card.task == models::Task::multi_label ? kLabelThreshold : 0);
+}
 
 Verdict Judge::operator()(const Result& result) const {
   const io::Fragment& fragment = *result.query.origin;

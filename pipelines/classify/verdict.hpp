@@ -3,9 +3,10 @@
 #include <string_view>
 #include <vector>
 
-#include "models/calibration.hpp"
+#include "models/card.hpp"
 #include "pipelines/call.hpp"
 #include "pipelines/engine/query.hpp"
+#include "pipelines/inference.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -19,11 +20,15 @@ struct Verdict {
   int64_t judged_bases = 0;  // less N and what the screen cut
 };
 
+// A table's model is not calibrated, so by default it answers as `evaluate` judges it.
+double threshold_for(const ClassifyOptions& options, const models::Card& card);
+
 struct Judge {
   io::Taxonomy taxonomy;
   models::Calibration calibration;
   double threshold = 0;
   bool windows = false;
+  bool takes_reads = true;
 
   [[nodiscard]] Verdict operator()(const Result& result) const;
 };

@@ -90,8 +90,8 @@ at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Ba
           whole != nullptr ? outputs(*whole, next) : outputs(Batch(slices, readout_, model_.device()), next);
       state_ = std::move(next);
       return result;
-    } catch (const c10::OutOfMemoryError&) {
-      if (!can_be_halved) throw;
+    } catch (const c10::Error& failure) {
+      if (!is_out_of_gpu_memory(failure) || !can_be_halved) throw;
       shrink_below(rows);
     }
   }
@@ -109,7 +109,8 @@ void ModelStage::run_forks(std::span<const Branching> forks, ForkOutputs& out) {
     try {
       run_together(forks, out);
       return;
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& failure) {
+      if (!is_out_of_gpu_memory(failure)) throw;
       shrink_below(rows);
     }
   }

@@ -64,7 +64,7 @@ models::AtThreshold measure(std::span<const Prediction> reads, double scale, dou
     if (is_within(taxon, label)) ++right;
   }
   models::AtThreshold measured{threshold, rounded(called / static_cast<double>(reads.size())),
-                               called == 0 ? 1 : rounded(right / called)};
+                               called == 0 ? std::nullopt : std::optional(rounded(right / called))};
   if (taxonomy.size() > kMostTaxaWithRates) return measured;
 
   std::vector<double>& rates = measured.false_positive_rates = std::vector<double>(taxonomy.size());
@@ -94,7 +94,7 @@ std::string calibration_tsv(const models::Calibration& calibration, std::optiona
     for (const models::AtThreshold& row : at.thresholds) {
       if (only && row.threshold != *only) continue;
       text += fmt::format("{}\t{}\t{}\t{}\t{:.4f}\t{}\n", at.length, at.reads, at.scale, row.threshold, row.called,
-                          row.called == 0 ? "NA" : fmt::format("{:.4f}", row.precision));
+                          row.precision ? fmt::format("{:.4f}", *row.precision) : "NA");
     }
   }
   return text;

@@ -81,9 +81,10 @@ class TaxonNotes {
   void check_name(const Row& row, const std::string& name, bool is_taxon = true) {
     if (const std::string fault = io::fault_in_taxon_name(name); !fault.empty()) sheet_.fail(row, fault);
     if (!is_taxon) return;
-    const std::string& spelt = spellings_.emplace(io::lower_case(name), name).first->second;
+    const std::string& spelt = spellings_.emplace(io::label_key(name), name).first->second;
     if (spelt != name)
-      sheet_.fail(row, fmt::format("'{}' differs from '{}' only in case; spell them alike", name, spelt));
+      sheet_.fail(row,
+                  fmt::format("'{}' differs from '{}' only in case or punctuation; spell them alike", name, spelt));
   }
 
   template <class T>
@@ -137,7 +138,11 @@ void hold_out_genomes(ClassFiles& listed) {
 ClassFiles number_classes(const std::vector<ClassFile>& given) {
   ClassFiles listed;
   Numbering labels;
+  std::map<std::string, std::string> spellings;
   for (const auto& [name, path] : given) {
+    if (const std::string& spelt = spellings.emplace(io::label_key(name), name).first->second; spelt != name)
+      throw UsageError(
+          fmt::format("--class: '{}' differs from '{}' only in case or punctuation; spell them alike", name, spelt));
     if (const std::string fault = io::fault_in_taxon_name(name); !fault.empty()) throw UsageError("--class: " + fault);
     listed.files.push_back({path, labels(name)});
   }

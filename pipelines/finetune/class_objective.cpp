@@ -78,18 +78,30 @@ class ClassObjective : public Objective {
                           fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
                                       confusion.accuracy(), confusion.mean_recall(), done, length,
                                       skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped))};
+    validation.learning = judge_learning(std::array{confusion.z_score()}, static_cast<int64_t>(done));
     if (valid_.size() <= kMostConfusionClasses)
       validation.shown.emplace_back(kConfusionFile, validation.reports[kConfusionFile] = confusion.tsv());
     return validation;
   }
 
   void finish(models::Model& model, const Runtime& runtime, int64_t bases, Validation& validation) const override {
+    // A short run's validation can have too few windows to tell a good model from chance.
+    constexpr int64_t kTellingWindows = 64, kMostExtraBases = int64_t{1} << 16U;
+    if (validation.learning != Learning::shown && validation.metrics.at("valid_windows") < kTellingWindows) {
+      const int64_t length = *model.card.context;
+      validation =
+          validate(model, runtime, length, std::max(bases, std::min(kTellingWindows * length, kMostExtraBases)));
+    }
     // With one class, always naming it would pass for perfect.
     if (held_out_.classes_present() > 1) calibrate(model, runtime, held_out_, bases);
     const models::Calibration& calibration = model.card.both_strands;
     if (calibration.lengths.empty()) {
       io::warn("too little was held out to calibrate the model's confidence");
       return;
+    }
+    if (validation.learning != Learning::shown) {
+      model.card.both_strands.forget_precision();
+      model.card.forward_strand.forget_precision();
     }
     validation.reports[kCalibrationFile] = calibration_tsv(calibration);
     validation.shown.emplace_back("held-out reads after calibration", calibration_tsv(calibration, kDefaultConfidence));

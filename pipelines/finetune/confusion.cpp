@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "io/tsv.hpp"
@@ -42,6 +44,25 @@ double Confusion::mean_recall() const {
     ++occurred;
   }
   return sum / occurred;
+}
+
+double Confusion::z_score() const {
+  std::vector<double> truths(classes_.size()), calls(classes_.size());
+  double all = 0;
+  for (size_t truth = 0; truth < classes_.size(); ++truth) {
+    all += truths[truth] = static_cast<double>(total(truth));
+    for (const auto& [call, count] : calls_[truth]) calls[call] += static_cast<double>(count);
+  }
+  if (std::ranges::count(truths, all) > 0) return NAN;
+  if (std::ranges::count(calls, all) > 0) return 0;
+  double expected = 0, skew = 0;
+  for (size_t label = 0; label < classes_.size(); ++label) {
+    const double truth = truths[label] / all, call = calls[label] / all;
+    expected += truth * call;
+    skew += truth * call * (truth + call);
+  }
+  const double variance = (expected + expected * expected - skew) / all;
+  return variance > 0 ? (accuracy() - expected) / std::sqrt(variance) : 0;
 }
 
 std::string Confusion::tsv() const {

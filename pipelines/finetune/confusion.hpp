@@ -23,6 +23,9 @@ class Confusion {
   // Over the classes that occurred.
   [[nodiscard]] double mean_recall() const;
 
+  // How far the calls agree with the truths beyond chance: Cohen's kappa over its standard error. NaN with one class.
+  [[nodiscard]] double z_score() const;
+
   // A row for each true class, and a column for each call.
   [[nodiscard]] std::string tsv() const;
 

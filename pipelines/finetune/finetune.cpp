@@ -55,8 +55,9 @@ models::Pool pool_of(const FinetuneOptions& options) {
 
 void set_up_genomes(const FinetuneOptions& options, TrainingOptions& training, TrainingJob& job) {
   if (!options.label_columns.empty() || options.task != TaskChoice::from_labels || options.balanced ||
-      options.aligned || options.strand != StrandChoice::from_model || training.patience) {
-    throw UsageError("--label-column, --task, --class-weights, --aligned, --strand and --patience are for --table");
+      options.aligned || options.exact_labels || options.strand != StrandChoice::from_model || training.patience) {
+    throw UsageError(
+        "--label-column, --exact-labels, --task, --class-weights, --aligned, --strand and --patience are for --table");
   }
   if (options.decoys > 0.5) throw UsageError("--decoys must be at most 0.5");
   const ClassTask task{.files = list_class_files(options),

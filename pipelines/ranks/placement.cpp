@@ -1,7 +1,7 @@
 #include "pipelines/ranks/placement.hpp"
 
 #include <fmt/format.h>
-#include <tbb/info.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +10,7 @@
 #include "io/error.hpp"
 #include "io/units.hpp"
 #include "models/gpu.hpp"
+#include "pipelines/runtime.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -53,6 +54,9 @@ Placement from_torchrun() {
 
 // Not SLURM_NTASKS, which a batch script has even where it starts one process.
 Placement from_srun() {
+  // The shell of `srun --pty` has its step's variables, but starts one process. A later srun in that shell inherits the
+  // port, and is known by starting this very process as its task.
+  if (!variable("SLURM_PTY_PORT").empty() && variable("SLURM_TASK_PID") != std::to_string(getpid())) return {};
   Placement place{.ranks = number_in("SLURM_STEP_NUM_TASKS", 1, kMostRanks, 1)};
   if (place.ranks == 1) return place;
   place.rank = number_in("SLURM_PROCID", 0, place.ranks - 1);
@@ -82,7 +86,7 @@ std::optional<Placement> Placement::from_environment() {
 }
 
 CommonOptions Placement::own(CommonOptions options) const {
-  if (!options.threads) options.threads = std::max<int64_t>(1, tbb::info::default_concurrency() / sharing_cores);
+  if (!options.threads) options.threads = std::max<int64_t>(1, default_threads() / sharing_cores);
   // Slurm may show each task its one GPU alone.
   if ((options.device == "auto" || options.device == "cuda") && models::find_gpus().gpus.size() > 1)
     options.device = fmt::format("cuda:{}", local_rank);

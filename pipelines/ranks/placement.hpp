@@ -21,6 +21,9 @@ struct Placement {
   // Empty for a process that runs alone.
   static std::optional<Placement> from_environment();
 
+  // Whether it shares its host with a rank whose GPU it cannot see, as under `srun --gpus-per-task`. NCCL then fails.
+  [[nodiscard]] bool is_cut_off(size_t visible_gpus) const { return local_rank > 0 && visible_gpus == 1; }
+
   // The options with this rank's share of the host: its GPU, and its threads.
   [[nodiscard]] CommonOptions own(CommonOptions options) const;
 };

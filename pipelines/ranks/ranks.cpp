@@ -11,6 +11,8 @@
 #include <tuple>
 
 #include "io/error.hpp"
+#include "io/log.hpp"
+#include "models/gpu.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -84,14 +86,15 @@ struct Ranks::Links {
 
   template <class Start>
   void run(const at::Tensor& tensor, const Start& start) const {
-    std::vector<at::Tensor> tensors{tensor};
+    std::vector<at::Tensor> tensors{gpu ? tensor : tensor.cpu()};
     try {
-      start(tensor.is_cuda() ? *gpu : *host, tensors)->wait();
+      start(tensors[0].is_cuda() ? *gpu : *host, tensors)->wait();
     } catch (const std::exception& failure) {
       throw Error(
           fmt::format("rank {} lost touch with another rank, which has ended or was silent for --rank-timeout: {}",
                       rank, cause_of(failure)));
     }
+    if (!tensors[0].is_same(tensor)) tensor.copy_(tensors[0]);
   }
 
   void broadcast(const at::Tensor& tensor) const {
@@ -117,7 +120,14 @@ Ranks::Ranks(const Placement& place, at::Device device, double timeout)
   }
   const bool any_gpu = largest(device.is_cuda() ? 1 : 0) == 1, any_cpu = largest(device.is_cpu() ? 1 : 0) == 1;
   if (any_gpu && any_cpu) throw Error("some ranks have a GPU and some have none; give each a GPU, or use --device cpu");
-  if (any_gpu) links_->gpu = nccl_group(store, place, timeout_of(timeout));
+  if (!any_gpu) return;
+  if (largest(place.is_cut_off(models::find_gpus().gpus.size()) ? 1 : 0) == 1) {
+    io::note(
+        "ranks on one host cannot see each other's GPUs, so gradients go through host memory; with "
+        "`srun --gpu-bind=none` they go through NCCL");
+    return;
+  }
+  links_->gpu = nccl_group(store, place, timeout_of(timeout));
 }
 
 void Ranks::copy_from_leader(io::Json& message) const {

@@ -27,7 +27,7 @@ class Ranks {
   void copy_from_leader(io::Json& message) const;
   [[nodiscard]] int64_t largest(int64_t value) const;
 
-  // In place, for fp32 tensors on the device. GPUs use NCCL.
+  // In place, for fp32 tensors on the device. GPUs use NCCL where they can see each other.
   void copy_from_leader(const std::vector<at::Tensor>& tensors) const;
   void add_up(const std::vector<at::Tensor>& tensors) const;
 

@@ -80,9 +80,7 @@ void score_records(const ScoreOptions& options) {
   const InferenceOptions& inference = options.inference;
   const Runtime runtime(inference.common);
   const models::Model model = open_model(inference.model, runtime);
-  require_causal(model, inference.model, "a sequence's likelihood");
-  if (!model.card.classes.empty())
-    io::warn(inference.model + " was fine-tuned to classify, so its likelihoods mean little; use its base model");
+  require_ability(model.card, inference.model, models::Ability::score_sequences);
   EngineSettings settings =
       choose_engine_settings(inference, model.card, runtime, Output::log_likelihood, models::Pool::mean);
 

@@ -7,6 +7,8 @@
 #include "io/units.hpp"
 #include "pipelines/genome_windows.hpp"
 #include "pipelines/measuring.hpp"
+#include "pipelines/tables/held_out_rows.hpp"
+#include "pipelines/trained_share.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -39,7 +41,11 @@ at::Tensor balancing_weights(const at::Tensor& targets, const io::Intervals& tra
 class TableObjective : public Objective {
  public:
   TableObjective(const models::Model& model, const TrainingData& data, const Targets& targets, bool balanced)
-      : card_(model.card), data_(data), truths_(targets), targets_(as_tensor(targets, card_)) {
+      : card_(model.card),
+        data_(data),
+        truths_(targets),
+        targets_(as_tensor(targets, card_)),
+        independent_rows_(independent_rows(data.genome, data.split.valid)) {
     weights_ =
         balanced ? balancing_weights(targets_, data.split.train, card_) : targets_.new_ones({targets_.size(0), 1});
     targets_ = targets_.to(model.device());
@@ -70,10 +76,16 @@ class TableObjective : public Objective {
                                     int64_t /*most_bases*/) const override {
     const EngineSettings settings{Output::class_logits, card_.pool, card_.strands == models::Strands::both,
                                   card_.context};
-    const std::vector<Metric> metrics = measure(head_outcomes(model, runtime, settings, data_.genome, data_.split.valid,
-                                                              [&](size_t row) { return truths_[row]; }),
-                                                card_);
-    Validation validation{.metrics = io::Json::object(), .reports = {{kValidationFile, metrics_tsv(metrics)}}};
+    const Outcomes outcomes = head_outcomes(model, runtime, settings, data_.genome, data_.split.valid,
+                                            [&](size_t row) { return truths_[row]; });
+    std::vector<Metric> metrics = measure(outcomes, card_);
+    Validation validation{.metrics = io::Json::object(),
+                          .learning = learning_in(outcomes, metrics, card_, independent_rows_)};
+    // A few lucky calls would look perfect.
+    for (Metric& metric : metrics) {
+      if (metric.name == "precision" && validation.learning == Learning::at_chance) metric.value = NAN;
+    }
+    validation.reports[kValidationFile] = metrics_tsv(metrics);
     for (const Metric& metric : metrics) {
       if (!metric.of_class.empty()) break;
       validation.metrics["valid_" + metric.name] = metric.value;
@@ -82,6 +94,11 @@ class TableObjective : public Objective {
     validation.summary += "on " + io::count_of(metrics[0].count, "held-out row");
     validation.merit = merit_of(metrics, card_.task);
     return validation;
+  }
+
+  void finish(models::Model& /*model*/, const Runtime& /*runtime*/, int64_t /*bases*/,
+              Validation& validation) const override {
+    validation.reports[kTrainedRowsFile] = trained_rows_text(data_.genome, data_.split.train);
   }
 
  private:
@@ -95,6 +112,7 @@ class TableObjective : public Objective {
   const TrainingData& data_;
   const Targets& truths_;
   at::Tensor targets_, weights_;  // a regression's targets are in deviations from the mean
+  int64_t independent_rows_;
 };
 
 }  // namespace

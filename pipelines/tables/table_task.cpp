@@ -11,8 +11,10 @@
 #include "io/log.hpp"
 #include "io/units.hpp"
 #include "io/windows.hpp"
+#include "pipelines/tables/label_twins.hpp"
 #include "pipelines/tables/row_split.hpp"
 #include "pipelines/tables/table_objective.hpp"
+#include "pipelines/training/resumed_split.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -31,6 +33,14 @@ void check_table_options(const FinetuneOptions& options) {
   if (options.aligned &&
       (options.pool != PoolChoice::mean || options.training.length || options.training.length_warmup))
     throw UsageError("--aligned reads every position of whole rows; leave out --pool, --length and --length-warmup");
+}
+
+void note_labels(const std::vector<LabelCount>& labels) {
+  constexpr size_t kMostListed = 50;
+  std::string text = io::count_of(std::ssize(labels), "label") + ", with their rows:";
+  for (size_t i = 0; i < std::min(labels.size(), kMostListed); ++i)
+    text += fmt::format("{} {} ({})", i == 0 ? "" : ",", labels[i].name, labels[i].rows);
+  io::note(labels.size() > kMostListed ? text + ", ..." : text);
 }
 
 int64_t common_length(const LabelledRows& table, int64_t outputs) {
@@ -84,11 +94,15 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   LabelledRows table = read_labelled_rows(files_, options.training.reference, options.label_columns);
   card_.task = choose_task(table, options.task);
   if (options.balanced && card_.task == Task::regression) throw UsageError("--class-weights is not for regression");
-  card_.classes = output_names(table, card_.task);
+  const std::vector<LabelCount> labels = count_labels(table, card_.task);
+  if (!options.exact_labels && table.label_columns.size() <= 1) refuse_label_twins(table, labels);
+  if (card_.task != Task::regression) note_labels(labels);
+  for (const LabelCount& label : labels) card_.classes.push_back(label.name);
   targets_ = read_targets(table, card_.task, card_.classes);
   if (options.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
   const bool has_classes = card_.task == Task::classification;
   data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
+  keep_split_of_resumed_run(options.training, table.genome, data_.split);
   const io::Split& split = data_.split;
   if (is_constant(targets_, split.valid))
     io::warn("every held-out row has the same label, so validation cannot tell a better model from a worse");

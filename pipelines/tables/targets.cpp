@@ -10,7 +10,6 @@
 
 #include "io/error.hpp"
 #include "io/line_reader.hpp"
-#include "io/log.hpp"
 #include "io/text.hpp"
 
 namespace dnamamba::pipelines {
@@ -72,15 +71,6 @@ std::vector<std::string> names_in(const LabelledRows& table, size_t row, Task ta
   return names;
 }
 
-void warn_of_case(const std::vector<std::string>& names) {
-  std::map<std::string, std::string> spellings;
-  for (const std::string& name : names) {
-    const std::string& other = spellings.emplace(io::lower_case(name), name).first->second;
-    if (other != name)
-      io::warn(fmt::format("the labels '{}' and '{}' differ only in case, and are two classes", other, name));
-  }
-}
-
 }  // namespace
 
 Task choose_task(const LabelledRows& table, TaskChoice choice) {
@@ -107,30 +97,33 @@ Task choose_task(const LabelledRows& table, TaskChoice choice) {
   return Task::classification;
 }
 
-std::vector<std::string> output_names(const LabelledRows& table, Task task) {
-  if (task == Task::regression) return {"value"};
-  std::set<std::string> found;
+std::vector<LabelCount> count_labels(const LabelledRows& table, Task task) {
+  if (task == Task::regression) return {{"value", std::ssize(table.rows)}};
+  std::map<std::string, LabelCount> found;
   for (size_t row = 0; row < table.rows.size(); ++row) {
     for (const std::string& name : names_in(table, row, task)) {
-      if (!found.insert(name).second) continue;
+      if (found.try_emplace(name, LabelCount{name, 0, row}).first->second.rows++ > 0) continue;
       if (const std::string fault = io::fault_in_taxon_name(name); !fault.empty()) table.fail(row, fault);
       if (found.size() > models::kMostClasses)
         table.fail(row, fmt::format("there are over {} labels", models::kMostClasses));
     }
   }
-  if (table.label_columns.size() > 1) return table.label_columns;
-  std::vector<std::string> names(found.begin(), found.end());
-  if (names.empty() || (task == Task::classification && names.size() == 1)) {
-    throw Error(fmt::format("{}: {}, so there is nothing to tell apart", table.genome.files[0],
-                            names.empty() ? "no row has a label" : "every row has the label '" + names[0] + "'"));
+  std::vector<LabelCount> labels;
+  if (table.label_columns.size() > 1) {
+    for (const std::string& name : table.label_columns)
+      labels.push_back({name, found[name].rows, found[name].first_row});
+    return labels;
   }
-  if (std::all_of(names.begin(), names.end(), [](const std::string& name) { return as_number(name).has_value(); })) {
-    std::sort(names.begin(), names.end(), [](const std::string& left, const std::string& right) {
-      return std::pair(*as_number(left), left) < std::pair(*as_number(right), right);
-    });
+  for (const auto& [name, label] : found) labels.push_back(label);
+  if (labels.empty() || (task == Task::classification && labels.size() == 1)) {
+    throw Error(
+        fmt::format("{}: {}, so there is nothing to tell apart", table.genome.files[0],
+                    labels.empty() ? "no row has a label" : "every row has the label '" + labels[0].name + "'"));
   }
-  warn_of_case(names);
-  return names;
+  const auto number = [](const LabelCount& label) { return as_number(label.name); };
+  if (std::ranges::all_of(labels, [&](const LabelCount& label) { return number(label).has_value(); }))
+    std::ranges::stable_sort(labels, {}, number);
+  return labels;
 }
 
 Targets read_targets(const LabelledRows& table, Task task, const std::vector<std::string>& outputs) {

@@ -13,8 +13,14 @@ using Targets = std::vector<std::vector<double>>;
 // Labels that could be classes or something else are an error unless the task is chosen.
 models::Task choose_task(const LabelledRows& table, TaskChoice choice);
 
+struct LabelCount {
+  std::string name;
+  int64_t rows = 0;
+  size_t first_row = 0;
+};
+
 // The head's outputs, in order: by value if all are numbers, else by name.
-std::vector<std::string> output_names(const LabelledRows& table, models::Task task);
+std::vector<LabelCount> count_labels(const LabelledRows& table, models::Task task);
 
 // Throws at a label that the outputs lack.
 Targets read_targets(const LabelledRows& table, models::Task task, const std::vector<std::string>& outputs);

@@ -87,10 +87,13 @@ class BaseObjective : public Objective {
                  }
                });
     const double bits = -log_likelihood / static_cast<double>(bases) / std::numbers::ln2;
-    return {{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
-            fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
-                        io::format_bases(static_cast<double>(bases))),
-            {}};
+    Validation validation{{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
+                          fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
+                                      io::format_bases(static_cast<double>(bases)))};
+    // Guessing takes two bits.
+    constexpr double kNearlyGuessing = 1.99;
+    if (bits >= kNearlyGuessing) validation.learning = Learning::at_chance;
+    return validation;
   }
 
  private:

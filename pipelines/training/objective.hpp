@@ -6,6 +6,7 @@
 #include "io/json.hpp"
 #include "io/random.hpp"
 #include "pipelines/batch.hpp"
+#include "pipelines/learning.hpp"
 #include "pipelines/runtime.hpp"
 #include "pipelines/training/sample.hpp"
 
@@ -22,6 +23,7 @@ struct Validation {
   std::vector<std::pair<std::string, std::string>> shown;  // tables for the log, with their titles
   std::optional<double> merit;  // where the run should end with the weights that have the most
   bool reaches_target = false;  // then the run ends, if it is at its full length
+  Learning learning = Learning::shown;
 };
 
 // What the trainer learns from: a source of samples, a loss, and a test on held-out data.

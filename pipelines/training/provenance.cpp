@@ -6,6 +6,7 @@
 #include "io/error.hpp"
 #include "io/files.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/training/resumed_split.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -37,12 +38,6 @@ io::Json describe_files(const TrainingJob& job, const io::Genome& genome, const 
   return files;
 }
 
-std::string split_checksum(const io::Split& split) {
-  io::Checksum checksum;
-  for (const auto* part : {&split.train, &split.valid, &split.test}) checksum.add_values<io::Interval>(*part).add("\n");
-  return checksum.finish();
-}
-
 // Keyed by what to call a difference.
 io::Json identity(const io::Json& provenance) {
   io::Json data = provenance.value("data", io::Json::array());
@@ -57,6 +52,12 @@ io::Json identity(const io::Json& provenance) {
 }
 
 }  // namespace
+
+std::string split_checksum(const io::Split& split) {
+  io::Checksum checksum;
+  for (const auto* part : {&split.train, &split.valid, &split.test}) checksum.add_values<io::Interval>(*part).add("\n");
+  return checksum.finish();
+}
 
 io::Json describe_parent(const std::string& name, const models::Card& card) {
   return {{"name", io::plain_name(name)},
@@ -94,8 +95,10 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
   settings.update(job.settings);
   io::Json provenance{{"command", job.command}, {"dnamamba_version", DNAMAMBA_VERSION}};
   if (!options.description.empty()) provenance["description"] = options.description;
-  provenance.update(
-      {{"data", describe_files(job, genome, split)}, {"split_md5", split_checksum(split)}, {"settings", settings}});
+  provenance.update({{"data", describe_files(job, genome, split)},
+                     {"split_md5", split_checksum(split)},
+                     {kSplitRuleKey, kSplitRule},
+                     {"settings", settings}});
   if (!parent.is_null()) provenance["parent"] = parent;
   return provenance;
 }

@@ -6,6 +6,8 @@
 
 namespace dnamamba::pipelines {
 
+std::string split_checksum(const io::Split& split);
+
 // Names the model that a run starts from, with that model's own history.
 io::Json describe_parent(const std::string& name, const models::Card& card);
 

@@ -9,6 +9,7 @@
 #include "io/output_file.hpp"
 #include "io/output_guard.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/trained_share.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
@@ -67,7 +68,8 @@ RunFolder::RunFolder(const TrainingOptions& options, const std::vector<std::stri
         fmt::format("{}: the output would overwrite the model given with -m; choose another -o", options.output));
   }
   io::Outputs outputs;
-  for (const char* name : {kSplitFile, kMetricsFile, kConfusionFile, kCalibrationFile, kValidationFile})
+  for (const char* name : {kSplitFile, kMetricsFile, kConfusionFile, kCalibrationFile, kValidationFile,
+                           kTrainedRowsFile, kTrainedKmersFile})
     outputs.results.push_back(path_ / name);
   io::guard_outputs(outputs, inputs, options.common.force);
   const bool has_model =

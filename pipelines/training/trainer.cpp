@@ -84,7 +84,8 @@ at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& 
   while (true) {
     try {
       return accumulate(step, stop);
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& failure) {
+      if (!is_out_of_gpu_memory(failure)) throw;
       most_rows_ = fewer_rows(std::min(step.shape.micro_batch_rows, step.tokens));
       if (!most_rows_) throw;
     }
@@ -121,7 +122,8 @@ std::optional<StepReport> Trainer::replay(const Prepared& step, double learning_
     if (!replayed_ || !replayed_->serves(batch))
       replayed_.emplace(model_, runtime_.precision(), objective_, optimiser_, inputs);
     on_device = replayed_->take(inputs);
-  } catch (const c10::OutOfMemoryError&) {
+  } catch (const c10::Error& failure) {
+    if (!is_out_of_gpu_memory(failure)) throw;
     replays_ = false;
     replayed_.reset();
     optimiser_.clear_gradients();

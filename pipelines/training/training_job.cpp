@@ -68,13 +68,15 @@ struct Participant {
       io::note("resuming from " + checkpoint->string());
     } else {
       const auto& [genome, split] = setup.data();
-      state.schedule =
-          plan_schedule(options, job, setup.length, genome.known_bases(split.train), rate, since_start.seconds());
+      state.schedule = plan_schedule(options, job, setup.model.config, setup.length, genome.known_bases(split.train),
+                                     rate, since_start.seconds());
       folder.start_afresh(io::split_bed(genome, split));
     }
     state.schedule.recipe = options.recipe;
     announce(state, rate, ranks.count());
-    return TrainingLoop{options, runtime, ranks, since_start, *objective, setup.model, trainer, folder, state}.run();
+    return TrainingLoop{options,     runtime, ranks,  since_start, *objective,
+                        setup.model, trainer, folder, state,       setup.data()}
+        .run();
   }
 
   void follow() {

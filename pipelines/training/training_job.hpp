@@ -19,7 +19,7 @@ struct TrainingJob {
   std::vector<std::string> files;
   std::vector<std::string> file_classes;  // for each file, where it has a class
   size_t valid_files = 0;                 // how many of the last files are all validation
-  double fresh_learning_rate = 0;         // the defaults for fresh weights and for -m
+  double fresh_learning_rate = 0;         // the highest defaults, for fresh weights and for -m
   double continued_learning_rate = 0;
   int64_t fewest_default_windows = 1;      // in a step
   double scheduled_share_of_time = 0.95;   // the rest of --max-time is for the held-out data and for saving

@@ -8,10 +8,12 @@
 #include "io/error.hpp"
 #include "io/output_file.hpp"
 #include "io/signals.hpp"
+#include "io/sketch.hpp"
 #include "io/tsv.hpp"
 #include "io/units.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/ranks/orders.hpp"
+#include "pipelines/trained_share.hpp"
 #include "pipelines/training/provenance.hpp"
 
 namespace dnamamba::pipelines {
@@ -125,11 +127,13 @@ void TrainingLoop::publish() {
     validation.metrics["kept_step"] = state.best->step;
   }
   objective.finish(model, runtime, 4 * held_out_bases, validation);
+  validation.reports[kTrainedKmersFile] = io::Sketch(data.genome, data.split.train).text();
   metrics.update(validation.metrics);
   folder.add_metrics(metrics);
   for (const auto& [name, text] : validation.reports) io::write_file(folder.path() / name, text);
   record_progress();
   model.card.provenance["held_out"] = validation.metrics;
+  if (validation.learning == Learning::at_chance) model.card.provenance[kBeatsChanceKey] = false;
   models::save_model(model, folder.path(), options.save_precision == Precision::bf16 ? at::kBFloat16 : at::kFloat);
 
   const auto bases = static_cast<double>(state.tokens);
@@ -140,6 +144,11 @@ void TrainingLoop::publish() {
     if (text.size() <= kLongestShownTable) io::note(title + ":\n" + io::align_columns(text));
   }
   io::note("wrote " + folder.path().string());
+  if (validation.learning == Learning::at_chance)
+    io::warn("the model has learnt nothing that held-out data can show: it is no better than chance, with " +
+             validation.summary);
+  if (validation.learning == Learning::too_little_data)
+    io::warn("too little was held out to tell whether the model has learnt anything");
 }
 
 Outcome TrainingLoop::run() {

@@ -3,6 +3,7 @@
 #include "io/log.hpp"
 #include "pipelines/training/run_folder.hpp"
 #include "pipelines/training/trainer.hpp"
+#include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -18,6 +19,7 @@ struct TrainingLoop {
   Trainer& trainer;
   RunFolder& folder;
   RunState state;
+  const TrainingData& data;
 
   Outcome run();
 

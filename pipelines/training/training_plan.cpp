@@ -16,6 +16,18 @@ namespace {
 constexpr double kDefaultEpochs = 2;
 constexpr double kFewestDefaultTokens = 0x1p22;
 
+// Wider models need lower rates, and Mamba-2 bears twice that of the others. docs/training.md has the measurements.
+double default_learning_rate(const TrainingOptions& options, const TrainingJob& job, const models::Config& config) {
+  constexpr double kRateAtWidth128 = 4e-3, kShareForTrainedWeights = 0.25, kStepsInOne = 1e6;
+  if (options.freeze) return job.continued_learning_rate;
+  double suited = kRateAtWidth128 * std::pow(128 / static_cast<double>(config.width), 1.5);
+  if (models::mixer_of(config).option_name == "mamba2") suited *= 2;
+  if (!options.model.empty()) suited *= kShareForTrainedWeights;
+  // Rounded, so that the log shows few digits.
+  suited = std::round(suited * kStepsInOne) / kStepsInOne;
+  return std::min(suited, options.model.empty() ? job.fresh_learning_rate : job.continued_learning_rate);
+}
+
 }  // namespace
 
 int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length) {
@@ -33,8 +45,8 @@ double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, in
   return trainer.measure_rate({0, 0, std::min(length, kDefaultWindow), rows, micro_batch_rows});
 }
 
-Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, int64_t length, int64_t training_bases,
-                       double rate, double seconds_spent) {
+Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
+                       int64_t length, int64_t training_bases, double rate, double seconds_spent) {
   double tokens = options.epochs.value_or(kDefaultEpochs) * static_cast<double>(training_bases);
   if (!options.epochs)
     tokens = options.tokens ? static_cast<double>(*options.tokens) : std::max(tokens, kFewestDefaultTokens);
@@ -55,8 +67,7 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, i
   if (job.data != nullptr) schedule.batch_tokens = options.batch_tokens.value_or(length);
   schedule.steps =
       std::llround(std::clamp(std::ceil(tokens / static_cast<double>(schedule.batch_tokens)), 1.0, 0x1p53));
-  schedule.peak_learning_rate =
-      options.learning_rate.value_or(options.model.empty() ? job.fresh_learning_rate : job.continued_learning_rate);
+  schedule.peak_learning_rate = options.learning_rate.value_or(default_learning_rate(options, job, config));
   return schedule;
 }
 

@@ -13,8 +13,8 @@ int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtim
 // One rank's bases a second.
 double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows);
 
-Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, int64_t length, int64_t training_bases,
-                       double rate, double seconds_spent);
+Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
+                       int64_t length, int64_t training_bases, double rate, double seconds_spent);
 
 // With the time that it will take.
 void announce(const RunState& state, double rate, int64_t ranks);

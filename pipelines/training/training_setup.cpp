@@ -11,7 +11,9 @@
 #include "io/windows.hpp"
 #include "pipelines/model_source.hpp"
 #include "pipelines/shape.hpp"
+#include "pipelines/training/held_out_copies.hpp"
 #include "pipelines/training/provenance.hpp"
+#include "pipelines/training/resumed_split.hpp"
 #include "pipelines/training/training_memory.hpp"
 
 namespace dnamamba::pipelines {
@@ -22,6 +24,9 @@ constexpr int64_t kMostBatchTokens = int64_t{1} << 28U;
 TrainingData load_data(const TrainingOptions& options, const TrainingJob& job) {
   TrainingData data{io::load_genome(job.files, options.reference)};
   data.split = io::split_genome(data.genome, options.split, job.valid_files);
+  leave_out_held_out_copies(options, job, data);
+  if (!options.split.regions.empty() || job.files.size() > 1)
+    keep_split_of_resumed_run(options, data.genome, data.split);
   return data;
 }
 

@@ -10,7 +10,8 @@ mkdir -p "$out"
 
 # Usage: compare NAME FASTA_OR_FASTQ [CLASS]
 compare() {
-  dnamamba classify -m "$model" "$2" --precision fp32 --quiet | python3 "$here/tally_calls.py" "${@:3}" >"$out/$1.ours.tsv"
+  dnamamba classify -m "$model" "$2" --precision fp32 --unpaired --quiet |
+    python3 "$here/tally_calls.py" "${@:3}" >"$out/$1.ours.tsv"
   kraken2 --db "$out/kraken" "$2" | python3 "$here/tally_calls.py" "${@:3}" >"$out/$1.kraken.tsv"
 }
 

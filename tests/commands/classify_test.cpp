@@ -76,6 +76,13 @@ TEST_F(Classify, ASheetMayUseTheUsualNamesAndMixItsRuns) {
   EXPECT_EQ(succeed("cat out/mixed.{1,2,1.singles}.fq"), read("1.fq") + read("2.fq") + at_);
   EXPECT_EQ(read("out/b.2.fq"), read("2.fq"));
   EXPECT_EQ(succeed("grep -c ^@at out/contigs.1.fq"), "2\n");
+  write("s.csv", "sample,fastq_1,long_reads\nlate,reads.fq\nlate,r.bam\nhybrid,r.bam,reads.fq\nlong,,reads.fq\n");
+  succeed(classify("--samples s.csv --outdir out --keep 10 --reads-out 1.fq --reads-out2 2.fq"));
+  for (const std::string sample : {"late", "hybrid"})
+    EXPECT_EQ(succeed("cat out/" + sample + ".{2,1.singles}.fq"), read("2.fq") + at_);
+  EXPECT_EQ(succeed("cat out/long.*fq"), at_);
+  expect_refusal(classify("<(cat 1.fq) <(cat 2.fq) --keep 10 --reads-out a.fq --reads-out2 b.fq -o c.tsv"), 1,
+                 "give --paired");
   write("s.csv", "sample,fastq_1,other\na,1.fq,2.fq\n");
   expect_refusal(classify("--samples s.csv --outdir out"), 1, "line 2: the column 'other' holds the file 2.fq");
 }

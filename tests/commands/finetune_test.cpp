@@ -109,10 +109,10 @@ TEST_F(Finetune, SimulatedReadsResumeExactly) {
 
 TEST_F(Finetune, WarnsOfWhatMayBeASlip) {
   write("odd.fa", ">odd\n" + random_dna(9000, 5, 0.2) + random_dna(1000, 6, 0.8));
-  write("s.csv", "class,file,parent,taxon\na,odd.fa,x\n#2,at.fa\ng,gc.fa,x.\nx\n");
+  write("s.csv", "class,file,parent,taxon\na,odd.fa,x\n#2,at.fa\ng,gc.fa,xx\nx\n");
   EXPECT_THAT(shell(finetune("--samples s.csv --tokens 60k")).err,
               testing::AllOf(HasSubstr("the column 'taxon' is not used"), HasSubstr("line 3 is skipped as a comment"),
-                             HasSubstr("the parent 'x.' has no row"), HasSubstr("'a' is hardly ever recognised"),
+                             HasSubstr("the parent 'xx' has no row"), HasSubstr("'a' is hardly ever recognised"),
                              testing::Not(HasSubstr("'g' is hardly"))));
 }
 
@@ -149,6 +149,19 @@ TEST_F(SheetOfGenomes, TaxaOfOneNameAreToldApartByRank) {
     EXPECT_EQ(parents["Y"], "X1 (family)");
     EXPECT_EQ(parents["X1 (family)"], family.empty() ? "" : "Lachnospirales");
   }
+}
+
+TEST_F(SheetOfGenomes, AModelAtChanceSaysSoAndCallsNothing) {
+  write("twin.fa", ">twin\n" + random_dna(20000, 4, 0.2) + '\n');
+  write("s.csv", "class,file,parent\none,at.fa,Bacteria\ntwin,twin.fa,Bacteria\n");
+  const Run run = shell("dnamamba finetune --samples s.csv --from-scratch --tokens 40k -o m" + std::string(kTiny));
+  EXPECT_THAT(run.err, testing::HasSubstr("has learnt nothing"));
+  for (const Row& row : parse_table(read("m/calibration.tsv"))) EXPECT_EQ(row.at("precision"), "NA");
+  EXPECT_EQ(parse_table(succeed("dnamamba classify -m m at.fa")).at(0).at("label"), "unclassified");
+  write("noise.fa", ">n\n" + random_dna(20000, 5) + '\n');
+  EXPECT_THAT(shell("dnamamba pretrain noise.fa --tokens 20k" + std::string(kTiny)).err,
+              testing::HasSubstr("has learnt nothing"));
+  EXPECT_THAT(shell(pretrain("--tokens 40k -o base")).err, testing::Not(testing::HasSubstr("warning")));
 }
 
 }  // namespace

@@ -36,5 +36,16 @@ TEST_F(Format1, AnUnfinishedRunGoesOn) {
   expect_stored_output("unfinished", "score");
 }
 
+// Today's rules would hold out other rows of this table.
+TEST_F(Format1, AnUnfinishedRunOnATableKeepsItsSplit) {
+  const std::string resume =
+      "dnamamba finetune --table rows.csv --from-scratch --layers 1 --width 8 --states 16 --epochs 2 "
+      "--precision fp32 -o unfinished-table --resume";
+  succeed(resume);
+  EXPECT_THAT(read(".err"), testing::HasSubstr("keeping the split"));
+  expect_stored_output("unfinished-table", "classify --probabilities");
+  succeed(resume);
+}
+
 }  // namespace
 }  // namespace dnamamba::test

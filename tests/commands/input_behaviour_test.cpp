@@ -178,6 +178,8 @@ TEST_F(InputBehaviour, ContigsMatchWithOrWithoutChr) {
   succeed("sed 's/>/>chr/' ref.fa > chr.fa; samtools calmd -e -b in.bam ref.fa > equals.bam");
   EXPECT_THAT(expect_same({"cat in.cram", "cat equals.bam"}, "--reference chr.fa"),
               HasSubstr("contig 'one' is taken for the reference's 'chrone'"));
+  succeed("sed 's/>/>Chr/' ref.fa > capital.fa");
+  expect_same({"cat in.cram"}, "--reference capital.fa");
   write("bed", "two\t10\t34\n");
   for (const std::string command : {"embed --regions bed ", "score bed --reference "})
     EXPECT_EQ(succeed("dnamamba " + command + "chr.fa | cut -f 2-"),

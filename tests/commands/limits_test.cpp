@@ -90,5 +90,15 @@ TEST_F(Limits, ALongerRecordTakesOnlyItsPackedBases) {
   EXPECT_LT(peak_for(kBases) - peak_for(kBases / 10), 0.9 * kBases / 4 + kSlackBytes);
 }
 
+// A mount namespace shows the program a group's files without putting it in one.
+TEST_F(Limits, AJobsMemoryAndCoresAreItsOwnAndNotTheMachines) {
+  write("job.sh", R"(mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir memory
+    echo 600000000 | tee memory.max > memory/memory.limit_in_bytes; echo '100000 100000' > cpu.max; cd "$OLDPWD"; exec "$@")");
+  if (shell("unshare -rm bash -e job.sh true").code != 0) GTEST_SKIP() << "no mount namespace can be made";
+  const std::string job = "unshare -rm bash -e job.sh dnamamba ";
+  EXPECT_THAT(succeed(job + "info"), testing::HasSubstr("cpu: 1 thread,"));
+  expect_refusal(job + "pretrain at.fa --device cpu --objective masked --length 16Ki", 137, "MiB can be used");
+}
+
 }  // namespace
 }  // namespace dnamamba::test

@@ -57,14 +57,32 @@ TEST_F(Outputs, NoneOfAnyCommandReplacesReads) {
 TEST_F(Outputs, AFileIsSparedForWhatItHolds) {
   write("g.2bit", two_bit({{"c", "ACGT"}}));
   succeed("samtools import -0 reads.fq -o r.bam");
-  for (const std::string data :
-       {"cat at.fa", "(echo; cat at.fa) | zstd", "gzip < reads.fq", "xz < reads.fq", "bzip2 < reads.fq", "cat r.bam",
-        "samtools view r.bam", "samtools view -C r.bam", "cat g.2bit", "bgzip < in.vcf", "tar -cz reads.fq",
-        "sed '1a##contig=<ID=c>' in.vcf | bcftools view -Ob", "echo 'LOCUS       X  60 bp'",
-        "gzip < at.fa | head -c 99", "printf 'label,sequence\\na,ACGTACGTAC'"}) {
+  for (const std::string data : {"cat at.fa",
+                                 "(echo; cat at.fa) | zstd",
+                                 "gzip < reads.fq",
+                                 "xz < reads.fq",
+                                 "bzip2 < reads.fq",
+                                 "cat r.bam",
+                                 "samtools view r.bam",
+                                 "samtools view -C r.bam",
+                                 "cat g.2bit",
+                                 "bgzip < in.vcf",
+                                 "tar -cz reads.fq",
+                                 "sed '1a##contig=<ID=c>' in.vcf | bcftools view -Ob",
+                                 "echo 'LOCUS       X  60 bp'",
+                                 "gzip < at.fa | head -c 99",
+                                 "(echo ';note'; cat at.fa)",
+                                 "grep -v '>' at.fa",
+                                 "echo '##gff-version 3'",
+                                 "printf 'H\\tVN:Z:1.0\\nS\\t1\\tACGTACGTACGGATTACAGGTT\\n'",
+                                 "printf '1 22\\nx   ACGTAC--GT ACGGATTACA GGTT\\n'",
+                                 "cat $(dirname $(which dnamamba))/../share/dnamamba/models/base-v1/model.safetensors",
+                                 "printf 'label,sequence\\na,ACGTACGTAC'"}) {
     expect_refusal(data + " > x.tsv; cp x.tsv before; dnamamba info -o x.tsv", 1, "x.tsv: it holds");
     EXPECT_EQ(read("x.tsv"), read("before")) << data;
   }
+  write("bases.fa", ">ACGTACGTACGGATTACAGGTTAC\nACGT\n");
+  succeed("dnamamba score bases.fa | cat > piped.tsv; dnamamba score bases.fa -o piped.tsv");
   write("named.fa", ">seq\nACGT\n>b\nGGCC\n");
   succeed("echo notes > x.fq; for run in 1 2; do " + classify("named.fa -o x.fq --html page --report report; ") +
           "dnamamba embed named.fa -o v.npy; dnamamba embed named.fa -o v.safetensors; "

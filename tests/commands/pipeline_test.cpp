@@ -151,5 +151,12 @@ TEST_F(Pipeline, ABrowserDrawsTheReport) {
               "samples": [["low", "\"AT\" <i>: 100.00%", 100], ["<b>high", "GC: 100.00%", 100]]})"));
 }
 
+TEST_F(Pipeline, ReadsThatWerePutInPlaceOfItsOwnAreSpared) {
+  write("q.toml", "[classify]\ninputs = [\"low.fa\"]\ndrop = \"human\"\nreads-out = \"fa\"\n");
+  expect_refusal("dnamamba pipeline q.toml --quiet; cp at.fa run/classify/low.fa; dnamamba pipeline q.toml --quiet", 1,
+                 "it holds FASTA");
+  EXPECT_EQ(read("run/classify/low.fa"), read("at.fa"));
+}
+
 }  // namespace
 }  // namespace dnamamba::test

@@ -118,5 +118,14 @@ TEST_F(Plumbing, BenchReportsBothModes) {
   EXPECT_GT(std::stod(parse_table(succeed(bench + " --mode generation")).at(1).at("generation_mbp_per_s")), 0);
 }
 
+TEST_F(Plumbing, AnOldDriverIsNamedAndIsAnErrorUnlessTheCpuIsChosen) {
+  if (io::Json::parse(succeed("dnamamba info --json"))["build"]["cuda"] == "none") GTEST_SKIP() << "built without CUDA";
+  const std::string score =
+      "LD_LIBRARY_PATH=$(dirname $(which dnamamba))/old-driver:$LD_LIBRARY_PATH dnamamba score in.fa";
+  expect_refusal(score, 1, "driver 550.54.15 is for CUDA 12.4, and this dnamamba needs driver 580 or newer");
+  succeed(score + " --device cpu");
+  succeed("NO_DEVICE=1 " + score);
+}
+
 }  // namespace
 }  // namespace dnamamba::test

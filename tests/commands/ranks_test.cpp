@@ -106,5 +106,25 @@ TEST_F(SeveralRanks, OneProcessOpensNoSocket) {
   EXPECT_GT(sockets("2 "), 0);
 }
 
+TEST_F(SeveralRanks, TheShellOfSrunPtyRunsAloneButItsOwnSrunDoesNot) {
+  const std::string step = "export SLURM_PTY_PORT=4000 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 SLURM_TASK_PID=$$; ";
+  const std::string train = pretrain("--tokens 4k --rank-timeout 1s --device cpu; exit $?");
+  EXPECT_EQ(launch(step + train).code, 0);
+  expect_refusal(kLauncher + step + "exec " + train, 1, "could not meet the others");
+}
+
+// As `srun --gpus-per-task=1` starts them, except that both get the same GPU.
+TEST_F(SeveralRanks, ThatSeeOneGpuEachStillTrainTogether) {
+  if (!io::Json::parse(succeed("dnamamba info --json"))["devices"].contains("cuda:0")) GTEST_SKIP() << "no GPU";
+  const std::string train = pretrain("--tokens 40k --precision fp32");
+  succeed(train + " -o alone");
+  const Run run = launch(
+      "export CUDA_VISIBLE_DEVICES=0 SLURM_STEP_NUM_TASKS=2; for i in 0 1; do SLURM_PROCID=$i SLURM_LOCALID=$i " +
+      train + " & ranks+=($!); done; finish");
+  ASSERT_EQ(run.out, "0 0 ") << run.err;
+  EXPECT_THAT(run.err, HasSubstr("--gpu-bind=none"));
+  expect_same_curve("pretrained", "alone");
+}
+
 }  // namespace
 }  // namespace dnamamba::test

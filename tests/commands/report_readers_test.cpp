@@ -7,7 +7,7 @@ namespace {
 using ReportReaders = WithTreeModel;
 
 TEST_F(ReportReaders, MultiQcReadsEverySample) {
-  write("mix.fq", at_ + gc_ + gc_ + gap_);
+  write("mix.fq", gc_ + at_ + gc_ + gap_);
   write("gc.fq", gc_);
   write("empty.fq", "");
   write("samples.csv", "sample,fastq_1\nmix,mix.fq\npure,gc.fq\nempty,empty.fq\n");
@@ -19,7 +19,7 @@ TEST_F(ReportReaders, MultiQcReadsEverySample) {
 }
 
 TEST_F(ReportReaders, ABrowserDrawsThePage) {
-  write("<i>\"s\".fq", at_ + gc_ + gc_ + gap_);
+  write("<i>\"s\".fq", gc_ + at_ + gc_ + gap_);
   succeed(classify("'<i>\"s\".fq' --html page.html"));
   const io::Json seen = seen_in_browser("page.html", R"({
     title: page.title,

@@ -46,11 +46,13 @@ class Tables : public Workspace {
 
 TEST_F(Tables, AClassifierGoesOnToClassifyAndEvaluate) {
   write_classes();
-  succeed(finetune("-o m"));
+  EXPECT_THAT(shell(finetune("-o m")).err,
+              testing::AllOf(HasSubstr("poor (60), rich (60)"), testing::Not(HasSubstr("warning"))));
   const auto test = evaluate("-m m --table test.csv");
   EXPECT_GT(test.at("mcc"), 0.85);
   EXPECT_EQ(test.at("majority_accuracy"), 0.5);
-  const auto calls = parse_table(succeed("dnamamba classify -m m test.csv --confidence 0"));
+  const auto calls = parse_table(succeed("dnamamba classify -m m test.csv"));
+  EXPECT_THAT(read(".err"), HasSubstr("sequences  taxon"));
   ASSERT_EQ(calls.size(), 40);
   int right = 0;
   for (size_t row = 0; row < calls.size(); ++row)
@@ -64,6 +66,9 @@ TEST_F(Tables, AClassifierGoesOnToClassifyAndEvaluate) {
   EXPECT_THAT(read("m/dnamamba.json"), HasSubstr("\"strand\": \"forward\""));
   expect_refusal("dnamamba evaluate -m m --table test.csv --split valid", 1, "was not trained with it");
   expect_refusal("dnamamba evaluate -m m at.fa", 2, "has a head");
+  for (const std::string command : {"score at.fa", "score at.fa --track t.bw", "generate"})
+    expect_refusal("dnamamba " + command + " -m m", 1, "not to predict bases");
+  EXPECT_THAT(succeed("dnamamba info -m m"), HasSubstr("can: embed, classify, score --variants\n"));
 }
 
 TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {
@@ -133,7 +138,7 @@ TEST_F(Tables, LabelsInOneCellOrInColumnsAreTheSameTask) {
       std::string(kFresh));
   EXPECT_EQ(read("wide/head.safetensors"), read("m/head.safetensors"));
   EXPECT_GT(evaluate("-m wide --table wide.csv").at("auroc"), 0.9);
-  const auto calls = parse_table(succeed("dnamamba classify -m m train.csv --confidence 0.5"));
+  const auto calls = parse_table(succeed("dnamamba classify -m m train.csv"));
   EXPECT_EQ(calls.at(0).at("label"), "unclassified");
   EXPECT_EQ(calls.at(1).at("label"), "rich;very");
   EXPECT_GT(std::stod(calls.at(1).at("p_very")), 0.5);
@@ -150,7 +155,8 @@ TEST_F(Tables, IntervalsSplitByContigAndNamesJoinAFasta) {
   write("g.fa", genome);
   write("peaks.bed", "track name=peaks\n" + bed);
   succeed("dnamamba finetune --table peaks.bed --reference g.fa --test-contigs c0,c1 -o m" + std::string(kFresh));
-  EXPECT_EQ(succeed("grep valid m/split.bed | cut -f1 | xargs"), "91 92 93 94 95 96 97 98 99 100\n");
+  EXPECT_THAT(succeed("awk '$4 == \"valid\" { print int(($1 - 1) / 10) }' m/split.bed | uniq"),
+              testing::MatchesRegex("[2-9]\n"));
   const auto test = evaluate("-m m --table peaks.bed --reference g.fa --split test");
   EXPECT_EQ(test.at("n"), 20);
   EXPECT_GT(test.at("accuracy"), 0.9);
@@ -237,9 +243,10 @@ TEST_F(Tables, DoubtfulLabelsAreErrorsOrWarnings) {
   expect_refusal(finetune("--task multi-label -o m"), 1, "repeats a label");
   write("train.csv", "sequence,label\nACGT,Pos\nGGCC,pos\nNN,pos\n");
   write("dev.csv", "sequence,label\nGGCC,pos\nACGT,Pos\n");
-  const Run run = shell(finetune("--valid dev.csv -o m"));
+  expect_refusal(finetune("--valid dev.csv -o m"), 1, "line 3: the label 'pos' (2 rows) is nearly 'Pos'");
+  const Run run = shell(finetune("--valid dev.csv --exact-labels -o m"));
   EXPECT_EQ(run.code, 0);
-  EXPECT_THAT(run.err, HasSubstr("'Pos' and 'pos' differ only in case"));
+
   EXPECT_THAT(run.err, HasSubstr("also trained on, for 2 held-out rows"));
   EXPECT_THAT(run.err, HasSubstr("left out 1 row"));
 }
@@ -277,6 +284,46 @@ TEST_F(Tables, AMaskedModelLearnsFromBothSidesAndRefusesWhatNeedsOne) {
   expect_refusal("dnamamba generate -m masked", 1, "needs a causal model");
   expect_refusal("dnamamba finetune --table train.csv -m masked --kmers -o k", 2, "for causal models");
   expect_refusal("dnamamba pretrain at.fa -m masked --objective causal", 2, "is a masked model");
+}
+
+TEST_F(Tables, ANearTwinOfALabelIsAnErrorThatNamesItsRow) {
+  const auto outcome = [&](const std::string& common, const std::string& rare) {
+    write_rows("train.csv", "sequence,label", 40, 0, [&](double gc) { return gc > 0.5 ? common : "other"; });
+    return shell(fmt::format("rm -rf m; echo 'ACGTTGCA,{}' >> train.csv; {}", rare, finetune("--epochs 0.1 -o m"))).err;
+  };
+  for (const auto& [common, rare] : {std::pair{"closed", "closed."},
+                                     {"closed", "clsoed"},
+                                     {"non-coding", "non coding"},
+                                     {"promoter", "promoters"},
+                                     {"benign", "benign)"},
+                                     {"BENIGN", "BENING"},
+                                     {"enhancer", "Enhacer"},
+                                     {"neg", "nge"}})
+    EXPECT_THAT(outcome(common, rare),
+                HasSubstr(fmt::format("line 42: the label '{}' (1 row) is nearly '{}' (20 rows)", rare, common)));
+  for (const auto& [common, rare] : {std::pair{"CD4+", "CD4-"},
+                                     {"H3K4me1", "H3K4me3"},
+                                     {"LINE", "SINE"},
+                                     {"mRNA", "rRNA"},
+                                     {"type_a", "type_b"},
+                                     {"1", "-1"}})
+    EXPECT_THAT(outcome(common, rare), HasSubstr("3 labels"));
+}
+
+TEST_F(Tables, OverlappingKmersAreOneSequence) {
+  const std::string sequence = random_dna(50, 1);
+  const auto score = [&](size_t k, size_t stride, const std::string& more = "") {
+    std::string words;
+    for (size_t start = 0; start + k <= sequence.size(); start += stride) words += sequence.substr(start, k) + ' ';
+    write("t.tsv", "sequence\tlabel\n" + words + "\t1\n" + more);
+    return "dnamamba score t.tsv --precision fp32";
+  };
+  const std::string whole = succeed(score(50, 1));
+  for (const auto& [k, stride] : {std::pair{6, 1}, {3, 1}, {6, 2}, {12, 1}, {10, 10}, {5, 5}})
+    EXPECT_EQ(succeed(score(k, stride)), whole) << k;
+  EXPECT_EQ(parse_table(succeed(score(3, 1, "AAA AAA AAA\t0\n"))).at(1).at("length"), "5");
+  EXPECT_EQ(parse_table(succeed(score(5, 5, "AAAAA AAAAA\t0\n"))).at(1).at("length"), "10");
+  expect_refusal(score(3, 1, "ACG TTT\t0\n"), 1, "line 3: earlier rows are overlapping k-mers");
 }
 
 }  // namespace

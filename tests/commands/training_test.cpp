@@ -166,5 +166,20 @@ TEST_F(Training, RefusesWhatCannotWork) {
                  "class 'b'");
 }
 
+using DefaultRate = Workspace;
+
+TEST_F(DefaultRate, FallsWithTheWidthAndSuitsTheMixer) {
+  for (const auto& [shape, rate] : {std::pair{"--width 128", "0.008"},
+                                    {"--width 512", "0.001"},
+                                    {"--width 128 --mixer mamba1", "0.004"},
+                                    {"--width 256 --mixer mamba1", "0.001414"}}) {
+    const Run run =
+        shell(std::string(
+                  "rm -rf pretrained; dnamamba pretrain at.fa --layers 1 --length 32 --batch-tokens 32 --tokens 32 ") +
+              shape);
+    EXPECT_THAT(run.err, testing::HasSubstr(std::string("peak learning rate ") + rate + ';'));
+  }
+}
+
 }  // namespace
 }  // namespace dnamamba::test

@@ -51,9 +51,10 @@ TEST_F(Workflows, EveryNextflowModulesScriptAndStubRun) {
     {"name": "3", "module": "dnamamba/evaluate", "args": "--split valid",
      "inputs": {"meta": {"id": "tuned"}, "sheet": "genomes.csv", "model": "tuned"}},
     {"name": "4a", "module": "dnamamba/classify",
-     "inputs": {"meta": {"id": "water"}, "reads": "water_1.fq.gz water_2.fq.gz", "shard": "1/2", "model": "tuned"}},
+     "inputs": {"meta": {"id": "water"}, "reads": ["water_1.fq.gz", "water_2.fq.gz"], "shard": "1/2", "model": "tuned"}},
     {"name": "4b", "module": "dnamamba/classify",
-     "inputs": {"meta": {"id": "water"}, "reads": "water_1.fq.gz water_2.fq.gz", "shard": "2/2", "model": "tuned"}},
+     "inputs": {"meta": {"id": "water"}, "reads": ["water_1.fq.gz", "water_2.fq.gz"], "shard": "2/2", "model": "tuned"}},
+    {"name": "4c", "module": "dnamamba/classify", "inputs": {"meta": {"id": "one"}, "reads": "soil.fq.gz", "model": "tuned"}},
     {"name": "5", "module": "dnamamba/merge",
      "inputs": {"meta": {"id": "water"}, "shards": "water.1-of-2.report water.2-of-2.report", "ending": "report"}},
     {"name": "6", "module": "multiqc", "inputs": {"reports": "water.report"}},
@@ -66,7 +67,17 @@ TEST_F(Workflows, EveryNextflowModulesScriptAndStubRun) {
     for task in *.script; do bash -C -e -u -o pipefail "$task"; done
     for task in *.stub; do (mkdir "$task.d"; cd "$task.d"; bash -C -e -u -o pipefail "../$task"); done)sh");
   EXPECT_EQ(succeed("awk 'NR <= 2 { pairs += $2 } END { print pairs }' water.report"), "60\n");
+  EXPECT_THAT(read("4a.script"), HasSubstr("--paired"));
   EXPECT_THAT(read("multiqc_data/multiqc_general_stats.txt"), HasSubstr("water"));
+}
+
+TEST_F(Workflows, NextflowLeavesAUrlInASheetAsItIs) {
+  write("probe.groovy", R"(
+    def file(Map options, name) { name }
+    ['a.fq', '/b.fq', 's3://bucket/c.fq', 'https://example.org/d.fq'].each { println fileBeside(java.nio.file.Paths.get('/in/s.csv'), it) })");
+  EXPECT_EQ(succeed("sed -n '/^def fileBeside/,/^}/p' nextflow/main.nf | cat - probe.groovy > all.groovy; HOME=$PWD "
+                    "groovy all.groovy"),
+            "/in/a.fq\n/b.fq\ns3://bucket/c.fq\nhttps://example.org/d.fq\n");
 }
 
 }  // namespace

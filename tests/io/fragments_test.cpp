@@ -80,6 +80,12 @@ TEST_F(Fragments, NeighboursAreJoinedOnlyIfTheyAreMates) {
   };
   EXPECT_EQ(found({"a", "a", "lone", "b/1", "b/2", "c 1:N:0", "c 2:N:0"}), "a:A+C lone:G b:T+A c:C+G ");
   EXPECT_EQ(found({"a_1", "a_2", "b_1", "b_2", "c_1", "c_2"}), "a:A+C b:G+T c:A+C ");
+  EXPECT_EQ(found({"z_2", "a_1", "a_2", "b_1", "b_2", "c_1", "c_2"}), "z_2:A a:C+G b:T+A c:C+G ");
+  std::string split_long_reads;
+  for (const char* name : {"a_1", "a_2", "b_1", "b_2", "c_1", "c_2"})
+    split_long_reads +=
+        std::string("@") + name + '\n' + std::string(1500, 'A') + "\n+\n" + std::string(1500, 'I') + '\n';
+  EXPECT_THAT(fragments(Pairing::found, {split_long_reads}), testing::Not(HasSubstr("+")));
   EXPECT_EQ(found({"a/1", "a/2"}, false), "a:A+C ");
   for (const std::vector<std::string>& headers : std::vector<std::vector<std::string>>{{"r_1", "r_2", "r_3"},
                                                                                        {"SRR7.1", "SRR7.2"},
@@ -95,6 +101,10 @@ TEST_F(Fragments, FilesOfMatesFindEachOther) {
   EXPECT_EQ(fragments(Pairing::found, {reads({"a/1"}), reads({"b 1:N"}), reads({"a/2"}), reads({"b 2:N"})}),
             "a:A+A b:A+A ");
   EXPECT_EQ(fragments(Pairing::found, {">SRR7.1\nA\n", ">SRR7.1\nC\n"}), "SRR7.1:A+C ");
+  EXPECT_EQ(fragments(Pairing::found, {">M:1:F:1:7\nA\n", ">M:1:F:1:7\nC\n"}), "M:1:F:1:7:A+C ");
+  const std::string one(30, 'A'), two(30, 'C');
+  EXPECT_EQ(fragments(Pairing::found, {">a 1:N\nGG\n", ">a 1:N\n" + one, ">a 2:N\n" + two}),
+            "a:GG a:" + one + '+' + two + ' ');
   EXPECT_EQ(fragments(Pairing::found, {">r1\nA\n", ">r1\nC\n", ">r2\nG\n"}), "r1:A r1:C r2:G ");
 }
 
@@ -106,6 +116,7 @@ TEST_F(Fragments, FlaggedMatesAreJoinedWhereverTheyLie) {
                            record("b/1\t77", "G\t*") + record("a\t77", "C\t*") + record("b/2\t141", "G\t*");
   for (const std::string header : {"", "@HD\tVN:1.6\tSO:coordinate\n"})
     EXPECT_EQ(fragments(Pairing::found, {header + body}), "lone:T a:C+A a:T b:G+G ");
+  EXPECT_EQ(fragments(Pairing::interleaved, {record("a\t141", "A\t*") + record("a\t77", "C\t*")}), "a:C+A ");
   EXPECT_EQ(fragments(Pairing::none, {body}), "lone:T a:A a:T b/1:G a:C b/2:G ");
 }
 

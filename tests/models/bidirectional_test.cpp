@@ -4,6 +4,7 @@
 #include <ATen/ops/cat.h>
 
 #include "models/model_folder.hpp"
+#include "models/published.hpp"
 #include "models/tensor_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
@@ -173,6 +174,66 @@ TEST_F(Published, BothCaduceusLayouts) {
     publish(model, config, rename, {{"lm_head.weight", model.backbone().embedding() + 1}});
     EXPECT_THAT(load_error(), HasSubstr("cannot run a model with tensor lm_head.weight"));
   }
+}
+
+TEST_F(Published, ACaduceusHasTheContextThatItsFilesShow) {
+  const auto context = [&](int64_t layers, const io::Json& more = io::Json::object()) {
+    io::Json config{{"model_type", "caduceus"}, {"d_model", 8}, {"n_layer", layers}, {"vocab_size", 16}};
+    config.update(more);
+    return models::Dialect(config, path("config.json")).context();
+  };
+  EXPECT_EQ(context(16), 131072);
+  write("tokenizer_config.json", R"({"model_max_length": 1000000000000000019884624838656})");
+  write("tokenizer.json", R"({"model": {"vocab": {"[MASK]": 3, "A": 7, "C": 8, "G": 9, "T": 10, "N": 11}}})");
+  EXPECT_EQ(context(16), 131072);
+  EXPECT_EQ(context(4), 1024);
+  EXPECT_EQ(context(16, {{"_name_or_path", "caduceus-ph_seqlen-1k_d_model-256"}}), 1024);
+  write("tokenizer.json", R"({"model": {"vocab": {"[MASK]": 1, "[UNK]": 2, "a": 3, "c": 4, "g": 5, "t": 6}}})");
+  EXPECT_EQ(context(20), 512);
+  write("tokenizer_config.json", R"({"model_max_length": 2048})");
+  EXPECT_EQ(context(16), 2048);
+}
+
+TEST_F(Published, PlantCad2IsKnownByItsTensors) {
+  const models::Model model = small_model(
+      at::kCPU, both_ways({.layers = 1, .width = 32, .ssm = {{"layer", "Mamba2"}, {"d_state", 8}}}, true, true));
+  const auto rename = [](std::string name) {
+    name = replaced(name, "embedding.", "embeddings.word_embeddings.embedding.");
+    return "caduceus." + replaced(replaced(name, ".mixer.", ".mixer.submodule.mamba_fwd."), ".mixer_rev.",
+                                  ".mixer.submodule.mamba_rev.");
+  };
+  const io::Json ssm{{"bias", false},         {"conv_bias", true}, {"d_conv", 4},     {"d_state", 8},
+                     {"dt_init_floor", 1e-4}, {"dt_max", 0.1},     {"dt_min", 0.001}, {"expand", 2}};
+  const at::Tensor rows = model.backbone().embedding().detach().index_select(0, at::tensor({0, 3, 11, 7, 8, 9, 10, 0}));
+  publish(model,
+          {{"model_type", "caduceus"},
+           {"d_model", 32},
+           {"n_layer", 1},
+           {"vocab_size", 8},
+           {"rcps", true},
+           {"ssm_cfg", ssm}},
+          rename, {{rename(models::kEmbedding), rows}});
+  write("tokenizer.json", R"({"model": {"vocab": {"[MASK]": 1, "[UNK]": 2, "a": 3, "c": 4, "g": 5, "t": 6}}})");
+  expect_same_logits(model);
+  EXPECT_EQ(models::load_model(path(""), at::kCPU).card.context, 8192);
+}
+
+TEST_F(Published, Mamba3MayStateItsDefaultsButNoOthers) {
+  const models::Model model = small_model(at::kCPU, small_configs()[3]);
+  io::Json config = model.config.to_json();
+  config["ssm_cfg"].update({{"ngroups", 1},
+                            {"dt_min", 0.001},
+                            {"dt_max", 0.1},
+                            {"dt_init_floor", 1e-4},
+                            {"A_floor", 1e-4},
+                            {"chunk_size", 64},
+                            {"is_mimo", false},
+                            {"is_outproj_norm", false}});
+  publish(model, config, std::identity());
+  expect_same_logits(model);
+  config["ssm_cfg"]["A_floor"] = 0.01;
+  publish(model, config, std::identity());
+  EXPECT_THAT(load_error(), HasSubstr("A_floor is 0.01"));
 }
 
 TEST_F(Published, APickleIsNeverOpened) {

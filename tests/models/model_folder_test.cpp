@@ -102,7 +102,7 @@ TEST_F(ModelFolder, RefusesWhatItWouldComputeWrongly) {
       {"/rms_norm", false, "rms_norm is false"},
       {"/ssm_cfg/layer", "RWKV", "layers of type \"RWKV\""},
       {"/attn_layer_idx", io::Json::array({2}), "attn_layer_idx must list"},
-      {"/ssm_cfg", {{"layer", "Mamba2"}, {"norm_before_gate", true}}, "sets norm_before_gate"},
+      {"/ssm_cfg", {{"layer", "Mamba2"}, {"norm_before_gate", true}}, "norm_before_gate is true"},
       {"/ssm_cfg/headdim", 8, "sets headdim"},
       {"/ssm_cfg/d_state", "many", "d_state is \"many\""}};
   for (const auto& [pointer, value, message] : edits) {

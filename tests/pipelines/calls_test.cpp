@@ -34,6 +34,14 @@ TEST(Calls, NeedNotLieAboveTheLikeliestClass) {
   EXPECT_EQ(label_for({0, 0.1, 0, 0, 0.9}, 0.5), "unclassified");
 }
 
+TEST(Calls, ATaxonThatHoldsEveryClassIsNoCall) {
+  const io::Taxonomy taxonomy(
+      {"a", "b", "c"},
+      {{"a", "genus"}, {"b", "genus"}, {"genus", "Bacteria"}, {"c", "Bacteria"}, {"Bacteria", "life"}});
+  EXPECT_EQ(taxonomy.label(pipelines::call_taxon(taxonomy, std::vector{0.4, 0.3, 0.3}, 0.9).taxon), "unclassified");
+  EXPECT_EQ(taxonomy.label(pipelines::call_taxon(taxonomy, std::vector{0.5, 0.45, 0.05}, 0.9).taxon), "genus");
+}
+
 // Labels drawn from known probabilities, which are then reported to the power 1 / scale.
 std::vector<Prediction> predictions(double scale, int64_t seed) {
   io::Random random{seed};
@@ -70,7 +78,7 @@ TEST(Calibration, AFalsePositiveRateIsThatOfTheWorstClass) {
   reads.insert(reads.end(), 19, {3, {0.1, 0.1, 0.1, 0.7}});
   reads.insert(reads.end(), 1, {3, {0.1, 0.7, 0.1, 0.1}});
   const models::AtThreshold row = pipelines::fit_calibration(reads, 100, small_taxonomy()).at(0);
-  EXPECT_DOUBLE_EQ(row.precision, 0.9);
+  EXPECT_EQ(row.precision, 0.9);
   // The root, human, mouse, yeast, phage, Mammalia and Eukaryota.
   EXPECT_THAT(row.false_positive_rates, testing::ElementsAre(0, 0, 0.2, 0, 0, 0.05, 0.05));
 }

@@ -65,7 +65,7 @@ TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
   const auto whole = first_step(small_model(GetParam().device), 4096);
   const ScarceMemory memory(100000);
   const auto parts = first_step(small_model(GetParam().device), 4096);
-  EXPECT_GT(memory.refusals(), 0);
+  EXPECT_GT(memory.refusals(), 1);
   EXPECT_LE(parts.micro_batch_rows, 512);
   expect_same_step(parts, whole);
 }

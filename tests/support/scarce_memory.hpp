@@ -6,7 +6,8 @@
 
 namespace dnamamba::test {
 
-// While it lives, the CPU refuses tensors above a size, with the error that a full GPU gives.
+// While it lives, the CPU refuses tensors above a size, with the errors that a full GPU and a full MIG slice give, in
+// turn.
 class ScarceMemory : public c10::Allocator {
  public:
   explicit ScarceMemory(size_t most_bytes) : most_bytes_(most_bytes) { c10::SetAllocator(c10::kCPU, this); }
@@ -15,7 +16,8 @@ class ScarceMemory : public c10::Allocator {
   ~ScarceMemory() override { c10::SetAllocator(c10::kCPU, usual_); }
 
   c10::DataPtr allocate(size_t bytes) override {
-    if (bytes > most_bytes_) ++refusals_;
+    if (bytes > most_bytes_ && refusals_++ % 2 == 0)
+      TORCH_CHECK(false, R"(NVML_SUCCESS == r INTERNAL ASSERT FAILED at "CUDACachingAllocator.cpp":1154)");
     TORCH_CHECK_WITH(OutOfMemoryError, bytes <= most_bytes_, "out of memory");
     return usual_->allocate(bytes);
   }

@@ -23,6 +23,8 @@ new JsonSlurper().parse(new File(args[1])).each { task ->
         def values = declared.collectEntries { [it, task.inputs.getOrDefault(it, [])] }
         def shell = new GroovyShell(new Binding(values + [task: [cpus: 2, ext: [args: task.args]]]))
         def lines = [shell.evaluate(block(kind)).toString().stripIndent()]
+        // Nextflow prints a list of files with blanks between them.
+        values.values().findAll { it instanceof List && it }.each { lines[0] = lines[0].replace("${it}", it.join(' ')) }
         block('output').eachLine { line ->
             (line =~ /path[( ](".*?")(?!.*optional)/).each {
                 lines << "test -n \"\$(ls -d ${shell.evaluate(it[1])} 2>/dev/null)\""

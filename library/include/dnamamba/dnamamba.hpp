@@ -20,7 +20,7 @@ class Model {
   // A vector of width() values for each sequence. One without any A, C, G or T gets NaN.
   [[nodiscard]] std::vector<std::vector<float>> embed(const std::vector<std::string>& sequences) const;
 
-  // Natural logarithms, or NaN likewise. It needs a causal model.
+  // Natural logarithms, or NaN likewise. It needs a causal model without a head.
   [[nodiscard]] std::vector<double> log_likelihoods(const std::vector<std::string>& sequences) const;
 
  private:

@@ -10,6 +10,7 @@ output:
   - html: A page (optional)
   - reads_out: Kept or tagged reads (optional)
   - reads_out2: Their second mates (optional)
+  - singles_out: With reads_out2, the reads without a mate (optional)
 params:
   - paired: True if the two files hold mates
   - shard: I/N, for one shard of the rows (optional)

@@ -27,7 +27,7 @@ process DNAMAMBA_CLASSIFY {
     def model_arg = model ? "--model ${model}" : ''
     def reference_arg = reference ? "--reference ${reference}" : ''
     def shard_arg = shard ? "--shard ${shard}" : ''
-    def paired = meta.single_end ? '' : '--paired'
+    def paired = !meta.single_end && reads instanceof List && reads.size() == 2 ? '--paired' : ''
     """
     dnamamba classify ${reads} ${paired} ${shard_arg} ${model_arg} ${reference_arg} \\
         --output ${prefix}.tsv.gz --report ${prefix}.report --html ${prefix}.html --threads ${task.cpus} ${args}
