@@ -67,8 +67,9 @@ std::vector<ReadFiles> with_mate_files_joined(std::vector<ReadFiles> files) {
   std::vector<size_t> order(files.size());
   std::iota(order.begin(), order.end(), 0);
   constexpr size_t kLongestIndex = 20;
-  std::ranges::stable_partition(
-      order, [&](size_t file) { return firsts[file] && firsts[file]->letters.size() > kLongestIndex; });
+  std::ranges::sort(order, {}, [&](size_t file) {
+    return std::pair(!firsts[file] || firsts[file]->letters.size() <= kLongestIndex, file);
+  });
   for (auto place = order.begin(); place != order.end(); ++place) {
     for (auto later = place + 1; firsts[*place] && later != order.end(); ++later) {
       const auto [one, other] = std::minmax(*place, *later);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "io/checksum.hpp"
 #include "io/random.hpp"
@@ -115,7 +116,8 @@ std::vector<std::vector<size_t>> find_near_copies(const std::vector<std::string>
   for (uint32_t index = 0; index < sequences.size(); ++index) {
     if (known[index] >= kShortestNearCopy) add_occurrences(sequences[index], index, sampling, all);
   }
-  std::ranges::stable_sort(all, {}, &Occurrence::kmer);
+  std::ranges::sort(
+      all, {}, [](const Occurrence& each) { return std::tuple(each.kmer, each.sequence, uint32_t{each.position}); });
 
   std::vector<std::vector<size_t>> near(sequences.size());
   // Copies share many k-mers on one diagonal, which need be aligned only once.

@@ -138,7 +138,8 @@ void put_in_order(std::vector<ShardFile>& files) {
     return;
   }
   const int64_t count = model.shard->count;
-  std::ranges::stable_sort(files, {}, [&](const ShardFile& file) { return file.shard ? file.shard->index : count; });
+  std::ranges::sort(
+      files, {}, [&](const ShardFile& file) { return std::pair(file.shard ? file.shard->index : count, file.name()); });
   for (int64_t index = 0; index < std::max(count, std::ssize(files)); ++index) {
     const std::optional<Shard> shard = index < std::ssize(files) ? files[index].shard : Shard{count, count};
     if (shard && shard->index < index)

@@ -34,7 +34,7 @@ Rows choose_intervals(const LabelledRows& table, const Rows& rows) {
   if (!chosen.empty() && chosen.size() < rows.size()) return chosen;
   chosen.clear();
   for (auto& [name, own] : by_contig) {
-    std::ranges::stable_sort(own, std::greater(), [&](size_t row) { return table.rows[row].start; });
+    std::ranges::sort(own, {}, [&](size_t row) { return std::pair(-table.rows[row].start, row); });
     std::copy_n(own.begin(), tenth_of(own.size()), std::back_inserter(chosen));
   }
   return chosen;

@@ -57,7 +57,7 @@ bool is_one_slip_apart(std::string_view one, std::string_view other) {
 void refuse_label_twins(const LabelledRows& table, const std::vector<LabelCount>& labels) {
   constexpr int64_t kTimesCommoner = 10, kMostSlips = 5;
   std::vector<LabelCount> ranked = labels;
-  std::ranges::stable_sort(ranked, std::greater(), &LabelCount::rows);
+  std::ranges::sort(ranked, {}, [](const LabelCount& label) { return std::pair(-label.rows, label.first_row); });
   std::map<std::string, const LabelCount*> by_key;
   for (const LabelCount& label : ranked) {
     const LabelCount* first = by_key.emplace(io::label_key(label.name), &label).first->second;

@@ -120,9 +120,8 @@ std::vector<LabelCount> count_labels(const LabelledRows& table, Task task) {
         fmt::format("{}: {}, so there is nothing to tell apart", table.genome.files[0],
                     labels.empty() ? "no row has a label" : "every row has the label '" + labels[0].name + "'"));
   }
-  const auto number = [](const LabelCount& label) { return as_number(label.name); };
-  if (std::ranges::all_of(labels, [&](const LabelCount& label) { return number(label).has_value(); }))
-    std::ranges::stable_sort(labels, {}, number);
+  if (std::ranges::all_of(labels, [](const LabelCount& label) { return as_number(label.name).has_value(); }))
+    std::ranges::sort(labels, {}, [](const LabelCount& label) { return std::pair(as_number(label.name), label.name); });
   return labels;
 }
 

@@ -62,8 +62,9 @@ TEST_F(Inference, ResultsDoNotDependOnBatchThreadsOrLocale) {
   ASSERT_EQ(succeed("localedef -i de_DE -f UTF-8 ./de_DE.UTF-8; " + german + "printf %.1f 1"), "1,0");
   for (const std::string command : {"classify --probabilities", "embed", "score", "score --context 0"}) {
     SCOPED_TRACE(command);
-    expect_same_table(succeed(german + "dnamamba " + command + " in.fa --precision fp32 -t 1 --batch-tokens 97"),
-                      table(command + " in.fa"), 1e-4);
+    expect_same_table(
+        succeed(fmt::format("{}dnamamba {} in.fa --precision fp32 -t 1 --batch-tokens 97", german, command)),
+        table(command + " in.fa"), 1e-4);
   }
 }
 

@@ -74,7 +74,7 @@ TEST_F(Outputs, AFileIsSparedForWhatItHolds) {
                                  "(echo ';note'; cat at.fa)",
                                  "grep -v '>' at.fa",
                                  "echo '##gff-version 3'",
-                                 "printf 'H\\tVN:Z:1.0\\nS\\t1\\tACGTACGTACGGATTACAGGTT\\n'",
+                                 R"(printf 'H\tVN:Z:1.0\nS\t1\tACGTACGTACGGATTACAGGTT\n')",
                                  "printf '1 22\\nx   ACGTAC--GT ACGGATTACA GGTT\\n'",
                                  "cat $(dirname $(which dnamamba))/../share/dnamamba/models/base-v1/model.safetensors",
                                  "printf 'label,sequence\\na,ACGTACGTAC'"}) {

@@ -52,7 +52,7 @@ TEST_F(TableSplits, CopiesStayInOnePartSoRandomLabelsAreNotLearnt) {
 TEST_F(TableSplits, SlidingWindowsAreHeldOutAtTheEndsOfTheirChain) {
   const std::string sequence = random_dna(3100, 1);
   std::string table = "sequence,label\n";
-  for (int row = 0; row < 300; ++row) table += fmt::format("{},{}\n", sequence.substr(10 * row, 60), row % 2);
+  for (size_t row = 0; row < 300; ++row) table += fmt::format("{},{}\n", sequence.substr(10 * row, 60), row % 2);
   EXPECT_THAT(train(table), Not(HasSubstr("also trained on")));
   const std::set<int> valid = rows_of("valid"), trained = rows_of("train");
   EXPECT_GT(valid.size(), 15);

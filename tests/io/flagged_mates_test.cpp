@@ -22,7 +22,9 @@ std::vector<io::Record> sorted_records(int64_t seed, int pairs) {
     if (pair % 5 != 0)
       records.push_back({.id = std::to_string(pair), .mate = {.flagged = 2, .position = other, .mate_position = one}});
   }
-  std::ranges::stable_sort(records, {}, [](const io::Record& record) { return record.mate.position; });
+  std::ranges::sort(records, {}, [](const io::Record& record) {
+    return std::tuple(record.mate.position, record.id, record.mate.flagged);
+  });
   for (size_t i = 0; i < records.size(); ++i) records[i].number = static_cast<int64_t>(i);
   return records;
 }
