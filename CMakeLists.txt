@@ -11,7 +11,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-# Every room also goes into the shared library, which shows only its public header.
+# Every folder's code also goes into the shared library, which shows only its public header.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 
@@ -23,12 +23,13 @@ endif()
 
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Rooms.cmake)
+include(cmake/Folders.cmake)
 
 add_subdirectory(reference)
 add_subdirectory(kernels)
 
-# The other rooms spend most of their build on the same few headers, so their files are compiled eight at a time.
+# The other folders spend most of their build on the same few headers, so their files are compiled in groups.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_UNITY_BUILD ${DNAMAMBA_UNITY})
 add_subdirectory(io)
 add_subdirectory(models)

@@ -3,8 +3,8 @@
 
 #include "experiments/studies.hpp"
 #include "experiments/symbol_task.hpp"
-#include "io/error.hpp"
-#include "io/files.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
 
 namespace dnamamba::experiments {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "io/genome.hpp"
+#include "io/sequence/genome.hpp"
 
 namespace dnamamba::experiments {
 

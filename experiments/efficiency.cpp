@@ -1,7 +1,7 @@
 // The timings, which are `dnamamba bench` over a range of shapes.
 #include "experiments/studies.hpp"
-#include "io/files.hpp"
-#include "pipelines/bench.hpp"
+#include "io/base/files.hpp"
+#include "pipelines/bench/bench.hpp"
 
 namespace dnamamba::experiments {
 namespace {

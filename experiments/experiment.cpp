@@ -7,14 +7,14 @@
 #include <algorithm>
 
 #include "experiments/studies.hpp"
-#include "io/checksum.hpp"
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/log.hpp"
-#include "io/output_file.hpp"
-#include "io/output_guard.hpp"
-#include "io/tsv.hpp"
-#include "pipelines/ranks/placement.hpp"
+#include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/log.hpp"
+#include "io/base/output_file.hpp"
+#include "io/base/tsv.hpp"
+#include "io/formats/output_guard.hpp"
+#include "pipelines/training/distributed/placement.hpp"
 
 namespace dnamamba::experiments {
 namespace {

@@ -1,7 +1,7 @@
 // The papers' studies, on the product's own trainer and kernels. docs/experiments.md has their recipes.
 #pragma once
 
-#include "pipelines/training.hpp"
+#include "pipelines/core/training_options.hpp"
 
 namespace dnamamba::experiments {
 

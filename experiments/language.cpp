@@ -2,8 +2,9 @@
 #include <fmt/format.h>
 
 #include "experiments/studies.hpp"
-#include "io/windows.hpp"
-#include "models/config.hpp"
+#include "io/sequence/windows.hpp"
+#include "models/format/config.hpp"
+#include "pipelines/training/jobs/jobs.hpp"
 
 namespace dnamamba::experiments {
 namespace {

@@ -1,8 +1,8 @@
 // The synthetic tasks. Each has at most 16 symbols, and gives a sequence of exactly that length.
 #pragma once
 
-#include "io/random.hpp"
-#include "pipelines/symbols.hpp"
+#include "io/base/random.hpp"
+#include "pipelines/core/symbols.hpp"
 
 namespace dnamamba::experiments {
 

@@ -6,13 +6,15 @@
 
 #include "experiments/composition_baselines.hpp"
 #include "experiments/studies.hpp"
-#include "io/error.hpp"
-#include "pipelines/call.hpp"
+#include "io/base/error.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "pipelines/core/model_source.hpp"
+#include "pipelines/core/taxon_call.hpp"
+#include "pipelines/datasets/class_files.hpp"
 #include "pipelines/engine/engine.hpp"
-#include "pipelines/finetune/class_files.hpp"
-#include "pipelines/finetune/confusion.hpp"
-#include "pipelines/genome_windows.hpp"
-#include "pipelines/model_source.hpp"
+#include "pipelines/engine/genome_windows.hpp"
+#include "pipelines/metrics/confusion.hpp"
+#include "pipelines/training/jobs/jobs.hpp"
 
 namespace dnamamba::experiments {
 namespace {

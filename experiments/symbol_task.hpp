@@ -2,8 +2,8 @@
 #pragma once
 
 #include "experiments/trial.hpp"
-#include "io/random.hpp"
-#include "pipelines/symbols.hpp"
+#include "io/base/random.hpp"
+#include "pipelines/core/symbols.hpp"
 
 namespace dnamamba::experiments {
 

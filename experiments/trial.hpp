@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "experiments/experiment.hpp"
-#include "io/json.hpp"
-#include "io/plot.hpp"
+#include "io/base/json.hpp"
+#include "io/base/plot.hpp"
 
 namespace dnamamba::experiments {
 

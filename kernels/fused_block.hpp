@@ -3,8 +3,8 @@
 // take them, so a state can pass from one path to the other.
 #pragma once
 
-#include "kernels/route.hpp"
 #include "kernels/step.hpp"
+#include "kernels/work_schedule.hpp"
 
 namespace dnamamba::kernels {
 

@@ -3,7 +3,7 @@
 //   in   (x, rest) = rms(stream)·weightᵀ,  u = the convolution of x
 //   out  stream += y·weightᵀ,  or rms(y)·weightᵀ
 //
-// Only a GPU has these. Elsewhere, and for other sizes, models/projection.cpp takes the passes one by one.
+// Only a GPU has these. Elsewhere, and for other sizes, models/ops/projection.cpp takes the passes one by one.
 #pragma once
 
 #include "kernels/causal_conv.hpp"

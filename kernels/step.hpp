@@ -3,7 +3,7 @@
 // steps can be recorded as a CUDA graph. Weights and states are laid out as for the kernels of whole sequences.
 #pragma once
 
-#include "kernels/matrix_state.hpp"
+#include "kernels/ssd.hpp"
 
 namespace dnamamba::kernels {
 

@@ -4,11 +4,11 @@
 
 #include <limits>
 
-#include "io/error.hpp"
-#include "io/log.hpp"
+#include "io/base/error.hpp"
+#include "io/base/log.hpp"
+#include "pipelines/core/failure.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/engine_settings.hpp"
-#include "pipelines/failure.hpp"
-#include "pipelines/model_source.hpp"
 
 namespace dnamamba {
 namespace {

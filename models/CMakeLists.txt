@@ -1,44 +1,14 @@
-add_library(dnamamba_models STATIC
-  attention.cpp
-  backbone.cpp
-  bidirectional.cpp
-  block.cpp
-  calibration.cpp
-  card.cpp
-  config.cpp
-  fused_block.cpp
-  gated_deltanet.cpp
-  gradient.cpp
-  h3.cpp
-  hyena.cpp
-  kmer_tables.cpp
-  launch.cpp
-  layers.cpp
-  layout.cpp
-  length_groups.cpp
-  long_filter.cpp
-  mamba1.cpp
-  mamba2.cpp
-  mamba3.cpp
-  matrix_state.cpp
-  mlp.cpp
-  model.cpp
-  model_folder.cpp
-  model_location.cpp
-  operations.cpp
-  padding.cpp
-  parameters.cpp
-  products.cpp
-  projection.cpp
-  published.cpp
-  recomputation.cpp
-  s4d.cpp
-  sampler.cpp
-  settings.cpp
-  step_builder.cpp
-  tensor_file.cpp
-  weights.cpp
-  $<IF:$<BOOL:${DNAMAMBA_WITH_CUDA}>,gpu.cpp,gpu_absent.cpp>)
-dnamamba_room(dnamamba_models)
-target_link_libraries(dnamamba_models PUBLIC dnamamba_io dnamamba_kernels libtorch PRIVATE TBB::tbb)
-target_compile_definitions(dnamamba_models PRIVATE DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)
+if(DNAMAMBA_WITH_CUDA)
+  set(other_gpu gpu_absent.cpp)
+else()
+  set(other_gpu gpu.cpp)
+endif()
+
+dnamamba_folder(models/format USES io/sequence kernels)
+dnamamba_folder(models/ops USES io/formats kernels/cpu kernels/cuda kernels/fused LINKS libtorch TBB::tbb
+  WITHOUT ${other_gpu})
+target_compile_definitions(models_ops PUBLIC DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)
+dnamamba_folder(models/autograd USES models/format models/ops LINKS libtorch)
+dnamamba_folder(models/inputs USES models/autograd LINKS libtorch)
+dnamamba_folder(models/blocks USES models/autograd LINKS libtorch)
+dnamamba_folder(models USES models/blocks models/inputs LINKS libtorch)

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "models/bidirectional.hpp"
-#include "models/layers.hpp"
-#include "models/operations.hpp"
-#include "models/products.hpp"
+#include "models/autograd/layers.hpp"
+#include "models/blocks/bidirectional.hpp"
+#include "models/ops/gemm.hpp"
+#include "models/ops/operations.hpp"
 
 namespace dnamamba::models {
 namespace {

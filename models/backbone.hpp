@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "models/block.hpp"
-#include "models/kmer_tables.hpp"
+#include "models/blocks/block.hpp"
+#include "models/inputs/kmer_tables.hpp"
 
 namespace dnamamba::models {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "io/units.hpp"
+#include "io/base/units.hpp"
 
 namespace dnamamba::models {
 

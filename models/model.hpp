@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "models/backbone.hpp"
-#include "models/card.hpp"
+#include "models/format/card.hpp"
 
 namespace dnamamba::models {
 

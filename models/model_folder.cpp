@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "io/checksum.hpp"
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/output_file.hpp"
-#include "models/published.hpp"
-#include "models/tensor_file.hpp"
+#include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/output_file.hpp"
+#include "models/format/published.hpp"
+#include "models/ops/tensor_file.hpp"
 
 namespace dnamamba::models {
 namespace {

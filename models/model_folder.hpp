@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "models/format/model_location.hpp"
 #include "models/model.hpp"
-#include "models/model_location.hpp"
 
 namespace dnamamba::models {
 

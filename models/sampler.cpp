@@ -2,9 +2,9 @@
 
 #include <c10/core/GradMode.h>
 
-#include "io/bases.hpp"
-#include "io/error.hpp"
-#include "models/launch.hpp"
+#include "io/base/error.hpp"
+#include "io/sequence/bases.hpp"
+#include "models/ops/launch.hpp"
 
 namespace dnamamba::models {
 

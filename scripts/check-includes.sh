@@ -1,22 +1,21 @@
 #!/usr/bin/env bash
-# Includes point only downwards; docs/architecture.md has the table.
+# Checks that each folder includes only what its dnamamba_folder() call allows.
+# Usage: check-includes.sh BUILD_DIR
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-libtorch='ATen|c10|torch'
-status=0
-forbid() {
-  if grep -rnE "^#include [<\"]($2)/" "$1"; then
-    echo "$1/ must not include the above" >&2
-    status=1
-  fi
-}
-forbid reference "src|library|experiments|pipelines|models|io|kernels|tests|$libtorch"
-forbid kernels "src|library|experiments|pipelines|models|io|reference|tests|$libtorch"
-forbid io "src|library|experiments|pipelines|models|kernels|reference|tests|$libtorch"
-forbid models "src|library|experiments|pipelines|reference|tests"
-forbid pipelines "src|library|experiments|reference|tests"
-forbid experiments "src|library|reference|tests"
-forbid library "src|experiments|kernels|reference|tests|$libtorch"
-forbid src "models|kernels|reference|tests|$libtorch"
-exit $status
+git grep --untracked -nE '^#include ("|<(ATen|c10|torch)/)' -- '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!tests' ':!examples' |
+  awk '
+    function folder_of(path) { sub(/\/[^\/]*$/, "", path); return path }
+    # Each line of the list is a folder, and then all that it may include.
+    NR == FNR { for (i = 1; i <= NF; ++i) allowed[$1, $i]; next }
+    $2 ~ /^"dnamamba\// { next }
+    {
+      split($1, place, ":")
+      folder = folder_of(place[1])
+      included = $2 ~ /^</ ? "libtorch" : folder_of(substr($2, 2))
+      if ((folder, included) in allowed) next
+      print place[1] ":" place[2] ": " folder " does not use " included > "/dev/stderr"
+      failed = 1
+    }
+    END { exit failed }' "$1/folders.txt" -

@@ -20,13 +20,15 @@ tracked '*.py' ':!*/wrapper.py' | xargs "$tools/bin/mypy" --strict
 tracked '*/wrapper.py' | xargs "$tools/bin/mypy" --strict --explicit-package-bases
 tracked '*.sh' .ci/run | xargs shellcheck
 tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-22 --dry-run --Werror
-scripts/check-includes.sh
+scripts/check-includes.sh "$build"
 
 tidy=(clang-tidy-22 --quiet)
 nvcc=$(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=//p' "$build/CMakeCache.txt")
 if grep -q '\.cu"' "$build/compile_commands.json"; then
-  # clang cannot read nvcc's flags, so these files get their own.
-  tracked '*.cu' | xargs -P "$jobs" -I {} "${tidy[@]}" {} -- -std=c++20 -I. -x cuda --cuda-host-only \
+  # clang cannot read nvcc's flags, so these files get their own. Their offsets within a sub-chunk, a state or shared
+  # memory are 32-bit on purpose; tests/kernels/huge_arrays_test.cpp checks those into a batch.
+  tracked '*.cu' | xargs -P "$jobs" -I {} "${tidy[@]}" --checks=-bugprone-implicit-widening-of-multiplication-result \
+    {} -- -std=c++20 -I. -x cuda --cuda-host-only \
     --cuda-gpu-arch=sm_90 --cuda-path="$(dirname "$(dirname "$nvcc")")" -Wno-unknown-cuda-version
 else
   echo "This build has no CUDA, so clang-tidy leaves out the files that need it." >&2
@@ -34,7 +36,7 @@ fi
 # What the build compiles, in its groups, and then the files that it leaves out.
 {
   sed -n 's/^ *"file": "\(.*\.\(cpp\|cxx\)\)",\?$/\1/p' "$build/compile_commands.json" | sort -u
-  echo models/gpu_absent.cpp
+  echo models/ops/gpu_absent.cpp
 } | xargs -d '\n' -P "$jobs" -n 1 "${tidy[@]}" -p "$build" 2>&1 | sed '/^[0-9]* warnings\? generated/d'
 "${tidy[@]}" examples/library/embed.cpp -- -std=c++17 -Ilibrary/include
 echo "lint passed"

@@ -1,20 +1,8 @@
-add_executable(dnamamba
-  bench.cpp
-  classify.cpp
-  command_line.cpp
-  config_file.cpp
-  embed.cpp
-  evaluate.cpp
-  experiment.cpp
-  finetune.cpp
-  generate.cpp
-  info.cpp
-  main.cpp
-  manual.cpp
-  merge.cpp
-  pipeline.cpp
-  pretrain.cpp
-  score.cpp
-  shared_options.cpp)
-dnamamba_room(dnamamba)
-target_link_libraries(dnamamba PRIVATE dnamamba_experiments dnamamba_pipelines CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
+dnamamba_folder(src/cli USES pipelines/core LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+dnamamba_folder(src/commands
+  USES src/cli experiments pipelines/chain pipelines/embed pipelines/info pipelines/merge pipelines/score)
+dnamamba_folder(src USES src/commands WITHOUT main.cpp)
+
+add_executable(dnamamba main.cpp)
+dnamamba_target(dnamamba)
+target_link_libraries(dnamamba PRIVATE src)

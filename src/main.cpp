@@ -1,13 +1,7 @@
-#include "io/log.hpp"
-#include "io/signals.hpp"
-#include "pipelines/failure.hpp"
-#include "src/command.hpp"
-
-std::vector<dnamamba::cli::Command> dnamamba::cli::all_commands() {
-  return {pretrain_command(), finetune_command(), classify_command(), embed_command(), score_command(),
-          evaluate_command(), generate_command(), pipeline_command(), merge_command(), experiment_command(),
-          bench_command(),    info_command(),     manual_command()};
-}
+#include "io/base/log.hpp"
+#include "io/base/signals.hpp"
+#include "pipelines/core/failure.hpp"
+#include "src/commands/commands.hpp"
 
 int main(int argc, char** argv) {
   using namespace dnamamba;

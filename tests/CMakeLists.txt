@@ -2,13 +2,13 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(dnamamba_test_support STATIC support/files.cpp)
-target_link_libraries(dnamamba_test_support PUBLIC dnamamba_io GTest::gmock GTest::gtest_main)
+target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest::gtest_main)
 
 function(dnamamba_tests target)
   add_executable(${target} ${ARGN})
   # The tests' own loops are short, and they compile faster this way.
   target_compile_options(${target} PRIVATE ${DNAMAMBA_WARNINGS} -O0)
-  target_link_libraries(${target} PRIVATE dnamamba_test_support dnamamba_reference)
+  target_link_libraries(${target} PRIVATE dnamamba_test_support reference)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
@@ -67,9 +67,9 @@ dnamamba_tests(tensor_tests
   experiments/puzzles_test.cpp
   kernels/causal_conv_test.cpp
   kernels/huge_arrays_test.cpp
-  kernels/product_test.cpp
+  kernels/gemm_test.cpp
   kernels/projection_test.cpp
-  kernels/route_test.cpp
+  kernels/work_schedule_test.cpp
   kernels/row_kernels_test.cpp
   kernels/selective_scan_test.cpp
   models/backbone_test.cpp
@@ -82,10 +82,10 @@ dnamamba_tests(tensor_tests
   models/sampler_test.cpp
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp
-  pipelines/home_thread_test.cpp
+  pipelines/submit_thread_test.cpp
   pipelines/metrics_test.cpp
   pipelines/trainer_test.cpp
   support/tensors.cpp)
-target_link_libraries(tensor_tests PRIVATE dnamamba_experiments dnamamba_models PkgConfig::highway TBB::tbb)
+target_link_libraries(tensor_tests PRIVATE experiments pipelines_classify libtorch PkgConfig::highway TBB::tbb)
 
 add_subdirectory(fuzz)

@@ -6,13 +6,13 @@
 
 #include <vector>
 
-#include "kernels/cpu/tile_buffer.hpp"
+#include "kernels/device/row_buffer.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/selective_scan.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/math-inl.hpp"
+#include "kernels/device/simd_math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {

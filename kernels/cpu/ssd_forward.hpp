@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/matrix_state.hpp"
+#include "kernels/ssd.hpp"
 
 namespace dnamamba::kernels::cpu {
 

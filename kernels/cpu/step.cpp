@@ -1,8 +1,8 @@
 #include <tbb/parallel_for.h>
 
 #include "kernels/step/blocks.hpp"
-#include "kernels/step/heads.hpp"
 #include "kernels/step/pick.hpp"
+#include "kernels/step/ssd.hpp"
 
 namespace dnamamba::kernels::cpu {
 namespace {

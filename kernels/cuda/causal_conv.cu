@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "kernels/causal_conv.hpp"
-#include "kernels/cuda/common.cuh"
-#include "kernels/cuda/sum_rows.cuh"
+#include "kernels/device/cuda_common.cuh"
+#include "kernels/device/sum_rows.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {

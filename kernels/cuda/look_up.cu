@@ -1,5 +1,5 @@
 // A warp copies several rows. libtorch's gather starts a block for each, and takes four times as long.
-#include "kernels/cuda/common.cuh"
+#include "kernels/device/cuda_common.cuh"
 #include "kernels/look_up.hpp"
 
 namespace dnamamba::kernels::cuda {

@@ -1,4 +1,4 @@
-#include "kernels/cuda/row_product.cuh"
+#include "kernels/cuda/row_gemm.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {

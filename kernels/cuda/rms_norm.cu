@@ -1,7 +1,7 @@
 // Half a warp per row, which it reads twice: the second time from L1.
 #include <algorithm>
 
-#include "kernels/cuda/common.cuh"
+#include "kernels/device/cuda_common.cuh"
 #include "kernels/rms_norm.hpp"
 
 namespace dnamamba::kernels::cuda {

@@ -2,9 +2,9 @@
 // tile's h and decays in registers from the kept state, then sweeps back over them: one exponential each.
 // dB and dC are sums over channels: first within a warp, then over the block, then over blocks.
 
-#include "kernels/cuda/lane_sums.cuh"
-#include "kernels/cuda/scan_tile.cuh"
-#include "kernels/cuda/sum_rows.cuh"
+#include "kernels/cuda/scan_thread.cuh"
+#include "kernels/device/lane_sums.cuh"
+#include "kernels/device/sum_rows.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {

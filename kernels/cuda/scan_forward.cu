@@ -1,5 +1,5 @@
 // The selective scan's forward pass. It is bound by the special-function units: one exponential per state.
-#include "kernels/cuda/scan_tile.cuh"
+#include "kernels/cuda/scan_thread.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {

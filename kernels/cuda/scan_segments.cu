@@ -3,7 +3,7 @@
 // The recurrence is linear, so a segment maps what enters it to exp(a·ΣΔ)·entry + summary, where the
 // summary is what it gives from a zero entry. One pass finds every summary, and a short scan over the
 // segments turns them into entries. The state's gradient obeys the same rule from right to left.
-#include "kernels/cuda/scan_tile.cuh"
+#include "kernels/cuda/scan_thread.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/step/blocks.hpp"
-#include "kernels/step/heads.hpp"
 #include "kernels/step/pick.hpp"
+#include "kernels/step/ssd.hpp"
 
 namespace dnamamba::kernels::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // The steps of Mamba-1, the MLP and attention.
 #pragma once
 
-#include "kernels/step/frame.hpp"
+#include "kernels/step/buffers.hpp"
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 

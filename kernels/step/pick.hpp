@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/step/frame.hpp"
+#include "kernels/step/buffers.hpp"
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 

@@ -7,9 +7,9 @@
 
 #include <cmath>
 
-#include "kernels/portable.hpp"
+#include "kernels/device/portable.hpp"
 #ifdef __CUDACC__
-#include "kernels/cuda/common.cuh"
+#include "kernels/device/cuda_common.cuh"
 #endif
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {

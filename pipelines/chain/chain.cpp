@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "pipelines/finetune/class_files.hpp"
-#include "pipelines/stored_split.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "pipelines/datasets/class_files.hpp"
+#include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {

@@ -1,8 +1,8 @@
 // A pipeline's stages, joined: each writes into the run's folder and takes the model of the one before.
 #pragma once
 
-#include "models/card.hpp"
-#include "pipelines/chain/ledger.hpp"
+#include "models/format/card.hpp"
+#include "pipelines/chain/manifest.hpp"
 #include "pipelines/classify/samples.hpp"
 
 namespace dnamamba::pipelines {

@@ -2,18 +2,19 @@
 
 #include <set>
 
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/folder_lock.hpp"
-#include "io/log.hpp"
-#include "io/output_file.hpp"
-#include "io/output_guard.hpp"
-#include "io/tsv.hpp"
-#include "models/model_location.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/folder_lock.hpp"
+#include "io/base/log.hpp"
+#include "io/base/output_file.hpp"
+#include "io/base/tsv.hpp"
+#include "io/formats/output_guard.hpp"
+#include "models/format/model_location.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/report.hpp"
 #include "pipelines/classify/classify.hpp"
-#include "pipelines/ranks/placement.hpp"
+#include "pipelines/training/distributed/placement.hpp"
+#include "pipelines/training/jobs/with_job.hpp"
 #include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {

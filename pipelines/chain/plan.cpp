@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "io/log.hpp"
-#include "io/tsv.hpp"
+#include "io/base/log.hpp"
+#include "io/base/tsv.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/classify/classify.hpp"
-#include "pipelines/evaluation_data.hpp"
+#include "pipelines/evaluate/evaluation_data.hpp"
+#include "pipelines/training/jobs/with_job.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/training_job.hpp"
 

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "io/html.hpp"
-#include "io/plot.hpp"
-#include "io/tsv.hpp"
-#include "io/units.hpp"
+#include "io/base/html.hpp"
+#include "io/base/plot.hpp"
+#include "io/base/tsv.hpp"
+#include "io/base/units.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
-#include "pipelines/classify/verdict.hpp"
-#include "pipelines/model_source.hpp"
+#include "pipelines/classify/classifier.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/run_folder.hpp"
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "io/html.hpp"
-#include "io/kraken_report.hpp"
-#include "io/plot.hpp"
-#include "io/taxonomy.hpp"
+#include "io/base/html.hpp"
+#include "io/base/plot.hpp"
+#include "io/formats/kraken_report.hpp"
+#include "io/sequence/taxonomy.hpp"
 #include "pipelines/classify/composition.hpp"
 
 namespace dnamamba::pipelines {

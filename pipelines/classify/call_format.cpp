@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "io/tsv.hpp"
+#include "io/base/tsv.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

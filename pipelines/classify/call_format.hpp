@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "pipelines/classify/verdict.hpp"
-#include "pipelines/inference.hpp"
+#include "pipelines/classify/classifier.hpp"
+#include "pipelines/classify/options.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "io/error.hpp"
-#include "io/files.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
 #include "pipelines/classify/predictions.hpp"
 #include "pipelines/classify/sample_outputs.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
-#include "pipelines/model_source.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "models/card.hpp"
+#include "models/format/card.hpp"
 #include "pipelines/classify/samples.hpp"
 
 namespace dnamamba::pipelines {

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "pipelines/classify/verdict.hpp"
+#include "pipelines/classify/classifier.hpp"
 
 namespace dnamamba::pipelines {
 

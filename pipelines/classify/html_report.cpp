@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/html.hpp"
+#include "io/base/html.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

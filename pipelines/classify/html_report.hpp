@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/producer.hpp"
+#include "io/base/producer.hpp"
 #include "pipelines/classify/composition.hpp"
 
 namespace dnamamba::pipelines {

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "io/error.hpp"
-#include "io/tsv.hpp"
-#include "pipelines/call.hpp"
+#include "io/base/error.hpp"
+#include "io/base/tsv.hpp"
 #include "pipelines/classify/call_format.hpp"
+#include "pipelines/core/taxon_call.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
-#include "pipelines/head_outputs.hpp"
+#include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

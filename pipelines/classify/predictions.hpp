@@ -1,9 +1,9 @@
 // classify for the heads that do not choose one class: multi-label and regression.
 #pragma once
 
-#include "models/card.hpp"
+#include "models/format/card.hpp"
+#include "pipelines/classify/options.hpp"
 #include "pipelines/engine/query.hpp"
-#include "pipelines/inference.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/error.hpp"
+#include "io/base/error.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "io/taxonomy.hpp"
-#include "pipelines/inference.hpp"
+#include "io/sequence/taxonomy.hpp"
+#include "pipelines/classify/options.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "io/kraken_report.hpp"
-#include "io/text.hpp"
+#include "io/base/text.hpp"
+#include "io/formats/kraken_report.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "pipelines/classify/composition.hpp"
-#include "pipelines/options.hpp"
+#include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "io/error.hpp"
-#include "io/units.hpp"
+#include "io/base/error.hpp"
+#include "io/base/units.hpp"
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
 #include "pipelines/classify/reports.hpp"

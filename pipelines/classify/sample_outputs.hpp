@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "io/reads_writer.hpp"
+#include "io/formats/reads_writer.hpp"
 #include "pipelines/classify/composition.hpp"
 #include "pipelines/classify/read_selection.hpp"
 #include "pipelines/classify/samples.hpp"
-#include "pipelines/row_writer.hpp"
+#include "pipelines/engine/row_writer.hpp"
 
 namespace dnamamba::pipelines {
 

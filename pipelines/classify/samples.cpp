@@ -7,12 +7,12 @@
 #include <filesystem>
 #include <map>
 
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/input_file.hpp"
-#include "io/log.hpp"
-#include "io/reads_writer.hpp"
-#include "io/sheet.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/input_file.hpp"
+#include "io/base/log.hpp"
+#include "io/formats/reads_writer.hpp"
+#include "io/formats/sheet.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "io/fragment_reader.hpp"
-#include "io/output_guard.hpp"
-#include "io/reads_writer.hpp"
-#include "pipelines/inference.hpp"
+#include "io/formats/output_guard.hpp"
+#include "io/formats/reads_writer.hpp"
+#include "io/sources/fragment_reader.hpp"
+#include "pipelines/classify/options.hpp"
 
 namespace dnamamba::pipelines {
 

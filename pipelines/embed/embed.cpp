@@ -1,14 +1,17 @@
+#include "pipelines/embed/embed.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "io/error.hpp"
-#include "io/input_file.hpp"
-#include "io/windows.hpp"
+#include "io/base/error.hpp"
+#include "io/base/input_file.hpp"
+#include "io/sequence/windows.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/embed/vector_writer.hpp"
 #include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
-#include "pipelines/model_source.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/error.hpp"
-#include "io/tsv.hpp"
+#include "io/base/error.hpp"
+#include "io/base/tsv.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {

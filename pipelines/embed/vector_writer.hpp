@@ -3,10 +3,10 @@
 #include <optional>
 #include <span>
 
-#include "io/bed.hpp"
-#include "io/matrix_file.hpp"
-#include "pipelines/inference.hpp"
-#include "pipelines/row_writer.hpp"
+#include "io/formats/bed.hpp"
+#include "io/formats/matrix_file.hpp"
+#include "pipelines/embed/embed.hpp"
+#include "pipelines/engine/row_writer.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -9,10 +9,10 @@
 #include <bit>
 #include <utility>
 
-#include "io/error.hpp"
-#include "models/gpu.hpp"
-#include "pipelines/engine/home_thread.hpp"
+#include "io/base/error.hpp"
+#include "models/ops/gpu.hpp"
 #include "pipelines/engine/model_stage.hpp"
+#include "pipelines/engine/submit_thread.hpp"
 #include "pipelines/engine/tally.hpp"
 
 namespace dnamamba::pipelines {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "models/model.hpp"
+#include "pipelines/core/runtime.hpp"
 #include "pipelines/engine/query.hpp"
-#include "pipelines/runtime.hpp"
 
 namespace dnamamba::pipelines {
 

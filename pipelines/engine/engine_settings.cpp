@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "io/log.hpp"
-#include "pipelines/model_source.hpp"
+#include "io/base/log.hpp"
+#include "pipelines/core/model_source.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/artefacts.hpp"
+#include "io/sequence/artefacts.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

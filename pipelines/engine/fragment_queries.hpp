@@ -1,8 +1,8 @@
 #pragma once
 
-#include "io/fragment_reader.hpp"
+#include "io/sources/fragment_reader.hpp"
+#include "pipelines/core/options.hpp"
 #include "pipelines/engine/query.hpp"
-#include "pipelines/options.hpp"
 
 namespace dnamamba::pipelines {
 

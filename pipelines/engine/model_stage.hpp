@@ -1,7 +1,7 @@
 // The engine's middle stage: from batches to the model's outputs.
 #pragma once
 
-#include "pipelines/batch.hpp"
+#include "pipelines/core/batch.hpp"
 #include "pipelines/engine/batch_planner.hpp"
 #include "pipelines/engine/engine.hpp"
 

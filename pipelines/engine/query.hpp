@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/fragment.hpp"
-#include "pipelines/slice.hpp"
+#include "io/sequence/fragment.hpp"
+#include "pipelines/core/slice.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "pipelines/head_outputs.hpp"
+#include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

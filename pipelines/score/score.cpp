@@ -1,3 +1,5 @@
+#include "pipelines/score/score.hpp"
+
 #include <fmt/format.h>
 
 #include <deque>
@@ -5,13 +7,13 @@
 #include <unordered_set>
 #include <utility>
 
-#include "io/error.hpp"
-#include "io/track_file.hpp"
-#include "io/tsv.hpp"
+#include "io/base/error.hpp"
+#include "io/base/tsv.hpp"
+#include "io/formats/track_file.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
-#include "pipelines/model_source.hpp"
-#include "pipelines/row_writer.hpp"
+#include "pipelines/engine/row_writer.hpp"
 #include "pipelines/score/variants.hpp"
 
 namespace dnamamba::pipelines {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/allele.hpp"
-#include "io/error.hpp"
-#include "io/windows.hpp"
+#include "io/base/error.hpp"
+#include "io/sequence/allele.hpp"
+#include "io/sequence/windows.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

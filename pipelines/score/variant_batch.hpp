@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "io/variant_writer.hpp"
+#include "io/formats/variant_writer.hpp"
 #include "pipelines/score/allele_scorer.hpp"
 
 namespace dnamamba::pipelines {

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "io/error.hpp"
-#include "io/log.hpp"
-#include "io/units.hpp"
-#include "io/windows.hpp"
+#include "io/base/error.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
+#include "io/sequence/windows.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/engine_settings.hpp"
-#include "pipelines/model_source.hpp"
 #include "pipelines/score/variant_batch.hpp"
 
 namespace dnamamba::pipelines {

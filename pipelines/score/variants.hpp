@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipelines/inference.hpp"
+#include "pipelines/score/score.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -5,7 +5,7 @@
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
-#include "models/tensor_file.hpp"
+#include "models/ops/tensor_file.hpp"
 
 namespace dnamamba::pipelines {
 

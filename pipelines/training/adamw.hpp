@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "io/safetensors.hpp"
-#include "models/parameters.hpp"
-#include "pipelines/options.hpp"
+#include "io/formats/safetensors.hpp"
+#include "models/autograd/parameters.hpp"
+#include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
 

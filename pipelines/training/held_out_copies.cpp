@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "io/log.hpp"
-#include "io/sketch.hpp"
-#include "io/units.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
+#include "io/sequence/sketch.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

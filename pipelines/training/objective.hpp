@@ -3,12 +3,12 @@
 #include <map>
 #include <string>
 
-#include "io/json.hpp"
-#include "io/random.hpp"
-#include "pipelines/batch.hpp"
-#include "pipelines/learning.hpp"
-#include "pipelines/runtime.hpp"
-#include "pipelines/training/sample.hpp"
+#include "io/base/json.hpp"
+#include "io/base/random.hpp"
+#include "pipelines/core/batch.hpp"
+#include "pipelines/core/learning.hpp"
+#include "pipelines/core/runtime.hpp"
+#include "pipelines/core/sample.hpp"
 
 namespace dnamamba::pipelines {
 

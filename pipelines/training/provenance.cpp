@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "io/checksum.hpp"
-#include "io/error.hpp"
-#include "io/files.hpp"
+#include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/training/resumed_split.hpp"
 

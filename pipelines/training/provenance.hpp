@@ -1,7 +1,7 @@
 // What a model's card says of its training. It is also how a resumed run knows that nothing has changed.
 #pragma once
 
-#include "pipelines/ranks/ranks.hpp"
+#include "pipelines/training/distributed/ranks.hpp"
 #include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {

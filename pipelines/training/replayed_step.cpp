@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "models/gpu.hpp"
+#include "models/ops/gpu.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

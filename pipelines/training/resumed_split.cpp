@@ -1,8 +1,8 @@
 #include "pipelines/training/resumed_split.hpp"
 
-#include "io/log.hpp"
+#include "io/base/log.hpp"
 #include "models/model_folder.hpp"
-#include "pipelines/stored_split.hpp"
+#include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/training/provenance.hpp"
 
 namespace dnamamba::pipelines {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipelines/options.hpp"
+#include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
 

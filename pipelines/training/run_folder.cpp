@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "io/checksum.hpp"
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/line_reader.hpp"
-#include "io/output_file.hpp"
-#include "io/output_guard.hpp"
+#include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/line_reader.hpp"
+#include "io/base/output_file.hpp"
+#include "io/formats/output_guard.hpp"
 #include "models/model_folder.hpp"
-#include "pipelines/trained_share.hpp"
+#include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {

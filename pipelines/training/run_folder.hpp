@@ -6,10 +6,10 @@
 #include <functional>
 #include <optional>
 
-#include "io/folder_lock.hpp"
+#include "io/base/folder_lock.hpp"
 #include "models/model.hpp"
-#include "models/tensor_file.hpp"
-#include "pipelines/options.hpp"
+#include "models/ops/tensor_file.hpp"
+#include "pipelines/core/options.hpp"
 #include "pipelines/training/adamw.hpp"
 #include "pipelines/training/schedule.hpp"
 

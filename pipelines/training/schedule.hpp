@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "pipelines/options.hpp"
+#include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
 

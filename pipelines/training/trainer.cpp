@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/log.hpp"
+#include "io/base/log.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "pipelines/ranks/ranks.hpp"
 #include "pipelines/training/adamw.hpp"
+#include "pipelines/training/distributed/ranks.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/replayed_step.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "models/model_folder.hpp"
-#include "pipelines/ranks/orders.hpp"
 #include "pipelines/training/provenance.hpp"
+#include "pipelines/training/step_broadcast.hpp"
 #include "pipelines/training/training_loop.hpp"
 #include "pipelines/training/training_plan.hpp"
 #include "pipelines/training/training_setup.hpp"

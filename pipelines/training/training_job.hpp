@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "pipelines/training.hpp"
+#include "pipelines/core/training_options.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
@@ -35,17 +35,5 @@ struct TrainingJob {
 Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job);
 // Reads and checks all that the run would, writes nothing, and returns the card that it would start with.
 models::Card rehearse_training_job(const TrainingOptions& options, const TrainingJob& job);
-
-// A job refers to what its maker holds, so it is lent.
-using JobUser = std::function<void(const TrainingOptions&, const TrainingJob&)>;
-void with_job(const PretrainOptions& options, const JobUser& use);
-void with_job(const FinetuneOptions& options, const JobUser& use);
-
-template <class Options>
-Outcome run_job(const Options& options) {
-  Outcome outcome;
-  with_job(options, [&](const auto& training, const auto& job) { outcome = run_training_job(training, job); });
-  return outcome;
-}
 
 }  // namespace dnamamba::pipelines

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/error.hpp"
-#include "io/output_file.hpp"
-#include "io/signals.hpp"
-#include "io/sketch.hpp"
-#include "io/tsv.hpp"
-#include "io/units.hpp"
+#include "io/base/error.hpp"
+#include "io/base/output_file.hpp"
+#include "io/base/signals.hpp"
+#include "io/base/tsv.hpp"
+#include "io/base/units.hpp"
+#include "io/sequence/sketch.hpp"
 #include "models/model_folder.hpp"
-#include "pipelines/ranks/orders.hpp"
-#include "pipelines/trained_share.hpp"
+#include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/training/provenance.hpp"
+#include "pipelines/training/step_broadcast.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/log.hpp"
+#include "io/base/log.hpp"
 #include "pipelines/training/run_folder.hpp"
 #include "pipelines/training/trainer.hpp"
 #include "pipelines/training/training_job.hpp"

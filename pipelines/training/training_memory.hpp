@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/model.hpp"
-#include "pipelines/runtime.hpp"
+#include "pipelines/core/runtime.hpp"
 
 namespace dnamamba::pipelines {
 

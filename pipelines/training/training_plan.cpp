@@ -6,9 +6,9 @@
 #include <bit>
 #include <cmath>
 
-#include "io/error.hpp"
-#include "io/log.hpp"
-#include "io/units.hpp"
+#include "io/base/error.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
-#include "io/error.hpp"
-#include "io/files.hpp"
-#include "io/log.hpp"
-#include "io/units.hpp"
-#include "io/windows.hpp"
-#include "pipelines/model_source.hpp"
-#include "pipelines/shape.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
+#include "io/sequence/windows.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "pipelines/core/model_source.hpp"
+#include "pipelines/core/shape.hpp"
 #include "pipelines/training/held_out_copies.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/resumed_split.hpp"

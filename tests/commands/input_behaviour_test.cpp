@@ -1,7 +1,7 @@
 // Sequence files and BED as users have them, through the real program. Many of the cases are traps in htslib 1.16.
 #include <fmt/format.h>
 
-#include "io/text.hpp"
+#include "io/base/text.hpp"
 #include "tests/commands/workspace.hpp"
 #include "tests/support/two_bit.hpp"
 

@@ -1,7 +1,7 @@
 // What every output promises: it destroys no data, says what made it, and holds the user's text as text.
 #include <fmt/format.h>
 
-#include "io/output_file.hpp"
+#include "io/base/output_file.hpp"
 #include "tests/commands/tree_model.hpp"
 #include "tests/support/two_bit.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "tests/commands/workspace.hpp"
 
 namespace dnamamba::test {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/json.hpp"
+#include "io/base/json.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/table.hpp"
 

@@ -6,14 +6,15 @@
 #include <cstdlib>
 #include <map>
 
-#include "io/alignment_reference.hpp"
-#include "io/error.hpp"
-#include "io/safetensors.hpp"
-#include "io/sequence_files.hpp"
-#include "io/sheet.hpp"
-#include "io/table_reader.hpp"
-#include "models/card.hpp"
-#include "models/published.hpp"
+#include "io/base/error.hpp"
+#include "io/formats/alignment_reference.hpp"
+#include "io/formats/safetensors.hpp"
+#include "io/formats/sheet.hpp"
+#include "io/formats/table_reader.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "io/sources/sequence_files.hpp"
+#include "models/format/card.hpp"
+#include "models/format/published.hpp"
 
 namespace dnamamba::test {
 namespace {

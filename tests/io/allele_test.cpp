@@ -1,6 +1,6 @@
-#include "io/allele.hpp"
+#include "io/sequence/allele.hpp"
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

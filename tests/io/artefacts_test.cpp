@@ -1,6 +1,6 @@
-#include "io/artefacts.hpp"
+#include "io/sequence/artefacts.hpp"
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "tests/support/files.hpp"
 
 namespace dnamamba::test {

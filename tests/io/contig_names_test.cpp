@@ -1,4 +1,4 @@
-#include "io/contig_names.hpp"
+#include "io/sequence/contig_names.hpp"
 
 #include <gtest/gtest.h>
 

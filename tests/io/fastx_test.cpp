@@ -1,4 +1,4 @@
-#include "io/line_reader.hpp"
+#include "io/base/line_reader.hpp"
 #include "tests/io/records.hpp"
 
 namespace dnamamba::test {

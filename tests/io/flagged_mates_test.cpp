@@ -1,10 +1,10 @@
-#include "io/flagged_mates.hpp"
+#include "io/sources/flagged_mates.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "io/input_order.hpp"
-#include "io/random.hpp"
+#include "io/base/random.hpp"
+#include "io/formats/input_order.hpp"
 #include "tests/support/files.hpp"
 
 namespace dnamamba::test {

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "io/fragment_reader.hpp"
+#include "io/sources/fragment_reader.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

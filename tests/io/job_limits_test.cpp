@@ -1,4 +1,4 @@
-#include "io/job_limits.hpp"
+#include "io/base/job_limits.hpp"
 
 #include "tests/support/files.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/read_errors.hpp"
+#include "io/sequence/read_errors.hpp"
 
 #include <numeric>
 

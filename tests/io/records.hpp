@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/sequence_files.hpp"
+#include "io/sources/sequence_files.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

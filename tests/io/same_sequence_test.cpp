@@ -1,6 +1,6 @@
-#include "io/same_sequence.hpp"
+#include "io/sequence/same_sequence.hpp"
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/sheet.hpp"
+#include "io/formats/sheet.hpp"
 
 #include "tests/support/files.hpp"
 

@@ -1,6 +1,7 @@
-#include "io/split.hpp"
+#include "io/sources/split.hpp"
 
-#include "io/windows.hpp"
+#include "io/sequence/windows.hpp"
+#include "io/sources/genome_loader.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/taxonomy.hpp"
+#include "io/sequence/taxonomy.hpp"
 
 #include "tests/support/files.hpp"
 #include "tests/support/taxonomy.hpp"

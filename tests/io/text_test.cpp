@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "io/error.hpp"
-#include "io/tsv.hpp"
-#include "io/units.hpp"
+#include "io/base/error.hpp"
+#include "io/base/tsv.hpp"
+#include "io/base/units.hpp"
 
 namespace dnamamba::test {
 namespace {

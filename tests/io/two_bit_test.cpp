@@ -1,9 +1,9 @@
 #include "tests/support/two_bit.hpp"
 
-#include "io/original.hpp"
-#include "io/random.hpp"
-#include "io/sequence_files.hpp"
-#include "io/text.hpp"
+#include "io/base/random.hpp"
+#include "io/base/text.hpp"
+#include "io/sequence/original.hpp"
+#include "io/sources/sequence_files.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "io/random.hpp"
-#include "models/layout.hpp"
+#include "io/base/random.hpp"
+#include "models/ops/layout.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {

@@ -1,6 +1,6 @@
 #include "reference/causal_conv.hpp"
 
-#include "models/operations.hpp"
+#include "models/ops/operations.hpp"
 #include "tests/kernels/cases.hpp"
 
 namespace dnamamba::test {

@@ -4,8 +4,8 @@
 // to give the last one: the one past the 32-bit range.
 #include <ATen/TensorOperators.h>
 
-#include "models/gpu.hpp"
 #include "models/model.hpp"
+#include "models/ops/gpu.hpp"
 #include "reference/causal_conv.hpp"
 #include "reference/rms_norm.hpp"
 #include "tests/kernels/scan_oracle.hpp"

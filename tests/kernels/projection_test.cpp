@@ -1,4 +1,4 @@
-#include "models/projection.hpp"
+#include "models/ops/projection.hpp"
 
 #include <ATen/TensorOperators.h>
 

@@ -1,6 +1,6 @@
 #include <ATen/TensorOperators.h>
 
-#include "models/operations.hpp"
+#include "models/ops/operations.hpp"
 #include "reference/masked_sum.hpp"
 #include "reference/rms_norm.hpp"
 #include "tests/kernels/cases.hpp"

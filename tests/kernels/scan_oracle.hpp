@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/operations.hpp"
+#include "models/ops/operations.hpp"
 #include "reference/selective_scan.hpp"
 #include "tests/support/tensors.hpp"
 

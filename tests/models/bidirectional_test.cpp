@@ -1,11 +1,11 @@
-#include "models/bidirectional.hpp"
+#include "models/blocks/bidirectional.hpp"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 
+#include "models/format/published.hpp"
 #include "models/model_folder.hpp"
-#include "models/published.hpp"
-#include "models/tensor_file.hpp"
+#include "models/ops/tensor_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"

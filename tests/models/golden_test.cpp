@@ -2,7 +2,7 @@
 #include <c10/core/GradMode.h>
 
 #include "models/model_folder.hpp"
-#include "models/tensor_file.hpp"
+#include "models/ops/tensor_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"
 

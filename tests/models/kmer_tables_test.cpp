@@ -1,4 +1,4 @@
-#include "models/kmer_tables.hpp"
+#include "models/inputs/kmer_tables.hpp"
 
 #include <ATen/ops/tensor.h>
 

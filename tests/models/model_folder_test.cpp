@@ -1,6 +1,6 @@
 #include "models/model_folder.hpp"
 
-#include "models/tensor_file.hpp"
+#include "models/ops/tensor_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"

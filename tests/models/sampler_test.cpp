@@ -5,8 +5,8 @@
 #include <ATen/ops/rand.h>
 #include <ATen/ops/stack.h>
 
-#include "io/bases.hpp"
-#include "models/layers.hpp"
+#include "io/sequence/bases.hpp"
+#include "models/autograd/layers.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"

@@ -1,9 +1,9 @@
 // From probabilities to calls, calibration and a sample's reports.
 #include <cmath>
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "pipelines/classify/reports.hpp"
-#include "pipelines/finetune/calibration_fit.hpp"
+#include "pipelines/metrics/calibration_fit.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/taxonomy.hpp"
 

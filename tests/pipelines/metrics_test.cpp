@@ -1,4 +1,4 @@
-#include "pipelines/metrics.hpp"
+#include "pipelines/metrics/metrics.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "pipelines/finetune/class_objective.hpp"
-#include "pipelines/finetune/confusion.hpp"
-#include "pipelines/training/base_objective.hpp"
+#include "pipelines/metrics/confusion.hpp"
+#include "pipelines/training/objectives/base_objective.hpp"
+#include "pipelines/training/objectives/class_objective.hpp"
 #include "pipelines/training/schedule.hpp"
 #include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"

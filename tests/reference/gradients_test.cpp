@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include "io/random.hpp"
+#include "io/base/random.hpp"
 #include "reference/causal_conv.hpp"
 #include "reference/rms_norm.hpp"
 #include "reference/selective_scan.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/genome.hpp"
+#include "io/sequence/genome.hpp"
 
 namespace dnamamba::test {
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "io/files.hpp"
-#include "io/random.hpp"
+#include "io/base/files.hpp"
+#include "io/base/random.hpp"
 
 namespace dnamamba::test {
 

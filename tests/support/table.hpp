@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/line_reader.hpp"
+#include "io/base/line_reader.hpp"
 
 namespace dnamamba::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/taxonomy.hpp"
+#include "io/sequence/taxonomy.hpp"
 
 namespace dnamamba::test {
 

@@ -11,8 +11,8 @@
 #include <cmath>
 #include <limits>
 
-#include "models/gpu.hpp"
-#include "models/products.hpp"
+#include "models/ops/gemm.hpp"
+#include "models/ops/gpu.hpp"
 
 namespace dnamamba::test {
 namespace {

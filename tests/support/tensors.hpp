@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pipelines/options.hpp"
+#include "pipelines/core/options.hpp"
 #include "reference/matrix.hpp"
 
 namespace dnamamba::test {

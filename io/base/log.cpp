@@ -1,0 +1,78 @@
+#include "io/base/log.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <iostream>
+#include <mutex>
+#include <tuple>
+
+namespace dnamamba::io {
+namespace {
+
+std::atomic<bool> is_quiet = false;
+
+bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
+
+// A file's bytes can reach a message, and must not drive the terminal.
+std::string printable(std::string_view text, bool one_line = true) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if ((byte < ' ' && (one_line || letter != '\n')) || byte == 0x7f) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += letter;
+    }
+  }
+  return shown;
+}
+
+// Replaces the progress line, if one is showing.
+void write(const std::string& text, bool is_progress_line) {
+  static std::mutex mutex;
+  static bool progress_showing = false;
+  const std::scoped_lock lock(mutex);
+  std::cerr << (progress_showing ? "\r\033[K" : "") + text;
+  progress_showing = is_progress_line;
+}
+
+}  // namespace
+
+void set_quiet(bool quiet) { is_quiet = quiet; }
+
+void note(std::string_view message) {
+  if (!is_quiet) write(printable(message, /*one_line=*/false) + '\n', false);
+}
+
+void note_without_locks(std::string_view line) {
+  if (!is_quiet) std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+void warn(std::string_view message) { write("warning: " + printable(message) + '\n', false); }
+void report_error(std::string_view message) { write("error: " + printable(message) + '\n', false); }
+
+Progress::~Progress() { write("", false); }
+
+void Progress::show(std::string_view status) {
+  const double interval = on_terminal() ? 0.2 : 30;
+  if (is_quiet || since_shown_.seconds() < interval) return;
+  since_shown_ = {};
+  if (on_terminal()) {
+    // Wrapping is off while the line is drawn, or a narrow terminal would scroll.
+    write(fmt::format("\033[?7l{}\033[?7h", status), true);
+  } else {
+    note(status);
+  }
+}
+
+void Progress::show(double fraction, std::string_view status) {
+  constexpr int kBarWidth = 20;
+  const auto filled = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * kBarWidth);
+  const std::string bar = on_terminal() ? fmt::format("[{:<{}}] ", std::string(filled, '='), kBarWidth) : "";
+  show(fmt::format("{}{:3.0f}%  {}", bar, 100 * fraction, status));
+}
+
+}  // namespace dnamamba::io

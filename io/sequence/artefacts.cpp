@@ -1,0 +1,170 @@
+#include "io/sequence/artefacts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+namespace dnamamba::io {
+namespace {
+
+// In a longer read they are too small a share to sway a call.
+constexpr int64_t kLongestTrimmed = 1024;
+constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16, kFlank = 8;
+
+// As they appear after the insert. N stands for the bases of a barcode and of its inner flank.
+constexpr std::array<std::string_view, 14> kAdapters{
+    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC",                  // TruSeq, read 1
+    "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT",                   // TruSeq, read 2
+    "CTGTCTCTTATACACATCTCCGAGCCCACGAGAC",                  // Nextera, read 1
+    "CTGTCTCTTATACACATCTGACGCTGCCGACGA",                   // Nextera, read 2
+    "ATCTCGTATGCCGTCTTCTGCTTG",                            // P7
+    "GTGTAGATCTCGGTGGTCGCCGTATCATT",                       // P5
+    "TGGAATTCTCGGGTGCCAAGG",                               // small RNA
+    "AGCAATACGTAACTGAACGAAGTACATT",                        // Nanopore ligation
+    "NNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNTTAACCTTAGCAATACG",   // Nanopore native barcodes
+    "TGAAGCGGCGCACGAAAAACGCGAAAGCGTTTCACGATAAATGCGAAAAC",  // Nanopore rapid, with or without a barcode
+    "GCAATATCAGCACCAACAGAAAGGTTAA",                        // Nanopore PCR barcodes, first primer
+    "GAAGATAGAGCGACAGGCAAGTAGGTTAA",                       // and second
+    "AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA",                    // MGI, read 1
+    "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGCCAAGGAGTTG",          // MGI, read 2
+};
+
+// Every 16 bases of an adapter, on both strands, at two bits a base.
+struct Seeds {
+  struct Place {
+    Strand strand;
+    int64_t offset;  // from the adapter's start
+  };
+
+  Seeds() {
+    for (const std::string_view adapter : kAdapters) {
+      uint32_t forward = 0, reverse = 0;
+      const auto first_known = static_cast<int64_t>(adapter.find_first_not_of('N'));
+      for (int64_t end = first_known + 1; end <= std::ssize(adapter); ++end) {
+        const auto code = static_cast<uint32_t>(kBaseLetters.find(adapter[end - 1]));
+        forward = forward << 2U | code;
+        reverse = reverse >> 2U | (3 - code) << 30U;
+        if (end < first_known + kSeed) continue;
+        places.insert({{forward, {Strand::forward, end - kSeed}}, {reverse, {Strand::reverse, end - kSeed}}});
+        endings.set(forward % endings.size()).set(reverse % endings.size());
+      }
+    }
+  }
+
+  std::bitset<1U << 16U> endings;  // spares nearly every look-up
+  std::unordered_map<uint32_t, Place> places;
+};
+
+// A Nanopore native barcode is any 24 bases, give or take two, between the kit's flanks. For one that starts at
+// `start`, returns where that flank after it ends.
+std::optional<int64_t> barcode_end(std::span<const Token> tokens, int64_t start, std::string_view flank) {
+  constexpr int64_t kShortestBarcode = 22, kLongestBarcode = 26;
+  const auto is_letter = [](char letter, Token token) { return letter == "ACGTN"[token - kTokenA]; };
+  for (int64_t at = start + kShortestBarcode; at <= start + kLongestBarcode && at + kFlank <= std::ssize(tokens);
+       ++at) {
+    if (std::equal(flank.begin(), flank.end(), tokens.begin() + at, is_letter)) return at + kFlank;
+  }
+  return std::nullopt;
+}
+
+constexpr uint16_t flank_code(std::string_view flank) {
+  uint16_t code = 0;
+  for (const char letter : flank) code = code << 2U | kBaseLetters.find(letter);
+  return code;
+}
+
+// Narrows the insert by a barcode whose first flank ends at `end` and has that code.
+void cut_barcode(std::span<const Token> tokens, int64_t end, uint16_t code, Range& insert) {
+  constexpr uint16_t kOpensReadCode = flank_code("AAGGTTAA"), kFollowsInsertCode = flank_code("AGGTGCTG");
+  if (code == kOpensReadCode) insert.start = std::max(insert.start, barcode_end(tokens, end, "CAGCACCT").value_or(0));
+  if (code == kFollowsInsertCode && barcode_end(tokens, end, "TTAACCTT"))
+    insert.end = std::min(insert.end, end - kFlank);
+}
+
+Range between_adapters(std::span<const Token> tokens) {
+  static const Seeds seeds;
+  Range insert{0, std::ssize(tokens)};
+  uint32_t seed = 0;
+  for (int64_t end = 1, known = 0; end <= std::ssize(tokens); ++end) {
+    known = tokens[end - 1] == kTokenN ? 0 : known + 1;
+    seed = seed << 2U | static_cast<uint32_t>(tokens[end - 1] - kTokenA) % 4;
+    if (known >= kFlank) cut_barcode(tokens, end, static_cast<uint16_t>(seed), insert);
+    if (known < kSeed || !seeds.endings[seed % seeds.endings.size()]) continue;
+    const auto found = seeds.places.find(seed);
+    if (found == seeds.places.end()) continue;
+    const auto [strand, offset] = found->second;
+    if (strand == Strand::forward) {
+      insert.end = std::min(insert.end, end - kSeed - offset);
+    } else {
+      insert.start = std::max(insert.start, end + offset);
+    }
+  }
+  if (insert.start <= insert.end) return insert;
+  // Adapters that join two molecules leave one on each side.
+  const Range before{0, insert.end}, after{insert.start, std::ssize(tokens)};
+  if (before.length() == after.length()) return {};
+  return before.length() > after.length() ? before : after;
+}
+
+// A run of one base from `first` on, in which up to one in eight may be another. N counts for neither.
+template <class Iterator>
+int64_t tail_length(const Iterator& first, int64_t room, Token base) {
+  constexpr int64_t kMissCost = 7, kMostMissesInARow = 8;
+  int64_t score = 0, best_score = 0, matches = 0, length = 0;
+  for (int64_t at = 0; at < room && score >= best_score - kMostMissesInARow * kMissCost; ++at) {
+    if (first[at] == base) {
+      ++matches;
+      ++score;
+    } else if (first[at] != kTokenN) {
+      score -= kMissCost;
+    }
+    if (score <= best_score) continue;
+    best_score = score;
+    if (matches >= kShortestTail) length = at + 1;
+  }
+  return length;
+}
+
+bool is_one_base(const Bases& bases, Range range) {
+  const int64_t known = bases.known_bases(range), most_others = known / 10;
+  if (known < kFewestKept) return false;
+  std::array<int64_t, 5> counts{};
+  std::array<Token, 64> tokens{};
+  for (int64_t start = range.start; start < range.end; start += std::ssize(tokens)) {
+    const Range part{start, std::min(range.end, start + std::ssize(tokens))};
+    bases.write_tokens(part, Strand::forward, tokens.data());
+    for (int64_t at = 0; at < part.length(); ++at) ++counts[tokens[at] - kTokenA];
+    const auto [a, c, g, t, n] = counts;
+    if (a + c + g + t - std::max({a, c, g, t}) > most_others) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Screened screen_window(const Bases& record, Range window) {
+  return {window, is_one_base(record, window) ? "low_complexity" : ""};
+}
+
+Screened screen_read(const Bases& read) {
+  const Range whole{0, read.size()};
+  if (read.size() > kLongestTrimmed) return screen_window(read, whole);
+  std::array<Token, kLongestTrimmed> buffer;
+  read.write_tokens(whole, Strand::forward, buffer.data());
+  const auto tokens = std::span<const Token>(buffer).first(read.size());
+  const auto is_too_little = [&](Range kept) {
+    return kept != whole && (kept.length() < kFewestKept || read.known_bases(kept) < kFewestKept);
+  };
+
+  const Range insert = between_adapters(tokens);
+  if (is_too_little(insert)) return {whole, "adapter"};
+  const Range kept{std::max(insert.start, tail_length(tokens.begin(), read.size(), kTokenC)),
+                   std::min(insert.end, read.size() - tail_length(tokens.rbegin(), read.size(), kTokenG))};
+  if (is_too_little(kept) || is_one_base(read, kept)) return {whole, "low_complexity"};
+  return {kept, {}};
+}
+
+}  // namespace dnamamba::io

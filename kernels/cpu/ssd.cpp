@@ -1,0 +1,41 @@
+// Chooses among the builds of matrix_state_target.cpp.
+#include "kernels/ssd.hpp"
+
+#include <hwy/detect_targets.h>
+
+#include "kernels/cpu/ssd_forward.hpp"
+#include "kernels/device/instruction_set.hpp"
+
+namespace dnamamba::kernels::cpu {
+
+#define DNAMAMBA_DECLARE_TARGET(name)                      \
+  namespace name {                                         \
+  void run(const HeadsForward& op, const Launch& launch);  \
+  void run(const HeadsBackward& op, const Launch& launch); \
+  }
+DNAMAMBA_DECLARE_TARGET(sse2)
+DNAMAMBA_DECLARE_TARGET(avx2)
+DNAMAMBA_DECLARE_TARGET(avx512)
+#undef DNAMAMBA_DECLARE_TARGET
+
+namespace {
+
+template <class Operation>
+void run_on_best_target(const Operation& op, const Launch& launch) {
+  if (chosen_target() <= HWY_AVX3) return avx512::run(op, launch);
+  if (chosen_target() <= HWY_AVX2) return avx2::run(op, launch);
+  sse2::run(op, launch);
+}
+
+}  // namespace
+
+void run(const HeadsForward& op, const Launch& launch) {
+  const HeadInputs& in = op.in;
+  if (in.sizes.rule != Rule::delta && in.parameters.mimo == nullptr && in.packing.segments == in.packing.sequences)
+    return run_ssd_forward(op);
+  run_on_best_target(op, launch);
+}
+
+void run(const HeadsBackward& op, const Launch& launch) { run_on_best_target(op, launch); }
+
+}  // namespace dnamamba::kernels::cpu

@@ -1,0 +1,25 @@
+#include "kernels/ssd/passes.hpp"
+
+namespace dnamamba::kernels::cuda {
+namespace {
+
+// The shapes given, then the presets' sizes in bf16, then any size in either precision.
+template <class... First, class Operation>
+void run_any(const Operation& op, const Launch& launch) {
+  run_as_one_of<First..., Shape<Rule::mamba2, bf16, 2, 4>, Shape<Rule::mamba3, bf16, 4, 4, 1, 1>,
+                Shape<Rule::mamba3, bf16, 4, 4, 1, 4>, Shape<Rule::delta, bf16, 4, 2>, Shape<Rule::mamba2, float>,
+                Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>, Shape<Rule::mamba3, bf16>,
+                Shape<Rule::delta, float>, Shape<Rule::delta, bf16>>(op, launch);
+}
+
+}  // namespace
+
+// Kernels for any size have large stacks, for which the driver takes over 1 GiB. These keep fp32 inference small.
+void run(const HeadsForward& op, const Launch& launch) {
+  run_any<Shape<Rule::mamba2, float, 2, 4>, Shape<Rule::mamba3, float, 4, 4, 1, 1>,
+          Shape<Rule::mamba3, float, 4, 4, 1, 4>, Shape<Rule::delta, float, 4, 2>>(op, launch);
+}
+
+void run(const HeadsBackward& op, const Launch& launch) { run_any(op, launch); }
+
+}  // namespace dnamamba::kernels::cuda

@@ -1,0 +1,253 @@
+// The fused Mamba-3 block, with two warps for each head. Each makes the head's q and k for half of a slab.
+//
+// A position's weight in the state includes its share of the next one's trapezoid. So a slab's last tile enters the
+// state only in the next slab, and a read gets the same bits wherever in a slab it starts. Between batches, the last
+// position's v and k are part of the state.
+#pragma once
+
+#include "kernels/fused/ssd.cuh"
+#include "kernels/ssd/rotation.hpp"
+
+namespace dnamamba::kernels::cuda {
+
+template <int Width>
+class Mamba3 : public HeadsMixer<Width> {
+  using Base = HeadsMixer<Width>;
+  using Base::op_, Base::place_, Base::state_, Base::warp_;
+  static constexpr int kHeadWarps = 2, kHeads = Frame<Width>::kWarps / kHeadWarps;
+  static constexpr int kKeys = 0, kQueries = 1;
+
+  // A warp's own.
+  struct alignas(16) Positions {
+    float delta[kSlabRows], late[kSlabRows], scales[2][kSlabRows];
+  };
+
+  // A warp's share of the tile that waits.
+  struct Waiting {
+    Panel<kWarpSquares, 1> values;
+    Panel<kStateSquares, 1> keys;
+    float kept[kTile], whole;
+  };
+
+ public:
+  using F = Frame<Width>;
+  static constexpr bool kNormsOutput = false;
+
+  struct Shared {
+    Keys projected[2], by_head[kHeads][2];
+    alignas(16) float steps[kTile][kPaddedSlabRows], speeds[kTile][kPaddedSlabRows];
+    alignas(16) float key_squares[2 * kStateSquares][kSlabRows];
+    alignas(16) float cos[kHeads][kSlabRows], sin[kHeads][kSlabRows];  // of each tile's 16 angles
+    float2 weights_and_biases[kHeads][2][kFusedHeadStates];
+    Factors factors[F::kWarps];
+    Positions positions[F::kWarps];
+    Waiting waiting[F::kWarps];
+  };
+
+  static bool suits(const HeadSizes& sizes) {
+    return sizes.rule == Rule::mamba3 && sizes.unpadded_head_size == kHeadWarps * kWarpSquares * kTile &&
+           sizes.heads == kHeads && sizes.states == kFusedHeadStates && sizes.unpadded_states == kFusedHeadStates &&
+           sizes.angles == kTile && sizes.rank == 1;
+  }
+
+  DNAMAMBA_INLINE Mamba3(const FusedHeadsBlock& op, const Prepared& prepared, Workplace<F>& place, Shared& shared,
+                         int warp)
+      : Base(op, prepared, place, warp),
+        shared_(shared),
+        own_(shared.positions[warp]),
+        head_(warp / kHeadWarps),
+        dt_bias_(this->parameter(kDtBias, head_)),
+        skip_(this->parameter(kSkip, head_)) {
+    const int n = thread_index() % kFusedHeadStates;
+    Count<2>{}.each([&](int side) {
+      const float* weights = op.parameters.keys + (side == kKeys ? (1 + kHeads) * kFusedHeadStates : 0) + n;
+      shared.weights_and_biases[head_][side][n] = {weights[0], weights[(1 + head_) * kFusedHeadStates]};
+    });
+  }
+
+  template <bool Outputs>
+  DNAMAMBA_INLINE void project(const Weights<Base::kHeld>& first, const Slab& /*slab*/) {
+    this->template project_keys_and_values<Outputs>(
+        first,
+        [&](int index, const SlabSquares& x) {
+          ColumnSums squares;
+          Count<kSlabTiles>{}.each([&](int tile) {
+            squares.add(tile, x[tile], x[tile]);
+            shared_.projected[index / kStateSquares].put(index % kStateSquares, tile, Op(x[tile]));
+          });
+          store_by_position(squares, shared_.key_squares[index]);
+        },
+        [&](int p, const SlabSquares& x) { this->put_values(p, x); });
+    Count<2 * kSlabTiles / F::kWarps>{}.each([&](int round) {
+      const int task = round * F::kWarps + warp_, tile = task % kSlabTiles;
+      const bool turns = task < kSlabTiles;
+      const Square x = this->project_tile(turns ? op_.columns.turns : op_.columns.steps, tile);
+      store_rows(turns ? shared_.speeds : shared_.steps, tile,
+                 turns ? tanh_of<1>(x) * float{std::numbers::pi_v<float>} : x);
+    });
+  }
+
+  template <bool Outputs>
+  DNAMAMBA_INLINE void scan(const Slab& slab) {
+    __syncthreads();
+    find_factors<Outputs>(slab);
+    __syncwarp();
+    Count<kSlabTiles / kHeadWarps>{}.each([&](int i) { prepare<Outputs>(i * kHeadWarps + warp_ % kHeadWarps); });
+    __syncthreads();
+
+    if (is_waiting_) finish_waiting_tile();
+    is_waiting_ = slab.following[0].enter == Visit::kGoesOn && slab.visits[kSlabTiles - 1].leave < 0;
+    if (is_waiting_) hold_back_last_tile();
+    DNAMAMBA_ROLLED
+    for (int tile = 0; tile < kSlabTiles; ++tile) {
+      const Visit visit = slab.visits[tile];
+      if (visit.starts()) state_.restart(op_.state.in, visit.enter);
+      if (visit.enter >= 0)
+        add_late(tile, values_in(op_.last_values.in, visit.enter), keys_in(op_.last_keys.in, visit.enter));
+      if (Outputs && visit.leave >= 0)
+        remember(tile, visit.rows - 1, values_in(op_.last_values.out, visit.leave),
+                 keys_in(op_.last_keys.out, visit.leave));
+      turn_state<Outputs>(tile);
+      state_.template advance<Outputs, true>(shared_.by_head[head_][kQueries], shared_.by_head[head_][kKeys],
+                                             shared_.factors[warp_], skip_, place_.values, tile);
+      if (Outputs && visit.leave >= 0) state_.store(op_.state.out, visit.leave);
+    }
+    __syncwarp();
+  }
+
+ private:
+  template <bool Outputs>
+  DNAMAMBA_INLINE void find_factors(const Slab& slab) {
+    const auto column = [&](StepColumn which) { return shared_.steps[which * kHeads + head_]; };
+    const Pair delta = step_sizes(column(kDt), dt_bias_, slab), mix = load_pair(column(kMix));
+    const Pair own = delta * sigmoid(mix), late = delta * sigmoid(-1.F * mix);
+    const int next_lane = lane() + 1;
+    const bool has_next = next_lane % kCore != 0 || (next_lane < kWarp && !slab.visits[next_lane / kCore].starts());
+    const float following = __shfl_down_sync(kAllLanes, late.at[0][0], 1);
+    const Pair rate = map([](float a) { return fmaxf(a < 0 ? fast_inverse(1 - a) : 1 + a, kLeastDecayRate); },
+                          load_pair(column(kRate)));
+    shared_.factors[warp_].set(
+        -1.F * delta * rate, own,
+        map([](float a, float b) { return __fadd_rn(a, b); }, own, Pair{{{late.at[0][1], has_next ? following : 0}}}));
+    store_pair(own_.delta, delta);
+    store_pair(own_.late, late);
+    Count<Outputs ? 2 : 1>{}.each([&](int side) {
+      const float2 scales = norm_scales<kStateSquares>(shared_.key_squares + side * kStateSquares, kFusedHeadStates);
+      store_pair(own_.scales[side], {{{scales.x, scales.y}}});
+    });
+  }
+
+  // For each angle and position, the turn by all that comes after it in the tile. Leaves the whole tile's for the
+  // state.
+  DNAMAMBA_INLINE Turn<Square> find_turns(int tile) {
+    const PerColumn delta = columns_at(own_.delta, tile);
+    Turn<Square> turn;
+    Count<kOwnRows>{}.each([&](int r) {
+      const PerColumn angles = columns_at(shared_.speeds[lane_row() + kCore * r], tile) * delta;
+      const float (&own)[kOwnColumns] = angles.at[0];
+      const float sum = (own[0] + own[1]) + (own[2] + own[3]);
+      const float neighbour = __shfl_xor_sync(kAllLanes, sum, 1), far = __shfl_xor_sync(kAllLanes, sum + neighbour, 2);
+      float after = (lane_column() % 2 == 0 ? neighbour : 0) + (lane_column() < 2 ? far : 0);
+      Count<kOwnColumns>{}.each([&](int i) {
+        const int c = kOwnColumns - 1 - i;
+        __sincosf(after, &turn.sin.at[r][c], &turn.cos.at[r][c]);
+        after += own[c];
+      });
+      const int place = tile * kTile + row_positions().at[r][0];
+      if (lane_column() == 0) __sincosf(after, &shared_.sin[head_][place], &shared_.cos[head_][place]);
+    });
+    return turn;
+  }
+
+  template <bool Outputs>
+  DNAMAMBA_INLINE void prepare(int tile) {
+    const Turn<Square> turn = find_turns(tile);
+    Count<Outputs ? 2 : 1>{}.each([&](int side) {
+      const PerColumn scale = columns_at(own_.scales[side], tile);
+      Square x[kStateSquares];
+      Count<kStateSquares>{}.each([&](int n) {
+        x[n] = map([](float value, float2 affine) { return value * affine.x + affine.y; },
+                   shared_.projected[side].get(n, tile).values() * scale,
+                   gather(shared_.weights_and_biases[head_][side], row_index() + n * kTile));
+      });
+      turn.backwards(x[0], x[1]);
+      Count<kStateSquares>{}.each([&](int n) { shared_.by_head[head_][side].put(n, tile, Op(x[n])); });
+    });
+  }
+
+  template <bool Outputs>
+  DNAMAMBA_INLINE void turn_state(int tile) {
+    const Turn<PerColumn> turn{columns_at(shared_.cos[head_], tile), columns_at(shared_.sin[head_], tile)};
+    Count<kWarpSquares>{}.each([&](int p) { turn.backwards(state_.h[p][0], state_.h[p][1]); });
+    if constexpr (!Outputs) {
+      const PerColumn real = state_.turned_real, imaginary = state_.turned_imaginary;
+      state_.turned_real = real * turn.cos + imaginary * turn.sin;
+      state_.turned_imaginary = imaginary * turn.cos - real * turn.sin;
+    }
+  }
+
+  // Leaves that tile factors that change nothing.
+  DNAMAMBA_INLINE void hold_back_last_tile() {
+    constexpr int kLast = kSlabTiles - 1;
+    Waiting& waiting = shared_.waiting[warp_];
+    Factors& factors = shared_.factors[warp_];
+    __syncwarp();
+    Count<kWarpSquares>{}.each(
+        [&](int p) { waiting.values.put(p, 0, place_.values.get(kWarpSquares * warp_ + p, kLast)); });
+    Count<kStateSquares>{}.each([&](int n) { waiting.keys.put(n, 0, shared_.by_head[head_][kKeys].get(n, kLast)); });
+    if (lane() < kTile) {
+      waiting.kept[lane()] = factors.kept[kLast * kTile + lane()];
+      factors.kept[kLast * kTile + lane()] = 0;
+    } else if (lane() == kTile) {
+      waiting.whole = factors.whole[kLast];
+      factors.whole[kLast] = 1;
+    }
+    __syncwarp();
+  }
+
+  DNAMAMBA_INLINE void finish_waiting_tile() {
+    const Waiting& waiting = shared_.waiting[warp_];
+    PerColumn kept = columns_at(waiting.kept, 0);
+    if (lane_column() == kOwnColumns - 1) kept.at[0][kOwnColumns - 1] += own_.late[0];
+    Op written[kWarpSquares];
+    Count<kWarpSquares>{}.each(
+        [&](int p) { written[p] = scaled(waiting.values.template get<Factor::left>(p, 0), kept); });
+    Count<kStateSquares>{}.each([&](int n) { state_.update(n, waiting.whole, written, waiting.keys.get(n, 0)); });
+    state_.lasting *= waiting.whole;
+  }
+
+  template <class Float>
+  [[nodiscard]] DNAMAMBA_INLINE Float* values_in(Float* slots, int slot) const {
+    return slots + int64_t{slot} * F::kChannels + warp_ * kWarpSquares * kTile;
+  }
+
+  template <class Float>
+  [[nodiscard]] DNAMAMBA_INLINE Float* keys_in(Float* slots, int slot) const {
+    return slots + (int64_t{slot} * kHeads + head_) * kFusedHeadStates;
+  }
+
+  // No angle comes after that position, so its k is not turned.
+  DNAMAMBA_INLINE void remember(int tile, int position, float* values, float* keys) {
+    values[lane()] = value_at(place_.values, thread_index(), tile, position);
+    Count<2>{}.each([&](int half) {
+      keys[half * kWarp + lane()] = value_at(shared_.by_head[head_][kKeys], half * kWarp + lane(), tile, position);
+    });
+  }
+
+  DNAMAMBA_INLINE void add_late(int tile, const float* values, const float* keys) {
+    const float late = own_.late[tile * kTile];
+    Count<kWarpSquares>{}.each([&](int p) {
+      const PerRow v = gather(values, row_index() + p * kTile) * late;
+      Count<kStateSquares>{}.each(
+          [&](int n) { state_.h[p][n] = multiply_add(v, gather(keys, column_index() + n * kTile), state_.h[p][n]); });
+    });
+  }
+
+  Shared& shared_;
+  Positions& own_;
+  int head_;
+  float dt_bias_, skip_;
+  bool is_waiting_ = false;
+};
+
+}  // namespace dnamamba::kernels::cuda

@@ -1,0 +1,111 @@
+// The order in which the tasks run.
+#pragma once
+
+#include <stdexcept>
+
+#include "kernels/ssd/segment_tasks.hpp"
+#include "kernels/ssd/shared_keys.hpp"
+
+namespace dnamamba::kernels::DNAMAMBA_BACK_END {
+
+// Does what Replay and Backward do, with one copy of q's and k's gradients for every 64 channels. Only a GPU has it.
+void go_back_by_slabs(const HeadsBackward& op, float* d_links, const Launch& launch);
+
+template <class S>
+int gradient_copies(const HeadSizes& sizes) {
+  return S::kGoesBackBySlabs ? sizes.channels() / kSlabRows : sizes.heads;
+}
+
+template <class S>
+void chain(const HeadInputs& in, bool gradient, float* links, const float* slots, const Launch& launch) {
+  const S shape = S::of(in);
+  run_tasks(Chain<S>{in, shape, gradient, links, slots}, in.packing.sequences * in.sizes.heads * shape.values.value, 0,
+            launch);
+}
+
+template <class S>
+void run_pass(const HeadsForward& op, const Launch& launch) {
+  const HeadInputs& in = op.in;
+  const S shape = S::of(in);
+  const int64_t walks = in.packing.segments * in.sizes.heads;
+  if (in.packing.segments > in.packing.sequences) {
+    run_tasks(Advance<S>{in, shape}, walks, in.sizes.link_size() / kSquareFloats, launch);
+    chain<S>(in, false, in.links, in.state_in, launch);
+  }
+  run_tasks(Forward<S>{op, shape}, walks, shape.state_squares() + Core<S>::kForwardRows * shape.values.value, launch);
+}
+
+template <class S>
+void sum_shared_gradients(const HeadsBackward& op, const HeadRows& by_head, const Launch& launch) {
+  const HeadInputs& in = op.in;
+  const auto sum = [&](const Rows& from, const Rows& to, int width) {
+    const SumHeads<typename S::T> task{from, to, in.packing.rows, gradient_copies<S>(in.sizes), width / kTile};
+    run_tasks(task, task.tasks(), 0, launch);
+  };
+  if constexpr (S::kRule == Rule::mamba2) {
+    sum(by_head.q, op.d_rows.q, in.sizes.states);
+    sum(by_head.k, op.d_rows.k, in.sizes.states);
+  } else if constexpr (S::kRule == Rule::mamba3) {
+    sum(by_head.turns, op.d_rows.turns, in.sizes.angles);
+    constexpr int64_t kMostRuns = 792, kLeastRunRows = 128;  // two tasks a run fill an H100 once
+    const int64_t runs = std::min(kMostRuns, ceil_div(in.packing.rows, kLeastRunRows));
+    const int64_t size = int64_t{2} * (1 + in.sizes.heads) * in.sizes.key_width();
+    float* parts = launch.scratch(runs * size);
+    run_tasks(KeysBackward<S>{in, S::of(in), by_head, op.d_rows, parts, runs}, 2 * runs,
+              in.sizes.heads * in.sizes.states / kTile, launch);
+    sum_rows(parts, runs, size, op.d_parameters.keys, launch);
+  }
+}
+
+template <class S>
+void run_pass(const HeadsBackward& op, const Launch& launch) {
+  const HeadInputs& in = op.in;
+  const HeadSizes& sizes = in.sizes;
+  const S shape = S::of(in);
+  const int64_t segments = in.packing.segments, walks = segments * sizes.heads;
+  float* entries = nullptr;
+  if constexpr (!S::kGoesBackBySlabs) {
+    entries = launch.scratch(in.packing.tiles * sizes.rank * sizes.heads * shape.state_squares() * S::Op::kFloats);
+    run_tasks(Replay<S>{in, shape, entries}, walks, shape.state_squares(), launch);
+  }
+  float* d_links = nullptr;
+  if (segments > in.packing.sequences) {
+    d_links = launch.scratch(sizes.link_floats(in.packing));
+    run_tasks(Retreat<S>{in, shape, op.d_y, entries, d_links}, walks, shape.state_squares(), launch);
+    chain<S>(in, true, d_links, op.d_state_out, launch);
+  }
+
+  HeadsBackward in_parts = op;
+  if constexpr (S::kRule != Rule::delta) {
+    const auto for_each_head = [&](int64_t width) {
+      const int64_t stride = gradient_copies<S>(sizes) * width;
+      return Rows{launch.scratch(in.packing.rows * stride * sizeof(typename S::T) / sizeof(float)), stride};
+    };
+    in_parts.d_rows.q = for_each_head(sizes.key_width());
+    in_parts.d_rows.k = for_each_head(sizes.key_width());
+    in_parts.d_rows.turns = for_each_head(sizes.angles);
+  }
+  const int64_t per_head = int64_t{kPerHeadRows} * sizes.heads;
+  const int64_t mimo = shape.has_mimo_weights ? int64_t{kMimoWeights} * sizes.rank * sizes.channels() : 0;
+  in_parts.d_parameters = {launch.scratch(segments * per_head), nullptr, launch.scratch(segments * mimo)};
+  if constexpr (S::kGoesBackBySlabs) {
+    go_back_by_slabs(in_parts, d_links, launch);
+  } else {
+    run_tasks(Backward<S>{in_parts, shape, entries, d_links}, walks,
+              shape.state_squares() + Core<S>::backward_squares(shape), launch);
+  }
+  sum_rows(in_parts.d_parameters.per_head, segments, per_head, op.d_parameters.per_head, launch);
+  if (mimo > 0) sum_rows(in_parts.d_parameters.mimo, segments, mimo, op.d_parameters.mimo, launch);
+  sum_shared_gradients<S>(op, in_parts.d_rows, launch);
+}
+
+// Runs the first shape that suits the operation.
+template <class... Shapes, class Operation>
+void run_as_one_of(const Operation& op, const Launch& launch) {
+  check_row_count(op.in.packing.rows);
+  const bool ran =
+      ((Shapes::kRule == op.in.sizes.rule && Shapes::suits(op.in) && (run_pass<Shapes>(op, launch), true)) || ...);
+  if (!ran) throw std::logic_error("no kernel suits these heads");
+}
+
+}  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,0 +1,201 @@
+// Matrices in shared memory, and their products with squares in registers.
+#pragma once
+
+#include "kernels/device/lane_sums.cuh"
+#include "kernels/tile/fragment.hpp"
+
+namespace dnamamba::kernels::cuda {
+
+using Op = Operand<1>;
+using SlabSquares = Square[kSlabTiles];
+
+inline constexpr int kCore = 8;  // the side of the matrices that tensor cores read from shared memory
+
+DNAMAMBA_INLINE int thread_index() { return static_cast<int>(threadIdx.x); }
+// The shuffle tells the compiler that all lanes agree.
+DNAMAMBA_INLINE int warp_index() { return __shfl_sync(kAllLanes, thread_index() / kWarp, 0); }
+
+template <class T>
+DNAMAMBA_INLINE auto gather(const T* values, const auto& indices) {
+  return map([&](int index) { return values[index]; }, indices);
+}
+
+// A lane's four columns, from four adjacent floats of that tile's 16.
+DNAMAMBA_INLINE PerColumn columns_at(const float* values, int tile) {
+  const auto four = load_pack<kOwnColumns>(values + tile * kTile + 4 * lane_column());
+  return {{{four[0], four[1], four[2], four[3]}}};
+}
+
+// In bf16, which takes a fifth of the instructions.
+DNAMAMBA_INLINE Op scaled(const Op& x, const PerColumn& by) {
+  Op result;
+  Count<4>{}.each([&](int i) {
+    const int r = i / 2, half = i % 2;
+    asm("fma.rn.bf16x2 %0, %1, %2, %3;"
+        : "=r"(result.pairs[0][r][half])
+        : "r"(x.pairs[0][r][half]), "r"(bf16_pair(by.at[0][2 * half], by.at[0][2 * half + 1])), "r"(0x80008000U));
+  });
+  return result;
+}
+
+DNAMAMBA_INLINE uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Tensor cores want a left factor's registers in another order. Saying which it will be saves moving them.
+enum class Factor : uint8_t { left, right };
+
+// That many squares of bf16. A warp must synchronise between putting a square and getting it.
+template <int Rows, int Columns = kSlabTiles>
+struct alignas(128) Panel {
+  uint32_t cores[2 * Rows][2 * Columns][kWarp];
+
+  DNAMAMBA_INLINE void put(int row, int column, const Op& x) {
+#if __CUDA_ARCH__ >= 900
+    const uint4 words = x.words(0);
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};"
+                 :
+                 : "r"(address(row, column, lane() / kTile, lane() / kCore % 2)), "r"(words.x), "r"(words.y),
+                   "r"(words.z), "r"(words.w)
+                 : "memory");
+#else
+    Count<4>{}.each([&](int i) { cores[2 * row + i / 2][2 * column + i % 2][lane()] = x.pairs[0][i / 2][i % 2]; });
+#endif
+  }
+
+  template <Factor For = Factor::right>
+  [[nodiscard]] DNAMAMBA_INLINE Op get(int row, int column) const {
+    return read<false, For>(row, column);
+  }
+
+  template <Factor For = Factor::right>
+  [[nodiscard]] DNAMAMBA_INLINE Op transposed(int row, int column) const {
+    return read<true, For>(row, column);
+  }
+
+  // Here the row and the column count single values.
+  [[nodiscard]] DNAMAMBA_INLINE bf16* at(int row, int column) {
+    return reinterpret_cast<bf16*>(cores[row / kCore][column / kCore]) + row % kCore * kCore + column % kCore;
+  }
+
+ private:
+  // Of the lane's row in one of a square's four cores.
+  [[nodiscard]] DNAMAMBA_INLINE uint32_t address(int row, int column, int lower, int right) const {
+    return shared_address(cores) + ((lower * 2 * Columns + right) * kCore + lane() % kCore) * 16 +
+           (row * 2 * Columns + column) * 2 * int{sizeof(cores[0][0])};
+  }
+
+  template <bool Transpose, Factor For>
+  [[nodiscard]] DNAMAMBA_INLINE Op read(int row, int column) const {
+    const int slow = lane() / kTile, fast = lane() / kCore % 2;
+    const uint32_t from =
+        Transpose == (For == Factor::left) ? address(row, column, slow, fast) : address(row, column, fast, slow);
+    uint4 words;
+#define DNAMAMBA_LOAD_CORES(option)                                                      \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" option ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)              \
+               : "r"(from)                                                               \
+               : "memory")
+    if constexpr (Transpose) {  // NOLINT(bugprone-branch-clone): it cannot tell asm statements apart
+      DNAMAMBA_LOAD_CORES(".trans");
+    } else {
+      DNAMAMBA_LOAD_CORES("");
+    }
+#undef DNAMAMBA_LOAD_CORES
+    Op x;
+    x.set_words(0, For == Factor::left ? uint4{words.x, words.z, words.y, words.w} : words);
+    return x;
+  }
+};
+
+// A barrier after which `multiply` may read what the block has put in its panels.
+DNAMAMBA_INLINE void publish_panels() {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
+// The side of a panel that a product sums over.
+enum class Over : uint8_t { rows, columns };
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define DNAMAMBA_SUMS(x)                                                                              \
+  "+f"((x).at[0][0]), "+f"((x).at[0][1]), "+f"((x).at[1][0]), "+f"((x).at[1][1]), "+f"((x).at[0][2]), \
+      "+f"((x).at[0][3]), "+f"((x).at[1][2]), "+f"((x).at[1][3])
+#define DNAMAMBA_FACTORS(x) \
+  "r"((x).pairs[0][0][0]), "r"((x).pairs[0][1][0]), "r"((x).pairs[0][0][1]), "r"((x).pairs[0][1][1])
+
+template <bool Transpose>
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, Square (&sums)[4]) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
+      "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36, 1, 1, 1, %37;"
+      : DNAMAMBA_SUMS(sums[0]), DNAMAMBA_SUMS(sums[1]), DNAMAMBA_SUMS(sums[2]), DNAMAMBA_SUMS(sums[3])
+      : DNAMAMBA_FACTORS(left), "l"(descriptor), "n"(int{Transpose}));
+}
+
+template <bool Transpose>
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, Square (&sums)[2]) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}, "
+      "{%16,%17,%18,%19}, %20, 1, 1, 1, %21;"
+      : DNAMAMBA_SUMS(sums[0]), DNAMAMBA_SUMS(sums[1])
+      : DNAMAMBA_FACTORS(left), "l"(descriptor), "n"(int{Transpose}));
+}
+#endif
+
+// sums += left·panel, or over its columns left·panelᵀ, from the square (row, column) on.
+// Four neighbouring warps call it together, and on Hopper they share their reads of the panel.
+template <Over Side, int Depth, int Rows, int Columns, int Sums>
+DNAMAMBA_INLINE void multiply(const Op (&left)[Depth], const Panel<Rows, Columns>& panel, Square (&sums)[Sums],
+                              int row = 0, int column = 0) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  // A descriptor has the address, the step between cores along the sum, and that across it, in units of 16 bytes.
+  constexpr uint64_t kDown = sizeof(panel.cores[0]) / 16, kRight = sizeof(panel.cores[0][0]) / 16;
+  constexpr uint64_t kAlong = Side == Over::rows ? kDown : kRight, kAcross = kDown + kRight - kAlong;
+  const uint32_t first = shared_address(panel.cores[2 * row][2 * column]) % (1U << 18U) / 16 | kAlong << 16U;
+  // The empty statements keep the compiler from moving work on these registers in among the products.
+  const auto pin_sums = [&] { Count<Sums>{}.each([&](int i) { asm volatile("" : DNAMAMBA_SUMS(sums[i])); }); };
+  Count<Depth>{}.each([&](int k) { asm volatile("" : : DNAMAMBA_FACTORS(left[k])); });
+  pin_sums();
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  Count<Depth>{}.each([&](int k) {
+    multiply_as_four_warps<Side == Over::rows>(left[k], kAcross << 32U | (first + 2 * k * uint32_t{kAlong}), sums);
+  });
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  pin_sums();
+#undef DNAMAMBA_SUMS
+#undef DNAMAMBA_FACTORS
+#else
+  Count<Depth>{}.each([&](int k) {
+    Count<Sums>{}.each([&](int i) {
+      add_dots(sums[i], left[k],
+               Side == Over::rows ? panel.transposed(row + k, column + i) : panel.get(row + i, column + k));
+    });
+  });
+#endif
+}
+
+// Sums over a warp's rows, for each column of four squares.
+class ColumnSums {
+ public:
+  DNAMAMBA_INLINE void add(int square, const Square& a, const Square& b) {
+    Count<kOwnColumns>{}.each([&](int c) {
+      float& sum = own_[c / 2][square * 2 + c % 2];
+      sum = fmaf(a.at[1][c], b.at[1][c], fmaf(a.at[0][c], b.at[0][c], sum));
+    });
+  }
+
+  // Calls body(square, c, sum) twice in each lane, where c is one of the lane's own four columns.
+  DNAMAMBA_INLINE void share_out(const auto& body) {
+    Count<2>{}.each([&](int half) {
+      body(lane_row() / 2, 2 * half + lane_row() % 2, transposing_sum<2 * kSlabTiles, 4>(own_[half]));
+    });
+  }
+
+ private:
+  float own_[2][2 * kSlabTiles] = {};
+};
+
+}  // namespace dnamamba::kernels::cuda

@@ -1,0 +1,36 @@
+// The weights that most blocks have, and how they start.
+#pragma once
+
+#include <string>
+
+#include "models/autograd/parameters.hpp"
+#include "models/format/config.hpp"
+
+namespace dnamamba::models {
+
+Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1);
+
+at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width);
+at::Tensor add_projection(const ParameterScope& scope, const std::string& name, int64_t out, int64_t in);
+// Starts smaller the more blocks add to the stream.
+at::Tensor add_out_projection(const ParameterScope& scope, const std::string& name, const Config& config, int64_t in);
+// Starts as the inverse softplus of a log-uniform step from 0.001 to 0.1.
+at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, int64_t count);
+// One for each head, its exponential starting uniform from 1 to 16.
+at::Tensor add_decay_logs(const ParameterScope& scope, int64_t heads);
+
+class ConvWeights {
+ public:
+  enum class Bias : uint8_t { without, with };
+
+  ConvWeights() = default;
+  ConvWeights(const ParameterScope& scope, int64_t channels, int64_t taps, Bias bias);
+
+  // As the kernel takes them.
+  [[nodiscard]] at::Tensor parameters() const;
+
+ private:
+  at::Tensor weight_, bias_;
+};
+
+}  // namespace dnamamba::models

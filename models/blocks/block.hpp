@@ -1,0 +1,86 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "models/autograd/gradient.hpp"
+#include "models/autograd/parameters.hpp"
+#include "models/format/config.hpp"
+#include "models/ops/layout.hpp"
+
+namespace dnamamba::models {
+
+// Opaque outside its block. Empty where no sequence resumes.
+using BlockState = Tensors;
+
+// Bytes per position.
+struct BlockMemory {
+  int64_t working;                 // while the forward pass runs
+  int64_t kept;                    // until the backward pass
+  int64_t backward = 2 * working;  // while that runs
+};
+
+// A block that takes one position of each of several sequences at a time, with states of its own.
+struct Stepper {
+  // Updates the stream that it was made for. On a GPU it only launches one kernel.
+  std::function<void()> step;
+  // Gives `count` sequences from the `first` the state that `forward` left in slot 0.
+  std::function<void(const BlockState&, int64_t first, int64_t count)> resume;
+  int64_t bytes_per_sequence = 0;
+};
+
+// A residual block, norm and add included. Training and streaming are this one call at different lengths.
+class Block {
+ public:
+  Block() = default;
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  virtual ~Block() = default;
+
+  // The stream is fp32 [rows, width], and may be overwritten. Other activations have type `precision`.
+  // The layout's incoming slots index `state`, which is replaced by the outgoing ones.
+  [[nodiscard]] virtual at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+                                           BlockState& state) const = 0;
+
+  // For a stream [sequences, width], from zero states. A state that grows holds the last `context` positions.
+  // By default it throws, for blocks that cannot generate.
+  [[nodiscard]] virtual Stepper stepper(const at::Tensor& stream, int64_t context) const;
+
+  [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
+};
+
+using BlockMaker = std::unique_ptr<Block> (*)(const Config&, const ParameterScope&);
+
+struct Mixer {
+  std::string option_name;  // for --mixer
+  std::string layer_name;   // for ssm_cfg.layer
+  BlockMaker make_block;
+  io::Json (*fresh_settings)(int64_t width);  // the rest of a new model's ssm_cfg
+  int64_t gpu_segments;                       // for its ScanLoad; found by timing
+  bool streams = true;                        // whether it carries state
+  bool takes_mlp = false;                     // whether a new model has one after each layer
+};
+
+// It learns the most in a given time on a GPU.
+inline constexpr const char* kDefaultMixer = "mamba2";
+
+// The first is what mamba_ssm means where a config names none.
+const std::vector<Mixer>& mixers();
+const Mixer& mixer_of(const Config& config);
+
+std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mamba2_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mamba3_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_gated_deltanet_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_transformer_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_hyena_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_h3_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_s4d_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_attention_block(const Config& config, const ParameterScope& scope);
+std::unique_ptr<Block> make_mlp_block(const Config& config, const ParameterScope& scope);
+
+}  // namespace dnamamba::models

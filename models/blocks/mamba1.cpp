@@ -1,0 +1,201 @@
+// The Mamba-1 block: stream += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(stream).
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+
+#include "kernels/causal_conv.hpp"
+#include "kernels/selective_scan.hpp"
+#include "models/autograd/index_map.hpp"
+#include "models/autograd/layers.hpp"
+#include "models/blocks/block.hpp"
+#include "models/blocks/fused_block.hpp"
+#include "models/blocks/step_builder.hpp"
+#include "models/ops/gemm.hpp"
+#include "models/ops/projection.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+// What the pass is differentiated by, with the weights laid out as the kernels want them.
+struct Inputs {
+  at::Tensor stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj;
+  at::Tensor fixed;  // added to r, B and C; undefined where all three are selective
+
+  [[nodiscard]] Tensors list() const {
+    return {stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj, fixed};
+  }
+};
+
+// What the backward pass needs. The stream is not among it.
+struct Kept {
+  Layout layout;
+  at::Tensor in_proj, x_proj, out_proj;
+  Normed normed;
+  Conv conv;
+  Scan scan;
+  at::Tensor y, tile_states;
+  bool has_fixed;
+
+  Tensors operator()(const Tensors& d_outputs) const {
+    const at::Tensor d_stream =
+        d_outputs[0].defined() ? d_outputs[0].contiguous() : normed.scale.new_zeros(normed.values.sizes());
+    const at::Tensor d_mixed = d_stream.to(y.scalar_type());
+    const at::Tensor d_xz = y.new_empty({y.size(0), 2 * y.size(1)});
+    const Tensors d_x_and_z = d_xz.chunk(2, 1);
+    const auto d_scan = scan.backward(layout, tile_states, product(d_mixed, out_proj), d_outputs[2], d_x_and_z[1]);
+    add_product(d_scan.u, d_scan.selection, x_proj);
+    const auto d_conv = conv.backward(layout, d_scan.u, d_outputs[1], d_x_and_z[0]);
+    return Inputs{.stream = normalise_backward(normed, product(d_xz, in_proj), d_stream),
+                  .tail = d_conv.tail_in,
+                  .state = d_scan.state_in,
+                  .in_proj = sum_over_rows(d_xz, normed.values),
+                  .conv = d_conv.parameters,
+                  .x_proj = sum_over_rows(d_scan.selection, scan.u),
+                  .dt_weight = d_scan.dt_weight,
+                  .dt_bias = d_scan.dt_bias,
+                  .a = d_scan.a,
+                  .d = d_scan.d,
+                  .out_proj = sum_over_rows(d_mixed, y),
+                  .fixed = has_fixed ? d_scan.selection.sum(0, false, at::kFloat) : at::Tensor()}
+        .list();
+  }
+};
+
+Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision, bool needs_gradient) {
+  const auto [u, z, tail, normed, x] =
+      InProjection{in.stream, in.in_proj, in.conv, in.tail}.forward(layout, precision, needs_gradient);
+  const Scan scan{u, z, product(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
+  if (in.fixed.defined()) scan.selection.add_(in.fixed);
+  const at::Tensor y = u.new_empty(u.sizes());
+  const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
+  OutProjection{in.stream, y, in.out_proj}.forward(needs_gradient);
+  return {{in.stream, tail, scanned.state_out},
+          Kept{layout,
+               in.in_proj,
+               in.x_proj,
+               in.out_proj,
+               normed,
+               {x, in.conv, in.tail},
+               scan,
+               y,
+               scanned.tile_states,
+               in.fixed.defined()}};
+}
+
+void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {
+  a_log.copy_(at::arange(1, a_log.size(1) + 1, at::kFloat).log());
+}
+
+class Mamba1Block : public Block {
+ public:
+  Mamba1Block(const Config& config, const ParameterScope& scope) {
+    const Settings settings = config.ssm_settings();
+    // Those from dt_min on only start the weights or choose mamba_ssm's kernels.
+    settings.allow_only({"layer", "expand", "d_state", "d_conv", "dt_rank", "fixed_delta", "fixed_B", "fixed_C",
+                         "dt_min", "dt_max", "dt_init", "dt_scale", "dt_init_floor", "use_fast_path"},
+                        {{"bias", false}, {"conv_bias", true}});
+    const int64_t width = config.width;
+    const int64_t channels = width * settings.size("expand", 2, 1, kMostExpansion);
+    const int64_t states = settings.size("d_state", 16, 1, kernels::kMaxScanStates);
+    const int64_t taps = settings.size("d_conv", kernels::kTaps, 1, kernels::kTaps);
+    const int64_t rank = settings.size("dt_rank", kernels::ceil_div(width, 16), 1, kernels::kMaxScanRank);
+
+    const ParameterScope mixer = scope.inside("mixer");
+    norm_ = add_norm(scope, "norm", width);
+    in_proj_ = add_projection(mixer, "in_proj", 2 * channels, width);
+    conv_ = {mixer.inside("conv1d"), channels, taps, ConvWeights::Bias::with};
+    add_selection(settings, mixer, channels, rank, states);
+    dt_bias_ = add_step_bias(mixer, "dt_proj.bias", channels);
+    a_log_ = mixer.add("A_log", {channels, states}, Role::exact, fill_decay_logs);
+    d_ = mixer.add("D", {channels}, Role::exact, constant(1));
+    out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
+    if (channels == 2 * width && states == kernels::kFusedScanStates && fixed_.empty()) {
+      fusion_ = {kernels::FusedScanBlock{.frame = {.width = static_cast<int>(width)}, .rank = static_cast<int>(rank)},
+                 scope.device};
+    }
+  }
+
+  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+                     BlockState& state) const override {
+    state.resize(2);
+    const Inputs in = inputs(stream, state);
+    if (fusion_.serves_now(precision)) return run_fused(in, layout, state);
+    const Tensors out =
+        differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
+    state = {out[1], out[2]};
+    return out[0];
+  }
+
+  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t context) const override {
+    if (!fixed_.empty()) return Block::stepper(stream, context);
+    const Inputs in = inputs(stream, BlockState(2));
+    StepBuilder builder(stream);
+    return builder.finish(kernels::ScanStep{
+        builder.frame(in.in_proj, in.out_proj), builder.conv(in.conv), static_cast<int>(in.a.size(0)),
+        static_cast<int>(in.dt_weight.size(0)), builder.weights(in.x_proj), builder.weights(in.dt_weight),
+        builder.weights(in.dt_bias), builder.weights(in.a), builder.weights(in.d), builder.state(in.a.sizes())});
+  }
+
+  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
+    const int64_t values = norm_.numel() + 4 * d_.numel() + dt_weight_.size(1) + 2 * a_log_.size(1);
+    const int64_t working = values * static_cast<int64_t>(at::elementSize(precision)) + int64_t{sizeof(float)};
+    return {fusion_.serves_inference(precision) ? 0 : working,
+            working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kTile, 2 * working};
+  }
+
+ private:
+  // A Δ that is not selective is its bias alone. Such a B or C is one learnt vector for all channels.
+  void add_selection(const Settings& settings, const ParameterScope& mixer, int64_t channels, int64_t rank,
+                     int64_t states) {
+    const bool delta = !settings.flag("fixed_delta"), b = !settings.flag("fixed_B"), c = !settings.flag("fixed_C");
+    Places places;
+    int64_t rows = 0;
+    for (const auto& [selects, count] : {std::pair{delta, rank}, {b, states}, {c, states}})
+      selects ? places.add_unpadded(std::exchange(rows, rows + count), count) : places.pad_to(places.size() + count);
+    const at::Tensor zeros = norm_.new_zeros({std::max(rank, states), channels});
+    x_proj_ = rows > 0 ? add_projection(mixer, "x_proj", rows, channels) : zeros.slice(0, 0, 1);
+    selecting_ = {places, x_proj_.size(0), mixer.device};
+    dt_weight_ = delta ? add_projection(mixer, "dt_proj", channels, rank) : zeros.slice(0, 0, rank).t();
+    if (delta && b && c) return;
+    fixed_ = {norm_.new_zeros({rank}),
+              b ? norm_.new_zeros({states}) : mixer.add("B", {states}, Role::exact, constant(1)),
+              c ? norm_.new_zeros({states}) : mixer.add("C", {states}, Role::exact, normal(0.5))};
+  }
+
+  [[nodiscard]] Inputs inputs(const at::Tensor& stream, const BlockState& state) const {
+    return {.stream = stream,
+            .tail = state[0],
+            .state = state[1],
+            .in_proj = in_proj_ * norm_,
+            .conv = conv_.parameters(),
+            .x_proj = selecting_(x_proj_, 0),
+            .dt_weight = dt_weight_.t().contiguous(),
+            .dt_bias = dt_bias_,
+            .a = a_log_.t().contiguous().exp().neg(),
+            .d = d_,
+            .out_proj = out_proj_,
+            .fixed = fixed_.empty() ? at::Tensor() : at::cat(fixed_)};
+  }
+
+  at::Tensor run_fused(const Inputs& in, const Layout& layout, BlockState& state) const {
+    FusedCall call(in.stream, layout);
+    return call.launch(kernels::FusedScanBlock{
+        call.frame(fusion_, in.in_proj, in.out_proj), static_cast<int>(in.dt_weight.size(0)), call.weights(in.conv),
+        call.weights(in.x_proj), call.weights(in.dt_weight), call.weights(in.dt_bias), call.weights(in.a),
+        call.weights(in.d), call.carry(state[0], {kernels::kTailRows, in.a.size(1)}),
+        call.carry(state[1], in.a.sizes())});
+  }
+
+  Fusion fusion_;
+  ConvWeights conv_;
+  Rearrangement selecting_;
+  Tensors fixed_;
+  at::Tensor norm_, in_proj_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
+};
+
+}  // namespace
+
+std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope) {
+  return std::make_unique<Mamba1Block>(config, scope);
+}
+
+}  // namespace dnamamba::models

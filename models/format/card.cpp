@@ -1,0 +1,143 @@
+#include "models/format/card.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/base/error.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+// Whether the value is the second of the two that it may be.
+bool is_second(const io::Json& json, const char* key, const char* first, const char* second) {
+  const io::Json& value = json.at(key);
+  if (value != first && value != second) {
+    throw Error(fmt::format("{} is {}, which this dnamamba does not know", key, value.dump()));
+  }
+  return value == second;
+}
+
+void parse_task(const io::Json& head, Card& card) {
+  const auto* name = std::find(kTaskNames.begin(), kTaskNames.end(), head.at("task").get<std::string>());
+  if (name == kTaskNames.end())
+    throw Error(fmt::format("task is {}, which this dnamamba does not know", head.at("task").dump()));
+  card.task = static_cast<Task>(name - kTaskNames.begin());
+  card.takes_reads = head.value("reads", true);
+  if (card.task != Task::regression) return;
+  card.value_mean = head.at("mean");
+  card.value_deviation = head.at("deviation");
+}
+
+void parse_tree(const io::Json& head, Card& card) {
+  for (const io::Json& entry : head.value("taxa", io::Json::array())) {
+    card.taxa.push_back({entry.at("name"), entry.value("parent", ""),
+                         io::whole_number(entry.value("taxid", io::Json(0))), entry.value("rank", "")});
+  }
+  const io::Taxonomy taxonomy = card.taxonomy();
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
+    if (const std::string fault = io::fault_in_taxon_name(taxonomy[taxon].name); !fault.empty()) throw Error(fault);
+  }
+  if (!head.contains("calibration")) return;
+  card.both_strands = Calibration::from_json(head.at("calibration").at("both"), taxonomy.size());
+  card.forward_strand = Calibration::from_json(head.at("calibration").at("forward"), taxonomy.size());
+}
+
+void add_tree(const Card& card, io::Json& head) {
+  for (const auto& [name, parent, taxid, rank] : card.taxa) {
+    io::Json& entry = head["taxa"].emplace_back(io::Json{{"name", name}});
+    if (!parent.empty()) entry["parent"] = parent;
+    if (taxid != 0) entry["taxid"] = taxid;
+    if (!rank.empty()) entry["rank"] = rank;
+  }
+  if (card.both_strands.lengths.empty()) return;
+  // Says whose the false-positive rates are, for other readers than this one.
+  const io::Taxonomy taxonomy = card.taxonomy();
+  io::Json& calibration = head["calibration"];
+  for (size_t taxon = 0; taxon < taxonomy.size(); ++taxon) calibration["taxa"].push_back(taxonomy[taxon].name);
+  calibration["both"] = card.both_strands.to_json();
+  calibration["forward"] = card.forward_strand.to_json();
+}
+
+Card parse(const io::Json& json) {
+  if (json.at("format_version") != kFormatVersion) {
+    throw Error(fmt::format("its format version is {}, and this dnamamba reads {}; install a newer dnamamba",
+                            json.at("format_version").dump(), kFormatVersion));
+  }
+  Card card;
+  card.masked = is_second(json, "objective", "causal", "masked");
+  if (!json.at("context").is_null()) card.context = io::whole_number(json.at("context"));
+  if (card.context && *card.context < 1) throw Error("its context must be at least 1");
+  card.strands = is_second(json, "strand", "forward", "both") ? Strands::both : Strands::forward;
+  if (json.contains("kmers")) {
+    for (const io::Json& length : json.at("kmers").at("lengths"))
+      card.kmers.lengths.push_back(io::whole_number(length));
+    card.kmers.width = io::whole_number(json.at("kmers").at("width"));
+    if (!card.kmers.is_valid()) throw Error("this dnamamba cannot run its k-mer tables");
+  }
+  if (json.contains("head")) {
+    const io::Json& head = json.at("head");
+    parse_task(head, card);
+    card.pool = is_second(head, "pool", "mean", "last") ? Pool::last : Pool::mean;
+    if (head.at("classes").size() > kMostClasses) {
+      throw Error(fmt::format("it has more classes than the limit of {}", kMostClasses));
+    }
+    for (const io::Json& entry : head.at("classes")) card.classes.push_back(entry.at("name"));
+    card.decoy = head.value("decoy", false);
+    if (head.contains("aligned")) card.aligned_length = io::whole_number(head.at("aligned"));
+    if (card.aligned_length && *card.aligned_length < 1) throw Error("its aligned length must be at least 1");
+    parse_tree(head, card);
+  }
+  card.checksums = json.at("md5");
+  card.provenance = json.value("provenance", io::Json::object());
+  return card;
+}
+
+}  // namespace
+
+std::string_view Card::why_it_cannot(Ability ability) const {
+  if (ability == Ability::embed || ability == Ability::score_variants) return {};
+  if (ability == Ability::classify)
+    return classes.empty() ? "it has no class head; train one with `dnamamba finetune`" : "";
+  if (masked)
+    return "that needs a causal model, and this one reads both ways; it can embed, be fine-tuned and score SNVs";
+  if (!classes.empty())
+    return "it was fine-tuned to give labels, and not to predict bases; use the model that it started from";
+  if (ability == Ability::generate && !kmers.lengths.empty()) return "a model with k-mer tables cannot generate";
+  return {};
+}
+
+Card Card::from_json(const io::Json& json, const std::string& source) {
+  try {
+    return parse(json);
+  } catch (const Error& failure) {
+    throw Error(fmt::format("{}: {}", source, failure.what()));
+  } catch (const io::Json::exception& failure) {
+    throw Error(fmt::format("{}: it is not a dnamamba model card ({}); copy the model again", source, failure.what()));
+  }
+}
+
+io::Json Card::to_json() const {
+  io::Json json{{"format_version", kFormatVersion},
+                {"objective", masked ? "masked" : "causal"},
+                {"context", context ? io::Json(*context) : io::Json()},
+                {"strand", strands == Strands::both ? "both" : "forward"}};
+  for (size_t ability = 0; ability < kAbilityNames.size(); ++ability) {
+    if (why_it_cannot(static_cast<Ability>(ability)).empty()) json["can"].push_back(kAbilityNames[ability]);
+  }
+  if (!kmers.lengths.empty()) json["kmers"] = {{"lengths", kmers.lengths}, {"width", kmers.width}};
+  if (!classes.empty()) {
+    json["head"] = {{"task", kTaskNames[static_cast<size_t>(task)]}, {"pool", pool == Pool::last ? "last" : "mean"}};
+    for (const std::string& name : classes) json["head"]["classes"].push_back({{"name", name}});
+    if (task == Task::regression) json["head"].update({{"mean", value_mean}, {"deviation", value_deviation}});
+    if (!takes_reads) json["head"]["reads"] = false;
+    if (decoy) json["head"]["decoy"] = true;
+    if (aligned_length) json["head"]["aligned"] = *aligned_length;
+    add_tree(*this, json["head"]);
+  }
+  json["md5"] = checksums;
+  json["provenance"] = provenance;
+  return json;
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,57 @@
+// dnamamba.json: what a model is for and where it came from.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/base/json.hpp"
+#include "io/sequence/taxonomy.hpp"
+#include "models/format/calibration.hpp"
+#include "models/format/kmer_codes.hpp"
+
+namespace dnamamba::models {
+
+inline constexpr int kFormatVersion = 1;
+inline constexpr size_t kMostClasses = 65536;
+inline constexpr int64_t kLongestCard = int64_t{256} << 20U;  // it lists every class and training file
+inline constexpr int64_t kMostAlignedWeights = 262144;        // positions times outputs
+
+enum class Strands : uint8_t { forward, both };
+enum class Pool : uint8_t { mean, last };
+enum class Task : uint8_t { classification, multi_label, regression };
+inline constexpr std::array<std::string_view, 3> kTaskNames{"classification", "multi-label", "regression"};
+
+// What a model can be asked for.
+enum class Ability : uint8_t { embed, classify, score_sequences, score_variants, generate };
+inline constexpr std::array<std::string_view, 5> kAbilityNames{"embed", "classify", "score", "score --variants",
+                                                               "generate"};
+
+struct Card {
+  std::optional<int64_t> context;  // the trained length
+  bool masked = false;             // its objective
+  Strands strands = Strands::both;
+  KmerShape kmers;
+  Pool pool = Pool::mean;
+  std::optional<int64_t> aligned_length;  // where the head has weights for each position, and takes no other length
+  Task task = Task::classification;
+  std::vector<std::string> classes;            // the names of the head's outputs; empty without a head
+  double value_mean = 0, value_deviation = 1;  // a regression's output is in deviations from the mean
+  bool takes_reads = true;                     // false for a table's sequences, which have no adapters to screen out
+  bool decoy = false;                          // whether the head has one more output, for random sequence
+  std::vector<io::Taxon> taxa;                 // what is known of the classes and their ancestors
+  Calibration both_strands, forward_strand;
+  std::map<std::string, std::string> checksums;  // MD5 by file name
+  io::Json provenance = io::Json::object();
+
+  // Why its training does not fit it for that, or empty if it does.
+  [[nodiscard]] std::string_view why_it_cannot(Ability ability) const;
+  [[nodiscard]] io::Taxonomy taxonomy() const { return {classes, taxa}; }
+
+  static Card from_json(const io::Json& json, const std::string& source);
+  [[nodiscard]] io::Json to_json() const;
+};
+
+}  // namespace dnamamba::models

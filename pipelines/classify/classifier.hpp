@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "models/format/card.hpp"
+#include "pipelines/classify/options.hpp"
+#include "pipelines/core/taxon_call.hpp"
+#include "pipelines/engine/query.hpp"
+
+namespace dnamamba::pipelines {
+
+// What classify makes of a read, a pair or a window.
+struct Verdict {
+  Call call;
+  std::string_view reason;            // why it is unclassified, or empty
+  std::vector<double> probabilities;  // of the classes; empty without a base to judge by
+  size_t best_class = 0;
+  int64_t length = 0;
+  int64_t judged_bases = 0;  // less N and what the screen cut
+};
+
+// A table's model is not calibrated, so by default it answers as `evaluate` judges it.
+double threshold_for(const ClassifyOptions& options, const models::Card& card);
+
+struct Judge {
+  io::Taxonomy taxonomy;
+  models::Calibration calibration;
+  double threshold = 0;
+  bool windows = false;
+  bool takes_reads = true;
+
+  [[nodiscard]] Verdict operator()(const Result& result) const;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,128 @@
+#include "pipelines/core/runtime.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <unistd.h>
+
+#include <bit>
+#include <mutex>
+#include <regex>
+
+#include "io/base/error.hpp"
+#include "io/base/job_limits.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
+#include "kernels/device/instruction_set.hpp"
+#include "models/ops/gemm.hpp"
+#include "models/ops/gpu.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// Empty if it can be used.
+std::string why_unusable(size_t index) {
+  const models::GpuList& list = models::find_gpus();
+  if (list.gpus.empty()) return list.why_none;
+  if (index >= list.gpus.size()) return "this machine has " + io::count_of(std::ssize(list.gpus), "GPU");
+  if (!list.gpus[index].supported()) return list.gpus[index].name + " is older than compute capability 8.0";
+  return {};
+}
+
+c10::Device choose_device(const std::string& name) {
+  if (name == "cpu") return c10::kCPU;
+  std::smatch match;
+  if (!std::regex_match(name, match, std::regex("auto|cuda(?::([0-9]{1,2}))?"))) {
+    throw UsageError(fmt::format("--device: '{}' is not auto, cpu, cuda or cuda:N", name));
+  }
+  const int index = match[1].matched ? std::stoi(match[1]) : 0;
+  const std::string obstacle = why_unusable(index);
+  if (obstacle.empty()) {
+    models::select_gpu(index);
+    return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
+  }
+  // Going on without a GPU that is there would be a thousand times slower.
+  if (name != "auto" || models::find_gpus().has_bad_driver)
+    throw Error(fmt::format("--device {}: {}; use --device cpu", name, obstacle));
+  static std::once_flag for_all_stages;
+  std::call_once(for_all_stages, io::note, "no GPU in use: " + obstacle);
+  return c10::kCPU;
+}
+
+c10::ScalarType choose_precision(Precision precision, c10::Device device) {
+  return precision == Precision::bf16 || (precision == Precision::automatic && device.is_cuda()) ? c10::kBFloat16
+                                                                                                 : c10::kFloat;
+}
+
+int64_t usable_host_memory() {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::max<int64_t>(0, std::min(machine, io::read_job_limits().memory.value_or(machine)) - io::held_memory());
+}
+
+// Otherwise glibc returns each freed tensor to the system, and the next one faults its pages in anew.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+}
+
+}  // namespace
+
+int64_t default_threads() {
+  const int64_t cores = tbb::info::default_concurrency();
+  return std::min(cores, io::read_job_limits().cores.value_or(cores));
+}
+
+Runtime::Runtime(const CommonOptions& options)
+    : device_(choose_device(options.device)),
+      precision_(choose_precision(options.precision, device_)),
+      threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
+      host_memory_(usable_host_memory()),
+      max_gpu_memory_(options.max_gpu_memory),
+      thread_limit_(std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads_)) {
+  models::give_threads_to_tbb();
+  if (device_.is_cpu()) keep_freed_memory();
+}
+
+int64_t Runtime::memory_budget() const {
+  const int64_t available = device_.is_cuda() ? models::available_gpu_memory(device_.index()) : host_memory_;
+  const int64_t bytes = device_.is_cuda() ? std::min(available, max_gpu_memory_.value_or(available)) : available;
+  // The rest is for the libraries' workspaces and for fragmentation.
+  return bytes / 8 * 7;
+}
+
+void Runtime::fail_for_memory(const std::string& what, int64_t bytes, const std::string& remedy) const {
+  const std::string message = fmt::format(
+      "{} needs about {} of {} memory, and {} can be used; {}", what, io::format_bytes(static_cast<double>(bytes)),
+      device_.is_cuda() ? "GPU" : "host", io::format_bytes(static_cast<double>(memory_budget())), remedy);
+  if (device_.is_cpu()) throw HostMemoryError(message);
+  throw Error(message + (max_gpu_memory_ ? ", or raise --max-gpu-memory" : ""));
+}
+
+std::string Runtime::describe() const {
+  const std::string hardware = device_.is_cuda()
+                                   ? models::find_gpus().gpus[device_.index()].name
+                                   : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
+  return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
+}
+
+// On a MIG slice libtorch asks NVML who holds the memory, is refused, and reports that in place of the shortage.
+bool is_out_of_gpu_memory(const c10::Error& failure) {
+  const std::string_view message = failure.what_without_backtrace();
+  const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return dynamic_cast<const c10::OutOfMemoryError*>(&failure) != nullptr || says("CUBLAS_STATUS_ALLOC_FAILED") ||
+         (says("NVML_SUCCESS ==") && says("INTERNAL ASSERT FAILED"));
+}
+
+std::optional<int64_t> fewer_rows(int64_t rows) {
+  constexpr int64_t kFewest = 64;
+  if (rows <= kFewest) return std::nullopt;
+  // It may be the driver that ran short.
+  models::release_gpu_reserve();
+  const auto fewer = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows - rows / 4)));
+  io::warn(fmt::format("GPU memory ran short, perhaps because another program took some; going on {} bases at a time",
+                       fewer));
+  return fewer;
+}
+
+}  // namespace dnamamba::pipelines

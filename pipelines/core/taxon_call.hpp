@@ -1,0 +1,23 @@
+// From a model's probabilities to a place in its tree.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "io/sequence/taxonomy.hpp"
+
+namespace dnamamba::pipelines {
+
+struct Call {
+  size_t taxon = io::Taxonomy::kRoot;
+  double confidence = 0;
+};
+
+// Any probabilities after the classes' own do not count.
+size_t likeliest_class(std::span<const double> probabilities, size_t class_count);
+
+// The lowest taxon whose classes together reach the threshold, and the likeliest if several do. One that holds every
+// class is no call. `probabilities` has one for each class, and any after those belong to the root alone.
+Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold);
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,98 @@
+#include "pipelines/evaluate/evaluation_data.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/base/error.hpp"
+#include "io/sources/genome_loader.hpp"
+#include "pipelines/datasets/class_files.hpp"
+#include "pipelines/datasets/stored_split.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// A card has its files' names but not their folders.
+EvaluationData data_of_training(const EvaluateOptions& options, const models::Card& card) {
+  EvaluationData data{.is_table = !card.takes_reads};
+  for (const io::Json& entry : card.provenance.value("data", io::Json::array())) {
+    data.paths.push_back(options.training_files.empty() ? entry.value("file", "")
+                                                        : options.training_files.at(data.paths.size()));
+    if (entry.contains("class")) data.classes.push_back(entry.at("class"));
+    if (!std::filesystem::exists(data.paths.back()))
+      throw UsageError(fmt::format("the run read {}, which is not in this folder; name its data as training did",
+                                   data.paths.back()));
+  }
+  return data;
+}
+
+}  // namespace
+
+EvaluationData EvaluationData::choose(const EvaluateOptions& options, const models::Card& card) {
+  const std::array given{!options.inference.inputs.empty(), !options.table.empty(), !options.samples.empty(),
+                         !options.classes.empty()};
+  EvaluationData data{options.inference.inputs};
+  if (!options.table.empty()) data = {.paths = {options.table}, .is_table = true};
+  if (!options.samples.empty()) {
+    const ClassFiles listed = read_class_sheet(options.samples);
+    for (const ClassFiles::File& file : listed.files) {
+      data.paths.push_back(file.path);
+      data.classes.push_back(listed.classes[file.label]);
+    }
+  }
+  for (const auto& [name, path] : options.classes) {
+    data.paths.push_back(path);
+    data.classes.push_back(name);
+  }
+  if (data.paths.empty() && options.part) data = data_of_training(options, card);
+  if (data.paths.empty() || std::count(given.begin(), given.end(), true) > 1)
+    throw UsageError("give one of: genomes for a language model, --table, --class, --samples, or --split alone");
+  if (card.classes.empty() == (data.is_table || !data.classes.empty())) {
+    throw UsageError(options.inference.model + (card.classes.empty()
+                                                    ? " has no head, so give it genomes without labels"
+                                                    : " has a head, so give it --table, --class or --samples"));
+  }
+  if (!data.classes.empty() && card.task != models::Task::classification)
+    throw UsageError(options.inference.model + " does not choose one class, so give it --table");
+  if (card.classes.empty() && options.inference.strand == StrandChoice::both)
+    throw UsageError("a language model is evaluated on the forward strand");
+  if (!options.confusion.empty() && (card.classes.empty() || card.task != models::Task::classification))
+    throw UsageError("--confusion needs a model that chooses a class");
+  return data;
+}
+
+LabelledRows EvaluationData::read_rows(const EvaluateOptions& options, const models::Card& card) const {
+  const io::Json::json_pointer trained_columns("/settings/label-column");
+  const std::vector<std::string> columns = options.label_columns.empty()
+                                               ? card.provenance.value(trained_columns, std::vector<std::string>())
+                                               : options.label_columns;
+  return read_labelled_rows(paths, options.inference.reference, columns);
+}
+
+std::vector<double> EvaluationData::labels(const EvaluateOptions& options, const models::Card& card) const {
+  const std::vector<std::string>& known = card.classes;
+  std::vector<double> indices;
+  for (const std::string& name : classes) {
+    const auto found = std::find(known.begin(), known.end(), name);
+    if (found == known.end())
+      throw Error(fmt::format("{} has no class '{}'; its first is '{}'", options.inference.model, name, known[0]));
+    indices.push_back(static_cast<double>(found - known.begin()));
+  }
+  return indices;
+}
+
+void rehearse_evaluation(const EvaluateOptions& options, const models::Card& card) {
+  const EvaluationData data = EvaluationData::choose(options, card);
+  io::Genome genome;
+  if (data.is_table) {
+    LabelledRows table = data.read_rows(options, card);
+    read_targets(table, card.task, card.classes);
+    genome = std::move(table.genome);
+  } else {
+    std::ignore = data.labels(options, card);
+    genome = io::load_genome(data.paths, options.inference.reference);
+  }
+  if (options.part) check_has_part(options.inference.model, card, genome, *options.part);
+}
+
+}  // namespace dnamamba::pipelines

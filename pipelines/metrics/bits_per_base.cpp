@@ -1,0 +1,54 @@
+#include "pipelines/metrics/bits_per_base.hpp"
+
+#include <numbers>
+
+#include "pipelines/engine/genome_windows.hpp"
+
+namespace dnamamba::pipelines {
+
+namespace {
+
+QuerySource with_masks(QuerySource source) {
+  return [source = std::move(source)] {
+    std::optional<Query> query = source();
+    if (!query) return query;
+    Slice& window = query->mates[0];
+    io::Random random{-2, window.range.start, window.range.end};
+    const auto masks = std::make_shared<const Masks>(choose_masks(window, random));
+    window.masked = *masks;
+    query->owner = masks;
+    return query;
+  };
+}
+
+}  // namespace
+
+Masks choose_masks(const Slice& slice, io::Random& random) {
+  constexpr double kShare = 0.15;
+  const std::string letters = slice.bases->letters(slice.range, slice.strand);
+  Masks masks;
+  while (masks.empty()) {
+    for (int64_t position = 0; position < slice.length(); ++position) {
+      if (letters[position] != 'N' && random.uniform() < kShare) masks.push_back({position});
+    }
+  }
+  return masks;
+}
+
+BitsPerBase measure_bits_per_base(const models::Model& model, const Runtime& runtime, const io::Genome& genome,
+                                  const io::Intervals& intervals, int64_t length, int64_t most_bases) {
+  double log_likelihood = 0;
+  int64_t bases = 0;
+  const QuerySource windows =
+      window_queries(genome, io::tile_windows(genome, intervals, length, 1, most_bases).windows);
+  run_engine(model, runtime, {.output = Output::log_likelihood, .both_strands = false},
+             model.config.bidirectional ? with_masks(windows) : windows, [&](auto results) {
+               for (const auto& result : results) {
+                 log_likelihood += result->strands[0].values[0];
+                 bases += result->strands[0].positions;
+               }
+             });
+  return {-log_likelihood / static_cast<double>(bases) / std::numbers::ln2, bases};
+}
+
+}  // namespace dnamamba::pipelines

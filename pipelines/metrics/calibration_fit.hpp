@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/sequence/taxonomy.hpp"
+#include "models/format/calibration.hpp"
+
+namespace dnamamba::pipelines {
+
+struct Prediction {
+  size_t label = 0;  // past the classes for random sequence
+  std::vector<double> probabilities;
+};
+
+// The scale under which these reads' labels are likeliest, and how their calls then fare at each threshold.
+models::AtLength fit_calibration(std::span<const Prediction> reads, int64_t length, const io::Taxonomy& taxonomy);
+
+// A row for each length and threshold, or for only that threshold.
+std::string calibration_tsv(const models::Calibration& calibration, std::optional<double> only = {});
+
+}  // namespace dnamamba::pipelines

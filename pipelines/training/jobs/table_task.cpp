@@ -1,0 +1,164 @@
+#include "pipelines/training/jobs/table_task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/log.hpp"
+#include "io/base/units.hpp"
+#include "io/sequence/windows.hpp"
+#include "pipelines/datasets/label_twins.hpp"
+#include "pipelines/datasets/row_split.hpp"
+#include "pipelines/training/objectives/table_objective.hpp"
+#include "pipelines/training/resumed_split.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+using models::Task;
+
+void check_table_options(const FinetuneOptions& options) {
+  const io::SplitOptions& split = options.training.split;
+  if (!options.classes.empty() || !options.samples.empty())
+    throw UsageError("give one of --table, --class and --samples");
+  if (options.min_length || options.errors != io::ReadErrors::none || options.decoys > 0 ||
+      options.max_n != kDefaultMaxN || !split.holdout.empty() || !split.regions.empty()) {
+    throw UsageError(
+        "--min-length, --max-n, --errors, --decoys, --holdout and --regions are for genomes, not for --table");
+  }
+  if (options.aligned &&
+      (options.pool != PoolChoice::mean || options.training.length || options.training.length_warmup))
+    throw UsageError("--aligned reads every position of whole rows; leave out --pool, --length and --length-warmup");
+}
+
+void note_labels(const std::vector<LabelCount>& labels) {
+  constexpr size_t kMostListed = 50;
+  std::string text = io::count_of(std::ssize(labels), "label") + ", with their rows:";
+  for (size_t i = 0; i < std::min(labels.size(), kMostListed); ++i)
+    text += fmt::format("{} {} ({})", i == 0 ? "" : ",", labels[i].name, labels[i].rows);
+  io::note(labels.size() > kMostListed ? text + ", ..." : text);
+}
+
+int64_t common_length(const LabelledRows& table, int64_t outputs) {
+  const int64_t length = table.whole(0).range.length();
+  for (size_t row = 0; row < table.rows.size(); ++row) {
+    if (const int64_t own = table.whole(row).range.length(); own != length)
+      table.fail(row, fmt::format("it has {} bases and the first row {}, but --aligned needs one length", own, length));
+  }
+  if (length < 2 || length * outputs > models::kMostAlignedWeights)
+    throw UsageError(fmt::format("--aligned: the rows' length must be at least 2, and times the {} outputs at most {}",
+                                 outputs, models::kMostAlignedWeights));
+  return length;
+}
+
+bool is_constant(const Targets& targets, const io::Intervals& rows) {
+  return std::all_of(rows.begin(), rows.end(),
+                     [&](const io::Interval& row) { return targets[row.contig] == targets[rows[0].contig]; });
+}
+
+void standardise(const Targets& targets, const io::Intervals& training, const std::string& file, models::Card& card) {
+  if (is_constant(targets, training))
+    throw Error(file + ": every training row has the same value, so there is nothing to learn");
+  const auto count = static_cast<double>(training.size());
+  double variance = 0;
+  for (const io::Interval& row : training) card.value_mean += targets[row.contig][0] / count;
+  for (const io::Interval& row : training) variance += std::pow(targets[row.contig][0] - card.value_mean, 2) / count;
+  card.value_deviation = std::sqrt(variance);
+}
+
+void check_every_class_is_trained(const LabelledRows& table, const Targets& targets, const io::Intervals& training,
+                                  const std::vector<std::string>& classes) {
+  std::vector<bool> is_trained(classes.size());
+  for (const io::Interval& row : training) is_trained[static_cast<size_t>(targets[row.contig][0])] = true;
+  for (size_t row = 0; row < targets.size(); ++row) {
+    const auto label = static_cast<size_t>(targets[row][0]);
+    if (!is_trained[label])
+      table.fail(row,
+                 fmt::format("no training row has its label, '{}'; is it in another --label-column?", classes[label]));
+  }
+}
+
+}  // namespace
+
+TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_{options.table} {
+  check_table_options(options);
+  files_.insert(files_.end(), options.valid.begin(), options.valid.end());
+  std::vector<std::string> inputs = files_;
+  inputs.push_back(options.training.reference);
+  io::check_inputs(inputs);
+
+  LabelledRows table = read_labelled_rows(files_, options.training.reference, options.label_columns);
+  card_.task = choose_task(table, options.task);
+  if (options.balanced && card_.task == Task::regression) throw UsageError("--class-weights is not for regression");
+  const std::vector<LabelCount> labels = count_labels(table, card_.task);
+  if (!options.exact_labels && table.label_columns.size() <= 1) refuse_label_twins(table, labels);
+  if (card_.task != Task::regression) note_labels(labels);
+  for (const LabelCount& label : labels) card_.classes.push_back(label.name);
+  targets_ = read_targets(table, card_.task, card_.classes);
+  if (options.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
+  const bool has_classes = card_.task == Task::classification;
+  data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
+  keep_split_of_resumed_run(options.training, table.genome, data_.split);
+  const io::Split& split = data_.split;
+  if (is_constant(targets_, split.valid))
+    io::warn("every held-out row has the same label, so validation cannot tell a better model from a worse");
+  if (has_classes) check_every_class_is_trained(table, targets_, split.train, card_.classes);
+  if (card_.task == Task::regression) standardise(targets_, split.train, table.genome.files[0], card_);
+  data_.genome = std::move(table.genome);
+  io::note(fmt::format("{}: {} to train on, {} to validate on{}", models::kTaskNames[static_cast<size_t>(card_.task)],
+                       io::count_of(std::ssize(split.train), "row"), split.valid.size(),
+                       split.test.empty() ? "" : fmt::format(", {} kept for testing", split.test.size())));
+}
+
+std::string TableTask::targets_checksum() const {
+  io::Checksum checksum;
+  for (const std::string& name : card_.classes) checksum.add(name).add("\n");
+  for (const std::vector<double>& row : targets_) checksum.add_values<double>(row);
+  return checksum.finish();
+}
+
+void TableTask::fit_head(models::Model& model, const models::WeightSource& fresh) const {
+  model.set_head(card_.classes, fresh);
+  if (card_.aligned_length) model.align_head(*card_.aligned_length, fresh);
+  models::Card& card = model.card;
+  card.task = card_.task;
+  card.value_mean = card_.value_mean;
+  card.value_deviation = card_.value_deviation;
+  card.takes_reads = false;
+  card.strands = options_.strand == StrandChoice::both ? models::Strands::both : models::Strands::forward;
+}
+
+void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
+  constexpr double kEpochs = 8;
+  constexpr int64_t kRowsInStep = 64, kFewestStepsInEpoch = 8, kPatience = 8;
+  int64_t longest = 2;
+  for (const io::Interval& row : data_.split.train) longest = std::max(longest, row.range.length());
+  training.length = std::min(longest, training.length.value_or(io::kLongestWindow));
+  if (!training.tokens && !training.epochs) training.epochs = kEpochs;
+  if (!training.batch_tokens) {
+    const int64_t rows = std::ssize(data_.split.train);
+    training.batch_tokens = std::clamp<int64_t>(rows / kFewestStepsInEpoch, 1, kRowsInStep) *
+                            std::min(*training.length, data_.genome.known_bases(data_.split.train) / rows);
+  }
+  training.patience = training.patience.value_or(kPatience);
+  training.recipe.replays_steps = true;
+
+  job.files = files_;
+  job.data = &data_;
+  job.settings.update({{"table", targets_checksum()},
+                       {"task", models::kTaskNames[static_cast<size_t>(card_.task)]},
+                       {"class-weights", options_.balanced ? "balanced" : "none"},
+                       {"strand", options_.strand == StrandChoice::both ? "both" : "forward"}});
+  if (!options_.label_columns.empty()) job.settings["label-column"] = options_.label_columns;
+  if (options_.aligned) job.settings["aligned"] = true;
+  job.fit_head = [this](models::Model& model, const models::WeightSource& fresh) { fit_head(model, fresh); };
+  job.make_objective = [this](const models::Model& model, const TrainingData& data) {
+    return make_table_objective(model, data, targets_, options_.balanced);
+  };
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,70 @@
+#include "pipelines/training/objectives/base_objective.hpp"
+
+#include <fmt/format.h>
+
+#include "io/base/units.hpp"
+#include "pipelines/engine/genome_windows.hpp"
+#include "pipelines/metrics/bits_per_base.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+// A tenth show a random base and a tenth their own, so that the model also works where nothing is masked.
+void disguise_some(const Slice& slice, io::Random& random, Masks& masks) {
+  for (auto& [position, shown] : masks) {
+    const int64_t choice = random.below(10);
+    if (choice == 0) shown = static_cast<io::Token>(io::kTokenA + random.below(io::kBaseCount));
+    if (choice == 1) slice.bases->write_tokens(slice.part(position, 1).range, slice.strand, &shown);
+  }
+}
+
+class BaseObjective : public Objective {
+ public:
+  BaseObjective(const io::Genome& genome, const io::Split& split, bool masked)
+      : genome_(genome), sampler_(genome, split.train), valid_(split.valid), masked_(masked) {}
+
+  [[nodiscard]] Readout readout() const override { return masked_ ? Readout::masked : Readout::next_base; }
+
+  [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
+    Sample sample{on_random_strand(genome_, sampler_.sample(random, length), random)};
+    if (!masked_) return sample;
+    const auto masks = std::make_shared<Masks>(choose_masks(sample.slice, random));
+    disguise_some(sample.slice, random, *masks);
+    sample.slice.masked = *masks;
+    sample.owner = masks;
+    return sample;
+  }
+
+  // Over every token, not only the bases, so that other programs find sensible logits in our checkpoints.
+  [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& /*labels*/) const override {
+    return activations.sums(activations.log_likelihoods(0, activations.model.config.vocabulary_rows)).sum().neg();
+  }
+
+  [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.slice.marked(readout()); }
+
+  [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
+                                    int64_t most_bases) const override {
+    const auto [bits, bases] = measure_bits_per_base(model, runtime, genome_, valid_, length, most_bases);
+    Validation validation{{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
+                          fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
+                                      io::format_bases(static_cast<double>(bases)))};
+    // Guessing takes two bits.
+    constexpr double kNearlyGuessing = 1.99;
+    if (bits >= kNearlyGuessing) validation.learning = Learning::at_chance;
+    return validation;
+  }
+
+ private:
+  const io::Genome& genome_;
+  io::WindowSampler sampler_;
+  io::Intervals valid_;
+  bool masked_;
+};
+
+}  // namespace
+
+std::unique_ptr<Objective> make_base_objective(const io::Genome& genome, const io::Split& split, bool masked) {
+  return std::make_unique<BaseObjective>(genome, split, masked);
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,82 @@
+#include <memory>
+
+#include "pipelines/training/jobs/jobs.hpp"
+#include "src/cli/shared_options.hpp"
+#include "src/cli/values.hpp"
+#include "src/commands/commands.hpp"
+#include "src/commands/stage_options.hpp"
+
+namespace dnamamba::cli {
+namespace {
+
+Setter read_errors(io::ReadErrors& target) {
+  std::vector<std::pair<std::string, io::ReadErrors>> choices;
+  choices.reserve(io::kReadErrorNames.size());
+  for (const std::string_view name : io::kReadErrorNames)
+    choices.emplace_back(name, static_cast<io::ReadErrors>(choices.size()));
+  return choice(target, choices);
+}
+
+Options table_options(pipelines::FinetuneOptions& target) {
+  using pipelines::StrandChoice;
+  using pipelines::TaskChoice;
+  return grouped(
+      "Tables (by default eight epochs of 64 rows a step, with a tenth of the rows held out)",
+      {label_column_option(target.label_columns),
+       {"--task", "NAME",
+        "classification, multi-label or regression (default: the first, if the labels allow no other)",
+        choice(target.task, {{"classification", TaskChoice::classification},
+                             {"multi-label", TaskChoice::multi_label},
+                             {"regression", TaskChoice::regression}})},
+       {"--class-weights", "NAME", "none (default), or balanced to weight each class inversely to its share",
+        choice(target.balanced, {{"none", false}, {"balanced", true}})},
+       flag("--exact-labels", "Take labels that look like slips for others as classes of their own",
+            target.exact_labels),
+       flag("--aligned", "Learn each position apart, for rows of one length that share a landmark", target.aligned),
+       {"--strand", "NAME", "forward (default), or both if a reverse complement has the same label",
+        choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
+       {"--patience", "N", "Stop after N of the 20 validations without a better model (default: 8)",
+        count(target.training.patience)}});
+}
+
+}  // namespace
+
+Options options_for(pipelines::FinetuneOptions& target) {
+  const Options own{
+      class_option(target.classes),
+      {"--samples", "SHEET", "Instead, a table of class and file, and optionally parent, taxid, rank, genome and split",
+       text(target.samples)},
+      {"--table", "FILE", "Instead, CSV or TSV of sequence and label, or BED with --reference", text(target.table)},
+      {"--valid", "[NAME=]FILE", "A genome of that class, or a table, to validate on", collect(target.valid),
+       Option::Kind::repeatable},
+      {"-m,--model", "MODEL", "The model to start from (default: @base-v1)", text(target.training.model)},
+      flag("--from-scratch", "Start from fresh weights", target.from_scratch),
+      {"--min-length", "N", "Mix window lengths down to N (default: --length if given, else 50)",
+       count(target.min_length)},
+      {"--max-n", "FRACTION", "Skip windows with more N than this (default: 0.01)", fraction(target.max_n)},
+      {"--errors", "NAME", "Simulate read errors: none (default), illumina, ont, hifi or mixed",
+       read_errors(target.errors)},
+      {"--decoys", "FRACTION", "Teach it to leave random sequence unclassified, with this share of samples",
+       fraction(target.decoys)},
+      flag("--kmers", "Add input tables indexed by the last few bases", target.kmers),
+      {"--kmer-length", "K", "A table for the last K bases; repeat it for each (default: 3, 6 and 8)",
+       [&target](const std::string& value) { target.kmer_lengths.push_back(io::parse_count(value)); },
+       Option::Kind::repeatable},
+      {"--kmer-width", "N", "The width of each table (default: 16)", count(target.kmer_width)},
+      flag("--freeze", "Train only the head: a linear probe", target.training.freeze),
+      {"--pool", "NAME", "mean (default) of the positions that are not N, or the last one",
+       choice(target.pool, {{"mean", pipelines::PoolChoice::mean}, {"last", pipelines::PoolChoice::last}})}};
+  return joined({own, table_options(target), training_options(target.training)});
+}
+
+Command finetune_command() {
+  const auto options = std::make_shared<pipelines::FinetuneOptions>();
+  return {"finetune", "Train a model on genomes of known classes, or on a table of labels",
+          "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o species\n"
+          "  dnamamba finetune --samples genomes.tsv --errors mixed --decoys 0.05 -o taxa\n"
+          "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
+          "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
+          options_for(*options), [options] { return exit_code(pipelines::finetune(*options)); }};
+}
+
+}  // namespace dnamamba::cli

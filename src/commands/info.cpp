@@ -1,0 +1,25 @@
+#include "pipelines/info/info.hpp"
+
+#include <memory>
+
+#include "src/cli/shared_options.hpp"
+#include "src/cli/values.hpp"
+#include "src/commands/commands.hpp"
+
+namespace dnamamba::cli {
+
+Command info_command() {
+  const auto options = std::make_shared<pipelines::InfoOptions>();
+  const Options own{{"-m,--model", "MODEL", "Check this model's files and show its card", text(options->model)},
+                    flag("--json", "Write JSON", options->json),
+                    output_option(options->output)};
+  return {"info", "Show the build and the devices, or a model's card",
+          "  dnamamba info\n"
+          "  dnamamba info -m @reads-v1 --json",
+          joined({own, general_options(options->common)}), [options] {
+            pipelines::info(*options);
+            return 0;
+          }};
+}
+
+}  // namespace dnamamba::cli

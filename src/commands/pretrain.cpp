@@ -1,0 +1,29 @@
+#include <memory>
+
+#include "pipelines/training/jobs/jobs.hpp"
+#include "src/cli/shared_options.hpp"
+#include "src/cli/values.hpp"
+#include "src/commands/commands.hpp"
+#include "src/commands/stage_options.hpp"
+
+namespace dnamamba::cli {
+
+Options options_for(pipelines::PretrainOptions& target) {
+  const Options own{
+      {"inputs", "GENOME", "FASTA or 2bit; plain, gzip or zstd; - is stdin", collect(target.genomes),
+       Option::Kind::inputs},
+      {"-m,--model", "MODEL", "Continue from this model, not from fresh weights", text(target.training.model)},
+      {"--valid", "GENOME", "Validate on this file", collect(target.valid), Option::Kind::repeatable}};
+  return joined({own, training_options(target.training)});
+}
+
+Command pretrain_command() {
+  const auto options = std::make_shared<pipelines::PretrainOptions>();
+  return {"pretrain", "Train a model to predict the bases of a genome",
+          "  dnamamba pretrain hg38.fa\n"
+          "  dnamamba pretrain hg38.fa.gz -o base --valid-contigs chr8 --max-time 2h\n"
+          "  dnamamba pretrain hg38.fa -m base -o long --length 1Mi --length-warmup --stop-after 4h --resume",
+          options_for(*options), [options] { return exit_code(pipelines::pretrain(*options)); }};
+}
+
+}  // namespace dnamamba::cli

@@ -1,0 +1,38 @@
+#include "pipelines/score/score.hpp"
+
+#include <memory>
+
+#include "src/cli/shared_options.hpp"
+#include "src/cli/values.hpp"
+#include "src/commands/commands.hpp"
+
+namespace dnamamba::cli {
+
+Command score_command() {
+  const auto options = std::make_shared<pipelines::ScoreOptions>();
+  const Options track{
+      {"--track", "FILE", "Also write the bits at each base: bigWig if named .bw, else bedGraph", text(options->track)},
+      {"--bin", "N", "Average the track over bins of N bases", count(options->bin)}};
+  const Options variants{
+      {"--variants", "FILE", "Annotate this VCF or BCF instead; the input is its reference", text(options->variants)},
+      {"--flank", "N", "Bases on each side of a variant (default: half the model's length, at most 4096)",
+       parsed(options->flank, io::parse_count)},
+      {"--class", "NAME", "For a model with a head, the class whose change is given (default: its last)",
+       text(options->delta_class)},
+      flag("--skip-mismatches", "Leave records whose REF is not the reference's unscored, and go on",
+           options->skip_mismatches)};
+  return {"score", "Give the likelihood of records, bases or variants",
+          "  dnamamba score contigs.fa\n"
+          "  dnamamba score chr21.fa --track surprise.bw --bin 10\n"
+          "  dnamamba score hg38.fa --variants calls.vcf.gz -o scored.vcf.gz",
+          joined({inference_options(options->inference),
+                  {shard_option(options->inference)},
+                  grouped("Tracks", track),
+                  grouped("Variants", variants)}),
+          [options] {
+            pipelines::score(*options);
+            return 0;
+          }};
+}
+
+}  // namespace dnamamba::cli
