@@ -2,7 +2,7 @@
 //
 //   u[t,e] = silu(bias[e] + Σ_k weight[k,e]·x[t-3+k,e])
 //
-// A sequence's tail is its last three x, which its continuation reads as x[-3..-1].
+// A sequence's convolution state is its last three x, which its continuation reads as x[-3..-1].
 // Every output is overwritten, and every sum has a fixed order.
 #pragma once
 
@@ -12,35 +12,35 @@
 namespace dnamamba::kernels {
 
 inline constexpr int kTaps = 4;
-inline constexpr int kTailRows = kTaps - 1;
-inline constexpr int kConvRows = kTaps + 1;           // of parameters: the taps and the bias
-inline constexpr int kConvReach = kTile + kTailRows;  // the positions that a tile's inputs affect
+inline constexpr int kConvStateRows = kTaps - 1;
+inline constexpr int kConvRows = kTaps + 1;                        // of parameters: the taps and the bias
+inline constexpr int kConvReach = kSubChunkRows + kConvStateRows;  // the positions that a sub-chunk's inputs affect
 
 struct ConvInputs {
   Packing packing;
   Precision precision = Precision::fp32;
-  int channels = 0;                   // E
-  Rows x;                             // [rows, E]
-  const float* parameters = nullptr;  // [5, E]: the taps, then the bias
-  const float* tail_in = nullptr;     // [slots, 3, E]
+  int channels = 0;                      // E
+  Rows x;                                // [rows, E]
+  const float* parameters = nullptr;     // [5, E]: the taps, then the bias
+  const float* conv_state_in = nullptr;  // [slots, 3, E]
 
-  [[nodiscard]] DNAMAMBA_SHARED int64_t tail_size() const { return int64_t{kTailRows} * channels; }
+  [[nodiscard]] DNAMAMBA_SHARED int64_t conv_state_size() const { return int64_t{kConvStateRows} * channels; }
 };
 
 struct ConvForward {
   ConvInputs in;
   Rows u;
-  float* tail_out = nullptr;
+  float* conv_state_out = nullptr;
 };
 
 // No two sequences may start from one slot.
 struct ConvBackward {
   ConvInputs in;
   Rows d_u;
-  const float* d_tail_out = nullptr;
+  const float* d_conv_state_out = nullptr;
   Rows d_x;
   float* d_parameters = nullptr;
-  float* d_tail_in = nullptr;
+  float* d_conv_state_in = nullptr;
 };
 
 namespace cpu {

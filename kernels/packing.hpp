@@ -1,7 +1,7 @@
 // Sequences of unequal length laid end to end, and how kernels divide them.
 //
-// A tile is up to 16 consecutive positions of one sequence, counted from its start. A segment is a run of
-// one sequence's tiles that a GPU block scans: the whole sequence, unless it is too long for its batch.
+// A sub-chunk is up to 16 consecutive positions of one sequence, counted from its start. A segment is a run of
+// one sequence's sub-chunks that a GPU block scans: the whole sequence, unless it is too long for its batch.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,14 @@
 
 namespace dnamamba::kernels {
 
+// The side of the square tiles that tensor cores multiply.
 inline constexpr int kTile = 16;
-// Some GPU kernels take that many tiles at once.
-inline constexpr int kSlabTiles = 4, kSlabRows = kSlabTiles * kTile;
+inline constexpr int kSubChunkRows = kTile;
+// A chunk is that many sub-chunks, which some GPU kernels take at once.
+inline constexpr int kSubChunks = 4, kChunkRows = kSubChunks * kSubChunkRows;
 inline constexpr int64_t kNoState = -1;
 
-// A sequence takes memory by whole tiles, and sizes are padded to them.
+// A sequence takes memory by whole sub-chunks, and sizes are padded to them.
 constexpr int64_t padded_to_tiles(int64_t count) { return ceil_div(count, kTile) * kTile; }
 
 struct Sequence {
@@ -27,29 +29,31 @@ struct Sequence {
   int64_t state_out = kNoState;  // the slot that keeps its final state, if it goes on
 };
 
-struct Tile {
+struct SubChunk {
   int64_t sequence;
   int64_t row;       // in the batch
   int64_t position;  // in the sequence
   int64_t rest;      // positions from here to the end of the sequence
 
-  [[nodiscard]] DNAMAMBA_SHARED int rows() const { return rest < kTile ? static_cast<int>(rest) : kTile; }
+  [[nodiscard]] DNAMAMBA_SHARED int rows() const {
+    return rest < kSubChunkRows ? static_cast<int>(rest) : kSubChunkRows;
+  }
 };
 
 // A view of a PackingPlan's table, on whichever device holds it.
 struct Packing {
-  int64_t rows = 0, sequences = 0, tiles = 0, segments = 0;
-  const int64_t* first_row = nullptr;           // [sequences + 1]
-  const int64_t* first_tile = nullptr;          // [sequences + 1]
-  const int64_t* first_segment = nullptr;       // [sequences + 1]
-  const int64_t* state_in = nullptr;            // [sequences]
-  const int64_t* state_out = nullptr;           // [sequences]
-  const int64_t* segment_first_tile = nullptr;  // [segments + 1]
-  const int64_t* tile_sequence = nullptr;       // [tiles]
+  int64_t rows = 0, sequences = 0, sub_chunks = 0, segments = 0;
+  const int64_t* first_row = nullptr;                // [sequences + 1]
+  const int64_t* first_sub_chunk = nullptr;          // [sequences + 1]
+  const int64_t* first_segment = nullptr;            // [sequences + 1]
+  const int64_t* state_in = nullptr;                 // [sequences]
+  const int64_t* state_out = nullptr;                // [sequences]
+  const int64_t* segment_first_sub_chunk = nullptr;  // [segments + 1]
+  const int64_t* sub_chunk_sequence = nullptr;       // [sub_chunks]
 
-  [[nodiscard]] DNAMAMBA_SHARED Tile tile(int64_t index) const {
-    const int64_t sequence = tile_sequence[index];
-    const int64_t position = (index - first_tile[sequence]) * kTile;
+  [[nodiscard]] DNAMAMBA_SHARED SubChunk sub_chunk(int64_t index) const {
+    const int64_t sequence = sub_chunk_sequence[index];
+    const int64_t position = (index - first_sub_chunk[sequence]) * kSubChunkRows;
     const int64_t row = first_row[sequence] + position;
     return {sequence, row, position, first_row[sequence + 1] - row};
   }
@@ -65,10 +69,10 @@ struct Packing {
   }
 };
 
-// Sequences longer than `longest_whole` become segments of `segment_tiles` tiles.
+// Sequences longer than `longest_whole` become segments of `segment_sub_chunks` sub-chunks.
 struct SplitRule {
   int64_t longest_whole = std::numeric_limits<int64_t>::max();
-  int64_t segment_tiles = 1;
+  int64_t segment_sub_chunks = 1;
 };
 
 // How a model's scan fills a GPU.

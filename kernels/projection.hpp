@@ -1,7 +1,7 @@
 // A narrow block's two big products in bf16, each fused with the passes beside it:
 //
-//   in   (x, rest) = rms(stream)·weightᵀ,  u = the convolution of x
-//   out  stream += y·weightᵀ,  or rms(y)·weightᵀ
+//   in   (x, rest) = rms(residual)·weightᵀ,  u = the convolution of x
+//   out  residual += y·weightᵀ,  or rms(y)·weightᵀ
 //
 // Only a GPU has these. Elsewhere, and for other sizes, models/ops/projection.cpp takes the passes one by one.
 #pragma once
@@ -11,10 +11,10 @@
 namespace dnamamba::kernels {
 
 // A warp holds its rows of the input in registers, and makes that many columns of their product at a time.
-inline constexpr int kMostFusedDepth = 256;
+inline constexpr int kMostFusedK = 256;
 inline constexpr int kFusedColumns = 32;
 
-constexpr bool can_fuse(int64_t depth) { return depth % kTile == 0 && depth <= kMostFusedDepth; }
+constexpr bool can_fuse(int64_t size_k) { return size_k % kTile == 0 && size_k <= kMostFusedK; }
 
 struct FusedNorm {
   bool wanted = true;
@@ -28,11 +28,11 @@ struct FusedNorm {
 struct FusedInProjection {
   ConvInputs conv;                  // its x is written, unless it is null
   int width = 0, rest_columns = 0;  // D, F
-  const float* stream = nullptr;    // [rows, D]
+  const float* residual = nullptr;  // [rows, D]
   FusedNorm norm;
   const void* weight = nullptr;  // [E + F, D]
   Rows u, rest;
-  float* tail_out = nullptr;
+  float* conv_state_out = nullptr;
 };
 
 // D is a multiple of kFusedColumns. All arrays are dense.
@@ -42,7 +42,7 @@ struct FusedOutProjection {
   const void* y = nullptr;      // [rows, E]
   FusedNorm norm;
   const void* weight = nullptr;  // [D, E]
-  float* stream = nullptr;       // [rows, D]
+  float* residual = nullptr;     // [rows, D]
 };
 
 namespace cuda {

@@ -36,13 +36,14 @@ struct ScanForward {
   const float* state_in = nullptr;  // [slots, N, E]
   Rows y;                           // [rows, E]
   float* state_out = nullptr;       // [slots, N, E]
-  float* tile_states = nullptr;     // [tiles, N, E]: h before each tile; null unless a backward pass follows
+  float* sub_chunk_states =
+      nullptr;  // [sub_chunks, N, E]: h before each sub-chunk; null unless a backward pass follows
 };
 
-// Recomputes the states inside each tile. No two sequences may start from one slot.
+// Recomputes the states inside each sub-chunk. No two sequences may start from one slot.
 struct ScanBackward {
   ScanInputs in;
-  const float* tile_states = nullptr;
+  const float* sub_chunk_states = nullptr;
   Rows d_y;
   const float* d_state_out = nullptr;
   Rows d_u, d_z;

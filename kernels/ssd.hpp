@@ -1,5 +1,6 @@
-// The recurrences whose state is a matrix h [P, N] for each of H heads, from projected rows to gated outputs.
-// With Δ = softplus(dt + dt_bias), and R = 1 unless MIMO:
+// The SSD operator (structured state-space duality): recurrences whose state is a matrix h [P, N] for each of H heads,
+// from projected rows to gated outputs. The names are linear attention's, so that one operator serves the delta rule
+// too: q, k and v are the Mamba papers' C, B and x. With Δ = softplus(dt + dt_bias), and R = 1 unless MIMO:
 //
 //   mamba2  h ← exp(−Δ·exp(A_log))·h + Δ·v·kᵀ                 y = (h·q + D·v)·silu(z)
 //   mamba3  h ← α·turn(g) + λ·Δ·U,  U = Σ_r v_r·k_rᵀ          y = Σ_r (h·q_r + D·v_r)·silu(z_r)·mimo_o_r
@@ -30,7 +31,7 @@ enum class Rule : uint8_t { mamba2, mamba3, delta };
 enum StepColumn : uint8_t { kDt, kMix, kRate, kNextDt, kNextMix, kStepColumns };  // λ or β is a sigmoid of kMix
 
 // P, N and K are multiples of 16, and R divides 16. Callers pad other sizes with zeros.
-struct HeadSizes {
+struct SsdSizes {
   Rule rule = Rule::mamba2;
   int heads = 0, head_size = 0, states = 0;         // H, P, N
   int unpadded_head_size = 0, unpadded_states = 0;  // for the means in norms
@@ -47,25 +48,25 @@ struct HeadSizes {
   }
   // Extra rows of state that measure what a segment does to the state that enters it.
   [[nodiscard]] DNAMAMBA_SHARED int probe_rows() const { return rule == Rule::delta ? states : kTile; }
-  [[nodiscard]] DNAMAMBA_SHARED int64_t link_size() const { return int64_t{head_size + probe_rows()} * states; }
-  // Only split sequences have links, and each has at most twice as many segments as cuts.
-  [[nodiscard]] int64_t link_floats(const Packing& packing) const {
-    return 2 * (packing.segments - packing.sequences) * heads * link_size();
+  [[nodiscard]] DNAMAMBA_SHARED int64_t aggregate_size() const { return int64_t{head_size + probe_rows()} * states; }
+  // Only split sequences have aggregates, and each has at most twice as many segments as cuts.
+  [[nodiscard]] int64_t aggregate_floats(const Packing& packing) const {
+    return 2 * (packing.segments - packing.sequences) * heads * aggregate_size();
   }
 
-  // In bf16 on a GPU, the presets' Mamba heads go back a slab at a time, from states that the forward pass keeps.
-  [[nodiscard]] bool may_go_back_by_slabs() const {
-    if (rank != 1 || states != kSlabRows || channels() % kSlabRows != 0) return false;
+  // In bf16 on a GPU, the presets' Mamba heads go back a chunk at a time, from states that the forward pass keeps.
+  [[nodiscard]] bool has_chunked_backward() const {
+    if (rank != 1 || states != kChunkRows || channels() % kChunkRows != 0) return false;
     if (rule == Rule::mamba2) return head_size == 32;
     return rule == Rule::mamba3 && head_size == 64 && angles == kTile && heads <= kMostBiasedHeads;
   }
-  [[nodiscard]] int64_t slab_state_floats(const Packing& packing) const {
-    return (packing.tiles / kSlabTiles + packing.segments) * state_size() / 2;
+  [[nodiscard]] int64_t chunk_state_floats(const Packing& packing) const {
+    return (packing.sub_chunks / kSubChunks + packing.segments) * state_size() / 2;
   }
 };
 
 // Each starts, and has a stride, at a multiple of 16 bytes.
-struct HeadRows {
+struct SsdRows {
   Rows q, k;   // [rows, R, N], shared by the heads; for the delta rule [rows, H, N], always in fp32
   Rows v, z;   // [rows, H, P]
   Rows steps;  // see StepColumn
@@ -75,47 +76,47 @@ struct HeadRows {
 enum PerHead : uint8_t { kDtBias, kDecayLog, kSkip, kPerHeadRows };
 enum MimoWeight : uint8_t { kMimoX, kMimoZ, kMimoOut, kMimoWeights };
 
-struct HeadParameters {
+struct SsdParameters {
   float* per_head = nullptr;  // [3, H]
   float* keys = nullptr;      // [2, 1 + H, R, N]: for q, then k, the norm's weight and the biases; Mamba-3 only
   float* mimo = nullptr;      // [3, H, R, P]; null without MIMO
 };
 
-struct HeadInputs {
+struct SsdInputs {
   Packing packing;
   Precision precision = Precision::fp32;
-  HeadSizes sizes;
-  HeadRows rows;
-  HeadParameters parameters;
+  SsdSizes sizes;
+  SsdRows rows;
+  SsdParameters parameters;
   const float* state_in = nullptr;  // [slots, H, P, N]
-  float* links = nullptr;           // link_floats() of them, which the forward pass leaves for the backward pass
-  float* slab_states = nullptr;     // likewise, if one follows that may go back by slabs
+  float* aggregates = nullptr;      // aggregate_floats() of them, which the forward pass leaves for the backward pass
+  float* chunk_states = nullptr;    // likewise, if one follows that may go back by chunks
 };
 
-struct HeadsForward {
-  HeadInputs in;
+struct SsdForward {
+  SsdInputs in;
   Rows y;  // [rows, H, P]
   float* state_out = nullptr;
 };
 
 // Recomputes the states. No two sequences may start from one slot, and d_rows.steps must come in as zeros.
-struct HeadsBackward {
-  HeadInputs in;
+struct SsdBackward {
+  SsdInputs in;
   Rows d_y;
   const float* d_state_out = nullptr;
-  HeadRows d_rows;
-  HeadParameters d_parameters;
+  SsdRows d_rows;
+  SsdParameters d_parameters;
   float* d_state_in = nullptr;
 };
 
 namespace cpu {
-void run(const HeadsForward& op, const Launch& launch);
-void run(const HeadsBackward& op, const Launch& launch);
+void run(const SsdForward& op, const Launch& launch);
+void run(const SsdBackward& op, const Launch& launch);
 }  // namespace cpu
 
 namespace cuda {
-void run(const HeadsForward& op, const Launch& launch);
-void run(const HeadsBackward& op, const Launch& launch);
+void run(const SsdForward& op, const Launch& launch);
+void run(const SsdBackward& op, const Launch& launch);
 }  // namespace cuda
 
 }  // namespace dnamamba::kernels

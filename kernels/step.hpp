@@ -7,11 +7,11 @@
 
 namespace dnamamba::kernels {
 
-// stream += out_proj·mixer(in_proj·rms(stream))
-struct StepFrame {
+// residual += out_proj·mixer(in_proj·rms(residual))
+struct StepProjections {
   int64_t sequences = 0;
   int width = 0, projected = 0, mixed = 0;
-  float* stream = nullptr;          // [sequences, width]
+  float* residual = nullptr;        // [sequences, width]
   const float* in_proj = nullptr;   // [projected, width]
   const float* out_proj = nullptr;  // [width, mixed]
   float* scratch = nullptr;         // [sequences, scratch_floats]
@@ -24,12 +24,12 @@ struct StepFrame {
 struct StepConv {
   int channels = 0;
   const float* parameters = nullptr;
-  float* tails = nullptr;
+  float* conv_states = nullptr;
 };
 
 // Mamba-1: see selective_scan.hpp.
 struct ScanStep {
-  StepFrame frame;
+  StepProjections projections;
   StepConv conv;
   int states = 0, rank = 0;
   const float *x_proj = nullptr, *dt_weight = nullptr, *dt_bias = nullptr, *a = nullptr, *d = nullptr;
@@ -38,18 +38,18 @@ struct ScanStep {
   [[nodiscard]] int64_t extra_floats() const { return rank + 2 * states; }
 };
 
-// Where each of HeadRows starts among the projected values.
-struct HeadColumns {
+// Where each of SsdRows starts among the projected values.
+struct SsdColumns {
   int q = 0, k = 0, v = 0, z = 0, steps = 0, turns = 0;
 };
 
-// See matrix_state.hpp. Mamba-2's includes the norm after the gate.
-struct HeadsStep {
-  StepFrame frame;
+// See ssd.hpp. Mamba-2's includes the norm after the gate.
+struct SsdStep {
+  StepProjections projections;
   StepConv conv;
-  HeadSizes sizes;
-  HeadParameters parameters;
-  HeadColumns columns;
+  SsdSizes sizes;
+  SsdParameters parameters;
+  SsdColumns columns;
   float* state = nullptr;
   float *last_v = nullptr, *last_k = nullptr;  // [sequences, H, R, P or N], for Mamba-3
 
@@ -60,14 +60,14 @@ struct HeadsStep {
 
 // SwiGLU.
 struct MlpStep {
-  StepFrame frame;
+  StepProjections projections;
 
   [[nodiscard]] static int64_t extra_floats() { return 0; }
 };
 
 // Attends to the last `capacity` positions. A new one replaces the oldest, as any encoding is in the keys.
 struct AttentionStep {
-  StepFrame frame;
+  StepProjections projections;
   int heads = 0, capacity = 0;
   float* cache = nullptr;              // [sequences, 2, heads, capacity, head size]
   int64_t* seen = nullptr;             // [sequences]: positions so far
@@ -79,11 +79,11 @@ struct AttentionStep {
 inline constexpr int kBaseChoices = 4;
 inline constexpr uint8_t kNoChoice = 0xff;  // where a logit is not finite
 
-// Draws each sequence's next base, and replaces its stream by that base's embedding.
+// Draws each sequence's next base, and replaces its residual by that base's embedding.
 struct PickStep {
   int64_t sequences = 0;
   int width = 0;
-  float* stream = nullptr;
+  float* residual = nullptr;
   const float* head = nullptr;        // [4, width], with the final norm's weight
   const float* embeddings = nullptr;  // [4, width]
   float temperature = 1;              // 0 takes the likeliest
@@ -95,7 +95,7 @@ struct PickStep {
 
 namespace cpu {
 void run(const ScanStep& op, const Launch& launch);
-void run(const HeadsStep& op, const Launch& launch);
+void run(const SsdStep& op, const Launch& launch);
 void run(const MlpStep& op, const Launch& launch);
 void run(const AttentionStep& op, const Launch& launch);
 void run(const PickStep& op, const Launch& launch);
@@ -103,7 +103,7 @@ void run(const PickStep& op, const Launch& launch);
 
 namespace cuda {
 void run(const ScanStep& op, const Launch& launch);
-void run(const HeadsStep& op, const Launch& launch);
+void run(const SsdStep& op, const Launch& launch);
 void run(const MlpStep& op, const Launch& launch);
 void run(const AttentionStep& op, const Launch& launch);
 void run(const PickStep& op, const Launch& launch);

@@ -7,32 +7,36 @@
 namespace dnamamba::kernels {
 namespace {
 
-// The batch's tiles, numbered through all its sequences.
-struct Tiles {
+// The batch's sub-chunks, numbered through all its sequences.
+struct SubChunks {
   std::span<const Sequence> sequences;
-  std::vector<int64_t> first_tile{0}, first_row{0};
+  std::vector<int64_t> first_sub_chunk{0}, first_row{0};
 
-  explicit Tiles(std::span<const Sequence> all) : sequences(all) {
+  explicit SubChunks(std::span<const Sequence> all) : sequences(all) {
     for (const Sequence& sequence : sequences) {
-      first_tile.push_back(first_tile.back() + ceil_div(sequence.length, kTile));
+      first_sub_chunk.push_back(first_sub_chunk.back() + ceil_div(sequence.length, kSubChunkRows));
       first_row.push_back(first_row.back() + sequence.length);
     }
     if (first_row.back() > std::numeric_limits<int>::max()) throw std::length_error("a batch has too many rows");
   }
 
-  [[nodiscard]] size_t sequence_of(int64_t tile) const {
-    return std::upper_bound(first_tile.begin(), first_tile.end(), tile) - first_tile.begin() - 1;
+  [[nodiscard]] size_t sequence_of(int64_t sub_chunk) const {
+    return std::upper_bound(first_sub_chunk.begin(), first_sub_chunk.end(), sub_chunk) - first_sub_chunk.begin() - 1;
   }
 
-  // How many tiles of its own sequence come before this one.
-  [[nodiscard]] int64_t into_sequence(int64_t tile) const { return tile - first_tile[sequence_of(tile)]; }
+  // How many sub-chunks of its own sequence come before this one.
+  [[nodiscard]] int64_t into_sequence(int64_t sub_chunk) const {
+    return sub_chunk - first_sub_chunk[sequence_of(sub_chunk)];
+  }
 
-  // Where legs meet, from 0 to the last tile's end, if no sequence is cut and the longest leg is as short as can be.
-  [[nodiscard]] std::vector<int64_t> whole_borders(int64_t legs) const {
-    const int64_t total = first_tile.back();
+  // Where work ranges meet, from 0 to the last sub-chunk's end, if no sequence is cut and the longest work range is as
+  // short as can be.
+  [[nodiscard]] std::vector<int64_t> whole_borders(int64_t ranges) const {
+    const int64_t total = first_sub_chunk.back();
     const auto filled_to = [&](int64_t room) {
       std::vector<int64_t> all{0};
-      while (all.back() < total && std::ssize(all) <= legs) all.push_back(first_tile[sequence_of(all.back() + room)]);
+      while (all.back() < total && std::ssize(all) <= ranges)
+        all.push_back(first_sub_chunk[sequence_of(all.back() + room)]);
       return all;
     };
     int64_t too_little = 0, enough = total;
@@ -43,73 +47,76 @@ struct Tiles {
     return filled_to(enough);
   }
 
-  // The same for even legs, whose borders only move out of sequences that must stay whole.
-  [[nodiscard]] std::vector<int64_t> even_borders(int64_t legs, int64_t longest_whole) const {
-    const int64_t total = first_tile.back();
+  // The same for even work ranges, whose borders only move out of sequences that must stay whole.
+  [[nodiscard]] std::vector<int64_t> even_borders(int64_t ranges, int64_t longest_whole) const {
+    const int64_t total = first_sub_chunk.back();
     std::vector<int64_t> all{0};
-    for (int64_t leg = 1; leg < legs; ++leg) {
-      int64_t tile = total * leg / legs;
-      const size_t sequence = sequence_of(tile);
-      const int64_t first = first_tile[sequence], end = first_tile[sequence + 1];
-      if (sequences[sequence].length <= longest_whole) tile = tile - first < end - tile ? first : end;
-      if (tile > all.back() && tile < total) all.push_back(tile);
+    for (int64_t range = 1; range < ranges; ++range) {
+      int64_t sub_chunk = total * range / ranges;
+      const size_t sequence = sequence_of(sub_chunk);
+      const int64_t first = first_sub_chunk[sequence], end = first_sub_chunk[sequence + 1];
+      if (sequences[sequence].length <= longest_whole) sub_chunk = sub_chunk - first < end - sub_chunk ? first : end;
+      if (sub_chunk > all.back() && sub_chunk < total) all.push_back(sub_chunk);
     }
     all.push_back(total);
     return all;
   }
 
-  // The slowest leg of each pass sets its time.
+  // The slowest work range of each pass sets its time.
   [[nodiscard]] double cost(const std::vector<int64_t>& borders, double summary_cost) const {
     int64_t longest = 0, longest_summary = 0;
     for (size_t i = 1; i < borders.size(); ++i) {
-      const int64_t tiles = borders[i] - borders[i - 1];
-      longest = std::max(longest, tiles);
-      longest_summary = std::max(longest_summary, std::min(tiles, into_sequence(borders[i])));
+      const int64_t sub_chunks = borders[i] - borders[i - 1];
+      longest = std::max(longest, sub_chunks);
+      longest_summary = std::max(longest_summary, std::min(sub_chunks, into_sequence(borders[i])));
     }
     return static_cast<double>(longest) + summary_cost * static_cast<double>(longest_summary);
   }
 
-  [[nodiscard]] Visit visit(size_t sequence, int64_t tile) const {
-    const int64_t position = (tile - first_tile[sequence]) * kTile, rest = sequences[sequence].length - position;
-    return {static_cast<int>(first_row[sequence] + position), static_cast<int>(std::min<int64_t>(rest, kTile)),
-            position == 0 ? static_cast<int>(sequences[sequence].state_in) : Visit::kGoesOn,
-            static_cast<int>(rest <= kTile ? sequences[sequence].state_out : kNoState)};
+  [[nodiscard]] WorkItem item(size_t sequence, int64_t sub_chunk) const {
+    const int64_t position = (sub_chunk - first_sub_chunk[sequence]) * kSubChunkRows,
+                  rest = sequences[sequence].length - position;
+    return {static_cast<int>(first_row[sequence] + position), static_cast<int>(std::min<int64_t>(rest, kSubChunkRows)),
+            position == 0 ? static_cast<int>(sequences[sequence].state_in) : WorkItem::kGoesOn,
+            static_cast<int>(rest <= kSubChunkRows ? sequences[sequence].state_out : kNoState)};
   }
 };
 
 }  // namespace
 
-RoutePlan::RoutePlan(std::span<const Sequence> sequences, const RouteRule& rule) {
-  const Tiles tiles(sequences);
-  const int64_t most_legs = std::min<int64_t>(rule.most_legs, ceil_div(tiles.first_tile.back(), kSlabTiles));
-  const std::vector<int64_t> whole = tiles.whole_borders(most_legs);
-  const std::vector<int64_t> cut = tiles.even_borders(most_legs, rule.longest_whole);
-  const auto& borders = tiles.cost(cut, rule.summary_cost) < tiles.cost(whole, rule.summary_cost) ? cut : whole;
+SchedulePlan::SchedulePlan(std::span<const Sequence> sequences, const ScheduleRule& rule) {
+  const SubChunks sub_chunks(sequences);
+  const int64_t most_ranges =
+      std::min<int64_t>(rule.most_ranges, ceil_div(sub_chunks.first_sub_chunk.back(), kSubChunks));
+  const std::vector<int64_t> whole = sub_chunks.whole_borders(most_ranges);
+  const std::vector<int64_t> cut = sub_chunks.even_borders(most_ranges, rule.longest_whole);
+  const auto& borders =
+      sub_chunks.cost(cut, rule.summary_cost) < sub_chunks.cost(whole, rule.summary_cost) ? cut : whole;
 
-  visits.reserve(tiles.first_tile.back() + (most_legs + kSlabsAhead) * kSlabTiles);
-  const auto next_slab = [&] { return static_cast<int>(visits.size() / kSlabTiles); };
+  items.reserve(sub_chunks.first_sub_chunk.back() + (most_ranges + kChunksAhead) * kSubChunks);
+  const auto next_chunk = [&] { return static_cast<int>(items.size() / kSubChunks); };
   for (size_t i = 1; i < borders.size(); ++i) {
-    Leg leg{.first = next_slab(), .summary = next_slab()};
-    size_t sequence = tiles.sequence_of(borders[i - 1]);
-    if (tiles.into_sequence(borders[i - 1]) > 0)
-      visits.push_back({tiles.visit(sequence, borders[i - 1] - 1).row, kTile, Visit::kLeadIn});
-    for (int64_t tile = borders[i - 1]; tile < borders[i]; ++tile) {
-      if (tile == tiles.first_tile[sequence + 1]) {
+    WorkRange range{.first = next_chunk(), .summary = next_chunk()};
+    size_t sequence = sub_chunks.sequence_of(borders[i - 1]);
+    if (sub_chunks.into_sequence(borders[i - 1]) > 0)
+      items.push_back({sub_chunks.item(sequence, borders[i - 1] - 1).row, kSubChunkRows, WorkItem::kHalo});
+    for (int64_t sub_chunk = borders[i - 1]; sub_chunk < borders[i]; ++sub_chunk) {
+      if (sub_chunk == sub_chunks.first_sub_chunk[sequence + 1]) {
         ++sequence;
-        leg.summary = next_slab();
+        range.summary = next_chunk();
       }
-      visits.push_back(tiles.visit(sequence, tile));
+      items.push_back(sub_chunks.item(sequence, sub_chunk));
     }
-    visits.resize(ceil_div(std::ssize(visits), kSlabTiles) * kSlabTiles);
-    leg.end = next_slab();
-    if (tiles.into_sequence(borders[i]) == 0) leg.summary = leg.end;
-    legs.push_back(leg);
+    items.resize(ceil_div(std::ssize(items), kSubChunks) * kSubChunks);
+    range.end = next_chunk();
+    if (sub_chunks.into_sequence(borders[i]) == 0) range.summary = range.end;
+    ranges.push_back(range);
   }
-  visits.resize(visits.size() + size_t{kSlabsAhead} * kSlabTiles);
+  items.resize(items.size() + size_t{kChunksAhead} * kSubChunks);
 }
 
-bool RoutePlan::has_cuts() const {
-  return std::ranges::any_of(legs, [](const Leg& leg) { return leg.summary < leg.end; });
+bool SchedulePlan::has_cuts() const {
+  return std::ranges::any_of(ranges, [](const WorkRange& range) { return range.summary < range.end; });
 }
 
 }  // namespace dnamamba::kernels

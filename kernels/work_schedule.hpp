@@ -1,8 +1,9 @@
-// How the fused blocks share a batch among a GPU's thread blocks. Each walks one leg: a run of tiles, four at a time.
+// How the fused blocks share a batch among a GPU's thread blocks. Each takes one work range: a run of sub-chunks, four
+// at a time.
 //
-// Legs end between sequences where that leaves them even enough. Otherwise long sequences are cut. A first pass
-// then sums up the piece before each cut, and the leg after it begins with a lead-in: the tile before the cut,
-// which gives the convolution its tail and changes nothing else.
+// Work ranges end between sequences where that leaves them even enough. Otherwise long sequences are cut. A first pass
+// then sums up the piece before each cut, and the work range after it begins with a halo: the sub-chunk before the cut,
+// which gives the convolution its state and changes nothing else.
 #pragma once
 
 #include <span>
@@ -12,48 +13,48 @@
 
 namespace dnamamba::kernels {
 
-// A block reads that many slabs ahead, even past the last.
-inline constexpr int kSlabsAhead = 2;
+// A block reads that many chunks ahead, even past the last.
+inline constexpr int kChunksAhead = 2;
 
-// One tile of a leg. A leg's last slab is filled up with tiles of no rows.
-struct alignas(16) Visit {
-  static constexpr int kGoesOn = -2, kLeadIn = -3;
+// One sub-chunk of a work range. A work range's last chunk is filled up with sub-chunks of no rows.
+struct alignas(16) WorkItem {
+  static constexpr int kGoesOn = -2, kHalo = -3;
 
   int row = 0, rows = 0;
   int enter = kGoesOn;   // or, where a sequence starts, its state_in
   int leave = kNoState;  // where one ends, its state_out
 
   [[nodiscard]] DNAMAMBA_SHARED bool starts() const { return enter >= kNoState; }
-  [[nodiscard]] DNAMAMBA_SHARED int own_rows() const { return enter == kLeadIn ? 0 : rows; }
+  [[nodiscard]] DNAMAMBA_SHARED int own_rows() const { return enter == kHalo ? 0 : rows; }
 };
 
-// In slabs. The first pass starts at `summary`, which is `end` unless the leg ends at a cut.
-struct alignas(16) Leg {
+// In chunks. The first pass starts at `summary`, which is `end` unless the work range ends at a cut.
+struct alignas(16) WorkRange {
   int first = 0, summary = 0, end = 0;
 };
 
-// A RoutePlan's arrays, on the GPU.
-struct Route {
-  int legs = 0;
+// A SchedulePlan's arrays, on the GPU.
+struct WorkSchedule {
+  int ranges = 0;
   bool has_cuts = false;
-  const Leg* leg = nullptr;
-  const Visit* visits = nullptr;
+  const WorkRange* range = nullptr;
+  const WorkItem* items = nullptr;
 };
 
-struct RouteRule {
-  int most_legs = 0;
-  double summary_cost = 1;  // of a tile in the first pass, against one in the second
+struct ScheduleRule {
+  int most_ranges = 0;
+  double summary_cost = 1;  // of a sub-chunk in the first pass, against one in the second
   // These are never cut, so that a read's result does not depend on its neighbours.
   int64_t longest_whole = 2048;
 
-  bool operator==(const RouteRule&) const = default;
+  bool operator==(const ScheduleRule&) const = default;
 };
 
-struct RoutePlan {
-  std::vector<Leg> legs;
-  std::vector<Visit> visits;
+struct SchedulePlan {
+  std::vector<WorkRange> ranges;
+  std::vector<WorkItem> items;
 
-  RoutePlan(std::span<const Sequence> sequences, const RouteRule& rule);
+  SchedulePlan(std::span<const Sequence> sequences, const ScheduleRule& rule);
 
   [[nodiscard]] bool has_cuts() const;
 };

@@ -48,23 +48,23 @@ at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at
   if (!config_.equivariant) return given;
   at::Tensor other = one_strand(complemented(mirrored(tokens, layout)), layout, precision, state, layers);
   // After an odd number of turns, it is the other strand's rows that lie in the order given.
-  if (config_.turns_stream && layers.value_or(config_.layers) % 2 == 1) std::swap(given, other);
+  if (config_.flips_residual && layers.value_or(config_.layers) % 2 == 1) std::swap(given, other);
   return at::cat({given, mirrored(other, layout)}, 1);
 }
 
 at::Tensor Backbone::one_strand(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision, State& state,
                                 std::optional<int64_t> layers) const {
-  at::Tensor stream =
+  at::Tensor residual =
       kmers_ ? kmers_->added_to(embed(embedding_, KmerTables::tokens(tokens)), tokens) : embed(embedding_, tokens);
   const int64_t blocks_per_layer = std::ssize(blocks_) / config_.layers;
   for (int64_t i = 0; i < layers.value_or(config_.layers) * blocks_per_layer; ++i) {
-    if (config_.turns_stream && i % blocks_per_layer == 0) stream = mirrored(stream, layout).flip(1);
-    stream = blocks_[i]->forward(stream, layout, precision, state[i]);
+    if (config_.flips_residual && i % blocks_per_layer == 0) residual = mirrored(residual, layout).flip(1);
+    residual = blocks_[i]->forward(residual, layout, precision, state[i]);
   }
-  if (layers) return stream;
-  if (stream.requires_grad()) return normalised(stream);
-  normalise_in_place(stream);
-  return stream;
+  if (layers) return residual;
+  if (residual.requires_grad()) return normalised(residual);
+  normalise_in_place(residual);
+  return residual;
 }
 
 at::Tensor Backbone::mean_of_strands(const at::Tensor& features) const {
@@ -80,14 +80,14 @@ at::Tensor Backbone::logits(const at::Tensor& features) const {
   return features.mm(table.t());
 }
 
-std::vector<Stepper> Backbone::steppers(const at::Tensor& stream, int64_t context) const {
+std::vector<Stepper> Backbone::steppers(const at::Tensor& residual, int64_t context) const {
   std::vector<Stepper> all;
   all.reserve(blocks_.size());
-  for (const auto& block : blocks_) all.push_back(block->stepper(stream, context));
+  for (const auto& block : blocks_) all.push_back(block->stepper(residual, context));
   return all;
 }
 
-// The stream, the features, and the logits with what is made of them.
+// The residual, the features, and the logits with what is made of them.
 int64_t Backbone::bytes_outside_blocks() const {
   const size_t widths = config_.equivariant ? 6 : 2;
   return static_cast<int64_t>(widths * final_norm_.nbytes() + 4 * sizeof(float) * embedding_.size(0));
@@ -96,7 +96,7 @@ int64_t Backbone::bytes_outside_blocks() const {
 int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
   int64_t working = kmers_ ? kmers_->bytes_per_row() : 0;
   for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
-  // Here the features replace the stream.
+  // Here the features replace the residual.
   return bytes_outside_blocks() - static_cast<int64_t>(final_norm_.nbytes()) + working;
 }
 

@@ -34,7 +34,7 @@ class Backbone {
   // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
   // `logits` apply where it costs least. With k-mer tables, the tokens must be a KmerCoder's codes.
   // An equivariant model puts the other strand's features for each position beside them.
-  // `layers` stops after so many, and gives the residual stream as it then is.
+  // `layers` stops after so many, and gives the residual as it then is.
   [[nodiscard]] at::Tensor features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
                                     State& state, std::optional<int64_t> layers = {}) const;
 
@@ -45,7 +45,7 @@ class Backbone {
 
   [[nodiscard]] const at::Tensor& embedding() const { return embedding_; }
   // One for each block, in the order of a State.
-  [[nodiscard]] std::vector<Stepper> steppers(const at::Tensor& stream, int64_t context) const;
+  [[nodiscard]] std::vector<Stepper> steppers(const at::Tensor& residual, int64_t context) const;
 
   // Estimates that err high.
   [[nodiscard]] int64_t inference_bytes_per_row(at::ScalarType precision) const;

@@ -32,7 +32,7 @@ class Sampler {
  private:
   void launch_round() const;
 
-  at::Tensor embedding_, head_, stream_, draws_, choices_, scratch_;
+  at::Tensor embedding_, head_, residual_, draws_, choices_, scratch_;
   Sampling sampling_;
   std::vector<Stepper> steppers_;
   std::function<void()> replay_;

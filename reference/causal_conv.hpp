@@ -6,15 +6,15 @@
 namespace dnamamba::reference {
 
 struct ConvInputs {
-  Matrix x;       // [L, E]
-  Matrix weight;  // [K, E]; the last tap meets the current position
-  Matrix bias;    // [1, E]
-  Matrix tail;    // [K - 1, E]: x just before the sequence
+  Matrix x;           // [L, E]
+  Matrix weight;      // [K, E]; the last tap meets the current position
+  Matrix bias;        // [1, E]
+  Matrix conv_state;  // [K - 1, E]: x just before the sequence
 };
 
 struct ConvOutputs {
-  Matrix u;     // [L, E]
-  Matrix tail;  // [K - 1, E]
+  Matrix u;           // [L, E]
+  Matrix conv_state;  // [K - 1, E]
 };
 
 ConvOutputs causal_conv(const ConvInputs& in);

@@ -14,7 +14,7 @@ using Vector = std::vector<double>;
 // By their names inside `mixer.`, with all axes but the last as rows. They must outlive the mixer.
 using Weights = std::map<std::string, Matrix>;
 
-// From one position's normed stream to what is added to the stream. It holds the state.
+// From one position's normed residual to what is added to the residual. It holds the state.
 using Mixer = std::function<Vector(const Vector&)>;
 
 // x/√(mean(x²) + 1e-5), times the weight.

@@ -52,7 +52,7 @@ ScanInputs selective_scan_gradients(const ScanInputs& in, const ScanOutputs& d_o
       const double raw = raw_step(in, t, e);
       const double delta = softplus(raw);
       const double d_y = d_out.y(t, e) * silu(in.z(t, e));
-      grad.z(t, e) = d_out.y(t, e) * ungated_output(in, h, t, e) * silu_slope(in.z(t, e));
+      grad.z(t, e) = d_out.y(t, e) * ungated_output(in, h, t, e) * silu_gradient(in.z(t, e));
       grad.d(0, e) += d_y * in.u(t, e);
       grad.u(t, e) = d_y * in.d(0, e);
 

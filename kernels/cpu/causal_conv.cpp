@@ -1,4 +1,4 @@
-// One task takes a run of tiles, 32 channels at a time.
+// One task takes a run of sub-chunks, 32 channels at a time.
 #include "kernels/causal_conv.hpp"
 
 #include <tbb/parallel_for.h>
@@ -18,15 +18,16 @@ namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 using Parameters = std::array<GroupRow, kConvRows>;
-using Window = std::array<GroupRow, kTailRows + kConvReach>;  // row i is the tile's position i - 3
+using Window = std::array<GroupRow, kConvStateRows + kConvReach>;  // row i is the sub-chunk's position i - 3
 
-void load_window(const ConvInputs& in, const ChannelGroup& group, const Tile& tile, int rows, Window& x) {
-  if (tile.position == 0) {
-    group.load(in.packing.slot_in(in.tail_in, tile.sequence, in.tail_size()), kTailRows, x.data());
+void load_window(const ConvInputs& in, const ChannelGroup& group, const SubChunk& sub_chunk, int rows, Window& x) {
+  if (sub_chunk.position == 0) {
+    group.load(in.packing.slot_in(in.conv_state_in, sub_chunk.sequence, in.conv_state_size()), kConvStateRows,
+               x.data());
   } else {
-    group.load(in.x, tile.row - kTailRows, kTailRows, x.data());
+    group.load(in.x, sub_chunk.row - kConvStateRows, kConvStateRows, x.data());
   }
-  group.load(in.x, tile.row, rows, &x[kTailRows]);
+  group.load(in.x, sub_chunk.row, rows, &x[kConvStateRows]);
 }
 
 HWY_INLINE Vec convolve(const Parameters& parameters, const Window& x, int t, size_t i) {
@@ -35,63 +36,68 @@ HWY_INLINE Vec convolve(const Parameters& parameters, const Window& x, int t, si
   return sum;
 }
 
-void convolve_tiles(const ConvForward& op, int64_t first_tile, int64_t end_tile) {
+void convolve_sub_chunks(const ConvForward& op, int64_t first_sub_chunk, int64_t end_sub_chunk) {
   const ConvInputs& in = op.in;
   Parameters parameters;
   Window x;
-  std::array<GroupRow, kTile> u;
-  for (int64_t index = first_tile; index < end_tile; ++index) {
-    const Tile tile = in.packing.tile(index);
-    const int rows = tile.rows();
+  std::array<GroupRow, kSubChunkRows> u;
+  for (int64_t index = first_sub_chunk; index < end_sub_chunk; ++index) {
+    const SubChunk sub_chunk = in.packing.sub_chunk(index);
+    const int rows = sub_chunk.rows();
     for (int64_t group_index = 0; group_index < ChannelGroup::count_for(in.channels); ++group_index) {
       const ChannelGroup group(in.precision, in.channels, group_index);
       group.load(in.parameters, kConvRows, parameters.data());
-      load_window(in, group, tile, rows, x);
-      for (const Rows& all : {in.x, op.u}) group.prefetch(all, tile.row + kTile);
+      load_window(in, group, sub_chunk, rows, x);
+      for (const Rows& all : {in.x, op.u}) group.prefetch(all, sub_chunk.row + kSubChunkRows);
       for (int t = 0; t < rows; ++t) {
         for (size_t i = 0; i < kGroupChannels; i += lanes()) store(silu(convolve(parameters, x, t, i)), u[t] + i);
       }
-      group.store(u.data(), rows, op.u, tile.row);
-      if (tile.rest <= kTile) {
-        group.store(&x[rows], kTailRows, in.packing.slot_out(op.tail_out, tile.sequence, in.tail_size()));
+      group.store(u.data(), rows, op.u, sub_chunk.row);
+      if (sub_chunk.rest <= kSubChunkRows) {
+        group.store(&x[rows], kConvStateRows,
+                    in.packing.slot_out(op.conv_state_out, sub_chunk.sequence, in.conv_state_size()));
       }
     }
   }
 }
 
-void unconvolve_tile(const ConvBackward& op, const ChannelGroup& group, const Tile& tile, Parameters& d_parameters) {
+void convolve_sub_chunk_backward(const ConvBackward& op, const ChannelGroup& group, const SubChunk& sub_chunk,
+                                 Parameters& d_parameters) {
   const ConvInputs& in = op.in;
-  const int reach = static_cast<int>(std::min<int64_t>(tile.rest, kConvReach));
+  const int reach = static_cast<int>(std::min<int64_t>(sub_chunk.rest, kConvReach));
   Parameters parameters;
   Window x, d_x;
   std::array<GroupRow, kConvReach> d_u;
   group.load(in.parameters, kConvRows, parameters.data());
-  load_window(in, group, tile, reach, x);
-  group.load(op.d_u, tile.row, reach, d_u.data());
-  if (tile.rest == reach) {
-    group.load(in.packing.slot_out(op.d_tail_out, tile.sequence, in.tail_size()), kTailRows, &d_x[reach]);
+  load_window(in, group, sub_chunk, reach, x);
+  group.load(op.d_u, sub_chunk.row, reach, d_u.data());
+  if (sub_chunk.rest == reach) {
+    group.load(in.packing.slot_out(op.d_conv_state_out, sub_chunk.sequence, in.conv_state_size()), kConvStateRows,
+               &d_x[reach]);
   }
   for (int t = 0; t < reach; ++t) {
     for (size_t i = 0; i < kGroupChannels; i += lanes()) {
-      const Vec d_sum = load(d_u[t] + i) * silu_slope(convolve(parameters, x, t, i));
+      const Vec d_sum = load(d_u[t] + i) * silu_gradient(convolve(parameters, x, t, i));
       for (int k = 0; k < kTaps; ++k) add_product(d_sum, load(parameters[k] + i), d_x[t + k] + i);
-      if (t >= kTile) continue;
+      if (t >= kSubChunkRows) continue;
       for (int k = 0; k < kTaps; ++k) add_product(d_sum, load(x[t + k] + i), d_parameters[k] + i);
       add_product(d_sum, splat(1), d_parameters[kTaps] + i);
     }
   }
-  group.store(&d_x[kTailRows], tile.rows(), op.d_x, tile.row);
-  if (tile.position == 0) {
-    group.store(d_x.data(), kTailRows, in.packing.slot_in(op.d_tail_in, tile.sequence, in.tail_size()));
+  group.store(&d_x[kConvStateRows], sub_chunk.rows(), op.d_x, sub_chunk.row);
+  if (sub_chunk.position == 0) {
+    group.store(d_x.data(), kConvStateRows,
+                in.packing.slot_in(op.d_conv_state_in, sub_chunk.sequence, in.conv_state_size()));
   }
 }
 
-void unconvolve_tiles(const ConvBackward& op, int64_t first_tile, int64_t end_tile, float* d_parameters) {
+void convolve_sub_chunks_backward(const ConvBackward& op, int64_t first_sub_chunk, int64_t end_sub_chunk,
+                                  float* d_parameters) {
   for (int64_t group_index = 0; group_index < ChannelGroup::count_for(op.in.channels); ++group_index) {
     const ChannelGroup group(op.in.precision, op.in.channels, group_index);
     Parameters sums;
-    for (int64_t index = first_tile; index < end_tile; ++index)
-      unconvolve_tile(op, group, op.in.packing.tile(index), sums);
+    for (int64_t index = first_sub_chunk; index < end_sub_chunk; ++index)
+      convolve_sub_chunk_backward(op, group, op.in.packing.sub_chunk(index), sums);
     group.store(sums.data(), kConvRows, d_parameters);
   }
 }
@@ -103,26 +109,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dnamamba::kernels::cpu {
 
-HWY_EXPORT(convolve_tiles);
-HWY_EXPORT(unconvolve_tiles);
+HWY_EXPORT(convolve_sub_chunks);
+HWY_EXPORT(convolve_sub_chunks_backward);
 
-constexpr int64_t kTaskTiles = 8;
+constexpr int64_t kTaskSubChunks = 8;
 
 void run(const ConvForward& op, const Launch& /*launch*/) {
-  const int64_t tiles = op.in.packing.tiles;
-  tbb::parallel_for(int64_t{0}, tiles, kTaskTiles, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(convolve_tiles)(op, first, std::min(tiles, first + kTaskTiles));
+  const int64_t sub_chunks = op.in.packing.sub_chunks;
+  tbb::parallel_for(int64_t{0}, sub_chunks, kTaskSubChunks, [&](int64_t first) {
+    HWY_DYNAMIC_DISPATCH(convolve_sub_chunks)(op, first, std::min(sub_chunks, first + kTaskSubChunks));
   });
 }
 
 void run(const ConvBackward& op, const Launch& launch) {
-  const int64_t tiles = op.in.packing.tiles;
-  const int64_t tasks = ceil_div(tiles, kTaskTiles);
+  const int64_t sub_chunks = op.in.packing.sub_chunks;
+  const int64_t tasks = ceil_div(sub_chunks, kTaskSubChunks);
   const int64_t parameters = int64_t{kConvRows} * op.in.channels;
   float* parts = launch.scratch(tasks * parameters);
-  tbb::parallel_for(int64_t{0}, tiles, kTaskTiles, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(unconvolve_tiles)(op, first, std::min(tiles, first + kTaskTiles),
-                                           parts + first / kTaskTiles * parameters);
+  tbb::parallel_for(int64_t{0}, sub_chunks, kTaskSubChunks, [&](int64_t first) {
+    HWY_DYNAMIC_DISPATCH(convolve_sub_chunks_backward)(op, first, std::min(sub_chunks, first + kTaskSubChunks),
+                                                       parts + first / kTaskSubChunks * parameters);
   });
   sum_rows(parts, tasks, parameters, op.d_parameters);
 }

@@ -69,7 +69,7 @@ namespace dnamamba::kernels::cpu {
 
 HWY_EXPORT(multiply_panel);
 
-RightFactor::RightFactor(const StridedMatrix& right)
+PackedB::PackedB(const StridedMatrix& right)
     : columns_(right.columns), panels_(ceil_div(right.columns, kGroupChannels) * right.rows) {
   GroupRow* to = panels_.data();
   for (int64_t first = 0; first < columns_; first += kGroupChannels) {
@@ -81,7 +81,7 @@ RightFactor::RightFactor(const StridedMatrix& right)
   }
 }
 
-void RightFactor::multiply(const StridedMatrix& left, float* out, int64_t out_row_step, bool add) const {
+void PackedB::multiply(const StridedMatrix& left, float* out, int64_t out_row_step, bool add) const {
   // So many rows of both sides stay in cache while the panels go by.
   constexpr int64_t kBandRows = 48;
   for (int64_t row = 0; row < left.rows; row += kBandRows) {

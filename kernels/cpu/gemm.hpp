@@ -14,9 +14,9 @@ struct StridedMatrix {
 };
 
 // A product's right side, laid out once for any number of left sides.
-class RightFactor {
+class PackedB {
  public:
-  explicit RightFactor(const StridedMatrix& right);
+  explicit PackedB(const StridedMatrix& right);
 
   // out = left·right, or with `add`, out += left·right. A row's result does not depend on the other rows.
   void multiply(const StridedMatrix& left, float* out, int64_t out_row_step, bool add) const;

@@ -39,7 +39,7 @@ void normalise_rows(const NormForward& op, int64_t begin, int64_t end) {
   }
 }
 
-void unnormalise_rows(const NormBackward& op, int64_t begin, int64_t end) {
+void normalise_rows_backward(const NormBackward& op, int64_t begin, int64_t end) {
   std::vector<float> normed(op.width), d_normed(op.width), d_x(op.width);
   for (int64_t row = begin; row < end; ++row) {
     const int64_t at = row * op.width;
@@ -65,7 +65,7 @@ HWY_AFTER_NAMESPACE();
 namespace dnamamba::kernels::cpu {
 
 HWY_EXPORT(normalise_rows);
-HWY_EXPORT(unnormalise_rows);
+HWY_EXPORT(normalise_rows_backward);
 
 constexpr int64_t kTaskRows = 128;
 
@@ -77,7 +77,7 @@ void run(const NormForward& op, const Launch& /*launch*/) {
 
 void run(const NormBackward& op, const Launch& /*launch*/) {
   tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(unnormalise_rows)(op, first, std::min(op.rows, first + kTaskRows));
+    HWY_DYNAMIC_DISPATCH(normalise_rows_backward)(op, first, std::min(op.rows, first + kTaskRows));
   });
 }
 

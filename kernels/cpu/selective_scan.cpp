@@ -18,27 +18,27 @@ HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-using TileRows = std::array<GroupRow, kTile>;
+using SubChunkRows = std::array<GroupRow, kSubChunkRows>;
 // So many states stay in registers, and their exponentials overlap.
 constexpr int kHeldStates = 4;
 
-// A channel group's parameters, and its inputs for the current tile.
-struct Scanner {
+// A channel group's parameters, and its inputs for the current sub-chunk.
+struct ScanTask {
   const ScanInputs& in;
   ChannelGroup group;
   std::vector<GroupRow> a, dt_weight;
   GroupRow d, dt_bias;
   std::vector<float> selection;
-  TileRows u, z, raw_step, delta, delta_u;
-  Tile tile{};
+  SubChunkRows u, z, raw_step, delta, delta_u;
+  SubChunk sub_chunk{};
   int rows = 0;
 
-  Scanner(const ScanInputs& inputs, int64_t group_index)
+  ScanTask(const ScanInputs& inputs, int64_t group_index)
       : in(inputs),
         group(in.precision, in.channels, group_index),
         a(in.states),
         dt_weight(in.rank),
-        selection(int64_t{kTile} * in.selection_width()) {
+        selection(int64_t{kSubChunkRows} * in.selection_width()) {
     group.load(in.a, in.states, a.data());
     group.load(in.dt_weight, in.rank, dt_weight.data());
     group.load(in.d, 1, &d);
@@ -49,13 +49,13 @@ struct Scanner {
   [[nodiscard]] const float* b(int t) const { return r(t) + in.rank; }
   [[nodiscard]] const float* c(int t) const { return b(t) + in.states; }
 
-  void load_tile(int64_t index) {
-    tile = in.packing.tile(index);
-    rows = tile.rows();
-    group.load(in.u, tile.row, rows, u.data());
-    group.load(in.z, tile.row, rows, z.data());
+  void load_sub_chunk(int64_t index) {
+    sub_chunk = in.packing.sub_chunk(index);
+    rows = sub_chunk.rows();
+    group.load(in.u, sub_chunk.row, rows, u.data());
+    group.load(in.z, sub_chunk.row, rows, z.data());
     for (int t = 0; t < rows; ++t) {
-      read_floats(in.precision, in.selection.data, (tile.row + t) * in.selection.stride, in.selection_width(),
+      read_floats(in.precision, in.selection.data, (sub_chunk.row + t) * in.selection.stride, in.selection_width(),
                   &selection[int64_t{t} * in.selection_width()]);
     }
     for (int t = 0; t < rows; ++t) {
@@ -74,10 +74,10 @@ struct Scanner {
     }
   }
 
-  // Advances `Count` states from `first` over the tile, adds their share to y, and tells `visit` each decay and new
-  // value.
+  // Advances `Count` states from `first` over the sub-chunk, adds their share to y, and tells `visit` each decay and
+  // new value.
   template <int Count, class Visit>
-  void advance(int first, GroupRow* state, TileRows& y, const Visit& visit) const {
+  void advance(int first, GroupRow* state, SubChunkRows& y, const Visit& visit) const {
     const int count = rows;
     const int64_t width = in.selection_width();
     for (size_t i = 0; i < kGroupChannels; i += lanes()) {
@@ -104,27 +104,27 @@ struct Scanner {
     }
   }
 
-  void start_output(TileRows& y) const {
+  void start_output(SubChunkRows& y) const {
     for (int t = 0; t < rows; ++t) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(d + i) * load(u[t] + i), y[t] + i);
     }
   }
 };
 
-// A channel group's gradients: those of the parameters and state run on from tile to tile.
-struct Unscanner {
-  Scanner s;
+// A channel group's gradients: those of the parameters and state run on from sub-chunk to sub-chunk.
+struct ScanBackwardTask {
+  ScanTask s;
   std::vector<GroupRow> state, d_state, d_parameters;
-  TileRows d_out, d_y, y, decay, d_delta, d_delta_u;
-  std::array<GroupRow, kTile + 1> h;
+  SubChunkRows d_out, d_y, y, decay, d_delta, d_delta_u;
+  std::array<GroupRow, kSubChunkRows + 1> h;
 
-  Unscanner(const ScanInputs& in, int64_t group_index)
+  ScanBackwardTask(const ScanInputs& in, int64_t group_index)
       : s(in, group_index), state(in.states), d_state(in.states), d_parameters(in.states + 2) {}
 
-  void begin_tile(const ScanBackward& op, int64_t index) {
-    s.load_tile(index);
-    s.group.load(op.tile_states + index * op.in.state_size(), op.in.states, state.data());
-    s.group.load(op.d_y, s.tile.row, s.rows, d_out.data());
+  void begin_sub_chunk(const ScanBackward& op, int64_t index) {
+    s.load_sub_chunk(index);
+    s.group.load(op.sub_chunk_states + index * op.in.state_size(), op.in.states, state.data());
+    s.group.load(op.d_y, s.sub_chunk.row, s.rows, d_out.data());
     s.start_output(y);
     d_delta = d_delta_u = {};
     for (int t = 0; t < s.rows; ++t) {
@@ -133,7 +133,7 @@ struct Unscanner {
     }
   }
 
-  // d_bc is this group's part for the tile, [rows, 2N].
+  // d_bc is this group's part for the sub-chunk, [rows, 2N].
   void sweep_state(int n, float* d_bc) {
     h[0] = state[n];
     s.advance<1>(n, state.data(), y, [&](int t, size_t i, Vec factor, Vec value) HWY_ATTR {
@@ -163,61 +163,65 @@ struct Unscanner {
     }
   }
 
-  void finish_tile(const ScanBackward& op) {
-    TileRows& d_u = d_delta_u;
-    TileRows& d_step = d_delta;
-    TileRows& d_z = d_out;
+  void finish_sub_chunk(const ScanBackward& op) {
+    SubChunkRows& d_u = d_delta_u;
+    SubChunkRows& d_step = d_delta;
+    SubChunkRows& d_z = d_out;
     for (int t = 0; t < s.rows; ++t) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) {
         const Vec u = load(s.u[t] + i), d_product = load(d_delta_u[t] + i);
         const Vec d_raw = hn::MulAdd(d_product, u, load(d_delta[t] + i)) * sigmoid(load(s.raw_step[t] + i));
         store(hn::MulAdd(load(d_y[t] + i), load(s.d + i), d_product * load(s.delta[t] + i)), d_u[t] + i);
         store(d_raw, d_step[t] + i);
-        store(load(d_out[t] + i) * load(y[t] + i) * silu_slope(load(s.z[t] + i)), d_z[t] + i);
+        store(load(d_out[t] + i) * load(y[t] + i) * silu_gradient(load(s.z[t] + i)), d_z[t] + i);
         add_product(load(d_y[t] + i), u, d_parameters[op.in.states] + i);
         add_product(d_raw, splat(1), d_parameters[op.in.states + 1] + i);
       }
     }
-    s.group.store(d_u.data(), s.rows, op.d_u, s.tile.row);
-    s.group.store(d_step.data(), s.rows, op.d_step, s.tile.row);
-    s.group.store(d_z.data(), s.rows, op.d_z, s.tile.row);
+    s.group.store(d_u.data(), s.rows, op.d_u, s.sub_chunk.row);
+    s.group.store(d_step.data(), s.rows, op.d_step, s.sub_chunk.row);
+    s.group.store(d_z.data(), s.rows, op.d_z, s.sub_chunk.row);
   }
 };
 
 void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
   const ScanInputs& in = op.in;
-  Scanner s(in, group_index);
+  ScanTask s(in, group_index);
   std::vector<GroupRow> state(in.states);
-  TileRows y;
+  SubChunkRows y;
   const auto ignore = [](int, size_t, Vec, Vec) HWY_ATTR {};
   s.group.load(in.packing.slot_in(op.state_in, sequence, in.state_size()), in.states, state.data());
-  for (int64_t index = in.packing.first_tile[sequence]; index < in.packing.first_tile[sequence + 1]; ++index) {
-    if (op.tile_states != nullptr) s.group.store(state.data(), in.states, op.tile_states + index * in.state_size());
-    s.load_tile(index);
+  for (int64_t index = in.packing.first_sub_chunk[sequence]; index < in.packing.first_sub_chunk[sequence + 1];
+       ++index) {
+    if (op.sub_chunk_states != nullptr)
+      s.group.store(state.data(), in.states, op.sub_chunk_states + index * in.state_size());
+    s.load_sub_chunk(index);
     s.start_output(y);
-    for (const Rows& all : {in.u, in.z, op.y}) s.group.prefetch(all, s.tile.row + kTile);
-    prefetch_tile(in.precision, in.selection, s.tile.row + kTile, 0, in.selection_width());
+    for (const Rows& all : {in.u, in.z, op.y}) s.group.prefetch(all, s.sub_chunk.row + kSubChunkRows);
+    prefetch_sub_chunk(in.precision, in.selection, s.sub_chunk.row + kSubChunkRows, 0, in.selection_width());
     int n = 0;
     for (; n + kHeldStates <= in.states; n += kHeldStates) s.advance<kHeldStates>(n, state.data(), y, ignore);
     for (; n < in.states; ++n) s.advance<1>(n, state.data(), y, ignore);
     for (int t = 0; t < s.rows; ++t) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(y[t] + i) * silu(load(s.z[t] + i)), y[t] + i);
     }
-    s.group.store(y.data(), s.rows, op.y, s.tile.row);
+    s.group.store(y.data(), s.rows, op.y, s.sub_chunk.row);
   }
   s.group.store(state.data(), in.states, in.packing.slot_out(op.state_out, sequence, in.state_size()));
 }
 
 // d_bc is this group's part, [rows, 2N]; d_parameters is this sequence's, [N + 2, E].
-void unscan_group(const ScanBackward& op, int64_t sequence, int64_t group_index, float* d_bc, float* d_parameters) {
+void scan_group_backward(const ScanBackward& op, int64_t sequence, int64_t group_index, float* d_bc,
+                         float* d_parameters) {
   const ScanInputs& in = op.in;
-  Unscanner back(in, group_index);
+  ScanBackwardTask back(in, group_index);
   const ChannelGroup& group = back.s.group;
   group.load(in.packing.slot_out(op.d_state_out, sequence, in.state_size()), in.states, back.d_state.data());
-  for (int64_t index = in.packing.first_tile[sequence + 1] - 1; index >= in.packing.first_tile[sequence]; --index) {
-    back.begin_tile(op, index);
-    for (int n = 0; n < in.states; ++n) back.sweep_state(n, d_bc + back.s.tile.row * 2 * in.states);
-    back.finish_tile(op);
+  for (int64_t index = in.packing.first_sub_chunk[sequence + 1] - 1; index >= in.packing.first_sub_chunk[sequence];
+       --index) {
+    back.begin_sub_chunk(op, index);
+    for (int n = 0; n < in.states; ++n) back.sweep_state(n, d_bc + back.s.sub_chunk.row * 2 * in.states);
+    back.finish_sub_chunk(op);
   }
   group.store(back.d_state.data(), in.states, in.packing.slot_in(op.d_state_in, sequence, in.state_size()));
   group.store(back.d_parameters.data(), in.states + 2, d_parameters);
@@ -231,7 +235,7 @@ HWY_AFTER_NAMESPACE();
 namespace dnamamba::kernels::cpu {
 
 HWY_EXPORT(scan_group);
-HWY_EXPORT(unscan_group);
+HWY_EXPORT(scan_group_backward);
 
 void run(const ScanForward& op, const Launch& /*launch*/) {
   const int64_t groups = ChannelGroup::count_for(op.in.channels);
@@ -249,8 +253,8 @@ void run(const ScanBackward& op, const Launch& launch) {
   float* parameter_parts = launch.scratch(in.packing.sequences * parameters);
   tbb::parallel_for(int64_t{0}, in.packing.sequences * groups, [&](int64_t task) {
     const int64_t sequence = task / groups, group = task % groups;
-    HWY_DYNAMIC_DISPATCH(unscan_group)(op, sequence, group, bc_parts + group * bc_size,
-                                       parameter_parts + sequence * parameters);
+    HWY_DYNAMIC_DISPATCH(scan_group_backward)(op, sequence, group, bc_parts + group * bc_size,
+                                              parameter_parts + sequence * parameters);
   });
   sum_rows(parameter_parts, in.packing.sequences, parameters, op.d_parameters);
   tbb::parallel_for(int64_t{0}, in.packing.rows, [&](int64_t row) {

@@ -1,4 +1,4 @@
-// Chooses among the builds of matrix_state_target.cpp.
+// Chooses among the builds of ssd_target.cpp.
 #include "kernels/ssd.hpp"
 
 #include <hwy/detect_targets.h>
@@ -8,10 +8,10 @@
 
 namespace dnamamba::kernels::cpu {
 
-#define DNAMAMBA_DECLARE_TARGET(name)                      \
-  namespace name {                                         \
-  void run(const HeadsForward& op, const Launch& launch);  \
-  void run(const HeadsBackward& op, const Launch& launch); \
+#define DNAMAMBA_DECLARE_TARGET(name)                    \
+  namespace name {                                       \
+  void run(const SsdForward& op, const Launch& launch);  \
+  void run(const SsdBackward& op, const Launch& launch); \
   }
 DNAMAMBA_DECLARE_TARGET(sse2)
 DNAMAMBA_DECLARE_TARGET(avx2)
@@ -29,13 +29,13 @@ void run_on_best_target(const Operation& op, const Launch& launch) {
 
 }  // namespace
 
-void run(const HeadsForward& op, const Launch& launch) {
-  const HeadInputs& in = op.in;
+void run(const SsdForward& op, const Launch& launch) {
+  const SsdInputs& in = op.in;
   if (in.sizes.rule != Rule::delta && in.parameters.mimo == nullptr && in.packing.segments == in.packing.sequences)
     return run_ssd_forward(op);
   run_on_best_target(op, launch);
 }
 
-void run(const HeadsBackward& op, const Launch& launch) { run_on_best_target(op, launch); }
+void run(const SsdBackward& op, const Launch& launch) { run_on_best_target(op, launch); }
 
 }  // namespace dnamamba::kernels::cpu

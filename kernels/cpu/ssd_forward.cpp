@@ -1,5 +1,5 @@
 // One task scans one head of one sequence, with SIMD lanes across its channels. With g the state so far, decayed and
-// turned, and the weights of chunked/ssd_weights.hpp:
+// turned, and the weights of kernels/ssd/mamba_weights.hpp:
 //
 //   y = g·q + (own·k·q + D)·v,    g ← g + lasting·v·kᵀ
 #include "kernels/cpu/ssd_forward.hpp"
@@ -21,33 +21,35 @@ HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-using TileRows = std::array<GroupRow, kTile>;
+using SubChunkRows = std::array<GroupRow, kSubChunkRows>;
 // So many states of two vectors of channels stay in registers.
 constexpr int kHeldStates = 4;
 
 struct alignas(64) PerPosition {
-  float at[kTile] = {};
+  float at[kSubChunkRows] = {};
 };
 
-// What a tile's positions share among the head's channels.
-struct HeadTile {
-  const HeadInputs& in;
+// What a sub-chunk's positions share among the head's channels.
+struct HeadSubChunk {
+  const SsdInputs& in;
   int head, states = in.sizes.states, angles = in.sizes.angles;
-  Tile tile{};
+  SubChunk sub_chunk{};
   int rows = 0;
   PerPosition delta, decay, own, lasting, direct;
-  alignas(64) float q[kTile][kMostHeadStates], k[kTile][kMostHeadStates];
-  alignas(64) float cos[kTile][kMostHeadStates / 2], sin[kTile][kMostHeadStates / 2];  // times the decay
+  alignas(64) float q[kSubChunkRows][kMostHeadStates], k[kSubChunkRows][kMostHeadStates];
+  alignas(64) float cos[kSubChunkRows][kMostHeadStates / 2],
+      sin[kSubChunkRows][kMostHeadStates / 2];  // times the decay
 
-  HeadTile(const HeadInputs& inputs, int head_index) : in(inputs), head(head_index) {}
+  HeadSubChunk(const SsdInputs& inputs, int head_index) : in(inputs), head(head_index) {}
 
-  void load_tile(int64_t index) {
-    tile = in.packing.tile(index);
-    rows = tile.rows();
+  void load_sub_chunk(int64_t index) {
+    sub_chunk = in.packing.sub_chunk(index);
+    rows = sub_chunk.rows();
     find_weights();
-    for (const Rows& all : {in.rows.q, in.rows.k}) prefetch_tile(in.precision, all, tile.row + kTile, 0, states);
-    prefetch_tile(in.precision, in.rows.steps, tile.row + kTile, head, 1);
-    if (angles > 0) prefetch_tile(in.precision, in.rows.turns, tile.row + kTile, 0, angles);
+    for (const Rows& all : {in.rows.q, in.rows.k})
+      prefetch_sub_chunk(in.precision, all, sub_chunk.row + kSubChunkRows, 0, states);
+    prefetch_sub_chunk(in.precision, in.rows.steps, sub_chunk.row + kSubChunkRows, head, 1);
+    if (angles > 0) prefetch_sub_chunk(in.precision, in.rows.turns, sub_chunk.row + kSubChunkRows, 0, angles);
     for (int t = 0; t < rows; ++t) {
       read_row(in.rows.q, t, 0, states, q[t]);
       read_row(in.rows.k, t, 0, states, k[t]);
@@ -64,12 +66,12 @@ struct HeadTile {
   [[nodiscard]] float parameter(PerHead which) const { return in.parameters.per_head[which * in.sizes.heads + head]; }
 
   void read_row(const Rows& from, int t, int column, int count, float* to) const {
-    read_floats(in.precision, from.data, (tile.row + t) * from.stride + column, count, to);
+    read_floats(in.precision, from.data, (sub_chunk.row + t) * from.stride + column, count, to);
   }
 
   [[nodiscard]] PerPosition steps(StepColumn which, int ahead = 0) const {
     PerPosition column;
-    for (int t = 0; t < rows && t + ahead < tile.rest; ++t)
+    for (int t = 0; t < rows && t + ahead < sub_chunk.rest; ++t)
       read_row(in.rows.steps, t + ahead, which * in.sizes.heads + head, 1, &column.at[t]);
     return column;
   }
@@ -78,16 +80,16 @@ struct HeadTile {
     const auto step_size = [&](const PerPosition& dt, size_t i)
                                HWY_ATTR { return softplus(load(dt.at + i) + splat(parameter(kDtBias))); };
     const PerPosition dt = steps(kDt);
-    for (size_t i = 0; i < kTile; i += lanes()) store(step_size(dt, i), delta.at + i);
+    for (size_t i = 0; i < kSubChunkRows; i += lanes()) store(step_size(dt, i), delta.at + i);
     if (in.sizes.rule == Rule::mamba2) {
       const Vec rate = splat(-std::exp(parameter(kDecayLog)));
-      for (size_t i = 0; i < kTile; i += lanes()) store(exp(load(delta.at + i) * rate), decay.at + i);
+      for (size_t i = 0; i < kSubChunkRows; i += lanes()) store(exp(load(delta.at + i) * rate), decay.at + i);
       own = lasting = delta;
       return;
     }
     const PerPosition mix = steps(kMix), rates = steps(kRate), next_dt = steps(kNextDt, 1),
                       next_mix = steps(kNextMix, 1);
-    for (size_t i = 0; i < kTile; i += lanes()) {
+    for (size_t i = 0; i < kSubChunkRows; i += lanes()) {
       const Vec a = load(rates.at + i), one = splat(1), step = load(delta.at + i);
       const Vec rate = hn::Max(hn::IfThenElse(a < splat(0), one / (one - a), one + a), splat(kLeastDecayRate));
       store(exp(hn::Neg(step * rate)), decay.at + i);
@@ -95,7 +97,7 @@ struct HeadTile {
       store(hn::MulAdd(step_size(next_dt, i), sigmoid(hn::Neg(load(next_mix.at + i))), load(own.at + i)),
             lasting.at + i);
     }
-    if (tile.rest == rows) lasting.at[rows - 1] = own.at[rows - 1];
+    if (sub_chunk.rest == rows) lasting.at[rows - 1] = own.at[rows - 1];
   }
 
   [[nodiscard]] float dot(const float* left, const float* right) const {
@@ -123,9 +125,10 @@ struct HeadTile {
   }
 };
 
-// Takes four states through the tile: those from `first`, or two that turn and their partners.
+// Takes four states through the sub-chunk: those from `first`, or two that turn and their partners.
 template <bool Turns>
-HWY_INLINE void advance(const HeadTile& shared, int first, const TileRows& written, GroupRow* state, TileRows& y) {
+HWY_INLINE void advance(const HeadSubChunk& shared, int first, const SubChunkRows& written, GroupRow* state,
+                        SubChunkRows& y) {
   const int partner = Turns ? shared.angles : 2, rows = shared.rows;
   const int n[kHeldStates] = {first, first + 1, first + partner, first + partner + 1};
   for (size_t lane = 0; lane < kGroupChannels; lane += 2 * lanes()) {
@@ -164,15 +167,15 @@ HWY_INLINE void advance(const HeadTile& shared, int first, const TileRows& writt
   }
 }
 
-void scan_group(const HeadsForward& op, const HeadTile& shared, int64_t group_index, GroupRow* state) {
-  const HeadInputs& in = op.in;
+void scan_group(const SsdForward& op, const HeadSubChunk& shared, int64_t group_index, GroupRow* state) {
+  const SsdInputs& in = op.in;
   const ChannelGroup group(in.precision, in.sizes.head_size, group_index);
   const auto of_head = [&](const Rows& all) {
     const int64_t bytes = in.precision == Precision::fp32 ? 4 : 2;
     return Rows{static_cast<char*>(all.data) + bytes * shared.head * in.sizes.head_size, all.stride};
   };
-  TileRows written, y;
-  group.load(of_head(in.rows.v), shared.tile.row, shared.rows, written.data());
+  SubChunkRows written, y;
+  group.load(of_head(in.rows.v), shared.sub_chunk.row, shared.rows, written.data());
   for (int t = 0; t < shared.rows; ++t) {
     for (size_t i = 0; i < kGroupChannels; i += lanes()) {
       const Vec v = load(written[t] + i);
@@ -180,20 +183,21 @@ void scan_group(const HeadsForward& op, const HeadTile& shared, int64_t group_in
       store(v * splat(shared.lasting.at[t]), written[t] + i);
     }
   }
-  for (const Rows& all : {in.rows.v, in.rows.z, op.y}) group.prefetch(of_head(all), shared.tile.row + kTile);
+  for (const Rows& all : {in.rows.v, in.rows.z, op.y})
+    group.prefetch(of_head(all), shared.sub_chunk.row + kSubChunkRows);
   for (int n = 0; n < shared.angles; n += kHeldStates / 2) advance<true>(shared, n, written, state, y);
   for (int n = 2 * shared.angles; n < shared.states; n += kHeldStates) advance<false>(shared, n, written, state, y);
 
-  TileRows& z = written;
-  group.load(of_head(in.rows.z), shared.tile.row, shared.rows, z.data());
+  SubChunkRows& z = written;
+  group.load(of_head(in.rows.z), shared.sub_chunk.row, shared.rows, z.data());
   for (int t = 0; t < shared.rows; ++t) {
     for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(y[t] + i) * silu(load(z[t] + i)), y[t] + i);
   }
-  group.store(y.data(), shared.rows, of_head(op.y), shared.tile.row);
+  group.store(y.data(), shared.rows, of_head(op.y), shared.sub_chunk.row);
 }
 
-void scan_head(const HeadsForward& op, int64_t sequence, int head) {
-  const HeadInputs& in = op.in;
+void scan_head(const SsdForward& op, int64_t sequence, int head) {
+  const SsdInputs& in = op.in;
   const int64_t states = in.sizes.states, channels = in.sizes.head_size,
                 groups = ChannelGroup::count_for(in.sizes.head_size);
   std::vector<GroupRow> state(groups * states);
@@ -206,9 +210,10 @@ void scan_head(const HeadsForward& op, int64_t sequence, int head) {
   };
   with_slot(in.packing.slot_in(in.state_in, sequence, in.sizes.state_size()),
             [](float& own, float kept) { own = kept; });
-  HeadTile shared(in, head);
-  for (int64_t index = in.packing.first_tile[sequence]; index < in.packing.first_tile[sequence + 1]; ++index) {
-    shared.load_tile(index);
+  HeadSubChunk shared(in, head);
+  for (int64_t index = in.packing.first_sub_chunk[sequence]; index < in.packing.first_sub_chunk[sequence + 1];
+       ++index) {
+    shared.load_sub_chunk(index);
     for (int64_t group = 0; group < groups; ++group) scan_group(op, shared, group, &state[group * states]);
   }
   with_slot(in.packing.slot_out(op.state_out, sequence, in.sizes.state_size()),
@@ -224,7 +229,7 @@ namespace dnamamba::kernels::cpu {
 
 HWY_EXPORT(scan_head);
 
-void run_ssd_forward(const HeadsForward& op) {
+void run_ssd_forward(const SsdForward& op) {
   const int heads = op.in.sizes.heads;
   tbb::parallel_for(int64_t{0}, op.in.packing.sequences * heads, [&](int64_t task) {
     HWY_DYNAMIC_DISPATCH(scan_head)(op, task / heads, static_cast<int>(task % heads));

@@ -4,8 +4,8 @@
 
 namespace dnamamba::kernels::cpu {
 
-// Mamba-2, and Mamba-3 without MIMO, a position at a time. It leaves no links, so no sequence may be split.
-// A CPU has no tensor cores for chunks to feed, and this way its state stays in registers.
-void run_ssd_forward(const HeadsForward& op);
+// Mamba-2, and Mamba-3 without MIMO, a position at a time. It leaves no aggregates, so no sequence may be split.
+// A CPU has no tensor cores for sub-chunks to feed, and this way its state stays in registers.
+void run_ssd_forward(const SsdForward& op);
 
 }  // namespace dnamamba::kernels::cpu

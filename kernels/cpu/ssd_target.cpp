@@ -34,8 +34,8 @@ void run_any(const Operation& op, const Launch& launch) {
 
 }  // namespace
 
-void run(const HeadsForward& op, const Launch& launch) { run_any(op, launch); }
-void run(const HeadsBackward& op, const Launch& launch) { run_any(op, launch); }
+void run(const SsdForward& op, const Launch& launch) { run_any(op, launch); }
+void run(const SsdBackward& op, const Launch& launch) { run_any(op, launch); }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END
 HWY_POP_ATTRIBUTES

@@ -14,10 +14,10 @@ void run_steps(const Step& op, int64_t sequences, const Launch& /*launch*/) {
 
 }  // namespace
 
-void run(const ScanStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
-void run(const HeadsStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
-void run(const MlpStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
-void run(const AttentionStep& op, const Launch& launch) { run_steps(op, op.frame.sequences, launch); }
+void run(const ScanStep& op, const Launch& launch) { run_steps(op, op.projections.sequences, launch); }
+void run(const SsdStep& op, const Launch& launch) { run_steps(op, op.projections.sequences, launch); }
+void run(const MlpStep& op, const Launch& launch) { run_steps(op, op.projections.sequences, launch); }
+void run(const AttentionStep& op, const Launch& launch) { run_steps(op, op.projections.sequences, launch); }
 void run(const PickStep& op, const Launch& launch) { run_steps(op, op.sequences, launch); }
 
 }  // namespace dnamamba::kernels::cpu

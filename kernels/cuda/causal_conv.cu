@@ -1,4 +1,4 @@
-// A warp takes one tile, and each lane V adjacent channels of it. All of a tile's rows are requested
+// A warp takes one sub-chunk, and each lane V adjacent channels of it. All of a sub-chunk's rows are requested
 // before the first is used, which is what keeps device memory busy.
 #include <algorithm>
 #include <type_traits>
@@ -10,7 +10,7 @@
 namespace dnamamba::kernels::cuda {
 namespace {
 
-constexpr int kBlockTiles = 4;
+constexpr int kBlockSubChunks = 4;
 // Each warp of the backward pass leaves one partial sum of the parameters' gradients.
 constexpr int64_t kMostBackwardBlocks = 1024;
 // Of the backward pass; for bf16 the fastest on an H200.
@@ -26,17 +26,19 @@ struct Share {
   __device__ explicit Share(const ConvInputs& in) {
     const unsigned groups = (in.channels + kWarp * V - 1) / (kWarp * V);
     channel = static_cast<int>(blockIdx.x % groups * kWarp + threadIdx.x) * V;
-    warp = int64_t{blockIdx.x / groups} * kBlockTiles + threadIdx.y;
-    warps = int64_t{gridDim.x / groups} * kBlockTiles;
+    warp = int64_t{blockIdx.x / groups} * kBlockSubChunks + threadIdx.y;
+    warps = int64_t{gridDim.x / groups} * kBlockSubChunks;
   }
 };
 
-__device__ int nearby_rest(const Tile& tile) { return static_cast<int>(min(tile.rest, int64_t{2} * kTile)); }
+__device__ int nearby_rest(const SubChunk& sub_chunk) {
+  return static_cast<int>(min(sub_chunk.rest, int64_t{2} * kSubChunkRows));
+}
 
 // For a result in T. In bf16 one special function is precise enough.
 template <class T>
-__device__ float silu_slope_for(float x) {
-  if constexpr (!std::is_same_v<T, bf16>) return silu_slope(x);
+__device__ float silu_gradient_for(float x) {
+  if constexpr (!std::is_same_v<T, bf16>) return silu_gradient(x);
   const float half = 0.5F * x, tanh = fast_tanh(half);
   return 0.5F * (half * (1 - tanh * tanh) + tanh) + 0.5F;
 }
@@ -61,101 +63,103 @@ struct Filter {
   }
 };
 
-// x[i] is the input at the tile's position i - 3: from the tail before the sequence, zero after it.
+// x[i] is the input at the sub-chunk's position i - 3: from the convolution state before the sequence, zero after it.
 template <class T, int V, int Count>
-__device__ void load_window(const ConvInputs& in, const Tile& tile, int channel, Pack<T, V> (&x)[Count]) {
-  const Strided<const T> from(in.x, tile.row - kTailRows, channel);
-  const int rest = nearby_rest(tile);
+__device__ void load_window(const ConvInputs& in, const SubChunk& sub_chunk, int channel, Pack<T, V> (&x)[Count]) {
+  const Strided<const T> from(in.x, sub_chunk.row - kConvStateRows, channel);
+  const int rest = nearby_rest(sub_chunk);
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    const bool inside = i < kTailRows ? tile.position > 0 : i - kTailRows < rest;
+    const bool inside = i < kConvStateRows ? sub_chunk.position > 0 : i - kConvStateRows < rest;
     x[i] = inside ? load_pack<V>(from + i) : Pack<T, V>{};
   }
-  if (tile.position > 0) return;
-  if (const float* tail = in.packing.slot_in(in.tail_in, tile.sequence, in.tail_size())) {
+  if (sub_chunk.position > 0) return;
+  if (const float* conv_state = in.packing.slot_in(in.conv_state_in, sub_chunk.sequence, in.conv_state_size())) {
 #pragma unroll
-    for (int i = 0; i < kTailRows; ++i) {
-      for (int v = 0; v < V; ++v) x[i].set(v, tail[i * in.channels + channel + v]);
+    for (int i = 0; i < kConvStateRows; ++i) {
+      for (int v = 0; v < V; ++v) x[i].set(v, conv_state[i * in.channels + channel + v]);
     }
   }
 }
 
 template <class T, int V>
-__global__ void __launch_bounds__(kWarp* kBlockTiles) conv_forward(ConvForward op) {
+__global__ void __launch_bounds__(kWarp* kBlockSubChunks) conv_forward(ConvForward op) {
   const ConvInputs& in = op.in;
   const Share<V> share(in);
   const int channel = share.channel;
-  if (channel >= in.channels || share.warp >= in.packing.tiles) return;
-  const Tile tile = in.packing.tile(share.warp);
-  const int rows = tile.rows();
-  Pack<T, V> x[kTailRows + kTile];
-  load_window(in, tile, channel, x);
+  if (channel >= in.channels || share.warp >= in.packing.sub_chunks) return;
+  const SubChunk sub_chunk = in.packing.sub_chunk(share.warp);
+  const int rows = sub_chunk.rows();
+  Pack<T, V> x[kConvStateRows + kSubChunkRows];
+  load_window(in, sub_chunk, channel, x);
   const Filter<V> filter(in, channel);
 
-  const Strided<T> to(op.u, tile.row, channel);
+  const Strided<T> to(op.u, sub_chunk.row, channel);
 #pragma unroll
-  for (int t = 0; t < kTile; ++t) {
+  for (int t = 0; t < kSubChunkRows; ++t) {
     Pack<T, V> u;
     for (int v = 0; v < V; ++v) u.set(v, silu(filter.apply(x + t, v)));
     if (t < rows) store_pack(to + t, u);
   }
 
-  float* tail = in.packing.slot_out(op.tail_out, tile.sequence, in.tail_size());
-  if (tail == nullptr || tile.rest > kTile) return;
+  float* conv_state = in.packing.slot_out(op.conv_state_out, sub_chunk.sequence, in.conv_state_size());
+  if (conv_state == nullptr || sub_chunk.rest > kSubChunkRows) return;
 #pragma unroll
-  for (int i = 1; i < kTailRows + kTile; ++i) {
-    if (i < rows || i >= rows + kTailRows) continue;
-    for (int v = 0; v < V; ++v) tail[(i - rows) * in.channels + channel + v] = x[i][v];
+  for (int i = 1; i < kConvStateRows + kSubChunkRows; ++i) {
+    if (i < rows || i >= rows + kConvStateRows) continue;
+    for (int v = 0; v < V; ++v) conv_state[(i - rows) * in.channels + channel + v] = x[i][v];
   }
 }
 
-// Most tiles are `Inside` their sequence as far as they reach, and then nothing needs a test.
+// Most sub-chunks are `Inside` their sequence as far as they reach, and then nothing needs a test.
 template <class T, int V, bool Inside>
-__device__ void backward_tile(const ConvBackward& op, const Tile& tile, int channel, const Filter<V>& filter,
-                              float (&d_parameters)[kConvRows][V]) {
+__device__ void backward_sub_chunk(const ConvBackward& op, const SubChunk& sub_chunk, int channel,
+                                   const Filter<V>& filter, float (&d_parameters)[kConvRows][V]) {
   const ConvInputs& in = op.in;
-  const int rest = Inside ? 2 * kTile : nearby_rest(tile);
-  Pack<T, V> x[kTailRows + kConvReach];
+  const int rest = Inside ? 2 * kSubChunkRows : nearby_rest(sub_chunk);
+  Pack<T, V> x[kConvStateRows + kConvReach];
   Pack<T, V> d_u[kConvReach];
-  const Strided<const T> from(op.d_u, tile.row, channel);
+  const Strided<const T> from(op.d_u, sub_chunk.row, channel);
 #pragma unroll
   for (int t = 0; t < kConvReach; ++t) d_u[t] = t < rest ? load_pack<V>(from + t) : Pack<T, V>{};
-  load_window(in, Inside ? Tile{tile.sequence, tile.row, kTile, rest} : tile, channel, x);
+  load_window(in, Inside ? SubChunk{sub_chunk.sequence, sub_chunk.row, kSubChunkRows, rest} : sub_chunk, channel, x);
 
-  const float* d_tail_out = Inside ? nullptr : in.packing.slot_out(op.d_tail_out, tile.sequence, in.tail_size());
-  float* d_tail_in =
-      !Inside && tile.position == 0 ? in.packing.slot_in(op.d_tail_in, tile.sequence, in.tail_size()) : nullptr;
-  const Strided<T> to(op.d_x, tile.row - kTailRows, channel);
-  float d_x[kTailRows + kConvReach][V] = {};
+  const float* d_conv_state_out =
+      Inside ? nullptr : in.packing.slot_out(op.d_conv_state_out, sub_chunk.sequence, in.conv_state_size());
+  float* d_conv_state_in = !Inside && sub_chunk.position == 0
+                               ? in.packing.slot_in(op.d_conv_state_in, sub_chunk.sequence, in.conv_state_size())
+                               : nullptr;
+  const Strided<T> to(op.d_x, sub_chunk.row - kConvStateRows, channel);
+  float d_x[kConvStateRows + kConvReach][V] = {};
 #pragma unroll
   for (int t = 0; t < kConvReach; ++t) {
     for (int v = 0; v < V; ++v) {
-      const float d_sum = d_u[t][v] * silu_slope_for<T>(filter.apply(x + t, v));
+      const float d_sum = d_u[t][v] * silu_gradient_for<T>(filter.apply(x + t, v));
 #pragma unroll
       for (int k = 0; k < kTaps; ++k) {
         d_x[t + k][v] += d_sum * filter.parameters[k][v];
-        if (t < kTile) d_parameters[k][v] += d_sum * x[t + k][v];
+        if (t < kSubChunkRows) d_parameters[k][v] += d_sum * x[t + k][v];
       }
-      if (t < kTile) d_parameters[kTaps][v] += d_sum;
+      if (t < kSubChunkRows) d_parameters[kTaps][v] += d_sum;
     }
 
     // Nothing later reaches d_x[t], which belongs to position t - 3.
-    if (t - kTailRows >= rest) continue;
-    if (d_tail_out != nullptr && t >= rest) {
-      for (int v = 0; v < V; ++v) d_x[t][v] += d_tail_out[(t - rest) * in.channels + channel + v];
+    if (t - kConvStateRows >= rest) continue;
+    if (d_conv_state_out != nullptr && t >= rest) {
+      for (int v = 0; v < V; ++v) d_x[t][v] += d_conv_state_out[(t - rest) * in.channels + channel + v];
     }
-    if (t >= kTailRows) {
+    if (t >= kConvStateRows) {
       Pack<T, V> done;
       for (int v = 0; v < V; ++v) done.set(v, d_x[t][v]);
       store_pack(to + t, done);
-    } else if (d_tail_in != nullptr) {
-      for (int v = 0; v < V; ++v) d_tail_in[t * in.channels + channel + v] = d_x[t][v];
+    } else if (d_conv_state_in != nullptr) {
+      for (int v = 0; v < V; ++v) d_conv_state_in[t * in.channels + channel + v] = d_x[t][v];
     }
   }
 }
 
 template <class T, int V>
-__global__ void __launch_bounds__(kWarp* kBlockTiles, kResidentBlocks<T>)
+__global__ void __launch_bounds__(kWarp* kBlockSubChunks, kResidentBlocks<T>)
     conv_backward(ConvBackward op, float* partials) {
   const ConvInputs& in = op.in;
   const Share<V> share(in);
@@ -163,12 +167,12 @@ __global__ void __launch_bounds__(kWarp* kBlockTiles, kResidentBlocks<T>)
   if (channel >= in.channels) return;
   const Filter<V> filter(in, channel);
   float d_parameters[kConvRows][V] = {};
-  for (int64_t index = share.warp; index < in.packing.tiles; index += share.warps) {
-    const Tile tile = in.packing.tile(index);
-    if (tile.position > 0 && tile.rest >= kConvReach) {
-      backward_tile<T, V, true>(op, tile, channel, filter, d_parameters);
+  for (int64_t index = share.warp; index < in.packing.sub_chunks; index += share.warps) {
+    const SubChunk sub_chunk = in.packing.sub_chunk(index);
+    if (sub_chunk.position > 0 && sub_chunk.rest >= kConvReach) {
+      backward_sub_chunk<T, V, true>(op, sub_chunk, channel, filter, d_parameters);
     } else {
-      backward_tile<T, V, false>(op, tile, channel, filter, d_parameters);
+      backward_sub_chunk<T, V, false>(op, sub_chunk, channel, filter, d_parameters);
     }
   }
 #pragma unroll
@@ -190,24 +194,24 @@ void run(const ConvForward& op, const Launch& launch) {
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 8 / sizeof(T);
     const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.u);
-    const unsigned grid =
-        blocks_for(op.in.packing.tiles, kBlockTiles) * blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
-    start(wide ? conv_forward<T, kWide> : conv_forward<T, 1>, grid, dim3(kWarp, kBlockTiles), 0, launch, op);
+    const unsigned grid = blocks_for(op.in.packing.sub_chunks, kBlockSubChunks) *
+                          blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
+    start(wide ? conv_forward<T, kWide> : conv_forward<T, 1>, grid, dim3(kWarp, kBlockSubChunks), 0, launch, op);
   });
 }
 
 void run(const ConvBackward& op, const Launch& launch) {
-  const int64_t blocks = std::min(kMostBackwardBlocks, ceil_div(op.in.packing.tiles, kBlockTiles));
+  const int64_t blocks = std::min(kMostBackwardBlocks, ceil_div(op.in.packing.sub_chunks, kBlockSubChunks));
   const int64_t parameters = int64_t{kConvRows} * op.in.channels;
-  float* partials = launch.scratch(blocks * kBlockTiles * parameters);
+  float* partials = launch.scratch(blocks * kBlockSubChunks * parameters);
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 2;
     const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.d_u, op.d_x);
     const int64_t grid = blocks * blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
-    start(wide ? conv_backward<T, kWide> : conv_backward<T, 1>, grid, dim3(kWarp, kBlockTiles), 0, launch, op,
+    start(wide ? conv_backward<T, kWide> : conv_backward<T, 1>, grid, dim3(kWarp, kBlockSubChunks), 0, launch, op,
           partials);
   });
-  sum_rows(partials, blocks * kBlockTiles, parameters, op.d_parameters, launch);
+  sum_rows(partials, blocks * kBlockSubChunks, parameters, op.d_parameters, launch);
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -3,9 +3,9 @@
 namespace dnamamba::kernels::cuda {
 namespace {
 
-constexpr int kTileQuads = kTile / kQuad;
+constexpr int kSubChunkQuads = kTile / kQuad;
 constexpr int kLaneColumns = kHalves * kOwnColumns;
-static_assert(kTailRows < kQuad);
+static_assert(kConvStateRows < kQuad);
 
 // A convolution needs the rows before a warp's own, so its first quad only repeats the last of the warp before.
 DNAMAMBA_SHARED int repeated_quads(const FusedInProjection& op) { return op.conv.channels > 0 ? 1 : 0; }
@@ -23,21 +23,22 @@ DNAMAMBA_INLINE void store_quad(const Rows& to, const Quad& quad, int column, co
 // A quad's place in its sequence.
 struct QuadEnds {
   bool starts = false;
-  const float* tail_in = nullptr;
-  float* tail_out = nullptr;
+  const float* conv_state_in = nullptr;
+  float* conv_state_out = nullptr;
   int count = 0;
 
   // Replaces four columns of x by u's. `filter` starts at the first of them.
-  DNAMAMBA_INLINE void convolve(const float* filter, int channels, int column, Square& early, Square& late) const {
-    float x[kTailRows + kQuad][kOwnColumns];
+  DNAMAMBA_INLINE void convolve(const float* filter, int channels, int column, MmaFragment& early,
+                                MmaFragment& late) const {
+    float x[kConvStateRows + kQuad][kOwnColumns];
     Count<kOwnColumns>{}.each([&](int c) {
-      Count<kQuad>{}.each([&](int t) { x[kTailRows + t][c] = (t < 2 ? early : late).at[t % 2][c]; });
-      Count<kTailRows>{}.each([&](int t) {
+      Count<kQuad>{}.each([&](int t) { x[kConvStateRows + t][c] = (t < 2 ? early : late).at[t % 2][c]; });
+      Count<kConvStateRows>{}.each([&](int t) {
         const float before = __shfl_up_sync(kAllLanes, x[kQuad + t][c], kWarp / kWarpQuads);
         x[t][c] = starts ? 0 : before;
       });
     });
-    if (tail_in != nullptr || tail_out != nullptr) pass_tails(channels, column, x);
+    if (conv_state_in != nullptr || conv_state_out != nullptr) pass_conv_states(channels, column, x);
 
     Pack<float, kOwnColumns> weights[kConvRows];
     Count<kConvRows>{}.each([&](int k) { weights[k] = load_pack<kOwnColumns>(filter + k * channels); });
@@ -53,47 +54,48 @@ struct QuadEnds {
   }
 
  private:
-  DNAMAMBA_INLINE void pass_tails(int channels, int column, float (&x)[kTailRows + kQuad][kOwnColumns]) const {
-    Count<kTailRows + kQuad>{}.each([&](int t) {
+  DNAMAMBA_INLINE void pass_conv_states(int channels, int column,
+                                        float (&x)[kConvStateRows + kQuad][kOwnColumns]) const {
+    Count<kConvStateRows + kQuad>{}.each([&](int t) {
       Count<kOwnColumns>{}.each([&](int c) {
-        if (t < kTailRows && tail_in != nullptr) x[t][c] = tail_in[t * channels + column + c];
-        if (tail_out != nullptr && t >= count && t < count + kTailRows)
-          tail_out[(t - count) * channels + column + c] = x[t][c];
+        if (t < kConvStateRows && conv_state_in != nullptr) x[t][c] = conv_state_in[t * channels + column + c];
+        if (conv_state_out != nullptr && t >= count && t < count + kConvStateRows)
+          conv_state_out[(t - count) * channels + column + c] = x[t][c];
       });
     });
   }
 };
 
-template <int Depth>
-__global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
+template <int KFragments>
+__global__ void __launch_bounds__(kWarp* kGemmWarps<KFragments>, 1)
     project_in(const __grid_constant__ FusedInProjection op, int tasks) {
   extern __shared__ float4 shared[];
   const ConvInputs& conv = op.conv;
   auto* filters = reinterpret_cast<float*>(shared);
   // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
   for (int i = threadIdx.x; i < kConvRows * conv.channels; i += blockDim.x) filters[i] = conv.parameters[i];
-  const WeightStrip<Depth> strip(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
-                                 shared + kConvRows * conv.channels / 4);
+  const WeightStrip<KFragments> strip(op.weight, conv.channels + op.rest_columns, op.width, Spread::for_bf16,
+                                      shared + kConvRows * conv.channels / 4);
 
   const int repeated = repeated_quads(op);
   for (int task = first_warp_task(); task < tasks; task += all_warps()) {
     const int64_t index = int64_t{task} * (kWarpQuads - repeated) + lane_row() - repeated;
     Quad quad{0, 0}, own{0, 0};
     QuadEnds ends;
-    if (index >= 0 && index < conv.packing.tiles * kTileQuads) {
-      const Tile tile = conv.packing.tile(index / kTileQuads);
-      const int skipped = static_cast<int>(index % kTileQuads) * kQuad;
-      const int64_t rest = tile.rest - skipped;
-      quad = {static_cast<int>(tile.row) + skipped, static_cast<int>(rest < kQuad ? rest : kQuad)};
+    if (index >= 0 && index < conv.packing.sub_chunks * kSubChunkQuads) {
+      const SubChunk sub_chunk = conv.packing.sub_chunk(index / kSubChunkQuads);
+      const int skipped = static_cast<int>(index % kSubChunkQuads) * kQuad;
+      const int64_t rest = sub_chunk.rest - skipped;
+      quad = {static_cast<int>(sub_chunk.row) + skipped, static_cast<int>(rest < kQuad ? rest : kQuad)};
       if (lane_row() >= repeated) own = quad;
-      ends = {.starts = tile.position + skipped == 0, .count = own.count};
+      ends = {.starts = sub_chunk.position + skipped == 0, .count = own.count};
       if (repeated > 0 && ends.starts)
-        ends.tail_in = conv.packing.slot_in(conv.tail_in, tile.sequence, conv.tail_size());
+        ends.conv_state_in = conv.packing.slot_in(conv.conv_state_in, sub_chunk.sequence, conv.conv_state_size());
       if (repeated > 0 && own.count > 0 && rest <= kQuad)
-        ends.tail_out = conv.packing.slot_out(op.tail_out, tile.sequence, conv.tail_size());
+        ends.conv_state_out = conv.packing.slot_out(op.conv_state_out, sub_chunk.sequence, conv.conv_state_size());
     }
-    Operand<1> held[kHalves][Depth];
-    hold_rows(op.stream, op.width, op.norm, quad, own, held);
+    Operand<1> held[kHalves][KFragments];
+    hold_rows(op.residual, op.width, op.norm, quad, own, held);
 
     DNAMAMBA_ROLLED
     for (int group = strip.first_group; group < strip.end_group; ++group) {
@@ -114,56 +116,57 @@ __global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
   }
 }
 
-template <int Depth>
-__global__ void __launch_bounds__(kWarp* kProductWarps<Depth>, 1)
+template <int KFragments>
+__global__ void __launch_bounds__(kWarp* kGemmWarps<KFragments>, 1)
     project_out(const __grid_constant__ FusedOutProjection op, int tasks) {
   extern __shared__ float4 shared[];
-  const WeightStrip<Depth> strip(op.weight, op.width, op.channels, Spread::for_fp32, shared);
+  const WeightStrip<KFragments> strip(op.weight, op.width, op.channels, Spread::for_fp32, shared);
   for (int task = first_warp_task(); task < tasks; task += all_warps()) {
     const int first_row = (task * kWarpQuads + lane_row()) * kQuad;
     const Quad quad{first_row, static_cast<int>(op.rows) - first_row};
-    const auto stream = [&](int half) { return View<float>{op.stream, op.width, quad.rows(half), {}}; };
-    Operand<1> held[kHalves][Depth];
+    const auto residual = [&](int half) { return View<float>{op.residual, op.width, quad.rows(half), {}}; };
+    Operand<1> held[kHalves][KFragments];
     hold_rows(static_cast<const bf16*>(op.y), op.channels, op.norm, quad, quad, held);
 
     DNAMAMBA_ROLLED
     for (int group = strip.first_group; group < strip.end_group; ++group) {
-      const auto each_square = [&](const auto& body) {
+      const auto each_fragment = [&](const auto& body) {
         Count<kHalves * kHalves>{}.each([&](int i) { body(i / kHalves, i % kHalves); });
       };
       Sums before, sums = {};
-      each_square([&](int half, int i) { before[half][i] = load(stream(half), kHalves * group + i); });
+      each_fragment([&](int half, int i) { before[half][i] = load(residual(half), kHalves * group + i); });
       strip.multiply(held, group, sums);
-      each_square([&](int half, int i) { store(stream(half), kHalves * group + i, before[half][i] + sums[half][i]); });
+      each_fragment(
+          [&](int half, int i) { store(residual(half), kHalves * group + i, before[half][i] + sums[half][i]); });
     }
   }
 }
 
-// Calls body.operator()<Depth> with enough squares for that many values.
+// Calls body.operator()<KFragments> with enough fragments for that many values.
 template <class Body>
-void with_depth(int depth, int64_t rows, const Body& body) {
-  constexpr int kMostSquares = kMostFusedDepth / kTile;
+void with_k_fragments(int size_k, int64_t rows, const Body& body) {
+  constexpr int kMostFragments = kMostFusedK / kTile;
   check_row_count(rows);
-  if (2 * depth <= kMostFusedDepth) {
-    body.template operator()<kMostSquares / 2>();
+  if (2 * size_k <= kMostFusedK) {
+    body.template operator()<kMostFragments / 2>();
   } else {
-    body.template operator()<kMostSquares>();
+    body.template operator()<kMostFragments>();
   }
 }
 
 }  // namespace
 
 void run(const FusedInProjection& op, const Launch& launch) {
-  const int64_t tasks = ceil_div(op.conv.packing.tiles * kTileQuads, kWarpQuads - repeated_quads(op));
-  with_depth(op.width, op.conv.packing.rows, [&]<int Depth>() {
-    start_product<Depth>(project_in<Depth>, op, op.conv.channels + op.rest_columns, tasks, kConvRows * op.conv.channels,
-                         launch);
+  const int64_t tasks = ceil_div(op.conv.packing.sub_chunks * kSubChunkQuads, kWarpQuads - repeated_quads(op));
+  with_k_fragments(op.width, op.conv.packing.rows, [&]<int KFragments>() {
+    start_gemm<KFragments>(project_in<KFragments>, op, op.conv.channels + op.rest_columns, tasks,
+                           kConvRows * op.conv.channels, launch);
   });
 }
 
 void run(const FusedOutProjection& op, const Launch& launch) {
-  with_depth(op.channels, op.rows, [&]<int Depth>() {
-    start_product<Depth>(project_out<Depth>, op, op.width, ceil_div(op.rows, kWarpQuads * kQuad), 0, launch);
+  with_k_fragments(op.channels, op.rows, [&]<int KFragments>() {
+    start_gemm<KFragments>(project_out<KFragments>, op, op.width, ceil_div(op.rows, kWarpQuads * kQuad), 0, launch);
   });
 }
 

@@ -23,24 +23,24 @@ struct Quad {
 
 // Zeros past the last column.
 template <class T>
-DNAMAMBA_INLINE auto fetch_within(const T* dense, int columns, const RowIndex& rows, int square) {
-  return fetch(View<const T>{dense, columns, where(int{square * kTile < columns}, rows, -1), {}}, square);
+DNAMAMBA_INLINE auto fetch_within(const T* dense, int columns, const RowIndex& rows, int fragment) {
+  return fetch(View<const T>{dense, columns, where(int{fragment * kTile < columns}, rows, -1), {}}, fragment);
 }
 
 // Where a lane's columns of the product lie: eight together, or four and four. Either way an access is 16 bytes.
 enum class Spread : uint8_t { for_bf16, for_fp32 };
 
-using Sums = Square[kHalves][kHalves];  // by half of the rows, then of the columns
+using Sums = MmaFragment[kHalves][kHalves];  // by half of the rows, then of the columns
 
-template <int Depth>
+template <int KFragments>
 class WeightStrip {
  public:
-  static constexpr int kGroupFloats = kHalves * Depth * Operand<1>::kFloats;
+  static constexpr int kGroupFloats = kHalves * KFragments * Operand<1>::kFloats;
 
   int first_group, end_group;
 
   // The whole block calls this.
-  DNAMAMBA_INLINE WeightStrip(const void* weight, int columns, int depth, Spread spread, float4* shared)
+  DNAMAMBA_INLINE WeightStrip(const void* weight, int columns, int size_k, Spread spread, float4* shared)
       : words_(reinterpret_cast<uint4*>(shared) + lane()) {
     // NOLINTNEXTLINE(bugprone-narrowing-conversions): a launch's sizes are small
     const int groups = static_cast<int>(ceil_div(columns, kFusedColumns)), strip = blockIdx.y, strips = gridDim.y;
@@ -53,21 +53,22 @@ class WeightStrip {
       const RowIndex within =
           spread == Spread::for_bf16 ? channel + channel / 4 * 4 + 4 * half : channel + kTile * half;
       const RowIndex row = within + (first_group + i / kHalves) * kFusedColumns;
-      Fetched<bf16> squares[Depth];
-      Count<Depth>{}.each([&](int k) {
-        squares[k] = fetch_within(static_cast<const bf16*>(weight), depth, where(row < columns, row, -1), k);
+      Fetched<bf16> fragments[KFragments];
+      Count<KFragments>{}.each([&](int k) {
+        fragments[k] = fetch_within(static_cast<const bf16*>(weight), size_k, where(row < columns, row, -1), k);
       });
-      Count<Depth>{}.each([&](int k) { words_[(i * Depth + k) * kWarp] = Operand<1>(squares[k]).words(0); });
+      Count<KFragments>{}.each(
+          [&](int k) { words_[(i * KFragments + k) * kWarp] = Operand<1>(fragments[k]).words(0); });
     }
     __syncthreads();
   }
 
-  DNAMAMBA_INLINE void multiply(const Operand<1> (&rows)[kHalves][Depth], int group, Sums& sums) const {
-    const uint4* words = words_ + (group - first_group) * (kHalves * Depth * kWarp);
-    Count<Depth>{}.each([&](int k) {
+  DNAMAMBA_INLINE void multiply(const Operand<1> (&rows)[kHalves][KFragments], int group, Sums& sums) const {
+    const uint4* words = words_ + (group - first_group) * (kHalves * KFragments * kWarp);
+    Count<KFragments>{}.each([&](int k) {
       Count<kHalves>{}.each([&](int column_half) {
         Operand<1> weights;
-        weights.set_words(0, words[(column_half * Depth + k) * kWarp]);
+        weights.set_words(0, words[(column_half * KFragments + k) * kWarp]);
         Count<kHalves>{}.each([&](int half) { add_dots(sums[half][column_half], rows[half][k], weights); });
       });
     });
@@ -78,44 +79,45 @@ class WeightStrip {
 };
 
 // `kept` says which rows of the norm's own results to write.
-template <int Depth, class T>
-DNAMAMBA_INLINE void hold_rows(const T* x, int depth, const FusedNorm& norm, const Quad& quad, const Quad& kept,
-                               Operand<1> (&held)[kHalves][Depth]) {
+template <int KFragments, class T>
+DNAMAMBA_INLINE void hold_rows(const T* x, int size_k, const FusedNorm& norm, const Quad& quad, const Quad& kept,
+                               Operand<1> (&held)[kHalves][KFragments]) {
   Count<kHalves>{}.each([&](int half) {
-    Fetched<T> fetched[Depth];
-    Count<Depth>{}.each([&](int k) { fetched[k] = fetch_within(x, depth, quad.rows(half), k); });
-    if (!norm.wanted) return Count<Depth>{}.each([&](int k) { held[half][k] = Operand<1>(fetched[k]); });
+    Fetched<T> fetched[KFragments];
+    Count<KFragments>{}.each([&](int k) { fetched[k] = fetch_within(x, size_k, quad.rows(half), k); });
+    if (!norm.wanted) return Count<KFragments>{}.each([&](int k) { held[half][k] = Operand<1>(fetched[k]); });
 
     RowDots squares;
-    Count<Depth>{}.each([&](int k) { squares.add(fetched[k].values(), fetched[k].values()); });
-    const PerRow scale = inverse_root(squares.sums() * fast_inverse(static_cast<float>(depth)) + norm.epsilon);
-    Count<Depth>{}.each([&](int k) { held[half][k] = Operand<1>(fetched[k].values() * scale); });
+    Count<KFragments>{}.each([&](int k) { squares.add(fetched[k].values(), fetched[k].values()); });
+    const PerRow scale = inverse_root(squares.sums() * fast_inverse(static_cast<float>(size_k)) + norm.epsilon);
+    Count<KFragments>{}.each([&](int k) { held[half][k] = Operand<1>(fetched[k].values() * scale); });
     if (norm.normed == nullptr || blockIdx.y > 0) return;
     store_column(View<float>{norm.scale, 1, kept.rows(half), {}}, scale);
-    Count<Depth>{}.each([&](int k) {
-      if (k * kTile < depth)
-        store(View<bf16>{static_cast<bf16*>(norm.normed), depth, kept.rows(half), {}}, k, held[half][k].values());
+    Count<KFragments>{}.each([&](int k) {
+      if (k * kTile < size_k)
+        store(View<bf16>{static_cast<bf16*>(norm.normed), size_k, kept.rows(half), {}}, k, held[half][k].values());
     });
   });
 }
 
-template <int Depth>
-inline constexpr int kProductWarps = Depth * kTile < kMostFusedDepth ? 12 : 8;
+template <int KFragments>
+inline constexpr int kGemmWarps = KFragments * kTile < kMostFusedK ? 12 : 8;
 
 DNAMAMBA_INLINE int first_warp_task() { return static_cast<int>((blockIdx.x * blockDim.x + threadIdx.x) / kWarp); }
 DNAMAMBA_INLINE int all_warps() { return static_cast<int>(gridDim.x * blockDim.x / kWarp); }
 
 // One block for each multiprocessor, in as few strips as fit. Shared memory starts with the kernel's `own_floats`.
-template <int Depth, class Operation>
-void start_product(void (*kernel)(Operation, int), const Operation& op, int columns, int64_t tasks, int own_floats,
-                   const Launch& launch) {
+template <int KFragments, class Operation>
+void start_gemm(void (*kernel)(Operation, int), const Operation& op, int columns, int64_t tasks, int own_floats,
+                const Launch& launch) {
   const int64_t room = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / int64_t{sizeof(float)} - own_floats;
   const int64_t groups = ceil_div(columns, kFusedColumns);
-  const int64_t strips = ceil_div(groups, room / WeightStrip<Depth>::kGroupFloats);
+  const int64_t strips = ceil_div(groups, room / WeightStrip<KFragments>::kGroupFloats);
   const int64_t blocks = std::clamp<int64_t>(device_attribute(cudaDevAttrMultiProcessorCount) / strips, 1,
-                                             ceil_div(tasks, kProductWarps<Depth>));
-  start(kernel, dim3(blocks, strips), kProductWarps<Depth> * kWarp,
-        own_floats + ceil_div(groups, strips) * WeightStrip<Depth>::kGroupFloats, launch, op, static_cast<int>(tasks));
+                                             ceil_div(tasks, kGemmWarps<KFragments>));
+  start(kernel, dim3(blocks, strips), kGemmWarps<KFragments> * kWarp,
+        own_floats + ceil_div(groups, strips) * WeightStrip<KFragments>::kGroupFloats, launch, op,
+        static_cast<int>(tasks));
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -1,5 +1,11 @@
-// The selective scan's backward pass. Tiles go from right to left. For each state, a thread rebuilds the
-// tile's h and decays in registers from the kept state, then sweeps back over them: one exponential each.
+// The selective scan's backward pass. With g = dy·silu(z) and α[t] = exp(Δ[t]·a), for each channel and state:
+//
+//   dh[t] = C[t]·g[t] + α[t+1]·dh[t+1]           dB[t] = Σ_e dh[t]·Δ[t]·u[t],    dC[t] = Σ_e g[t]·h[t]
+//   du[t] = d·g[t] + Δ[t]·Σ_n dh[t]·B[t]         dΔ[t] = Σ_n dh[t]·(a·α[t]·h[t-1] + B[t]·u[t])
+//   da    = Σ_t dh[t]·Δ[t]·α[t]·h[t-1]
+//
+// Sub-chunks go from right to left. For each state, a thread rebuilds the
+// sub-chunk's h and decays in registers from the kept state, then sweeps back over them: one exponential each.
 // dB and dC are sums over channels: first within a warp, then over the block, then over blocks.
 
 #include "kernels/cuda/scan_thread.cuh"
@@ -19,24 +25,24 @@ struct Partials {
   float* d_parameters;  // [segments, N + 2, E]
 };
 
-// A warp's dB and dC for one tile: [16, 2N], its rows padded against bank conflicts.
+// A warp's dB and dC for one sub-chunk: [16, 2N], its rows padded against bank conflicts.
 DNAMAMBA_SHARED int warp_sums_stride(const ScanInputs& in) { return 2 * in.states + 1; }
-DNAMAMBA_SHARED int warp_sums_floats(const ScanInputs& in) { return kTile * warp_sums_stride(in); }
+DNAMAMBA_SHARED int warp_sums_floats(const ScanInputs& in) { return kSubChunkRows * warp_sums_stride(in); }
 DNAMAMBA_SHARED int warp_sums_offset(const ScanInputs& in) {
   return staged_floats(in) + kPerStateArrays * per_state_floats(in);
 }
 
-// One channel of a tile: what the sweeps read, and what they add up over the states.
-struct TileTerms {
-  float delta[kTile], delta_u[kTile], d_y[kTile];
-  float y[kTile] = {}, d_delta_u[kTile] = {}, d_delta_log2[kTile] = {};
+// One channel of a sub-chunk: what the sweeps read, and what they add up over the states.
+struct SubChunkTerms {
+  float delta[kSubChunkRows], delta_u[kSubChunkRows], d_y[kSubChunkRows];
+  float y[kSubChunkRows] = {}, d_delta_u[kSubChunkRows] = {}, d_delta_log2[kSubChunkRows] = {};
 };
 
 // Returns this lane's share of the warp's sums: position 4·(lane % 4) + lane / 8, dC if lane / 4 is odd.
 template <class T>
 __device__ float sweep_state(const ScanInputs& in, int n, float a_log2, float entry, const EightSums<T>& eight_sums,
-                             TileTerms& terms, float& d_state, float& d_a) {
-  float h[kTile + 1], decay[kTile];
+                             SubChunkTerms& terms, float& d_state, float& d_a) {
+  float h[kSubChunkRows + 1], decay[kSubChunkRows];
   h[0] = entry;
   for_each_staged(in.rank + n, [&](int t, float b) {
     decay[t] = fast_exp2(terms.delta[t] * a_log2);
@@ -44,9 +50,9 @@ __device__ float sweep_state(const ScanInputs& in, int n, float a_log2, float en
   });
 
   float d_h = d_state, d_a_here = 0;
-  float quad_sums[kTile / 4];
+  float quad_sums[kSubChunkRows / 4];
 #pragma unroll
-  for (int quad = kTile / 4 - 1; quad >= 0; --quad) {
+  for (int quad = kSubChunkRows / 4 - 1; quad >= 0; --quad) {
     const auto b = staged_quad(in.rank + n, quad);
     const auto c = staged_quad(in.rank + in.states + n, quad);
     float d_bc[8];
@@ -71,13 +77,13 @@ __device__ float sweep_state(const ScanInputs& in, int n, float a_log2, float en
 }
 
 // The whole block calls it.
-__device__ void store_block_sums(const ScanInputs& in, const Tile& tile, float* d_bc) {
-  constexpr int kColumnLanes = kScanThreads / kTile;
+__device__ void store_block_sums(const ScanInputs& in, const SubChunk& sub_chunk, float* d_bc) {
+  constexpr int kColumnLanes = kScanThreads / kSubChunkRows;
   const int t = static_cast<int>(threadIdx.x) / kColumnLanes;
   const float* from = shared_floats() + warp_sums_offset(in) + t * warp_sums_stride(in);
-  float* to = d_bc + (blockIdx.y * in.packing.rows + tile.row + t) * 2 * in.states;
+  float* to = d_bc + (blockIdx.y * in.packing.rows + sub_chunk.row + t) * 2 * in.states;
   __syncthreads();
-  if (t >= tile.rows()) return;
+  if (t >= sub_chunk.rows()) return;
   for (int column = static_cast<int>(threadIdx.x) % kColumnLanes; column < 2 * in.states; column += kColumnLanes) {
     float sum = 0;
 #pragma unroll
@@ -87,15 +93,16 @@ __device__ void store_block_sums(const ScanInputs& in, const Tile& tile, float* 
 }
 
 template <class T>
-__device__ void begin_tile(const ScanBackward& op, const ScanThread& thread, const Tile& tile, TileTerms& terms) {
-  const Column<T> u(op.in.u, tile, thread.channel), z(op.in.z, tile, thread.channel);
-  const Column<T> d_out(op.d_y, tile, thread.channel);
-  stage_selection<T>(op.in, tile);
-  compute_delta(op.in, tile, thread.channel, terms.delta);
+__device__ void begin_sub_chunk(const ScanBackward& op, const ScanThread& thread, const SubChunk& sub_chunk,
+                                SubChunkTerms& terms) {
+  const Column<T> u(op.in.u, sub_chunk, thread.channel), z(op.in.z, sub_chunk, thread.channel);
+  const Column<T> d_out(op.d_y, sub_chunk, thread.channel);
+  stage_selection<T>(op.in, sub_chunk);
+  compute_delta(op.in, sub_chunk, thread.channel, terms.delta);
   // A shadow thread must add nothing to dB and dC.
   const float counted = thread.active ? 1 : 0;
 #pragma unroll
-  for (int t = 0; t < kTile; ++t) {
+  for (int t = 0; t < kSubChunkRows; ++t) {
     terms.delta_u[t] = counted * terms.delta[t] * u[t];
     terms.d_y[t] = counted * d_out[t] * silu(z[t]);
   }
@@ -103,36 +110,37 @@ __device__ void begin_tile(const ScanBackward& op, const ScanThread& thread, con
 
 // Reads the inputs again, from cache: the sweeps have no registers to spare for them.
 template <class T>
-__device__ void finish_tile(const ScanBackward& op, const ScanThread& thread, const Tile& tile, const TileTerms& terms,
-                            float& d_d, float& d_bias) {
-  const Column<T> u(op.in.u, tile, thread.channel), z(op.in.z, tile, thread.channel);
-  const Column<T> d_out(op.d_y, tile, thread.channel);
+__device__ void finish_sub_chunk(const ScanBackward& op, const ScanThread& thread, const SubChunk& sub_chunk,
+                                 const SubChunkTerms& terms, float& d_d, float& d_bias) {
+  const Column<T> u(op.in.u, sub_chunk, thread.channel), z(op.in.z, sub_chunk, thread.channel);
+  const Column<T> d_out(op.d_y, sub_chunk, thread.channel);
   const float d = op.in.d[thread.channel];
-  float d_u[kTile], d_z[kTile], d_step[kTile];
+  float d_u[kSubChunkRows], d_z[kSubChunkRows], d_step[kSubChunkRows];
 #pragma unroll
-  for (int t = 0; t < kTile; ++t) {
+  for (int t = 0; t < kSubChunkRows; ++t) {
     d_u[t] = terms.d_y[t] * d + terms.d_delta_u[t] * terms.delta[t];
-    d_step[t] = (kLn2 * terms.d_delta_log2[t] + terms.d_delta_u[t] * u[t]) * softplus_slope_at_value(terms.delta[t]);
-    d_z[t] = d_out[t] * (terms.y[t] + d * u[t]) * silu_slope(z[t]);
+    d_step[t] = (kLn2 * terms.d_delta_log2[t] + terms.d_delta_u[t] * u[t]) * softplus_gradient_at_value(terms.delta[t]);
+    d_z[t] = d_out[t] * (terms.y[t] + d * u[t]) * silu_gradient(z[t]);
     d_d += terms.d_y[t] * u[t];
     d_bias += d_step[t];
   }
-  store_column<T>(op.d_u, tile, thread, d_u);
-  store_column<T>(op.d_step, tile, thread, d_step);
-  store_column<T>(op.d_z, tile, thread, d_z);
+  store_column<T>(op.d_u, sub_chunk, thread, d_u);
+  store_column<T>(op.d_step, sub_chunk, thread, d_step);
+  store_column<T>(op.d_z, sub_chunk, thread, d_z);
 }
 
-// Brings a full tile's inputs and kept states for this block into the L2 cache, in pieces of 64 bytes.
+// Brings a full sub-chunk's inputs and kept states for this block into the L2 cache, in pieces of 64 bytes.
 template <class T>
-__device__ void prefetch_tile(const ScanBackward& op, const Tile& tile, const float* kept) {
-  constexpr int kPieces = kScanThreads / kTile;
+__device__ void prefetch_sub_chunk(const ScanBackward& op, const SubChunk& sub_chunk, const float* kept) {
+  constexpr int kPieces = kScanThreads / kSubChunkRows;
   const auto prefetch = [](const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); };
-  const int row = static_cast<int>(threadIdx.x) / kPieces, within = static_cast<int>(threadIdx.x) % kPieces * kTile;
+  const int row = static_cast<int>(threadIdx.x) / kPieces,
+            within = static_cast<int>(threadIdx.x) % kPieces * kSubChunkRows;
   const int channel = min(static_cast<int>(blockIdx.y) * kScanThreads + within, op.in.channels - 1);
-  prefetch(element<T>(op.in.u, tile.row + row, channel));
-  prefetch(element<T>(op.in.z, tile.row + row, channel));
-  prefetch(element<T>(op.d_y, tile.row + row, channel));
-  prefetch(element<T>(op.in.selection, tile.row + row, min(within, op.in.selection_width() - 1)));
+  prefetch(element<T>(op.in.u, sub_chunk.row + row, channel));
+  prefetch(element<T>(op.in.z, sub_chunk.row + row, channel));
+  prefetch(element<T>(op.d_y, sub_chunk.row + row, channel));
+  prefetch(element<T>(op.in.selection, sub_chunk.row + row, min(within, op.in.selection_width() - 1)));
   prefetch(kept + min(row, op.in.states - 1) * op.in.channels + channel);
 }
 
@@ -156,23 +164,25 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks)
                      static_cast<int>(threadIdx.x) / kWarp * warp_sums_floats(in) +
                      (4 * (lane % 4) + lane / 8) * warp_sums_stride(in) + lane / 4 % 2 * in.states;
 
-  for (int index = thread.tiles - 1; index >= 0; --index) {
-    const Tile tile = thread.tile(index);
-    const Strided kept(op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel, in.channels);
+  for (int index = thread.sub_chunks - 1; index >= 0; --index) {
+    const SubChunk sub_chunk = thread.sub_chunk(index);
+    const Strided kept(op.sub_chunk_states + (thread.first_sub_chunk + index) * in.state_size() + thread.channel,
+                       in.channels);
     // Each kept state is fetched one sweep before it is needed.
     float next_entry = kept[0];
-    TileTerms terms;
-    begin_tile<T>(op, thread, tile, terms);
+    SubChunkTerms terms;
+    begin_sub_chunk<T>(op, thread, sub_chunk, terms);
     if (index > 0)
-      prefetch_tile<T>(op, thread.tile(index - 1), op.tile_states + (thread.first_tile + index - 1) * in.state_size());
+      prefetch_sub_chunk<T>(op, thread.sub_chunk(index - 1),
+                            op.sub_chunk_states + (thread.first_sub_chunk + index - 1) * in.state_size());
 #pragma unroll 1
     for (int n = 0; n < in.states; ++n) {
       const float entry = next_entry;
       next_entry = kept[min(n + 1, in.states - 1)];
       lane_sums[n] = sweep_state(in, n, a_log2[n], entry, eight_sums, terms, d_state[n], d_a[n]);
     }
-    finish_tile<T>(op, thread, tile, terms, d_d, d_bias);
-    store_block_sums(in, tile, partials.d_bc);
+    finish_sub_chunk<T>(op, thread, sub_chunk, terms, d_d, d_bias);
+    store_block_sums(in, sub_chunk, partials.d_bc);
   }
 
   if (thread.first_segment) {

@@ -8,7 +8,7 @@ namespace {
 constexpr int kResidentBlocks = 4;
 constexpr int kStatesAtOnce = 4;
 
-template <class T, bool KeepTileStates>
+template <class T, bool KeepSubChunkStates>
 __global__ void __launch_bounds__(kScanThreads, kResidentBlocks) scan_forward(ScanForward op, const float* entries) {
   const ScanInputs& in = op.in;
   const ScanThread thread(in);
@@ -20,28 +20,29 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks) scan_forward(Sc
               state);
   const float d = in.d[thread.channel];
 
-  for (int index = 0; index < thread.tiles; ++index) {
-    const Tile tile = thread.tile(index);
-    const Column<T> u(in.u, tile, thread.channel);
-    stage_selection<T>(in, tile);
-    float delta[kTile], delta_u[kTile], y[kTile];
-    compute_delta(in, tile, thread.channel, delta);
+  for (int index = 0; index < thread.sub_chunks; ++index) {
+    const SubChunk sub_chunk = thread.sub_chunk(index);
+    const Column<T> u(in.u, sub_chunk, thread.channel);
+    stage_selection<T>(in, sub_chunk);
+    float delta[kSubChunkRows], delta_u[kSubChunkRows], y[kSubChunkRows];
+    compute_delta(in, sub_chunk, thread.channel, delta);
 #pragma unroll
-    for (int t = 0; t < kTile; ++t) {
+    for (int t = 0; t < kSubChunkRows; ++t) {
       delta_u[t] = delta[t] * u[t];
       y[t] = d * u[t];
     }
-    const Column<T> z(in.z, tile, thread.channel);
+    const Column<T> z(in.z, sub_chunk, thread.channel);
 
-    float* kept =
-        KeepTileStates ? op.tile_states + (thread.first_tile + index) * in.state_size() + thread.channel : nullptr;
+    float* kept = KeepSubChunkStates
+                      ? op.sub_chunk_states + (thread.first_sub_chunk + index) * in.state_size() + thread.channel
+                      : nullptr;
 #pragma unroll kStatesAtOnce
     for (int n = 0; n < in.states; ++n) {
       const float a = a_log2[n];
       float h = state[n];
-      if (KeepTileStates && thread.active) kept[n * in.channels] = h;
+      if (KeepSubChunkStates && thread.active) kept[n * in.channels] = h;
 #pragma unroll
-      for (int quad = 0; quad < kTile / 4; ++quad) {
+      for (int quad = 0; quad < kSubChunkRows / 4; ++quad) {
         const auto b = staged_quad(in.rank + n, quad);
         const auto c = staged_quad(in.rank + in.states + n, quad);
 #pragma unroll
@@ -55,8 +56,8 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks) scan_forward(Sc
     }
 
 #pragma unroll
-    for (int t = 0; t < kTile; ++t) y[t] *= silu(z[t]);
-    store_column<T>(op.y, tile, thread, y);
+    for (int t = 0; t < kSubChunkRows; ++t) y[t] *= silu(z[t]);
+    store_column<T>(op.y, sub_chunk, thread, y);
   }
   if (thread.last_segment) {
     thread.store(in, state, in.packing.slot_out(op.state_out, thread.start.sequence, in.state_size()));
@@ -68,8 +69,8 @@ __global__ void __launch_bounds__(kScanThreads, kResidentBlocks) scan_forward(Sc
 void run(const ScanForward& op, const Launch& launch) {
   const float* entries = segment_entry_states(op, launch);
   with_element(op.in.precision, [&]<class T>(T) {
-    start(op.tile_states != nullptr ? scan_forward<T, true> : scan_forward<T, false>, scan_grid(op.in), kScanThreads,
-          staged_floats(op.in) + 2 * per_state_floats(op.in), launch, op, entries);
+    start(op.sub_chunk_states != nullptr ? scan_forward<T, true> : scan_forward<T, false>, scan_grid(op.in),
+          kScanThreads, staged_floats(op.in) + 2 * per_state_floats(op.in), launch, op, entries);
   });
 }
 

@@ -1,7 +1,7 @@
 // Lets the segments of a long sequence be scanned side by side.
 //
-// The recurrence is linear, so a segment maps what enters it to exp(a·ΣΔ)·entry + summary, where the
-// summary is what it gives from a zero entry. One pass finds every summary, and a short scan over the
+// The recurrence is linear, so a segment maps what enters it to exp(a·ΣΔ)·entry + aggregate, where the
+// aggregate is what it gives from a zero entry. One pass finds every aggregate, and a short scan over the
 // segments turns them into entries. The state's gradient obeys the same rule from right to left.
 #include "kernels/cuda/scan_thread.cuh"
 
@@ -10,13 +10,13 @@ namespace {
 
 enum class Direction : uint8_t { forward, backward };
 
-struct Summaries {
+struct Aggregates {
   float* states;      // [segments, N, E]
   float* delta_sums;  // [segments, E]
 };
 
 template <class T, Direction Way>
-__global__ void __launch_bounds__(kScanThreads) summarise_segments(ScanInputs in, Rows d_y, Summaries out) {
+__global__ void __launch_bounds__(kScanThreads) find_aggregates(ScanInputs in, Rows d_y, Aggregates out) {
   constexpr bool kForward = Way == Direction::forward;
   const ScanThread thread(in);
   if (thread.whole_sequence()) return;
@@ -25,30 +25,30 @@ __global__ void __launch_bounds__(kScanThreads) summarise_segments(ScanInputs in
   thread.load(in, nullptr, state);
   float delta_sum = 0;
 
-  for (int index = 0; index < thread.tiles; ++index) {
-    const Tile tile = thread.tile(kForward ? index : thread.tiles - 1 - index);
-    const Column<T> source(kForward ? in.u : d_y, tile, thread.channel);
-    const Column<T> z(in.z, tile, thread.channel);
-    stage_selection<T>(in, tile);
-    float delta[kTile], drive[kTile];
-    compute_delta(in, tile, thread.channel, delta);
-    float tile_sum = 0;
+  for (int index = 0; index < thread.sub_chunks; ++index) {
+    const SubChunk sub_chunk = thread.sub_chunk(kForward ? index : thread.sub_chunks - 1 - index);
+    const Column<T> source(kForward ? in.u : d_y, sub_chunk, thread.channel);
+    const Column<T> z(in.z, sub_chunk, thread.channel);
+    stage_selection<T>(in, sub_chunk);
+    float delta[kSubChunkRows], drive[kSubChunkRows];
+    compute_delta(in, sub_chunk, thread.channel, delta);
+    float sub_chunk_sum = 0;
 #pragma unroll
-    for (int t = 0; t < kTile; ++t) {
+    for (int t = 0; t < kSubChunkRows; ++t) {
       drive[t] = source[t] * (kForward ? delta[t] : silu(z[t]));
-      tile_sum += delta[t];
+      sub_chunk_sum += delta[t];
     }
-    delta_sum += tile_sum;
+    delta_sum += sub_chunk_sum;
 
 #pragma unroll 2
     for (int n = 0; n < in.states; ++n) {
       const float a = a_log2[n];
       float h = state[n];
-      float weights[kTile];
+      float weights[kSubChunkRows];
       for_each_staged(in.rank + (kForward ? 0 : in.states) + n, [&](int t, float value) { weights[t] = value; });
 #pragma unroll
-      for (int step = 0; step < kTile; ++step) {
-        const int t = kForward ? step : kTile - 1 - step;
+      for (int step = 0; step < kSubChunkRows; ++step) {
+        const int t = kForward ? step : kSubChunkRows - 1 - step;
         const float decay = fast_exp2(delta[t] * a);
         h = kForward ? fmaf(decay, h, drive[t] * weights[t]) : decay * fmaf(drive[t], weights[t], h);
       }
@@ -59,9 +59,9 @@ __global__ void __launch_bounds__(kScanThreads) summarise_segments(ScanInputs in
   if (thread.active) out.delta_sums[thread.segment * in.channels + thread.channel] = delta_sum;
 }
 
-// One thread per sequence, state and channel replaces each summary by its segment's entry.
+// One thread per sequence, state and channel replaces each aggregate by its segment's entry.
 template <Direction Way>
-__global__ void chain_segments(ScanInputs in, const float* boundary_slots, Summaries summaries) {
+__global__ void scan_aggregates(ScanInputs in, const float* boundary_slots, Aggregates aggregates) {
   constexpr bool kForward = Way == Direction::forward;
   constexpr int kInFlight = 16;
   const int64_t sequence = blockIdx.x;
@@ -77,17 +77,17 @@ __global__ void chain_segments(ScanInputs in, const float* boundary_slots, Summa
   const float a_log2 = kLog2E * in.a[at];
   float h = boundary != nullptr ? boundary[at] : 0;
   for (int64_t done = 0; done < count; done += kInFlight) {
-    float summary[kInFlight] = {}, delta_sum[kInFlight] = {};
+    float aggregate[kInFlight] = {}, delta_sum[kInFlight] = {};
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
       if (done + i >= count) continue;
-      summary[i] = summaries.states[segment(done + i) * in.state_size() + at];
-      delta_sum[i] = summaries.delta_sums[segment(done + i) * in.channels + channel];
+      aggregate[i] = aggregates.states[segment(done + i) * in.state_size() + at];
+      delta_sum[i] = aggregates.delta_sums[segment(done + i) * in.channels + channel];
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      if (done + i < count) summaries.states[segment(done + i) * in.state_size() + at] = h;
-      h = fmaf(fast_exp2(delta_sum[i] * a_log2), h, summary[i]);
+      if (done + i < count) aggregates.states[segment(done + i) * in.state_size() + at] = h;
+      h = fmaf(fast_exp2(delta_sum[i] * a_log2), h, aggregate[i]);
     }
   }
 }
@@ -95,15 +95,15 @@ __global__ void chain_segments(ScanInputs in, const float* boundary_slots, Summa
 template <Direction Way>
 const float* segment_entries(const ScanInputs& in, Rows d_y, const float* boundary_slots, const Launch& launch) {
   if (in.packing.segments == in.packing.sequences) return nullptr;
-  const Summaries summaries{launch.scratch(in.packing.segments * in.state_size()),
-                            launch.scratch(in.packing.segments * in.channels)};
+  const Aggregates aggregates{launch.scratch(in.packing.segments * in.state_size()),
+                              launch.scratch(in.packing.segments * in.channels)};
   with_element(in.precision, [&]<class T>(T) {
-    start(summarise_segments<T, Way>, scan_grid(in), kScanThreads, staged_floats(in) + 2 * per_state_floats(in), launch,
-          in, d_y, summaries);
+    start(find_aggregates<T, Way>, scan_grid(in), kScanThreads, staged_floats(in) + 2 * per_state_floats(in), launch,
+          in, d_y, aggregates);
   });
-  start(chain_segments<Way>, dim3(in.packing.sequences, blocks_for(in.state_size(), kScanThreads)), kScanThreads, 0,
-        launch, in, boundary_slots, summaries);
-  return summaries.states;
+  start(scan_aggregates<Way>, dim3(in.packing.sequences, blocks_for(in.state_size(), kScanThreads)), kScanThreads, 0,
+        launch, in, boundary_slots, aggregates);
+  return aggregates.states;
 }
 
 }  // namespace

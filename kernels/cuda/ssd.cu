@@ -15,11 +15,11 @@ void run_any(const Operation& op, const Launch& launch) {
 }  // namespace
 
 // Kernels for any size have large stacks, for which the driver takes over 1 GiB. These keep fp32 inference small.
-void run(const HeadsForward& op, const Launch& launch) {
+void run(const SsdForward& op, const Launch& launch) {
   run_any<Shape<Rule::mamba2, float, 2, 4>, Shape<Rule::mamba3, float, 4, 4, 1, 1>,
           Shape<Rule::mamba3, float, 4, 4, 1, 4>, Shape<Rule::delta, float, 4, 2>>(op, launch);
 }
 
-void run(const HeadsBackward& op, const Launch& launch) { run_any(op, launch); }
+void run(const SsdBackward& op, const Launch& launch) { run_any(op, launch); }
 
 }  // namespace dnamamba::kernels::cuda

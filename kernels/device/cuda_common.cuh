@@ -169,7 +169,7 @@ __device__ inline float sigmoid(float x) { return fast_inverse(1 + fast_exp2(-kL
 
 __device__ inline float silu(float x) { return x * sigmoid(x); }
 
-__device__ inline float silu_slope(float x) {
+__device__ inline float silu_gradient(float x) {
   const float s = sigmoid(x);
   return s * (1 + x * (1 - s));
 }
@@ -185,8 +185,8 @@ __device__ inline float softplus(float x) {
   return x > 20 ? x : below_twenty;
 }
 
-// The slope of softplus where its value is y: 1 - exp(-y).
-__device__ inline float softplus_slope_at_value(float y) {
+// The gradient of softplus where its value is y: 1 - exp(-y).
+__device__ inline float softplus_gradient_at_value(float y) {
   const float series = y * (1 + y * (-0.5F + y * (1.F / 6 - y * (1.F / 24))));
   const float direct = 1 - fast_exp2(-kLog2E * y);
   return y < kSeriesBelow ? series : direct;

@@ -71,11 +71,11 @@ HWY_EXPORT(read_rows);
 HWY_EXPORT(write_rows);
 
 // Not inline: GCC drops calls to a function that it can see only prefetches.
-void prefetch_tile(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns) {
+void prefetch_sub_chunk(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns) {
   constexpr int64_t kLineBytes = 64;
   const int64_t size = precision == Precision::fp32 ? 4 : 2;
   const char* row = static_cast<const char*>(from.data) + (first_row * from.stride + first_column) * size;
-  for (int t = 0; t < kTile; ++t, row += from.stride * size) {
+  for (int t = 0; t < kSubChunkRows; ++t, row += from.stride * size) {
     for (int64_t at = 0; at < columns * size; at += kLineBytes) __builtin_prefetch(row + at, 0, 2);
   }
 }

@@ -32,9 +32,9 @@ inline uint16_t narrow(float value) {
   return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
 }
 
-// Asks for a tile of these columns to be brought near, without waiting. The processor does not foresee rows that lie
-// pages apart. It does no harm past the array's end.
-void prefetch_tile(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns);
+// Asks for a sub-chunk of these columns to be brought near, without waiting. The processor does not foresee rows that
+// lie pages apart. It does no harm past the array's end.
+void prefetch_sub_chunk(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns);
 
 void read_floats(Precision precision, const void* from, int64_t offset, int64_t count, float* to);
 void write_floats(Precision precision, const float* from, int64_t count, void* to, int64_t offset);
@@ -54,7 +54,7 @@ class ChannelGroup {
   void store(const GroupRow* from, int rows, const Rows& to, int64_t first_row) const;
 
   void prefetch(const Rows& from, int64_t first_row) const {
-    prefetch_tile(precision_, from, first_row, first_, count_);
+    prefetch_sub_chunk(precision_, from, first_row, first_, count_);
   }
 
   // For dense fp32 arrays [rows, channels]. A null one reads as zeros and takes no writes.

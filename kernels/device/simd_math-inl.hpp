@@ -51,7 +51,7 @@ HWY_INLINE Vec exp(Vec x) { return exp2(hn::Min(x * splat(kLog2E), splat(60))); 
 HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 HWY_INLINE Vec silu(Vec x) { return x * sigmoid(x); }
 
-HWY_INLINE Vec silu_slope(Vec x) {
+HWY_INLINE Vec silu_gradient(Vec x) {
   const Vec s = sigmoid(x);
   return s * hn::MulAdd(x, splat(1) - s, splat(1));
 }

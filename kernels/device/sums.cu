@@ -32,8 +32,8 @@ __global__ void sum_all_rows(const float* parts, int64_t rows, int64_t width, fl
 
 __global__ void sum_segments(MaskedSum op, float* segment_sums) {
   const int64_t segment = blockIdx.x;
-  const Tile first = op.packing.tile(op.packing.segment_first_tile[segment]);
-  const Tile last = op.packing.tile(op.packing.segment_first_tile[segment + 1] - 1);
+  const SubChunk first = op.packing.sub_chunk(op.packing.segment_first_sub_chunk[segment]);
+  const SubChunk last = op.packing.sub_chunk(op.packing.segment_first_sub_chunk[segment + 1] - 1);
   sum_range(op.x, op.mask, first.row, last.row + last.rows(), op.width, segment_sums + segment * op.width);
 }
 

@@ -6,8 +6,8 @@ namespace dnamamba::kernels::cuda {
 namespace {
 
 constexpr int kStates = kFusedScanStates;
-// x_weight is arranged as r, B and C, and a square of zeros to make four.
-constexpr int kSelectionSquares = 4;
+// x_weight is arranged as r, B and C, and a fragment of zeros to make four.
+constexpr int kSelectionFragments = 4;
 
 // With one special function instead of two. The polynomial is log(1 + e) / e to a relative 6e-5.
 DNAMAMBA_INLINE float rough_softplus(float x) {
@@ -23,73 +23,75 @@ struct ScanOperation : FusedScanBlock {
 template <int Width>
 class Mamba1 {
  public:
-  using F = Frame<Width>;
+  using F = BlockShape<Width>;
   using Operation = ScanOperation;
   static constexpr int kResidentBlocks = 16 / F::kWarps;
-  static constexpr int kHeld = F::kDepth % 8 == 0 ? 8 : 4, kHeldForOutput = 8, kStatePairs = kStates / 2;
+  static constexpr int kHeld = F::kKFragments % 8 == 0 ? 8 : 4, kHeldForOutput = 8, kStatePairs = kStates / 2;
   static constexpr bool kNormsOutput = false, kHasRegistersToSpare = false;
   static constexpr double kSummaryCost = 1;
 
   // Rows are padded against bank conflicts.
   struct Shared {
-    Panel<1> r;
-    SlabConv<F::kChannels> conv;
-    alignas(16) float b_and_c[kSlabRows][2 * kStates + 4];
+    SharedTile<1> r;
+    ChunkConv<F::kChannels> conv;
+    alignas(16) float b_and_c[kChunkRows][2 * kStates + 4];
     alignas(16) float deltas[F::kChannels][kTile + 4];
   };
 
-  DNAMAMBA_INLINE Mamba1(const Operation& op, const Prepared& prepared, Workplace<F>& place, Shared& shared, int warp)
-      : op_(op), prepared_(prepared), place_(place), shared_(shared), warp_(warp) {
+  DNAMAMBA_INLINE Mamba1(const Operation& op, const Prepared& prepared, BlockStorage<F>& storage, Shared& shared,
+                         int warp)
+      : op_(op), prepared_(prepared), storage_(storage), shared_(shared), warp_(warp) {
     shared.conv.set(op.conv);
     park();
   }
 
-  DNAMAMBA_INLINE void begin_from_link() {
+  DNAMAMBA_INLINE void begin_from_aggregate() {
     Count<kStatePairs>{}.each([&](int pair) {
-      const float2 two = prepared_.links.states[prepared_.links.place(pair, -1)];
+      const float2 two = prepared_.aggregates.states[prepared_.aggregates.place(pair, -1)];
       h_[2 * pair] = two.x, h_[2 * pair + 1] = two.y;
     });
     park();
   }
 
-  DNAMAMBA_INLINE void leave_link() {
+  DNAMAMBA_INLINE void leave_aggregate() {
     unpark();
     const auto lasting = [&](int n) { return has_restarted_ ? 0 : fast_exp2(delta_sum_ * rate(n)); };
     Count<kStatePairs>{}.each([&](int pair) {
-      prepared_.links.states[prepared_.links.place(pair)] = {h_[2 * pair], h_[2 * pair + 1]};
-      prepared_.links.maps[prepared_.links.place(pair)] = {lasting(2 * pair), 0, 0, lasting(2 * pair + 1)};
+      prepared_.aggregates.states[prepared_.aggregates.place(pair)] = {h_[2 * pair], h_[2 * pair + 1]};
+      prepared_.aggregates.maps[prepared_.aggregates.place(pair)] = {lasting(2 * pair), 0, 0, lasting(2 * pair + 1)};
     });
   }
 
   [[nodiscard]] DNAMAMBA_INLINE Weights<kHeld> first_weights() const {
-    return {prepared_.in, kWarpSquares * warp_ * F::kDepth};
+    return {prepared_.in, kWarpFragments * warp_ * F::kKFragments};
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void project(const Weights<kHeld>& first, const Slab& slab) {
-    project_own<F>(first, prepared_.in, kWarpSquares * warp_, place_.normed, [&](int p, SlabSquares& x) {
-      shared_.conv.convolve(kWarpSquares * warp_ + p, slab, op_.tail, x);
-      Count<kSlabTiles>{}.each([&](int tile) { place_.values.put(kWarpSquares * warp_ + p, tile, Op(x[tile])); });
+  DNAMAMBA_INLINE void project(const Weights<kHeld>& first, const Chunk& chunk) {
+    project_own<F>(first, prepared_.in, kWarpFragments * warp_, storage_.normed, [&](int p, ChunkFragments& x) {
+      shared_.conv.convolve(kWarpFragments * warp_ + p, chunk, op_.conv_state, x);
+      Count<kSubChunks>{}.each(
+          [&](int sub_chunk) { storage_.values.put(kWarpFragments * warp_ + p, sub_chunk, Op(x[sub_chunk])); });
     });
     select();
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void scan(const Slab& slab) {
+  DNAMAMBA_INLINE void scan(const Chunk& chunk) {
     unpark();
     float rates[kStates];
     Count<kStates>{}.each([&](int n) { rates[n] = rate(n); });
-    const Weights<kWarpSquares> step_weights(op_.step, kWarpSquares * warp_);
+    const Weights<kWarpFragments> step_weights(op_.step, kWarpFragments * warp_);
     __syncthreads();
 
     DNAMAMBA_ROLLED
-    for (int tile = 0; tile < kSlabTiles; ++tile) {
-      const Visit visit = slab.visits[tile];
-      if (visit.starts()) restart(visit.enter);
-      find_deltas(step_weights, tile, visit.own_rows());
-      scan_tile<Outputs>(rates, tile);
-      if (Outputs && visit.leave >= 0)
-        Count<kStates>{}.each([&](int n) { op_.state.out[place(visit.leave, n)] = h_[n]; });
+    for (int sub_chunk = 0; sub_chunk < kSubChunks; ++sub_chunk) {
+      const WorkItem item = chunk.items[sub_chunk];
+      if (item.starts()) restart(item.enter);
+      find_deltas(step_weights, sub_chunk, item.own_rows());
+      scan_sub_chunk<Outputs>(rates, sub_chunk);
+      if (Outputs && item.leave >= 0)
+        Count<kStates>{}.each([&](int n) { op_.state.out[place(item.leave, n)] = h_[n]; });
     }
     park();
   }
@@ -126,31 +128,31 @@ class Mamba1 {
 
   // From all warps' u to r, B and C.
   DNAMAMBA_INLINE void select() {
-    const Weights<kHeldForOutput> first(op_.selection, min(warp_, kSelectionSquares - 1) * (F::kChannels / kTile));
-    publish_panels();
-    if (warp_ >= kSelectionSquares) return;
-    SlabSquares sums = {};
-    multiply_all<Over::rows>(first, op_.selection, warp_, place_.values, sums);
+    const Weights<kHeldForOutput> first(op_.selection, min(warp_, kSelectionFragments - 1) * (F::kChannels / kTile));
+    publish_shared_tiles();
+    if (warp_ >= kSelectionFragments) return;
+    ChunkFragments sums = {};
+    multiply_all<Over::rows>(first, op_.selection, warp_, storage_.values, sums);
     if (warp_ == 0) {
-      Count<kSlabTiles>{}.each([&](int tile) { shared_.r.put(0, tile, Op(sums[tile])); });
-    } else if (warp_ < kSelectionSquares - 1) {
-      Count<kSlabTiles * kOwnRows * kOwnColumns>{}.each([&](int i) {
-        const int tile = i / (kOwnRows * kOwnColumns), r = i / kOwnColumns % kOwnRows, c = i % kOwnColumns;
-        shared_.b_and_c[tile * kTile + 4 * lane_column() + c][(warp_ - 1) * kStates + lane_row() + kCore * r] =
-            sums[tile].at[r][c];
+      Count<kSubChunks>{}.each([&](int sub_chunk) { shared_.r.put(0, sub_chunk, Op(sums[sub_chunk])); });
+    } else if (warp_ < kSelectionFragments - 1) {
+      Count<kSubChunks * kOwnRows * kOwnColumns>{}.each([&](int i) {
+        const int sub_chunk = i / (kOwnRows * kOwnColumns), r = i / kOwnColumns % kOwnRows, c = i % kOwnColumns;
+        shared_.b_and_c[sub_chunk * kSubChunkRows + 4 * lane_column() + c]
+                       [(warp_ - 1) * kStates + lane_row() + kCore * r] = sums[sub_chunk].at[r][c];
       });
     }
   }
 
-  // Past the tile's rows Δ is 0, which leaves the state as it is.
-  DNAMAMBA_INLINE void find_deltas(const Weights<kWarpSquares>& weights, int tile, int rows) {
-    const Op r = shared_.r.transposed(0, tile);
+  // Past the sub-chunk's rows Δ is 0, which leaves the state as it is.
+  DNAMAMBA_INLINE void find_deltas(const Weights<kWarpFragments>& weights, int sub_chunk, int rows) {
+    const Op r = shared_.r.transposed(0, sub_chunk);
     __syncwarp();
-    Count<kWarpSquares>{}.each([&](int p) {
-      const RowIndex channels = row_index() + (kWarpSquares * warp_ + p) * kTile;
-      Square step = Square{} + map([&](int channel) { return __ldg(op_.dt_bias + channel); }, channels);
-      add_dots(step, weights.squares[p], r);
-      const Square delta = only(column_positions() < rows, map([](float x) { return rough_softplus(x); }, step));
+    Count<kWarpFragments>{}.each([&](int p) {
+      const RowIndex channels = row_index() + (kWarpFragments * warp_ + p) * kTile;
+      MmaFragment step = MmaFragment{} + map([&](int channel) { return __ldg(op_.dt_bias + channel); }, channels);
+      add_dots(step, weights.fragments[p], r);
+      const MmaFragment delta = only(column_positions() < rows, map([](float x) { return rough_softplus(x); }, step));
       Count<kOwnRows>{}.each([&](int row) {
         const float (&own)[kOwnColumns] = delta.at[row];
         store_pack(shared_.deltas[channels.at[row][0]] + 4 * lane_column(),
@@ -162,8 +164,10 @@ class Mamba1 {
 
   // Replaces u by y before its gate.
   template <bool Outputs>
-  DNAMAMBA_INLINE void scan_tile(const float (&rates)[kStates], int tile) {
-    const auto half_row = [&](int half) { return place_.values.at(thread_index(), tile * kTile + half * kCore); };
+  DNAMAMBA_INLINE void scan_sub_chunk(const float (&rates)[kStates], int sub_chunk) {
+    const auto half_row = [&](int half) {
+      return storage_.values.at(thread_index(), sub_chunk * kSubChunkRows + half * kCore);
+    };
     Pack<bf16, kCore> halves[2];
     Count<2>{}.each([&](int half) { halves[half] = load_pack<kCore>(half_row(half)); });
     const float skip = __ldg(op_.d + thread_index());
@@ -171,7 +175,7 @@ class Mamba1 {
       const auto deltas = load_pack<4>(shared_.deltas[thread_index()] + 4 * quad);
       float y[4];
       Count<4>{}.each([&](int i) {
-        const float* selected = shared_.b_and_c[tile * kTile + 4 * quad + i];
+        const float* selected = shared_.b_and_c[sub_chunk * kSubChunkRows + 4 * quad + i];
         const float u = halves[i / 2][2 * quad + i % 2], delta_u = deltas[i] * u;
         y[i] = skip * u;
         if constexpr (!Outputs) delta_sum_ += deltas[i];
@@ -194,7 +198,7 @@ class Mamba1 {
 
   const Operation& op_;
   const Prepared& prepared_;
-  Workplace<F>& place_;
+  BlockStorage<F>& storage_;
   Shared& shared_;
   int warp_;
   float h_[kStates] = {};
@@ -205,25 +209,25 @@ class Mamba1 {
 // Calls body.operator()<Mixer> if there is one for these sizes.
 void with_mixer(const FusedScanBlock& op, const auto& body) {
   if (op.rank > kMostFusedRank) return;
-  if (op.frame.width == 64) body.template operator()<Mamba1<64>>();
-  if (op.frame.width == 128) body.template operator()<Mamba1<128>>();
-  if (op.frame.width == 256) body.template operator()<Mamba1<256>>();
+  if (op.projections.width == 64) body.template operator()<Mamba1<64>>();
+  if (op.projections.width == 128) body.template operator()<Mamba1<128>>();
+  if (op.projections.width == 256) body.template operator()<Mamba1<256>>();
 }
 
 }  // namespace
 
-RouteRule route_rule(const FusedScanBlock& op) {
-  RouteRule rule;
+ScheduleRule schedule_rule(const FusedScanBlock& op) {
+  ScheduleRule rule;
   with_mixer(op, [&]<class Mixer>() { rule = rule_for<Mixer>(); });
   return rule;
 }
 
 void run(const FusedScanBlock& op, const Launch& launch) {
-  const int channels = 2 * op.frame.width, depth = channels / kTile;
-  uint4* selection = room_for_weight(kSelectionSquares * depth, launch);
-  arrange({op.x_weight, op.rank, channels, channels, 1}, 1, depth, selection, launch);
-  arrange({op.x_weight + op.rank * channels, 2 * kStates, channels, channels, 1}, kSelectionSquares - 1, depth,
-          selection + depth * kWarp, launch);
+  const int channels = 2 * op.projections.width, size_k = channels / kTile;
+  uint4* selection = room_for_weight(kSelectionFragments * size_k, launch);
+  arrange({op.x_weight, op.rank, channels, channels, 1}, 1, size_k, selection, launch);
+  arrange({op.x_weight + op.rank * channels, 2 * kStates, channels, channels, 1}, kSelectionFragments - 1, size_k,
+          selection + size_k * kWarp, launch);
   const ScanOperation all{op, selection, arranged({op.dt_weight, channels, op.rank, 1, channels}, launch)};
   with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(all, channels, launch); });
 }

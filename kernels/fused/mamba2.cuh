@@ -7,29 +7,29 @@
 namespace dnamamba::kernels::cuda {
 
 template <int Width>
-class Mamba2 : public HeadsMixer<Width> {
-  using Base = HeadsMixer<Width>;
-  using Base::op_, Base::place_, Base::state_, Base::warp_;
+class Mamba2 : public SsdMixer<Width> {
+  using Base = SsdMixer<Width>;
+  using Base::op_, Base::storage_, Base::state_, Base::warp_;
 
  public:
-  using F = Frame<Width>;
+  using F = BlockShape<Width>;
   static constexpr bool kNormsOutput = true;
 
   struct Shared {
     Keys keys_and_queries[2];
-    SlabConv<F::kChannels + 2 * kFusedHeadStates> conv;
-    alignas(16) float steps[kTile][kPaddedSlabRows];
+    ChunkConv<F::kChannels + 2 * kFusedHeadStates> conv;
+    alignas(16) float steps[kTile][kPaddedChunkRows];
     Factors factors[F::kWarps];
   };
 
-  static bool suits(const HeadSizes& sizes) {
-    return sizes.rule == Rule::mamba2 && sizes.unpadded_head_size == kWarpSquares * kTile && sizes.heads == F::kWarps &&
-           sizes.states == kFusedHeadStates;
+  static bool suits(const SsdSizes& sizes) {
+    return sizes.rule == Rule::mamba2 && sizes.unpadded_head_size == kWarpFragments * kTile &&
+           sizes.heads == F::kWarps && sizes.states == kFusedHeadStates;
   }
 
-  DNAMAMBA_INLINE Mamba2(const FusedHeadsBlock& op, const Prepared& prepared, Workplace<F>& place, Shared& shared,
+  DNAMAMBA_INLINE Mamba2(const FusedSsdBlock& op, const Prepared& prepared, BlockStorage<F>& storage, Shared& shared,
                          int warp)
-      : Base(op, prepared, place, warp),
+      : Base(op, prepared, storage, warp),
         shared_(shared),
         dt_bias_(this->parameter(kDtBias, warp)),
         rate_(exp_of(this->parameter(kDecayLog, warp))),
@@ -38,37 +38,37 @@ class Mamba2 : public HeadsMixer<Width> {
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void project(const Weights<Base::kHeld>& first, const Slab& slab) {
+  DNAMAMBA_INLINE void project(const Weights<Base::kHeld>& first, const Chunk& chunk) {
     this->template project_keys_and_values<Outputs>(
         first,
-        [&](int index, SlabSquares& x) {
-          shared_.conv.convolve(this->key_square(index), slab, op_.tail, x);
-          Count<kSlabTiles>{}.each([&](int tile) {
-            shared_.keys_and_queries[index / kStateSquares].put(index % kStateSquares, tile, Op(x[tile]));
+        [&](int index, ChunkFragments& x) {
+          shared_.conv.convolve(this->key_fragment(index), chunk, op_.conv_state, x);
+          Count<kSubChunks>{}.each([&](int sub_chunk) {
+            shared_.keys_and_queries[index / kStateFragments].put(index % kStateFragments, sub_chunk, Op(x[sub_chunk]));
           });
         },
-        [&](int p, SlabSquares& x) {
-          shared_.conv.convolve(kWarpSquares * warp_ + p, slab, op_.tail, x);
+        [&](int p, ChunkFragments& x) {
+          shared_.conv.convolve(kWarpFragments * warp_ + p, chunk, op_.conv_state, x);
           this->put_values(p, x);
         });
-    if (const int tile = F::kWarps - 1 - warp_; tile < kSlabTiles)
-      store_rows(shared_.steps, tile, this->project_tile(op_.columns.steps, tile));
+    if (const int sub_chunk = F::kWarps - 1 - warp_; sub_chunk < kSubChunks)
+      store_rows(shared_.steps, sub_chunk, this->project_sub_chunk(op_.columns.steps, sub_chunk));
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void scan(const Slab& slab) {
+  DNAMAMBA_INLINE void scan(const Chunk& chunk) {
     __syncthreads();
     Factors& factors = shared_.factors[warp_];
-    const Pair delta = step_sizes(shared_.steps[warp_], dt_bias_, slab);
+    const Pair delta = step_sizes(shared_.steps[warp_], dt_bias_, chunk);
     factors.set(delta * -rate_, delta, delta);
     __syncwarp();
     DNAMAMBA_ROLLED
-    for (int tile = 0; tile < kSlabTiles; ++tile) {
-      const Visit visit = slab.visits[tile];
-      if (visit.starts()) state_.restart(op_.state.in, visit.enter);
-      state_.template advance<Outputs, false>(shared_.keys_and_queries[1], shared_.keys_and_queries[0], factors, skip_,
-                                              place_.values, tile);
-      if (Outputs && visit.leave >= 0) state_.store(op_.state.out, visit.leave);
+    for (int sub_chunk = 0; sub_chunk < kSubChunks; ++sub_chunk) {
+      const WorkItem item = chunk.items[sub_chunk];
+      if (item.starts()) state_.restart(op_.state.in, item.enter);
+      state_.template update_state<Outputs, false>(shared_.keys_and_queries[1], shared_.keys_and_queries[0], factors,
+                                                   skip_, storage_.values, sub_chunk);
+      if (Outputs && item.leave >= 0) state_.store(op_.state.out, item.leave);
     }
     __syncwarp();
   }

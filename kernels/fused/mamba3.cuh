@@ -1,8 +1,8 @@
-// The fused Mamba-3 block, with two warps for each head. Each makes the head's q and k for half of a slab.
+// The fused Mamba-3 block, with two warps for each head. Each makes the head's q and k for half of a chunk.
 //
-// A position's weight in the state includes its share of the next one's trapezoid. So a slab's last tile enters the
-// state only in the next slab, and a read gets the same bits wherever in a slab it starts. Between batches, the last
-// position's v and k are part of the state.
+// A position's weight in the state includes its share of the next one's trapezoid. So a chunk's last sub-chunk enters
+// the state only in the next chunk, and a read gets the same bits wherever in a chunk it starts. Between batches, the
+// last position's v and k are part of the state.
 #pragma once
 
 #include "kernels/fused/ssd.cuh"
@@ -11,48 +11,48 @@
 namespace dnamamba::kernels::cuda {
 
 template <int Width>
-class Mamba3 : public HeadsMixer<Width> {
-  using Base = HeadsMixer<Width>;
-  using Base::op_, Base::place_, Base::state_, Base::warp_;
-  static constexpr int kHeadWarps = 2, kHeads = Frame<Width>::kWarps / kHeadWarps;
+class Mamba3 : public SsdMixer<Width> {
+  using Base = SsdMixer<Width>;
+  using Base::op_, Base::storage_, Base::state_, Base::warp_;
+  static constexpr int kHeadWarps = 2, kHeads = BlockShape<Width>::kWarps / kHeadWarps;
   static constexpr int kKeys = 0, kQueries = 1;
 
   // A warp's own.
   struct alignas(16) Positions {
-    float delta[kSlabRows], late[kSlabRows], scales[2][kSlabRows];
+    float delta[kChunkRows], late[kChunkRows], scales[2][kChunkRows];
   };
 
-  // A warp's share of the tile that waits.
+  // A warp's share of the sub-chunk that waits.
   struct Waiting {
-    Panel<kWarpSquares, 1> values;
-    Panel<kStateSquares, 1> keys;
+    SharedTile<kWarpFragments, 1> values;
+    SharedTile<kStateFragments, 1> keys;
     float kept[kTile], whole;
   };
 
  public:
-  using F = Frame<Width>;
+  using F = BlockShape<Width>;
   static constexpr bool kNormsOutput = false;
 
   struct Shared {
     Keys projected[2], by_head[kHeads][2];
-    alignas(16) float steps[kTile][kPaddedSlabRows], speeds[kTile][kPaddedSlabRows];
-    alignas(16) float key_squares[2 * kStateSquares][kSlabRows];
-    alignas(16) float cos[kHeads][kSlabRows], sin[kHeads][kSlabRows];  // of each tile's 16 angles
+    alignas(16) float steps[kTile][kPaddedChunkRows], speeds[kTile][kPaddedChunkRows];
+    alignas(16) float key_squares[2 * kStateFragments][kChunkRows];
+    alignas(16) float cos[kHeads][kChunkRows], sin[kHeads][kChunkRows];  // of each sub-chunk's 16 angles
     float2 weights_and_biases[kHeads][2][kFusedHeadStates];
     Factors factors[F::kWarps];
     Positions positions[F::kWarps];
     Waiting waiting[F::kWarps];
   };
 
-  static bool suits(const HeadSizes& sizes) {
-    return sizes.rule == Rule::mamba3 && sizes.unpadded_head_size == kHeadWarps * kWarpSquares * kTile &&
+  static bool suits(const SsdSizes& sizes) {
+    return sizes.rule == Rule::mamba3 && sizes.unpadded_head_size == kHeadWarps * kWarpFragments * kTile &&
            sizes.heads == kHeads && sizes.states == kFusedHeadStates && sizes.unpadded_states == kFusedHeadStates &&
            sizes.angles == kTile && sizes.rank == 1;
   }
 
-  DNAMAMBA_INLINE Mamba3(const FusedHeadsBlock& op, const Prepared& prepared, Workplace<F>& place, Shared& shared,
+  DNAMAMBA_INLINE Mamba3(const FusedSsdBlock& op, const Prepared& prepared, BlockStorage<F>& storage, Shared& shared,
                          int warp)
-      : Base(op, prepared, place, warp),
+      : Base(op, prepared, storage, warp),
         shared_(shared),
         own_(shared.positions[warp]),
         head_(warp / kHeadWarps),
@@ -66,63 +66,63 @@ class Mamba3 : public HeadsMixer<Width> {
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void project(const Weights<Base::kHeld>& first, const Slab& /*slab*/) {
+  DNAMAMBA_INLINE void project(const Weights<Base::kHeld>& first, const Chunk& /*chunk*/) {
     this->template project_keys_and_values<Outputs>(
         first,
-        [&](int index, const SlabSquares& x) {
+        [&](int index, const ChunkFragments& x) {
           ColumnSums squares;
-          Count<kSlabTiles>{}.each([&](int tile) {
-            squares.add(tile, x[tile], x[tile]);
-            shared_.projected[index / kStateSquares].put(index % kStateSquares, tile, Op(x[tile]));
+          Count<kSubChunks>{}.each([&](int sub_chunk) {
+            squares.add(sub_chunk, x[sub_chunk], x[sub_chunk]);
+            shared_.projected[index / kStateFragments].put(index % kStateFragments, sub_chunk, Op(x[sub_chunk]));
           });
           store_by_position(squares, shared_.key_squares[index]);
         },
-        [&](int p, const SlabSquares& x) { this->put_values(p, x); });
-    Count<2 * kSlabTiles / F::kWarps>{}.each([&](int round) {
-      const int task = round * F::kWarps + warp_, tile = task % kSlabTiles;
-      const bool turns = task < kSlabTiles;
-      const Square x = this->project_tile(turns ? op_.columns.turns : op_.columns.steps, tile);
-      store_rows(turns ? shared_.speeds : shared_.steps, tile,
+        [&](int p, const ChunkFragments& x) { this->put_values(p, x); });
+    Count<2 * kSubChunks / F::kWarps>{}.each([&](int round) {
+      const int task = round * F::kWarps + warp_, sub_chunk = task % kSubChunks;
+      const bool turns = task < kSubChunks;
+      const MmaFragment x = this->project_sub_chunk(turns ? op_.columns.turns : op_.columns.steps, sub_chunk);
+      store_rows(turns ? shared_.speeds : shared_.steps, sub_chunk,
                  turns ? tanh_of<1>(x) * float{std::numbers::pi_v<float>} : x);
     });
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void scan(const Slab& slab) {
+  DNAMAMBA_INLINE void scan(const Chunk& chunk) {
     __syncthreads();
-    find_factors<Outputs>(slab);
+    find_factors<Outputs>(chunk);
     __syncwarp();
-    Count<kSlabTiles / kHeadWarps>{}.each([&](int i) { prepare<Outputs>(i * kHeadWarps + warp_ % kHeadWarps); });
+    Count<kSubChunks / kHeadWarps>{}.each([&](int i) { prepare<Outputs>(i * kHeadWarps + warp_ % kHeadWarps); });
     __syncthreads();
 
-    if (is_waiting_) finish_waiting_tile();
-    is_waiting_ = slab.following[0].enter == Visit::kGoesOn && slab.visits[kSlabTiles - 1].leave < 0;
-    if (is_waiting_) hold_back_last_tile();
+    if (is_waiting_) finish_waiting_sub_chunk();
+    is_waiting_ = chunk.following[0].enter == WorkItem::kGoesOn && chunk.items[kSubChunks - 1].leave < 0;
+    if (is_waiting_) hold_back_last_sub_chunk();
     DNAMAMBA_ROLLED
-    for (int tile = 0; tile < kSlabTiles; ++tile) {
-      const Visit visit = slab.visits[tile];
-      if (visit.starts()) state_.restart(op_.state.in, visit.enter);
-      if (visit.enter >= 0)
-        add_late(tile, values_in(op_.last_values.in, visit.enter), keys_in(op_.last_keys.in, visit.enter));
-      if (Outputs && visit.leave >= 0)
-        remember(tile, visit.rows - 1, values_in(op_.last_values.out, visit.leave),
-                 keys_in(op_.last_keys.out, visit.leave));
-      turn_state<Outputs>(tile);
-      state_.template advance<Outputs, true>(shared_.by_head[head_][kQueries], shared_.by_head[head_][kKeys],
-                                             shared_.factors[warp_], skip_, place_.values, tile);
-      if (Outputs && visit.leave >= 0) state_.store(op_.state.out, visit.leave);
+    for (int sub_chunk = 0; sub_chunk < kSubChunks; ++sub_chunk) {
+      const WorkItem item = chunk.items[sub_chunk];
+      if (item.starts()) state_.restart(op_.state.in, item.enter);
+      if (item.enter >= 0)
+        add_late(sub_chunk, values_in(op_.last_values.in, item.enter), keys_in(op_.last_keys.in, item.enter));
+      if (Outputs && item.leave >= 0)
+        remember(sub_chunk, item.rows - 1, values_in(op_.last_values.out, item.leave),
+                 keys_in(op_.last_keys.out, item.leave));
+      turn_state<Outputs>(sub_chunk);
+      state_.template update_state<Outputs, true>(shared_.by_head[head_][kQueries], shared_.by_head[head_][kKeys],
+                                                  shared_.factors[warp_], skip_, storage_.values, sub_chunk);
+      if (Outputs && item.leave >= 0) state_.store(op_.state.out, item.leave);
     }
     __syncwarp();
   }
 
  private:
   template <bool Outputs>
-  DNAMAMBA_INLINE void find_factors(const Slab& slab) {
+  DNAMAMBA_INLINE void find_factors(const Chunk& chunk) {
     const auto column = [&](StepColumn which) { return shared_.steps[which * kHeads + head_]; };
-    const Pair delta = step_sizes(column(kDt), dt_bias_, slab), mix = load_pair(column(kMix));
+    const Pair delta = step_sizes(column(kDt), dt_bias_, chunk), mix = load_pair(column(kMix));
     const Pair own = delta * sigmoid(mix), late = delta * sigmoid(-1.F * mix);
     const int next_lane = lane() + 1;
-    const bool has_next = next_lane % kCore != 0 || (next_lane < kWarp && !slab.visits[next_lane / kCore].starts());
+    const bool has_next = next_lane % kCore != 0 || (next_lane < kWarp && !chunk.items[next_lane / kCore].starts());
     const float following = __shfl_down_sync(kAllLanes, late.at[0][0], 1);
     const Pair rate = map([](float a) { return fmaxf(a < 0 ? fast_inverse(1 - a) : 1 + a, kLeastDecayRate); },
                           load_pair(column(kRate)));
@@ -132,18 +132,19 @@ class Mamba3 : public HeadsMixer<Width> {
     store_pair(own_.delta, delta);
     store_pair(own_.late, late);
     Count<Outputs ? 2 : 1>{}.each([&](int side) {
-      const float2 scales = norm_scales<kStateSquares>(shared_.key_squares + side * kStateSquares, kFusedHeadStates);
+      const float2 scales =
+          norm_scales<kStateFragments>(shared_.key_squares + side * kStateFragments, kFusedHeadStates);
       store_pair(own_.scales[side], {{{scales.x, scales.y}}});
     });
   }
 
-  // For each angle and position, the turn by all that comes after it in the tile. Leaves the whole tile's for the
-  // state.
-  DNAMAMBA_INLINE Turn<Square> find_turns(int tile) {
-    const PerColumn delta = columns_at(own_.delta, tile);
-    Turn<Square> turn;
+  // For each angle and position, the turn by all that comes after it in the sub-chunk. Leaves the whole sub-chunk's for
+  // the state.
+  DNAMAMBA_INLINE Turn<MmaFragment> find_turns(int sub_chunk) {
+    const PerColumn delta = columns_at(own_.delta, sub_chunk);
+    Turn<MmaFragment> turn;
     Count<kOwnRows>{}.each([&](int r) {
-      const PerColumn angles = columns_at(shared_.speeds[lane_row() + kCore * r], tile) * delta;
+      const PerColumn angles = columns_at(shared_.speeds[lane_row() + kCore * r], sub_chunk) * delta;
       const float (&own)[kOwnColumns] = angles.at[0];
       const float sum = (own[0] + own[1]) + (own[2] + own[3]);
       const float neighbour = __shfl_xor_sync(kAllLanes, sum, 1), far = __shfl_xor_sync(kAllLanes, sum + neighbour, 2);
@@ -153,32 +154,32 @@ class Mamba3 : public HeadsMixer<Width> {
         __sincosf(after, &turn.sin.at[r][c], &turn.cos.at[r][c]);
         after += own[c];
       });
-      const int place = tile * kTile + row_positions().at[r][0];
+      const int place = sub_chunk * kSubChunkRows + row_positions().at[r][0];
       if (lane_column() == 0) __sincosf(after, &shared_.sin[head_][place], &shared_.cos[head_][place]);
     });
     return turn;
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void prepare(int tile) {
-    const Turn<Square> turn = find_turns(tile);
+  DNAMAMBA_INLINE void prepare(int sub_chunk) {
+    const Turn<MmaFragment> turn = find_turns(sub_chunk);
     Count<Outputs ? 2 : 1>{}.each([&](int side) {
-      const PerColumn scale = columns_at(own_.scales[side], tile);
-      Square x[kStateSquares];
-      Count<kStateSquares>{}.each([&](int n) {
+      const PerColumn scale = columns_at(own_.scales[side], sub_chunk);
+      MmaFragment x[kStateFragments];
+      Count<kStateFragments>{}.each([&](int n) {
         x[n] = map([](float value, float2 affine) { return value * affine.x + affine.y; },
-                   shared_.projected[side].get(n, tile).values() * scale,
+                   shared_.projected[side].get(n, sub_chunk).values() * scale,
                    gather(shared_.weights_and_biases[head_][side], row_index() + n * kTile));
       });
       turn.backwards(x[0], x[1]);
-      Count<kStateSquares>{}.each([&](int n) { shared_.by_head[head_][side].put(n, tile, Op(x[n])); });
+      Count<kStateFragments>{}.each([&](int n) { shared_.by_head[head_][side].put(n, sub_chunk, Op(x[n])); });
     });
   }
 
   template <bool Outputs>
-  DNAMAMBA_INLINE void turn_state(int tile) {
-    const Turn<PerColumn> turn{columns_at(shared_.cos[head_], tile), columns_at(shared_.sin[head_], tile)};
-    Count<kWarpSquares>{}.each([&](int p) { turn.backwards(state_.h[p][0], state_.h[p][1]); });
+  DNAMAMBA_INLINE void turn_state(int sub_chunk) {
+    const Turn<PerColumn> turn{columns_at(shared_.cos[head_], sub_chunk), columns_at(shared_.sin[head_], sub_chunk)};
+    Count<kWarpFragments>{}.each([&](int p) { turn.backwards(state_.h[p][0], state_.h[p][1]); });
     if constexpr (!Outputs) {
       const PerColumn real = state_.turned_real, imaginary = state_.turned_imaginary;
       state_.turned_real = real * turn.cos + imaginary * turn.sin;
@@ -186,18 +187,18 @@ class Mamba3 : public HeadsMixer<Width> {
     }
   }
 
-  // Leaves that tile factors that change nothing.
-  DNAMAMBA_INLINE void hold_back_last_tile() {
-    constexpr int kLast = kSlabTiles - 1;
+  // Leaves that sub-chunk factors that change nothing.
+  DNAMAMBA_INLINE void hold_back_last_sub_chunk() {
+    constexpr int kLast = kSubChunks - 1;
     Waiting& waiting = shared_.waiting[warp_];
     Factors& factors = shared_.factors[warp_];
     __syncwarp();
-    Count<kWarpSquares>{}.each(
-        [&](int p) { waiting.values.put(p, 0, place_.values.get(kWarpSquares * warp_ + p, kLast)); });
-    Count<kStateSquares>{}.each([&](int n) { waiting.keys.put(n, 0, shared_.by_head[head_][kKeys].get(n, kLast)); });
+    Count<kWarpFragments>{}.each(
+        [&](int p) { waiting.values.put(p, 0, storage_.values.get(kWarpFragments * warp_ + p, kLast)); });
+    Count<kStateFragments>{}.each([&](int n) { waiting.keys.put(n, 0, shared_.by_head[head_][kKeys].get(n, kLast)); });
     if (lane() < kTile) {
-      waiting.kept[lane()] = factors.kept[kLast * kTile + lane()];
-      factors.kept[kLast * kTile + lane()] = 0;
+      waiting.kept[lane()] = factors.kept[kLast * kSubChunkRows + lane()];
+      factors.kept[kLast * kSubChunkRows + lane()] = 0;
     } else if (lane() == kTile) {
       waiting.whole = factors.whole[kLast];
       factors.whole[kLast] = 1;
@@ -205,20 +206,20 @@ class Mamba3 : public HeadsMixer<Width> {
     __syncwarp();
   }
 
-  DNAMAMBA_INLINE void finish_waiting_tile() {
+  DNAMAMBA_INLINE void finish_waiting_sub_chunk() {
     const Waiting& waiting = shared_.waiting[warp_];
     PerColumn kept = columns_at(waiting.kept, 0);
     if (lane_column() == kOwnColumns - 1) kept.at[0][kOwnColumns - 1] += own_.late[0];
-    Op written[kWarpSquares];
-    Count<kWarpSquares>{}.each(
+    Op written[kWarpFragments];
+    Count<kWarpFragments>{}.each(
         [&](int p) { written[p] = scaled(waiting.values.template get<Factor::left>(p, 0), kept); });
-    Count<kStateSquares>{}.each([&](int n) { state_.update(n, waiting.whole, written, waiting.keys.get(n, 0)); });
+    Count<kStateFragments>{}.each([&](int n) { state_.update(n, waiting.whole, written, waiting.keys.get(n, 0)); });
     state_.lasting *= waiting.whole;
   }
 
   template <class Float>
   [[nodiscard]] DNAMAMBA_INLINE Float* values_in(Float* slots, int slot) const {
-    return slots + int64_t{slot} * F::kChannels + warp_ * kWarpSquares * kTile;
+    return slots + int64_t{slot} * F::kChannels + warp_ * kWarpFragments * kTile;
   }
 
   template <class Float>
@@ -227,18 +228,18 @@ class Mamba3 : public HeadsMixer<Width> {
   }
 
   // No angle comes after that position, so its k is not turned.
-  DNAMAMBA_INLINE void remember(int tile, int position, float* values, float* keys) {
-    values[lane()] = value_at(place_.values, thread_index(), tile, position);
+  DNAMAMBA_INLINE void remember(int sub_chunk, int position, float* values, float* keys) {
+    values[lane()] = value_at(storage_.values, thread_index(), sub_chunk, position);
     Count<2>{}.each([&](int half) {
-      keys[half * kWarp + lane()] = value_at(shared_.by_head[head_][kKeys], half * kWarp + lane(), tile, position);
+      keys[half * kWarp + lane()] = value_at(shared_.by_head[head_][kKeys], half * kWarp + lane(), sub_chunk, position);
     });
   }
 
-  DNAMAMBA_INLINE void add_late(int tile, const float* values, const float* keys) {
-    const float late = own_.late[tile * kTile];
-    Count<kWarpSquares>{}.each([&](int p) {
+  DNAMAMBA_INLINE void add_late(int sub_chunk, const float* values, const float* keys) {
+    const float late = own_.late[sub_chunk * kSubChunkRows];
+    Count<kWarpFragments>{}.each([&](int p) {
       const PerRow v = gather(values, row_index() + p * kTile) * late;
-      Count<kStateSquares>{}.each(
+      Count<kStateFragments>{}.each(
           [&](int n) { state_.h[p][n] = multiply_add(v, gather(keys, column_index() + n * kTile), state_.h[p][n]); });
     });
   }

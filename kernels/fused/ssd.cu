@@ -6,27 +6,27 @@ namespace {
 
 // Calls body.operator()<Mixer> if one of them suits the operation.
 template <class... Mixers>
-void with_one_of(const FusedHeadsBlock& op, const auto& body) {
+void with_one_of(const FusedSsdBlock& op, const auto& body) {
   const auto offer = [&]<class Mixer>() {
-    if (op.frame.width == Mixer::F::kWidth && Mixer::suits(op.sizes)) body.template operator()<Mixer>();
+    if (op.projections.width == Mixer::F::kWidth && Mixer::suits(op.sizes)) body.template operator()<Mixer>();
   };
   (offer.template operator()<Mixers>(), ...);
 }
 
 // Wider blocks' states outgrow a multiprocessor's registers.
-void with_mixer(const FusedHeadsBlock& op, const auto& body) {
+void with_mixer(const FusedSsdBlock& op, const auto& body) {
   with_one_of<Mamba2<64>, Mamba2<128>, Mamba3<64>, Mamba3<128>>(op, body);
 }
 
 }  // namespace
 
-RouteRule route_rule(const FusedHeadsBlock& op) {
-  RouteRule rule;
+ScheduleRule schedule_rule(const FusedSsdBlock& op) {
+  ScheduleRule rule;
   with_mixer(op, [&]<class Mixer>() { rule = rule_for<Mixer>(); });
   return rule;
 }
 
-void run(const FusedHeadsBlock& op, const Launch& launch) {
+void run(const FusedSsdBlock& op, const Launch& launch) {
   with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(op, op.columns.z, launch); });
 }
 

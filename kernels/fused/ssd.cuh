@@ -1,4 +1,4 @@
-// What the fused Mamba-2 and Mamba-3 share: a warp's 32 rows of a head's state, in registers, a tile at a time.
+// What the fused Mamba-2 and Mamba-3 share: a warp's 32 rows of a head's state, in registers, a sub-chunk at a time.
 // kernels/ssd/mamba_rule.hpp has the products; here they are transposed.
 #pragma once
 
@@ -6,10 +6,10 @@
 
 namespace dnamamba::kernels::cuda {
 
-inline constexpr int kStateSquares = 4, kFusedHeadStates = kStateSquares * kTile;
-using Keys = Panel<kStateSquares>;
+inline constexpr int kStateFragments = 4, kFusedHeadStates = kStateFragments * kTile;
+using Keys = SharedTile<kStateFragments>;
 
-// One value for each of a slab's positions, spread over a warp: 2·lane and the next.
+// One value for each of a chunk's positions, spread over a warp: 2·lane and the next.
 using Pair = Values<float, 1, 2>;
 
 DNAMAMBA_INLINE Pair load_pair(const float* by_position) {
@@ -21,18 +21,18 @@ DNAMAMBA_INLINE void store_pair(float* by_position, const Pair& x) {
   store_pack(by_position + 2 * lane(), Pack<float, 2>{{x.at[0][0], x.at[0][1]}});
 }
 
-// Δ, which is 0 where the leg has no row of its own.
-DNAMAMBA_INLINE Pair step_sizes(const float* dt, float bias, const Slab& slab) {
-  const int first = 2 * (lane() % kCore), rows = slab.visits[lane() / kCore].own_rows();
+// Δ, which is 0 where the work range has no row of its own.
+DNAMAMBA_INLINE Pair step_sizes(const float* dt, float bias, const Chunk& chunk) {
+  const int first = 2 * (lane() % kCore), rows = chunk.items[lane() / kCore].own_rows();
   return only(Values<int, 1, 2>{{{first, first + 1}}} < rows,
               map([](float x) { return softplus(x); }, load_pair(dt) + bias));
 }
 
-// A head's factors at each position, in a warp's own shared memory. Decays count from the start of each tile.
+// A head's factors at each position, in a warp's own shared memory. Decays count from the start of each sub-chunk.
 struct alignas(16) Factors {
-  float log2_so_far[kSlabRows], from_start[kSlabRows];
-  float own[kSlabRows], lasting[kSlabRows], kept[kSlabRows];  // of v·kᵀ: in its output, later ones, and the state
-  float whole[kSlabTiles];
+  float log2_so_far[kChunkRows], from_start[kChunkRows];
+  float own[kChunkRows], lasting[kChunkRows], kept[kChunkRows];  // of v·kᵀ: in its output, later ones, and the state
+  float whole[kSubChunks];
 
   DNAMAMBA_INLINE void set(const Pair& log_decay, const Pair& own_weight, const Pair& lasting_weight) {
     const Pair logs = log_decay * float{kLog2E};
@@ -57,10 +57,10 @@ struct alignas(16) Factors {
 template <class F>
 class HeadState {
  public:
-  static constexpr int kPairs = kWarpSquares * kStateSquares * kOwnRows * kOwnColumns / 2;
+  static constexpr int kPairs = kWarpFragments * kStateFragments * kOwnRows * kOwnColumns / 2;
 
-  Square h[kWarpSquares][kStateSquares] = {};
-  // What is left of a state that entered the leg. Squares 0 and 1 are also turned, as complex numbers.
+  MmaFragment h[kWarpFragments][kStateFragments] = {};
+  // What is left of a state that entered the work range. Fragments 0 and 1 are also turned, as complex numbers.
   float lasting = 1;
   PerColumn turned_real{{{1, 1, 1, 1}}}, turned_imaginary{};
 
@@ -76,55 +76,55 @@ class HeadState {
     each_value([to = slots + slot_start(slot)](float& value, int place) { to[place] = value; });
   }
 
-  DNAMAMBA_INLINE void begin_from_link(const Links& links) {
+  DNAMAMBA_INLINE void begin_from_aggregate(const Aggregates& aggregates) {
     each_pair([&](int pair, float& first, float& second, int /*column*/, bool /*turns*/) {
-      const float2 two = links.states[links.place(pair, -1)];
+      const float2 two = aggregates.states[aggregates.place(pair, -1)];
       first = two.x, second = two.y;
     });
   }
 
-  DNAMAMBA_INLINE void leave_link(const Links& links) {
+  DNAMAMBA_INLINE void leave_aggregate(const Aggregates& aggregates) {
     each_pair([&](int pair, float first, float second, int column, bool turns) {
       const float real = turns ? lasting * turned_real.at[0][column] : lasting;
       const float imaginary = turns ? lasting * turned_imaginary.at[0][column] : 0;
-      links.states[links.place(pair)] = {first, second};
-      links.maps[links.place(pair)] = {real, -imaginary, imaginary, real};
+      aggregates.states[aggregates.place(pair)] = {first, second};
+      aggregates.maps[aggregates.place(pair)] = {real, -imaginary, imaginary, real};
     });
   }
 
   // The sum is made outside the tensor cores, which round towards zero.
-  DNAMAMBA_INLINE void update(int n, float whole, const Op (&written)[kWarpSquares], const Op& k) {
-    Count<kWarpSquares>{}.each([&](int p) { h[p][n] = multiply_add(whole, h[p][n], dots(written[p], k)); });
+  DNAMAMBA_INLINE void update(int n, float whole, const Op (&written)[kWarpFragments], const Op& k) {
+    Count<kWarpFragments>{}.each([&](int p) { h[p][n] = multiply_add(whole, h[p][n], dots(written[p], k)); });
   }
 
   // With Outputs, replaces the warp's values by y before its gate. `OwnDiffers` from lasting.
   template <bool Outputs, bool OwnDiffers>
-  DNAMAMBA_INLINE void advance(const Keys& queries, const Keys& keys, const Factors& factors, float skip,
-                               typename F::Values& values, int tile) {
-    Op v[kWarpSquares], written[kWarpSquares];
-    const PerColumn kept = columns_at(factors.kept, tile);
-    Count<kWarpSquares>{}.each([&](int p) {
-      v[p] = values.template get<Factor::left>(kWarpSquares * warp_ + p, tile);
+  DNAMAMBA_INLINE void update_state(const Keys& queries, const Keys& keys, const Factors& factors, float skip,
+                                    typename F::Values& values, int sub_chunk) {
+    Op v[kWarpFragments], written[kWarpFragments];
+    const PerColumn kept = columns_at(factors.kept, sub_chunk);
+    Count<kWarpFragments>{}.each([&](int p) {
+      v[p] = values.template get<Factor::left>(kWarpFragments * warp_ + p, sub_chunk);
       written[p] = scaled(v[p], kept);
     });
-    const float whole = factors.whole[tile];
-    Square matches{}, y[kWarpSquares] = {};
-    Count<kStateSquares>{}.each([&](int n) {
+    const float whole = factors.whole[sub_chunk];
+    MmaFragment matches{}, y[kWarpFragments] = {};
+    Count<kStateFragments>{}.each([&](int n) {
       if constexpr (Outputs) {
-        const Op q = queries.transposed(n, tile);
-        add_dots(matches, q, keys.transposed(n, tile));
-        Count<kWarpSquares>{}.each([&](int p) { add_dots(y[p], Op(h[p][n]), q); });
+        const Op q = queries.transposed(n, sub_chunk);
+        add_dots(matches, q, keys.transposed(n, sub_chunk));
+        Count<kWarpFragments>{}.each([&](int p) { add_dots(y[p], Op(h[p][n]), q); });
       }
-      update(n, whole, written, keys.get(n, tile));
+      update(n, whole, written, keys.get(n, sub_chunk));
     });
     if constexpr (Outputs) {
-      const Op mixing = mixing_of<OwnDiffers>(matches, factors, skip, tile);
-      const PerColumn from_start = columns_at(factors.from_start, tile);
+      const Op mixing = mixing_of<OwnDiffers>(matches, factors, skip, sub_chunk);
+      const PerColumn from_start = columns_at(factors.from_start, sub_chunk);
       __syncwarp();
-      Count<kWarpSquares>{}.each([&](int p) {
+      Count<kWarpFragments>{}.each([&](int p) {
         y[p] = y[p] * from_start;
         add_dots(y[p], v[p], mixing);
-        values.put(kWarpSquares * warp_ + p, tile, Op(y[p]));
+        values.put(kWarpFragments * warp_ + p, sub_chunk, Op(y[p]));
       });
     } else {
       lasting *= whole;
@@ -133,24 +133,24 @@ class HeadState {
 
  private:
   template <bool OwnDiffers>
-  static DNAMAMBA_INLINE Op mixing_of(const Square& matches, const Factors& factors, float skip, int tile) {
-    const Square spans =
-        gather(factors.log2_so_far + tile * kTile, row_positions()) - columns_at(factors.log2_so_far, tile);
-    Square weights = map([](float x) { return fast_exp2(x); }, spans) * columns_at(factors.lasting, tile);
+  static DNAMAMBA_INLINE Op mixing_of(const MmaFragment& matches, const Factors& factors, float skip, int sub_chunk) {
+    const MmaFragment spans = gather(factors.log2_so_far + sub_chunk * kSubChunkRows, row_positions()) -
+                              columns_at(factors.log2_so_far, sub_chunk);
+    MmaFragment weights = map([](float x) { return fast_exp2(x); }, spans) * columns_at(factors.lasting, sub_chunk);
     if constexpr (OwnDiffers)
-      weights = where(equal(row_index(), column_index()), columns_at(factors.own, tile), weights);
+      weights = where(equal(row_index(), column_index()), columns_at(factors.own, sub_chunk), weights);
     return Op(multiply_add(matches, only(column_positions() <= row_positions(), weights), on_diagonal(skip)));
   }
 
   [[nodiscard]] DNAMAMBA_INLINE int64_t slot_start(int slot) const {
-    return (int64_t{slot} * F::kChannels + warp_ * kWarpSquares * kTile + lane_row()) * kFusedHeadStates +
+    return (int64_t{slot} * F::kChannels + warp_ * kWarpFragments * kTile + lane_row()) * kFusedHeadStates +
            2 * lane_column();
   }
 
   // With each one's place in a slot, from slot_start.
   DNAMAMBA_INLINE void each_value(const auto& body) {
     Count<2 * kPairs>{}.each([&](int i) {
-      const int c = i % kOwnColumns, r = i / kOwnColumns % kOwnRows, n = i / kCore % kStateSquares, p = i / kWarp;
+      const int c = i % kOwnColumns, r = i / kOwnColumns % kOwnRows, n = i / kCore % kStateFragments, p = i / kWarp;
       body(h[p][n].at[r][c], (p * kTile + r * kCore) * kFusedHeadStates + n * kTile + c % 2 + c / 2 * kCore);
     });
   }
@@ -167,68 +167,70 @@ class HeadState {
 
 // The parts of a mixer that do not depend on its rule.
 template <int Width>
-class HeadsMixer {
+class SsdMixer {
  public:
-  using F = Frame<Width>;
-  using Operation = FusedHeadsBlock;
+  using F = BlockShape<Width>;
+  using Operation = FusedSsdBlock;
   static constexpr int kResidentBlocks = 8 / F::kWarps;
-  static constexpr int kHeld = F::kDepth, kHeldForOutput = F::kChannels / kTile, kStatePairs = HeadState<F>::kPairs;
+  static constexpr int kHeld = F::kKFragments, kHeldForOutput = F::kChannels / kTile,
+                       kStatePairs = HeadState<F>::kPairs;
   static constexpr bool kHasRegistersToSpare = true;
   static constexpr double kSummaryCost = 0.5;
 
-  DNAMAMBA_INLINE void begin_from_link() { state_.begin_from_link(prepared_.links); }
-  DNAMAMBA_INLINE void leave_link() { state_.leave_link(prepared_.links); }
+  DNAMAMBA_INLINE void begin_from_aggregate() { state_.begin_from_aggregate(prepared_.aggregates); }
+  DNAMAMBA_INLINE void leave_aggregate() { state_.leave_aggregate(prepared_.aggregates); }
 
-  [[nodiscard]] DNAMAMBA_INLINE Weights<kHeld> first_weights() const { return weights_at(key_square(warp_)); }
+  [[nodiscard]] DNAMAMBA_INLINE Weights<kHeld> first_weights() const { return weights_at(key_fragment(warp_)); }
 
  protected:
-  DNAMAMBA_INLINE HeadsMixer(const Operation& op, const Prepared& prepared, Workplace<F>& place, int warp)
-      : op_(op), prepared_(prepared), place_(place), warp_(warp), state_(warp) {}
+  DNAMAMBA_INLINE SsdMixer(const Operation& op, const Prepared& prepared, BlockStorage<F>& storage, int warp)
+      : op_(op), prepared_(prepared), storage_(storage), warp_(warp), state_(warp) {}
 
   [[nodiscard]] DNAMAMBA_INLINE float parameter(PerHead which, int head) const {
     return op_.parameters.per_head[which * op_.sizes.heads + head];
   }
 
-  [[nodiscard]] DNAMAMBA_INLINE Weights<kHeld> weights_at(int square) const {
-    return {prepared_.in, square * F::kDepth};
+  [[nodiscard]] DNAMAMBA_INLINE Weights<kHeld> weights_at(int fragment) const {
+    return {prepared_.in, fragment * F::kKFragments};
   }
 
-  // Of k's squares and then q's.
-  [[nodiscard]] DNAMAMBA_INLINE int key_square(int index) const {
-    return (index < kStateSquares ? op_.columns.k : op_.columns.q) / kTile + index % kStateSquares;
+  // Of k's fragments and then q's.
+  [[nodiscard]] DNAMAMBA_INLINE int key_fragment(int index) const {
+    return (index < kStateFragments ? op_.columns.k : op_.columns.q) / kTile + index % kStateFragments;
   }
 
   // Calls for_keys(index, sums) for the warp's share of those, and for_values(p, sums) for its own values.
   template <bool Outputs>
   DNAMAMBA_INLINE void project_keys_and_values(const Weights<kHeld>& first, const auto& for_keys,
                                                const auto& for_values) const {
-    const int first_value = op_.columns.v / kTile + kWarpSquares * warp_;
+    const int first_value = op_.columns.v / kTile + kWarpFragments * warp_;
     const Weights<kHeld> value_weights = weights_at(first_value);
-    Count<2 * kStateSquares / F::kWarps>{}.each([&](int round) {
+    Count<2 * kStateFragments / F::kWarps>{}.each([&](int round) {
       const int index = round * F::kWarps + warp_;
-      if (!Outputs && index >= kStateSquares) return;
-      SlabSquares sums = {};
-      multiply<Over::columns>((round == 0 ? first : weights_at(key_square(index))).squares, place_.normed, sums);
+      if (!Outputs && index >= kStateFragments) return;
+      ChunkFragments sums = {};
+      multiply<Over::columns>((round == 0 ? first : weights_at(key_fragment(index))).fragments, storage_.normed, sums);
       for_keys(index, sums);
     });
-    project_own<F>(value_weights, prepared_.in, first_value, place_.normed, for_values);
+    project_own<F>(value_weights, prepared_.in, first_value, storage_.normed, for_values);
   }
 
-  // One tile of the 16 projected values from that column.
-  [[nodiscard]] DNAMAMBA_INLINE Square project_tile(int column, int tile) const {
-    Square sum{};
+  // One sub-chunk of the 16 projected values from that column.
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment project_sub_chunk(int column, int sub_chunk) const {
+    MmaFragment sum{};
     const Weights<kHeld> weights = weights_at(column / kTile);
-    Count<kHeld>{}.each([&](int k) { add_dots(sum, weights.squares[k], place_.normed.get(tile, k)); });
+    Count<kHeld>{}.each([&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, k)); });
     return sum;
   }
 
-  DNAMAMBA_INLINE void put_values(int p, const SlabSquares& x) {
-    Count<kSlabTiles>{}.each([&](int tile) { place_.values.put(kWarpSquares * warp_ + p, tile, Op(x[tile])); });
+  DNAMAMBA_INLINE void put_values(int p, const ChunkFragments& x) {
+    Count<kSubChunks>{}.each(
+        [&](int sub_chunk) { storage_.values.put(kWarpFragments * warp_ + p, sub_chunk, Op(x[sub_chunk])); });
   }
 
   const Operation& op_;
   const Prepared& prepared_;
-  Workplace<F>& place_;
+  BlockStorage<F>& storage_;
   int warp_;
   HeadState<F> state_;
 };

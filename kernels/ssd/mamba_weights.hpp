@@ -5,7 +5,7 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-struct SsdWeights {
+struct MambaWeights {
   PerRow log_decay;
   PerRow own;      // in its own output
   PerRow lasting;  // in later ones
@@ -16,14 +16,15 @@ struct Mamba2Weights {
   StepSize<S> step;
   float rate;
 
-  DNAMAMBA_INLINE explicit Mamba2Weights(const Chunk<S>& chunk) : step(chunk, kDt), rate(chunk.head.rate) {}
+  DNAMAMBA_INLINE explicit Mamba2Weights(const HeadSubChunk<S>& sub_chunk)
+      : step(sub_chunk, kDt), rate(sub_chunk.head.rate) {}
 
-  [[nodiscard]] DNAMAMBA_INLINE SsdWeights values() const { return {step.delta * -rate, step.delta, step.delta}; }
+  [[nodiscard]] DNAMAMBA_INLINE MambaWeights values() const { return {step.delta * -rate, step.delta, step.delta}; }
 
-  DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, const SsdWeights& d, const PerRow& /*d_delta*/,
+  DNAMAMBA_INLINE void backward(const HeadSubChunk<S>& sub_chunk, const MambaWeights& d, const PerRow& /*d_delta*/,
                                 const Rows& d_steps, PerHeadSums& sums) const {
     sums.decay_log += d.log_decay * step.delta * -rate;
-    step.backward(chunk, kDt, d.own + d.lasting - d.log_decay * rate, d_steps, sums);
+    step.backward(sub_chunk, kDt, d.own + d.lasting - d.log_decay * rate, d_steps, sums);
   }
 };
 
@@ -33,34 +34,35 @@ struct Mamba3Weights {
   StepSize<S> step, next_step;
   PerRow mix, next_rest, a;
 
-  DNAMAMBA_INLINE explicit Mamba3Weights(const Chunk<S>& chunk)
-      : step(chunk, kDt),
-        next_step(chunk.one_position_on(), kNextDt),
-        mix(sigmoid(load_column(chunk.steps(chunk.in.rows.steps, kMix)))),
-        next_rest(sigmoid(-1.F * load_column(chunk.one_position_on().steps(chunk.in.rows.steps, kNextMix)))),
-        a(load_column(chunk.steps(chunk.in.rows.steps, kRate))) {}
+  DNAMAMBA_INLINE explicit Mamba3Weights(const HeadSubChunk<S>& sub_chunk)
+      : step(sub_chunk, kDt),
+        next_step(sub_chunk.one_position_on(), kNextDt),
+        mix(sigmoid(load_column(sub_chunk.steps(sub_chunk.in.rows.steps, kMix)))),
+        next_rest(sigmoid(-1.F * load_column(sub_chunk.one_position_on().steps(sub_chunk.in.rows.steps, kNextMix)))),
+        a(load_column(sub_chunk.steps(sub_chunk.in.rows.steps, kRate))) {}
 
   [[nodiscard]] DNAMAMBA_INLINE PerRow rate() const {
     const PerRow unbounded = where(a < 0.F, inverse(1.F - a), 1.F + a);
     return where(unbounded < float{kLeastDecayRate}, float{kLeastDecayRate}, unbounded);
   }
 
-  [[nodiscard]] DNAMAMBA_INLINE SsdWeights values() const {
+  [[nodiscard]] DNAMAMBA_INLINE MambaWeights values() const {
     const PerRow own = mix * step.delta;
     return {-1.F * step.delta * rate(), own, multiply_add(next_rest, next_step.delta, own)};
   }
 
   // `d_delta` is what reached Δ through the angles.
-  DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, const SsdWeights& d, const PerRow& d_delta, const Rows& d_steps,
-                                PerHeadSums& sums) const {
-    const Chunk<S> next = chunk.one_position_on();
+  DNAMAMBA_INLINE void backward(const HeadSubChunk<S>& sub_chunk, const MambaWeights& d, const PerRow& d_delta,
+                                const Rows& d_steps, PerHeadSums& sums) const {
+    const HeadSubChunk<S> next = sub_chunk.one_position_on();
     const PerRow d_own = d.own + d.lasting, decay_rate = rate();
-    const PerRow rate_slope = where(a < 0.F, only(float{kLeastDecayRate} < decay_rate, decay_rate * decay_rate), 1.F);
-    step.backward(chunk, kDt, d_delta + d_own * mix - d.log_decay * decay_rate, d_steps, sums);
+    const PerRow rate_gradient =
+        where(a < 0.F, only(float{kLeastDecayRate} < decay_rate, decay_rate * decay_rate), 1.F);
+    step.backward(sub_chunk, kDt, d_delta + d_own * mix - d.log_decay * decay_rate, d_steps, sums);
     next_step.backward(next, kNextDt, d.lasting * next_rest, d_steps, sums);
-    store_column(chunk.once(chunk.steps(d_steps, kMix)), d_own * step.delta * mix * (1.F - mix));
+    store_column(sub_chunk.once(sub_chunk.steps(d_steps, kMix)), d_own * step.delta * mix * (1.F - mix));
     store_column(next.once(next.steps(d_steps, kNextMix)), d.lasting * next_step.delta * next_rest * (next_rest - 1.F));
-    store_column(chunk.once(chunk.steps(d_steps, kRate)), -1.F * d.log_decay * step.delta * rate_slope);
+    store_column(sub_chunk.once(sub_chunk.steps(d_steps, kRate)), -1.F * d.log_decay * step.delta * rate_gradient);
   }
 };
 

@@ -8,36 +8,36 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// Does what Replay and Backward do, with one copy of q's and k's gradients for every 64 channels. Only a GPU has it.
-void go_back_by_slabs(const HeadsBackward& op, float* d_links, const Launch& launch);
+// Does what Recompute and Backward do, with one copy of q's and k's gradients for every 64 channels. Only a GPU has it.
+void chunked_backward(const SsdBackward& op, float* d_aggregates, const Launch& launch);
 
 template <class S>
-int gradient_copies(const HeadSizes& sizes) {
-  return S::kGoesBackBySlabs ? sizes.channels() / kSlabRows : sizes.heads;
+int gradient_copies(const SsdSizes& sizes) {
+  return S::kChunkedBackward ? sizes.channels() / kChunkRows : sizes.heads;
 }
 
 template <class S>
-void chain(const HeadInputs& in, bool gradient, float* links, const float* slots, const Launch& launch) {
+void scan_aggregates(const SsdInputs& in, bool gradient, float* aggregates, const float* slots, const Launch& launch) {
   const S shape = S::of(in);
-  run_tasks(Chain<S>{in, shape, gradient, links, slots}, in.packing.sequences * in.sizes.heads * shape.values.value, 0,
-            launch);
+  run_tasks(ScanAggregates<S>{in, shape, gradient, aggregates, slots},
+            in.packing.sequences * in.sizes.heads * shape.values.value, 0, launch);
 }
 
 template <class S>
-void run_pass(const HeadsForward& op, const Launch& launch) {
-  const HeadInputs& in = op.in;
+void run_pass(const SsdForward& op, const Launch& launch) {
+  const SsdInputs& in = op.in;
   const S shape = S::of(in);
-  const int64_t walks = in.packing.segments * in.sizes.heads;
+  const int64_t tasks = in.packing.segments * in.sizes.heads;
   if (in.packing.segments > in.packing.sequences) {
-    run_tasks(Advance<S>{in, shape}, walks, in.sizes.link_size() / kSquareFloats, launch);
-    chain<S>(in, false, in.links, in.state_in, launch);
+    run_tasks(StatePassForward<S>{in, shape}, tasks, in.sizes.aggregate_size() / kFragmentFloats, launch);
+    scan_aggregates<S>(in, false, in.aggregates, in.state_in, launch);
   }
-  run_tasks(Forward<S>{op, shape}, walks, shape.state_squares() + Core<S>::kForwardRows * shape.values.value, launch);
+  run_tasks(Forward<S>{op, shape}, tasks, shape.state_fragments() + Core<S>::kForwardRows * shape.values.value, launch);
 }
 
 template <class S>
-void sum_shared_gradients(const HeadsBackward& op, const HeadRows& by_head, const Launch& launch) {
-  const HeadInputs& in = op.in;
+void sum_shared_gradients(const SsdBackward& op, const SsdRows& by_head, const Launch& launch) {
+  const SsdInputs& in = op.in;
   const auto sum = [&](const Rows& from, const Rows& to, int width) {
     const SumHeads<typename S::T> task{from, to, in.packing.rows, gradient_copies<S>(in.sizes), width / kTile};
     run_tasks(task, task.tasks(), 0, launch);
@@ -58,24 +58,25 @@ void sum_shared_gradients(const HeadsBackward& op, const HeadRows& by_head, cons
 }
 
 template <class S>
-void run_pass(const HeadsBackward& op, const Launch& launch) {
-  const HeadInputs& in = op.in;
-  const HeadSizes& sizes = in.sizes;
+void run_pass(const SsdBackward& op, const Launch& launch) {
+  const SsdInputs& in = op.in;
+  const SsdSizes& sizes = in.sizes;
   const S shape = S::of(in);
-  const int64_t segments = in.packing.segments, walks = segments * sizes.heads;
+  const int64_t segments = in.packing.segments, tasks = segments * sizes.heads;
   float* entries = nullptr;
-  if constexpr (!S::kGoesBackBySlabs) {
-    entries = launch.scratch(in.packing.tiles * sizes.rank * sizes.heads * shape.state_squares() * S::Op::kFloats);
-    run_tasks(Replay<S>{in, shape, entries}, walks, shape.state_squares(), launch);
+  if constexpr (!S::kChunkedBackward) {
+    entries =
+        launch.scratch(in.packing.sub_chunks * sizes.rank * sizes.heads * shape.state_fragments() * S::Op::kFloats);
+    run_tasks(Recompute<S>{in, shape, entries}, tasks, shape.state_fragments(), launch);
   }
-  float* d_links = nullptr;
+  float* d_aggregates = nullptr;
   if (segments > in.packing.sequences) {
-    d_links = launch.scratch(sizes.link_floats(in.packing));
-    run_tasks(Retreat<S>{in, shape, op.d_y, entries, d_links}, walks, shape.state_squares(), launch);
-    chain<S>(in, true, d_links, op.d_state_out, launch);
+    d_aggregates = launch.scratch(sizes.aggregate_floats(in.packing));
+    run_tasks(StatePassBackward<S>{in, shape, op.d_y, entries, d_aggregates}, tasks, shape.state_fragments(), launch);
+    scan_aggregates<S>(in, true, d_aggregates, op.d_state_out, launch);
   }
 
-  HeadsBackward in_parts = op;
+  SsdBackward in_parts = op;
   if constexpr (S::kRule != Rule::delta) {
     const auto for_each_head = [&](int64_t width) {
       const int64_t stride = gradient_copies<S>(sizes) * width;
@@ -88,11 +89,11 @@ void run_pass(const HeadsBackward& op, const Launch& launch) {
   const int64_t per_head = int64_t{kPerHeadRows} * sizes.heads;
   const int64_t mimo = shape.has_mimo_weights ? int64_t{kMimoWeights} * sizes.rank * sizes.channels() : 0;
   in_parts.d_parameters = {launch.scratch(segments * per_head), nullptr, launch.scratch(segments * mimo)};
-  if constexpr (S::kGoesBackBySlabs) {
-    go_back_by_slabs(in_parts, d_links, launch);
+  if constexpr (S::kChunkedBackward) {
+    chunked_backward(in_parts, d_aggregates, launch);
   } else {
-    run_tasks(Backward<S>{in_parts, shape, entries, d_links}, walks,
-              shape.state_squares() + Core<S>::backward_squares(shape), launch);
+    run_tasks(Backward<S>{in_parts, shape, entries, d_aggregates}, tasks,
+              shape.state_fragments() + Core<S>::backward_fragments(shape), launch);
   }
   sum_rows(in_parts.d_parameters.per_head, segments, per_head, op.d_parameters.per_head, launch);
   if (mimo > 0) sum_rows(in_parts.d_parameters.mimo, segments, mimo, op.d_parameters.mimo, launch);

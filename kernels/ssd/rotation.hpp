@@ -1,4 +1,4 @@
-// Mamba-3's complex state. A chunk works in the frame of its last position: the incoming state, and each q and k,
+// Mamba-3's complex state. A sub-chunk works in the frame of its last position: the incoming state, and each q and k,
 // turn back by the angles that come after them. Angles are in half turns.
 #pragma once
 
@@ -12,12 +12,12 @@ template <class Angles>
 struct Turn {
   Angles cos, sin;
 
-  DNAMAMBA_INLINE void forwards(Square& p, Square& q) const { turn(p, q, 1); }
-  DNAMAMBA_INLINE void backwards(Square& p, Square& q) const { turn(p, q, -1); }
+  DNAMAMBA_INLINE void forwards(MmaFragment& p, MmaFragment& q) const { turn(p, q, 1); }
+  DNAMAMBA_INLINE void backwards(MmaFragment& p, MmaFragment& q) const { turn(p, q, -1); }
 
  private:
-  DNAMAMBA_INLINE void turn(Square& p, Square& q, float sign) const {
-    const Square turned =
+  DNAMAMBA_INLINE void turn(MmaFragment& p, MmaFragment& q, float sign) const {
+    const MmaFragment turned =
         map([&](float x, float y, float c, float s) { return x * c - y * (sign * s); }, p, q, cos, sin);
     q = map([&](float x, float y, float c, float s) { return x * (sign * s) + y * c; }, p, q, cos, sin);
     p = turned;
@@ -25,11 +25,12 @@ struct Turn {
 };
 
 // The gradient of the angle by which (p, q) was turned forwards, in radians.
-DNAMAMBA_INLINE Square angle_gradient(const Square& p, const Square& q, const Square& d_p, const Square& d_q) {
+DNAMAMBA_INLINE MmaFragment angle_gradient(const MmaFragment& p, const MmaFragment& q, const MmaFragment& d_p,
+                                           const MmaFragment& d_q) {
   return p * d_q - q * d_p;
 }
 
-// One square of a chunk's angles.
+// One fragment of a sub-chunk's angles.
 template <class S>
 struct Rotation {
   // Sums of angles need more digits than bf16 has.
@@ -37,14 +38,14 @@ struct Rotation {
 
   const S& shape;
   PerRow delta;
-  Square speed;  // tanh(θ)
+  MmaFragment speed;  // tanh(θ)
 
-  DNAMAMBA_INLINE Rotation(const Chunk<S>& chunk, const PerRow& step_size, int square)
-      : shape(chunk.shape),
+  DNAMAMBA_INLINE Rotation(const HeadSubChunk<S>& sub_chunk, const PerRow& step_size, int fragment)
+      : shape(sub_chunk.shape),
         delta(step_size),
-        speed(tanh_of<S::kTerms>(load(chunk.view(chunk.in.rows.turns, 0), square))) {}
+        speed(tanh_of<S::kTerms>(load(sub_chunk.view(sub_chunk.in.rows.turns, 0), fragment))) {}
 
-  [[nodiscard]] DNAMAMBA_INLINE Square of_rows() const {
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment of_rows() const {
     const Operand<1> after(only(shape.later() & (column_index() < shape.positions()), 1.F));
     return dots(after, Precise(speed * delta).transposed());
   }
@@ -54,9 +55,10 @@ struct Rotation {
   }
 
   // From the angle_gradients of the rows and of the state to θ's. Adds to Δ's.
-  [[nodiscard]] DNAMAMBA_INLINE Square backward(const Square& d_rows, const PerColumn& d_state, PerRow& d_delta) const {
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment backward(const MmaFragment& d_rows, const PerColumn& d_state,
+                                                     PerRow& d_delta) const {
     const Operand<1> before(only(shape.earlier(), 1.F));
-    const Square d_angle = (dots(before, Precise(d_rows).transposed()) + d_state) * -std::numbers::pi_v<float>;
+    const MmaFragment d_angle = (dots(before, Precise(d_rows).transposed()) + d_state) * -std::numbers::pi_v<float>;
     d_delta += row_sums(d_angle * speed);
     return d_angle * delta * (1.F - speed * speed);
   }

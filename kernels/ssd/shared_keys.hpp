@@ -5,55 +5,55 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// to [rows, width] = the sum of from [rows, H, width]. A task takes 16 rows of up to four squares.
+// to [rows, width] = the sum of from [rows, H, width]. A task takes 16 rows of up to four fragments.
 template <class T>
 struct SumHeads {
   static constexpr Home kHome{Home::kSharedMemory, 32};
-  static constexpr int kSquares = 4;
+  static constexpr int kFragments = 4;
 
   Rows from, to;
   int64_t rows;
-  int heads, squares;
+  int heads, fragments;
 
-  [[nodiscard]] DNAMAMBA_SHARED int64_t groups() const { return ceil_div(squares, kSquares); }
+  [[nodiscard]] DNAMAMBA_SHARED int64_t groups() const { return ceil_div(fragments, kFragments); }
   [[nodiscard]] int64_t tasks() const { return ceil_div(rows, kTile) * groups(); }
 
-  DNAMAMBA_INLINE void operator()(int64_t task, const Shelf& /*unused*/) const {
+  DNAMAMBA_INLINE void operator()(int64_t task, const Scratch& /*unused*/) const {
     const RowIndex row = row_index() + static_cast<int>(task / groups() * kTile);
-    const int first = static_cast<int>(task % groups()) * kSquares;
+    const int first = static_cast<int>(task % groups()) * kFragments;
     const auto view = [&](const Rows& array, int i) {
       return View<T>{static_cast<T*>(array.data),
                      static_cast<int>(array.stride),
-                     where(row < (first + i < squares ? static_cast<int>(rows) : 0), row, -1),
+                     where(row < (first + i < fragments ? static_cast<int>(rows) : 0), row, -1),
                      {}};
     };
-    Square sums[kSquares] = {};
-    const Count<kSquares> group{};
+    MmaFragment sums[kFragments] = {};
+    const Count<kFragments> group{};
     for (int head = 0; head < heads; ++head) {
-      group.each([&](int i) { sums[i] += load(view(from, i), head * squares + first + i); });
+      group.each([&](int i) { sums[i] += load(view(from, i), head * fragments + first + i); });
     }
     group.each([&](int i) { store(view(to, i), first + i, sums[i]); });
   }
 };
 
-// The same for Mamba-3's q or k, and on through their biases and norm. A task takes every `runs`-th chunk of the
+// The same for Mamba-3's q or k, and on through their biases and norm. A task takes every `runs`-th sub-chunk of the
 // batch's rows, and leaves its own copy of the parameters' gradients.
 template <class S>
 struct KeysBackward {
   static constexpr Home kHome = S::if_tuned({Home::kSharedMemory, 12});
 
-  HeadInputs in;
+  SsdInputs in;
   S shape;
-  HeadRows by_head, d_rows;
+  SsdRows by_head, d_rows;
   float* d_parameters;
   int64_t runs;
 
-  DNAMAMBA_INLINE void operator()(int64_t task, const Shelf& d_biases) const {
+  DNAMAMBA_INLINE void operator()(int64_t task, const Scratch& d_biases) const {
     const Side side = task % 2 == 0 ? kQuerySide : kKeySide;
     const int width = shape.states * kTile;
-    Square d_weight[S::kMostStates];
-    shape.states.each([&](int n) { d_weight[n] = Square{}; });
-    for (int i = 0; i < in.sizes.heads * shape.states; ++i) d_biases.put(i, Square{});
+    MmaFragment d_weight[S::kMostStates];
+    shape.states.each([&](int n) { d_weight[n] = MmaFragment{}; });
+    for (int i = 0; i < in.sizes.heads * shape.states; ++i) d_biases.put(i, MmaFragment{});
 
     for (int64_t row = task / 2 * shape.positions(); row < in.packing.rows; row += runs * shape.positions()) {
       backward({in, shape, {}, static_cast<int>(row), static_cast<int>(in.packing.rows - row)}, side, d_biases,
@@ -70,15 +70,15 @@ struct KeysBackward {
   }
 
  private:
-  DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, Side side, const Shelf& d_biases,
-                                Square (&d_weight)[S::kMostStates]) const {
+  DNAMAMBA_INLINE void backward(const HeadSubChunk<S>& sub_chunk, Side side, const Scratch& d_biases,
+                                MmaFragment (&d_weight)[S::kMostStates]) const {
     const int width = shape.states * kTile;
-    Square sum[S::kMostStates], x[S::kMostStates];
+    MmaFragment sum[S::kMostStates], x[S::kMostStates];
     Fetched<typename S::T> keys[S::kMostStates];
-    fetch_keys(chunk, side, keys);
-    shape.states.each([&](int n) { sum[n] = Square{}; });
+    fetch_keys(sub_chunk, side, keys);
+    shape.states.each([&](int n) { sum[n] = MmaFragment{}; });
     for (int head = 0; head < in.sizes.heads; ++head) {
-      const auto from = chunk.view(side == kQuerySide ? by_head.q : by_head.k, head * shape.rank * width, width);
+      const auto from = sub_chunk.view(side == kQuerySide ? by_head.q : by_head.k, head * shape.rank * width, width);
       shape.states.each([&](int n) { x[n] = load(from, n); });
       shape.states.each([&](int n) {
         sum[n] += x[n];
@@ -86,9 +86,9 @@ struct KeysBackward {
       });
     }
 
-    const PerRow scale = unpack_keys(chunk, keys, x);
+    const PerRow scale = unpack_keys(sub_chunk, keys, x);
     const float* weight = in.parameters.keys + key_parameter_offset(in.sizes, side, 0);
-    Square products{};
+    MmaFragment products{};
     shape.states.each([&](int n) {
       x[n] = x[n] * scale;
       d_weight[n] = multiply_add(sum[n], x[n], d_weight[n]);
@@ -96,7 +96,7 @@ struct KeysBackward {
       products = multiply_add(sum[n], x[n], products);
     });
     const PerRow along = row_sums(products) * (1 / static_cast<float>(in.sizes.unpadded_states));
-    const auto to = chunk.keys(side == kQuerySide ? d_rows.q : d_rows.k);
+    const auto to = sub_chunk.keys(side == kQuerySide ? d_rows.q : d_rows.k);
     shape.states.each([&](int n) { store(to, n, (sum[n] - x[n] * along) * scale); });
   }
 };

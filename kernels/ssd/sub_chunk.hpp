@@ -1,4 +1,4 @@
-// A chunk is the positions of one head that fill a square's 16 rows: 16/R of them, once for each rank.
+// A sub-chunk is the positions of one head that fill a fragment's 16 rows: 16/R of them, once for each rank.
 #pragma once
 
 #include "kernels/rms_norm.hpp"
@@ -7,7 +7,7 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// What is known of a head at compile time. Values, states and angles are counted in squares.
+// What is known of a head at compile time. Values, states and angles are counted in fragments.
 template <Rule Recurrence, class Element, int HeadValues = kAnyCount, int States = kAnyCount,
           int Angles = Recurrence == Rule::mamba3 ? kAnyCount : 0,
           int Rank = Recurrence == Rule::mamba3 ? kAnyCount : 1>
@@ -19,10 +19,10 @@ struct Shape {
   static constexpr int kTerms = std::is_same_v<T, float> ? kExact : (kRule == Rule::delta ? 2 : 1);
   static constexpr int kMostStates = kTuned ? States : kMostHeadStates / kTile;
   static constexpr int kMostAngles = Angles == kAnyCount ? kMostStates / 2 : std::max(Angles, 1);
-  // A state's rows of squares with the probe's below them.
-  static constexpr int kLinkRows = kTuned ? HeadValues + (kRule == Rule::delta ? States : 1) : kAnyCount;
+  // A state's rows of fragments with the probe's below them.
+  static constexpr int kAggregateRows = kTuned ? HeadValues + (kRule == Rule::delta ? States : 1) : kAnyCount;
   static constexpr int kValues = HeadValues, kStates = States, kRank = Rank;
-  static constexpr bool kGoesBackBySlabs = kTuned && kTerms == 1 && Rank == 1;
+  static constexpr bool kChunkedBackward = kTuned && kTerms == 1 && Rank == 1;
   using Op = Operand<kTerms>;
   using Gate = Silu<kTerms>;
 
@@ -34,17 +34,17 @@ struct Shape {
 
   static constexpr Home if_tuned(Home home) { return kTuned ? home : Home{Home::kDeviceMemory}; }
 
-  static bool suits(const HeadInputs& in) {
-    const HeadSizes& sizes = in.sizes;
+  static bool suits(const SsdInputs& in) {
+    const SsdSizes& sizes = in.sizes;
     return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
            (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
                         (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size == HeadValues * kTile &&
                         (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads) &&
-                        (!kGoesBackBySlabs || sizes.may_go_back_by_slabs())));
+                        (!kChunkedBackward || sizes.has_chunked_backward())));
   }
 
-  static Shape of(const HeadInputs& in) {
-    const HeadSizes& sizes = in.sizes;
+  static Shape of(const SsdInputs& in) {
+    const SsdSizes& sizes = in.sizes;
     return {{sizes.states / kTile},
             {sizes.angles / kTile},
             {sizes.rank},
@@ -54,14 +54,14 @@ struct Shape {
 
   [[nodiscard]] DNAMAMBA_INLINE bool mimo() const { return Rank == kAnyCount ? has_mimo_weights : Rank > 1; }
   [[nodiscard]] DNAMAMBA_INLINE int positions() const { return kTile / rank; }
-  // Where a state's square of the p-th values and the n-th states lies on a shelf.
+  // Where a state's fragment of the p-th values and the n-th states lies in scratch.
   [[nodiscard]] DNAMAMBA_INLINE int place(int p, int n) const { return p * states + n; }
-  [[nodiscard]] DNAMAMBA_SHARED int state_squares() const {
+  [[nodiscard]] DNAMAMBA_SHARED int state_fragments() const {
     return kTuned ? HeadValues * States : values.value * states.value;
   }
 
   template <class Body>
-  DNAMAMBA_INLINE void each_square(const Body& body) const {
+  DNAMAMBA_INLINE void each_fragment(const Body& body) const {
     values.each([&](int p) { states.each([&](int n) { body(p, n); }); });
   }
 
@@ -69,7 +69,7 @@ struct Shape {
   [[nodiscard]] DNAMAMBA_INLINE RowIndex row_rank() const { return row_index() / positions(); }
   [[nodiscard]] DNAMAMBA_INLINE ColumnIndex column_position() const { return column_index() & (positions() - 1); }
 
-  // Of a square whose rows and columns are both positions: how the column's stands to the row's.
+  // Of a fragment whose rows and columns are both positions: how the column's stands to the row's.
   [[nodiscard]] DNAMAMBA_INLINE auto earlier() const { return column_position() < row_position(); }
   [[nodiscard]] DNAMAMBA_INLINE auto later() const { return row_position() < column_position(); }
   [[nodiscard]] DNAMAMBA_INLINE auto same_position() const { return equal(row_position(), column_position()); }
@@ -80,18 +80,18 @@ struct Shape {
   }
 
   // Each rank's row of a dense [R, width].
-  [[nodiscard]] DNAMAMBA_INLINE auto load_per_rank(const float* first, int width, int square) const {
+  [[nodiscard]] DNAMAMBA_INLINE auto load_per_rank(const float* first, int width, int fragment) const {
     if constexpr (Rank == 1) {
-      return load_row(first, square);
+      return load_row(first, fragment);
     } else {
-      return load(View<const float>{first, 0, {}, row_rank() * width}, square);
+      return load(View<const float>{first, 0, {}, row_rank() * width}, fragment);
     }
   }
 
   // Stores the gradient of such an array from its parts at each position.
-  DNAMAMBA_INLINE void store_per_rank(float* first, int width, int square, const Square& parts) const {
+  DNAMAMBA_INLINE void store_per_rank(float* first, int width, int fragment, const MmaFragment& parts) const {
     const Operand<1> same_rank(only(equal(row_rank(), column_index() / positions()), 1.F));
-    store(View<float>{first, width, where(equal(row_position(), 0), row_rank(), -1), {}}, square,
+    store(View<float>{first, width, where(equal(row_position(), 0), row_rank(), -1), {}}, fragment,
           dots(same_rank, Operand<kExact>(parts).transposed()));
   }
 };
@@ -100,24 +100,24 @@ struct Head {
   int index = 0;
   float dt_bias = 0, rate = 0, skip = 0;
 
-  static DNAMAMBA_INLINE Head of(const HeadInputs& in, int index) {
+  static DNAMAMBA_INLINE Head of(const SsdInputs& in, int index) {
     const auto parameter = [&](PerHead which) { return in.parameters.per_head[which * in.sizes.heads + index]; };
     return {index, parameter(kDtBias), exp_of(parameter(kDecayLog)), parameter(kSkip)};
   }
 };
 
 template <class S>
-struct Chunk {
+struct HeadSubChunk {
   using T = typename S::T;
 
-  const HeadInputs& in;
+  const SsdInputs& in;
   const S& shape;
   Head head;
   int row;
   int rest;  // positions from here to the end of the sequence
 
   [[nodiscard]] DNAMAMBA_INLINE auto present() const { return shape.row_position() < rest; }
-  [[nodiscard]] DNAMAMBA_INLINE Chunk one_position_on() const { return {in, shape, head, row + 1, rest - 1}; }
+  [[nodiscard]] DNAMAMBA_INLINE HeadSubChunk one_position_on() const { return {in, shape, head, row + 1, rest - 1}; }
 
   // With a rank stride of 0, all ranks see the same values.
   template <class Element = T>
@@ -157,7 +157,7 @@ struct Chunk {
   }
 };
 
-// How much of the state lasts from one place in a chunk to another.
+// How much of the state lasts from one place in a sub-chunk to another.
 template <class S>
 struct Decays {
   const S& shape;
@@ -176,13 +176,13 @@ struct Decays {
   }
 
   // From each column's position to each row's later one, and 0 elsewhere.
-  [[nodiscard]] DNAMAMBA_INLINE Square between() const {
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment between() const {
     return only(shape.earlier(), exp_of(so_far - as_columns(so_far)));
   }
 
   // The gradient of the logs, from each factor times its own gradient. A position takes just the factors that span
   // it, where the shorter way, a running sum of differences, would leave only rounding errors if decay is fast.
-  [[nodiscard]] DNAMAMBA_INLINE PerRow backward(const Square& of_between, const PerRow& of_from_start,
+  [[nodiscard]] DNAMAMBA_INLINE PerRow backward(const MmaFragment& of_between, const PerRow& of_from_start,
                                                 const PerRow& of_to_end, float of_whole) const {
     const PerColumn ending = as_columns(row_sums(of_between) + of_from_start) - column_sums(of_between);
     return row_sums(where(shape.earlier(), as_columns(of_to_end), ending)) + of_whole;
@@ -199,34 +199,34 @@ template <class S>
 struct StepSize {
   PerRow before_softplus, delta;
 
-  DNAMAMBA_INLINE StepSize(const Chunk<S>& chunk, StepColumn column)
-      : before_softplus(load_column(chunk.steps(chunk.in.rows.steps, column)) + chunk.head.dt_bias),
-        delta(only(chunk.present(), softplus(before_softplus))) {}
+  DNAMAMBA_INLINE StepSize(const HeadSubChunk<S>& sub_chunk, StepColumn column)
+      : before_softplus(load_column(sub_chunk.steps(sub_chunk.in.rows.steps, column)) + sub_chunk.head.dt_bias),
+        delta(only(sub_chunk.present(), softplus(before_softplus))) {}
 
-  DNAMAMBA_INLINE void backward(const Chunk<S>& chunk, StepColumn column, const PerRow& d_delta, const Rows& d_steps,
-                                PerHeadSums& sums) const {
-    const View<typename S::T> to = chunk.once(chunk.steps(d_steps, column));
+  DNAMAMBA_INLINE void backward(const HeadSubChunk<S>& sub_chunk, StepColumn column, const PerRow& d_delta,
+                                const Rows& d_steps, PerHeadSums& sums) const {
+    const View<typename S::T> to = sub_chunk.once(sub_chunk.steps(d_steps, column));
     const PerRow d_dt = only(0 <= to.rows, d_delta * sigmoid(before_softplus));
     store_column(to, d_dt);
     sums.dt_bias += d_dt;
   }
 };
 
-// The states before each chunk, which a backward pass reads as the operands that the forward pass used.
+// The states before each sub-chunk, which a backward pass reads as the operands that the forward pass used.
 template <class S>
 struct Entry {
   using Op = typename S::Op;
 
   float* first;
 
-  DNAMAMBA_INLINE void put(int place, const Op& square) const { square.write(first + place * Op::kFloats); }
+  DNAMAMBA_INLINE void put(int place, const Op& fragment) const { fragment.write(first + place * Op::kFloats); }
   [[nodiscard]] DNAMAMBA_INLINE Op get(int place) const { return Op::read(first + place * Op::kFloats); }
 };
 
 // Where a backward pass writes. Each head has its own columns of q's, k's and θ's gradients.
 struct Gradients {
   Rows d_y;
-  HeadRows d_rows;
+  SsdRows d_rows;
 };
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -6,14 +6,14 @@
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
 DNAMAMBA_INLINE void step(const ScanStep& op, int64_t sequence) {
-  Frame frame(op.frame, sequence);
-  const int channels = op.frame.mixed;
-  const float *u = frame.projected, *z = u + channels;
-  frame.convolve(op.conv);
-  float* selection = frame.take(op.rank + 2 * op.states);
+  StepBuffers buffers(op.projections, sequence);
+  const int channels = op.projections.mixed;
+  const float *u = buffers.projected, *z = u + channels;
+  buffers.convolve(op.conv);
+  float* selection = buffers.take(op.rank + 2 * op.states);
   multiply(op.x_proj, op.rank + 2 * op.states, channels, u, [&](int i, float sum) { selection[i] = sum; });
 
-  float* delta = frame.mixed;
+  float* delta = buffers.mixed;
   each(channels, [&](int e) {
     float sum = op.dt_bias[e];
     for (int j = 0; j < op.rank; ++j) sum += selection[j] * op.dt_weight[j * channels + e];
@@ -28,26 +28,27 @@ DNAMAMBA_INLINE void step(const ScanStep& op, int64_t sequence) {
   each(channels, [&](int e) {
     float y = op.d[e] * u[e];
     for (int n = 0; n < op.states; ++n) y += c[n] * h[n * channels + e];
-    frame.mixed[e] = y * silu(z[e]);
+    buffers.mixed[e] = y * silu(z[e]);
   });
-  frame.add_to_stream();
+  buffers.add_to_residual();
 }
 
 DNAMAMBA_INLINE void step(const MlpStep& op, int64_t sequence) {
-  const Frame frame(op.frame, sequence);
-  each(op.frame.mixed, [&](int i) { frame.mixed[i] = frame.projected[i] * silu(frame.projected[op.frame.mixed + i]); });
-  frame.add_to_stream();
+  const StepBuffers buffers(op.projections, sequence);
+  each(op.projections.mixed,
+       [&](int i) { buffers.mixed[i] = buffers.projected[i] * silu(buffers.projected[op.projections.mixed + i]); });
+  buffers.add_to_residual();
 }
 
 DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
   const int64_t seen = op.seen[sequence];
-  Frame frame(op.frame, sequence);
-  const int width = op.frame.width, size = width / op.heads;
+  StepBuffers buffers(op.projections, sequence);
+  const int width = op.projections.width, size = width / op.heads;
   const int known = seen < op.capacity ? static_cast<int>(seen) + 1 : op.capacity;
   if (op.frequencies != nullptr) {
     each(2 * op.heads, size / 2, [&](int head, int j) {
       const float angle = static_cast<float>(seen) * op.frequencies[j];
-      float &p = frame.projected[head * size + j], &q = frame.projected[head * size + size / 2 + j];
+      float &p = buffers.projected[head * size + j], &q = buffers.projected[head * size + size / 2 + j];
       const float turned = p * cosf(angle) - q * sinf(angle);
       q = p * sinf(angle) + q * cosf(angle);
       p = turned;
@@ -58,23 +59,24 @@ DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
     return op.cache + ((sequence * 2 * op.heads + head) * op.capacity + position) * size;
   };
   each(2 * op.heads, size,
-       [&](int head, int j) { cached(head, seen % op.capacity)[j] = frame.projected[width + head * size + j]; });
+       [&](int head, int j) { cached(head, seen % op.capacity)[j] = buffers.projected[width + head * size + j]; });
 
-  float *scores = frame.take(op.heads * op.capacity), *largest = frame.take(op.heads), *totals = frame.take(op.heads);
+  float *scores = buffers.take(op.heads * op.capacity), *largest = buffers.take(op.heads),
+        *totals = buffers.take(op.heads);
   const float scale = 1 / sqrtf(static_cast<float>(size));
   sums(
       op.heads * known, size,
-      [&](int i, int j) { return frame.projected[i / known * size + j] * cached(i / known, i % known)[j]; },
+      [&](int i, int j) { return buffers.projected[i / known * size + j] * cached(i / known, i % known)[j]; },
       [&](int i, float sum) { scores[i] = scale * sum; });
   // In two rounds, with the outputs as scratch, so that no thread has a whole head's scores to read.
   each(op.heads, size, [&](int head, int j) {
     float most = -INFINITY;
     for (int t = j; t < known; t += size) most = fmaxf(most, scores[head * known + t]);
-    frame.mixed[head * size + j] = most;
+    buffers.mixed[head * size + j] = most;
   });
   each(op.heads, [&](int head) {
     float most = -INFINITY;
-    for (int j = 0; j < size; ++j) most = fmaxf(most, frame.mixed[head * size + j]);
+    for (int j = 0; j < size; ++j) most = fmaxf(most, buffers.mixed[head * size + j]);
     largest[head] = most;
   });
   each(op.heads, known,
@@ -85,8 +87,8 @@ DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
   sums(
       width, known,
       [&](int i, int t) { return scores[i / size * known + t] * cached(op.heads + i / size, t)[i % size]; },
-      [&](int i, float sum) { frame.mixed[i] = sum / totals[i / size]; });
-  frame.add_to_stream();
+      [&](int i, float sum) { buffers.mixed[i] = sum / totals[i / size]; });
+  buffers.add_to_residual();
   each(1, [&](int) { op.seen[sequence] = seen + 1; });
 }
 

@@ -21,21 +21,21 @@ DNAMAMBA_INLINE void find_scales(const float* x, int count, int length, int divi
       [=](int i, float sum) { scales[i] = 1 / sqrtf(sum / static_cast<float>(divisor) + epsilon); });
 }
 
-// One sequence's part of a StepFrame, with its stream projected.
-class Frame {
+// One sequence's part of a StepProjections, with its residual projected.
+class StepBuffers {
  public:
   float *projected, *mixed;
 
-  DNAMAMBA_INLINE Frame(const StepFrame& frame, int64_t sequence)
-      : projected(frame.scratch + sequence * frame.scratch_floats),
-        mixed(projected + frame.projected),
-        frame_(frame),
+  DNAMAMBA_INLINE StepBuffers(const StepProjections& projections, int64_t sequence)
+      : projected(projections.scratch + sequence * projections.scratch_floats),
+        mixed(projected + projections.projected),
+        projections_(projections),
         sequence_(sequence),
-        stream_(frame.stream + sequence * frame.width),
-        unused_(projected + frame.own_floats()) {
-    float* scale = mixed + frame.mixed;
-    find_scales(stream_, 1, frame.width, frame.width, kNormEpsilon, scale);
-    multiply(frame.in_proj, frame.projected, frame.width, stream_,
+        residual_(projections.residual + sequence * projections.width),
+        unused_(projected + projections.own_floats()) {
+    float* scale = mixed + projections.mixed;
+    find_scales(residual_, 1, projections.width, projections.width, kNormEpsilon, scale);
+    multiply(projections.in_proj, projections.projected, projections.width, residual_,
              [&](int i, float sum) { projected[i] = *scale * sum; });
   }
 
@@ -47,26 +47,27 @@ class Frame {
 
   DNAMAMBA_INLINE void convolve(const StepConv& conv) const {
     const int channels = conv.channels;
-    float* tail = conv.tails + sequence_ * kTailRows * channels;
+    float* conv_state = conv.conv_states + sequence_ * kConvStateRows * channels;
     each(channels, [&](int e) {
       float window[kTaps];
-      for (int k = 0; k < kTailRows; ++k) window[k] = tail[k * channels + e];
-      window[kTailRows] = projected[e];
+      for (int k = 0; k < kConvStateRows; ++k) window[k] = conv_state[k * channels + e];
+      window[kConvStateRows] = projected[e];
       float sum = conv.parameters[kTaps * channels + e];
       for (int k = 0; k < kTaps; ++k) sum += conv.parameters[k * channels + e] * window[k];
-      for (int k = 0; k < kTailRows; ++k) tail[k * channels + e] = window[k + 1];
+      for (int k = 0; k < kConvStateRows; ++k) conv_state[k * channels + e] = window[k + 1];
       projected[e] = silu(sum);
     });
   }
 
-  DNAMAMBA_INLINE void add_to_stream(float scale = 1) const {
-    multiply(frame_.out_proj, frame_.width, frame_.mixed, mixed, [&](int i, float sum) { stream_[i] += scale * sum; });
+  DNAMAMBA_INLINE void add_to_residual(float scale = 1) const {
+    multiply(projections_.out_proj, projections_.width, projections_.mixed, mixed,
+             [&](int i, float sum) { residual_[i] += scale * sum; });
   }
 
  private:
-  const StepFrame& frame_;
+  const StepProjections& projections_;
   int64_t sequence_;
-  float *stream_, *unused_;
+  float *residual_, *unused_;
 };
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -32,13 +32,13 @@ DNAMAMBA_INLINE uint8_t choose(const float* logits, float temperature, int top_k
 }
 
 DNAMAMBA_INLINE void step(const PickStep& op, int64_t sequence) {
-  float* stream = op.stream + sequence * op.width;
+  float* residual = op.residual + sequence * op.width;
   float *logits = op.scratch + sequence * (kBaseChoices + 1), *scale = logits + kBaseChoices;
-  find_scales(stream, 1, op.width, op.width, kNormEpsilon, scale);
-  multiply(op.head, kBaseChoices, op.width, stream, [&](int i, float sum) { logits[i] = *scale * sum; });
+  find_scales(residual, 1, op.width, op.width, kNormEpsilon, scale);
+  multiply(op.head, kBaseChoices, op.width, residual, [&](int i, float sum) { logits[i] = *scale * sum; });
   each(1, [&](int) { op.choices[sequence] = choose(logits, op.temperature, op.top_k, op.draws[sequence]); });
   const int choice = op.choices[sequence] % kBaseChoices;
-  each(op.width, [&](int j) { stream[j] = op.embeddings[choice * op.width + j]; });
+  each(op.width, [&](int j) { residual[j] = op.embeddings[choice * op.width + j]; });
 }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -7,26 +7,26 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-class HeadsStepper {
+class SsdStepper {
  public:
-  DNAMAMBA_INLINE HeadsStepper(const HeadsStep& op, int64_t sequence)
+  DNAMAMBA_INLINE SsdStepper(const SsdStep& op, int64_t sequence)
       : op_(op),
         sequence_(sequence),
-        frame_(op.frame, sequence),
+        buffers_(op.projections, sequence),
         heads_(op.sizes.heads),
         size_(op.sizes.head_size),
         states_(op.sizes.states),
         rank_(op.sizes.rank),
-        q_(frame_.projected + op.columns.q),
-        k_(frame_.projected + op.columns.k),
-        v_(frame_.projected + op.columns.v),
-        z_(frame_.projected + op.columns.z),
+        q_(buffers_.projected + op.columns.q),
+        k_(buffers_.projected + op.columns.k),
+        v_(buffers_.projected + op.columns.v),
+        z_(buffers_.projected + op.columns.z),
         h_(op.state + sequence * op.sizes.state_size()),
-        decay_(frame_.take(heads_)),
-        weight_(frame_.take(heads_)) {}
+        decay_(buffers_.take(heads_)),
+        weight_(buffers_.take(heads_)) {}
 
   DNAMAMBA_INLINE void mamba2() {
-    frame_.convolve(op_.conv);
+    buffers_.convolve(op_.conv);
     each(heads_, [&](int head) {
       weight_[head] = step_size(head);
       decay_[head] = expf(-weight_[head] * expf(parameter(kDecayLog, head)));
@@ -35,16 +35,16 @@ class HeadsStepper {
       h_[e * states_ + n] = decay_[e / size_] * h_[e * states_ + n] + weight_[e / size_] * v_[e] * k_[n];
     });
     multiply(h_, heads_ * size_, states_, q_,
-             [&](int e, float sum) { frame_.mixed[e] = (sum + parameter(kSkip, e / size_) * v_[e]) * silu(z_[e]); });
-    float* scale = frame_.take(1);
-    find_scales(frame_.mixed, 1, heads_ * size_, heads_ * op_.sizes.unpadded_head_size, kNormEpsilon, scale);
-    frame_.add_to_stream(*scale);
+             [&](int e, float sum) { buffers_.mixed[e] = (sum + parameter(kSkip, e / size_) * v_[e]) * silu(z_[e]); });
+    float* scale = buffers_.take(1);
+    find_scales(buffers_.mixed, 1, heads_ * size_, heads_ * op_.sizes.unpadded_head_size, kNormEpsilon, scale);
+    buffers_.add_to_residual(*scale);
   }
 
   DNAMAMBA_INLINE void mamba3() {
     const int keys = heads_ * rank_ * states_, values = heads_ * rank_ * size_;
     const float *q = normed_and_biased(q_, 0), *k = normed_and_biased(k_, 1);
-    float *v = frame_.take(values), *out = frame_.take(values);
+    float *v = buffers_.take(values), *out = buffers_.take(values);
     each(values, [&](int i) { v[i] = v_[channel_of(i)] * mimo(kMimoX, i); });
     float *last_v = op_.last_v + sequence_ * values, *last_k = op_.last_k + sequence_ * keys;
     update_trapezoid(v, k, last_v, last_k);
@@ -60,15 +60,15 @@ class HeadsStepper {
     each(heads_, size_, [&](int head, int p) {
       float sum = 0;
       for (int r = 0; r < rank_; ++r) sum += out[(head * rank_ + r) * size_ + p];
-      frame_.mixed[head * size_ + p] = sum;
+      buffers_.mixed[head * size_ + p] = sum;
     });
-    frame_.add_to_stream();
+    buffers_.add_to_residual();
   }
 
   DNAMAMBA_INLINE void delta_rule() {
-    frame_.convolve(op_.conv);
+    buffers_.convolve(op_.conv);
     const int channels = heads_ * size_;
-    float *q_scales = frame_.take(heads_), *k_scales = frame_.take(heads_), *written = frame_.take(channels);
+    float *q_scales = buffers_.take(heads_), *k_scales = buffers_.take(heads_), *written = buffers_.take(channels);
     find_scales(q_, heads_, states_, 1, kLengthEpsilon, q_scales);
     find_scales(k_, heads_, states_, 1, kLengthEpsilon, k_scales);
     each(heads_, [&](int head) {
@@ -85,11 +85,11 @@ class HeadsStepper {
       h_[e * states_ + n] = decay_[e / size_] * h_[e * states_ + n] + written[e] * k_[e / size_ * states_ + n];
     });
     const float length = 1 / sqrtf(static_cast<float>(op_.sizes.unpadded_states));
-    recall(q_, [&](int e, float sum) { frame_.mixed[e] = sum * q_scales[e / size_] * length; });
-    float* scales = frame_.take(heads_);
-    find_scales(frame_.mixed, heads_, size_, op_.sizes.unpadded_head_size, kNormEpsilon, scales);
-    each(channels, [&](int e) { frame_.mixed[e] *= scales[e / size_] * silu(z_[e]); });
-    frame_.add_to_stream();
+    recall(q_, [&](int e, float sum) { buffers_.mixed[e] = sum * q_scales[e / size_] * length; });
+    float* scales = buffers_.take(heads_);
+    find_scales(buffers_.mixed, heads_, size_, op_.sizes.unpadded_head_size, kNormEpsilon, scales);
+    each(channels, [&](int e) { buffers_.mixed[e] *= scales[e / size_] * silu(z_[e]); });
+    buffers_.add_to_residual();
   }
 
  private:
@@ -97,7 +97,7 @@ class HeadsStepper {
     return op_.parameters.per_head[which * heads_ + head];
   }
   [[nodiscard]] DNAMAMBA_INLINE float column(StepColumn which, int head) const {
-    return frame_.projected[op_.columns.steps + which * heads_ + head];
+    return buffers_.projected[op_.columns.steps + which * heads_ + head];
   }
   [[nodiscard]] DNAMAMBA_INLINE float step_size(int head) const {
     return softplus(column(kDt, head) + parameter(kDtBias, head));
@@ -112,7 +112,7 @@ class HeadsStepper {
   // [H, R, N] from [R, N].
   DNAMAMBA_INLINE const float* normed_and_biased(const float* x, int side) {
     const int width = rank_ * states_;
-    float *scales = frame_.take(rank_), *result = frame_.take(heads_ * width);
+    float *scales = buffers_.take(rank_), *result = buffers_.take(heads_ * width);
     const float* weight = op_.parameters.keys + int64_t{side} * (1 + heads_) * width;
     find_scales(x, rank_, states_, op_.sizes.unpadded_states, kNormEpsilon, scales);
     each(heads_, width, [&](int head, int j) {
@@ -124,11 +124,11 @@ class HeadsStepper {
   // States go in pairs; those that do not turn are paired with their neighbours.
   DNAMAMBA_INLINE void update_trapezoid(const float* v, const float* k, const float* last_v, const float* last_k) {
     const int angles = op_.sizes.angles, pairs = states_ / 2;
-    float *late = frame_.take(heads_), *cos = frame_.take(heads_ * pairs), *sin = frame_.take(heads_ * pairs);
+    float *late = buffers_.take(heads_), *cos = buffers_.take(heads_ * pairs), *sin = buffers_.take(heads_ * pairs);
     each(heads_, pairs, [&](int head, int j) {
       const float delta = step_size(head);
       const float angle =
-          j < angles ? std::numbers::pi_v<float> * tanhf(frame_.projected[op_.columns.turns + j]) * delta : 0;
+          j < angles ? std::numbers::pi_v<float> * tanhf(buffers_.projected[op_.columns.turns + j]) * delta : 0;
       cos[head * pairs + j] = cosf(angle);
       sin[head * pairs + j] = sinf(angle);
       if (j > 0) return;
@@ -155,16 +155,16 @@ class HeadsStepper {
     });
   }
 
-  const HeadsStep& op_;
+  const SsdStep& op_;
   int64_t sequence_;
-  Frame frame_;
+  StepBuffers buffers_;
   int heads_, size_, states_, rank_;
   const float *q_, *k_, *v_, *z_;
   float *h_, *decay_, *weight_;
 };
 
-DNAMAMBA_INLINE void step(const HeadsStep& op, int64_t sequence) {
-  HeadsStepper stepper(op, sequence);
+DNAMAMBA_INLINE void step(const SsdStep& op, int64_t sequence) {
+  SsdStepper stepper(op, sequence);
   if (op.sizes.rule == Rule::mamba2) {
     stepper.mamba2();
   } else if (op.sizes.rule == Rule::mamba3) {

@@ -1,4 +1,4 @@
-// Squares on a CPU: plain fp32 arrays, whatever the precision of the rows that they come from.
+// Fragments on a CPU: plain fp32 arrays, whatever the precision of the rows that they come from.
 // kernels/tile/fragment.hpp says what each function means.
 #pragma once
 
@@ -44,11 +44,11 @@ Values<float, R, 1> row_sums(const Values<float, R, kTile>& x) {
 
 class RowDots {
  public:
-  void add(const Square& a, const Square& b) { products_ = multiply_add(a, b, products_); }
+  void add(const MmaFragment& a, const MmaFragment& b) { products_ = multiply_add(a, b, products_); }
   [[nodiscard]] PerRow sums() const { return row_sums(products_); }
 
  private:
-  Square products_{};
+  MmaFragment products_{};
 };
 
 template <int C>
@@ -88,7 +88,7 @@ inline PerRow inverse_root(const PerRow& x) {
 }
 
 template <int Terms>
-Square tanh_of(const Square& x) {
+MmaFragment tanh_of(const MmaFragment& x) {
   return multiply_add(sigmoid(2.F * x), 2.F, -1.F);
 }
 
@@ -133,31 +133,31 @@ void store_columns(const View<T>& view, int first, const Values<float, kTile, C>
 }
 
 template <class T>
-Square load(const View<T>& view, int square) {
-  return load_columns<kTile>(view, square * kTile);
+MmaFragment load(const View<T>& view, int fragment) {
+  return load_columns<kTile>(view, fragment * kTile);
 }
 
-inline PerColumn load_row(const float* first, int64_t square) {
+inline PerColumn load_row(const float* first, int64_t fragment) {
   PerColumn x;
-  std::memcpy(&x, first + square * kTile, sizeof(x));
+  std::memcpy(&x, first + fragment * kTile, sizeof(x));
   return x;
 }
 
 template <class T>
 struct Fetched {
-  Square square;
+  MmaFragment fragment;
 
-  [[nodiscard]] const Square& values() const { return square; }
+  [[nodiscard]] const MmaFragment& values() const { return fragment; }
 };
 
 template <class T>
-Fetched<T> fetch(const View<T>& view, int square) {
-  return {load(view, square)};
+Fetched<T> fetch(const View<T>& view, int fragment) {
+  return {load(view, fragment)};
 }
 
 template <class T>
-void store(const View<T>& view, int square, const Square& x) {
-  store_columns(view, square * kTile, x);
+void store(const View<T>& view, int fragment, const MmaFragment& x) {
+  store_columns(view, fragment * kTile, x);
 }
 
 template <class T>
@@ -178,14 +178,14 @@ void prefetch(const Source&... /*source*/) {}
 template <int Terms>
 class Operand {
  public:
-  static constexpr int kFloats = kSquareFloats;
+  static constexpr int kFloats = kFragmentFloats;
 
   Operand() = default;
-  explicit Operand(const Square& x) : values_(x) {}
+  explicit Operand(const MmaFragment& x) : values_(x) {}
   template <class T>
   explicit Operand(const Fetched<T>& x) : values_(x.values()) {}
 
-  [[nodiscard]] const Square& values() const { return laid_out(false); }
+  [[nodiscard]] const MmaFragment& values() const { return laid_out(false); }
 
   [[nodiscard]] Operand transposed() const {
     Operand result = *this;
@@ -199,52 +199,52 @@ class Operand {
     return result;
   }
 
-  void write(float* to) const { std::memcpy(to, &values(), sizeof(Square)); }
+  void write(float* to) const { std::memcpy(to, &values(), sizeof(MmaFragment)); }
 
   static Operand read(const float* from) {
     Operand result;
-    std::memcpy(&result.values_, from, sizeof(Square));
+    std::memcpy(&result.values_, from, sizeof(MmaFragment));
     return result;
   }
 
   // sum += this·right
-  void multiply(const Square& right, Square& sum) const {
-    add_square_product(&values_.at[0][0], flipped_, &right.at[0][0], &sum.at[0][0]);
+  void multiply(const MmaFragment& right, MmaFragment& sum) const {
+    add_fragment_gemm(&values_.at[0][0], flipped_, &right.at[0][0], &sum.at[0][0]);
   }
 
-  const Square& laid_out(bool flipped) const {
-    if (flipped_ != flipped) transpose_square(&values_.at[0][0], &values_.at[0][0]);
+  const MmaFragment& laid_out(bool flipped) const {
+    if (flipped_ != flipped) transpose_fragment(&values_.at[0][0], &values_.at[0][0]);
     flipped_ = flipped;
     return values_;
   }
 
  private:
-  mutable Square values_;
+  mutable MmaFragment values_;
   mutable bool flipped_ = false;
 };
 
 template <int A, int B>
-void add_dots(Square& sum, const Operand<A>& a, const Operand<B>& b) {
+void add_dots(MmaFragment& sum, const Operand<A>& a, const Operand<B>& b) {
   a.multiply(b.laid_out(true), sum);
 }
 
-struct Shelf {
+struct Scratch {
   float* first;
 
-  [[nodiscard]] Square get(int64_t index) const {
-    Square x;
-    std::memcpy(&x, first + index * kSquareFloats, sizeof(x));
+  [[nodiscard]] MmaFragment get(int64_t index) const {
+    MmaFragment x;
+    std::memcpy(&x, first + index * kFragmentFloats, sizeof(x));
     return x;
   }
 
-  void put(int64_t index, const Square& x) const { std::memcpy(first + index * kSquareFloats, &x, sizeof(x)); }
+  void put(int64_t index, const MmaFragment& x) const { std::memcpy(first + index * kFragmentFloats, &x, sizeof(x)); }
 };
 
 template <class Task>
-void run_tasks(const Task& task, int64_t count, int64_t shelf_squares, const Launch& /*launch*/) {
+void run_tasks(const Task& task, int64_t count, int64_t scratch_fragments, const Launch& /*launch*/) {
   tbb::parallel_for(tbb::blocked_range<int64_t>(0, count), [&](const tbb::blocked_range<int64_t>& range) {
-    std::vector<float> shelf(shelf_squares * kSquareFloats);
-    for (int64_t index = range.begin(); index < range.end(); ++index) task(index, Shelf{shelf.data()});
+    std::vector<float> scratch(scratch_fragments * kFragmentFloats);
+    for (int64_t index = range.begin(); index < range.end(); ++index) task(index, Scratch{scratch.data()});
   });
 }
 

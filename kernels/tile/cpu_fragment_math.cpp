@@ -79,11 +79,11 @@ HWY_EXPORT(multiply);
 HWY_EXPORT(transpose);
 HWY_EXPORT(evaluate_all);
 
-void add_square_product(const float* a, bool transpose_a, const float* b, float* sum) {
+void add_fragment_gemm(const float* a, bool transpose_a, const float* b, float* sum) {
   HWY_DYNAMIC_DISPATCH(multiply)(a, transpose_a, b, sum);
 }
 
-void transpose_square(const float* from, float* to) { HWY_DYNAMIC_DISPATCH(transpose)(from, to); }
+void transpose_fragment(const float* from, float* to) { HWY_DYNAMIC_DISPATCH(transpose)(from, to); }
 
 void apply(Function function, const float* from, int count, float* to) {
   HWY_DYNAMIC_DISPATCH(evaluate_all)(function, from, count, to);

@@ -1,4 +1,4 @@
-// The work on squares of 16 × 16 floats that is worth each processor's own SIMD instructions.
+// The work on fragments of 16 × 16 floats that is worth each processor's own SIMD instructions.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +6,9 @@
 namespace dnamamba::kernels::cpu {
 
 // sum += a·b, or aᵀ·b.
-void add_square_product(const float* a, bool transpose_a, const float* b, float* sum);
+void add_fragment_gemm(const float* a, bool transpose_a, const float* b, float* sum);
 // `to` may be `from`.
-void transpose_square(const float* from, float* to);
+void transpose_fragment(const float* from, float* to);
 
 enum class Function : uint8_t { exp, sigmoid, softplus, cos_pi, sin_pi };
 

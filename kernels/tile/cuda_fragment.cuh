@@ -1,4 +1,4 @@
-// Squares on a GPU: one warp holds each in the layout of mma's accumulators, and tensor cores multiply them.
+// Fragments on a GPU: one warp holds each in the layout of mma's accumulators, and tensor cores multiply them.
 // kernels/tile/fragment.hpp says what each function means.
 //
 // Lane 4g + c holds rows g and g + 8, and columns 2c, 2c + 1, 2c + 8 and 2c + 9. Loads put channels 4c to 4c + 3
@@ -47,7 +47,7 @@ DNAMAMBA_INLINE Values<float, R, 1> row_sums(const Values<float, R, kOwnColumns>
 // Lanes meet only at the end.
 class RowDots {
  public:
-  DNAMAMBA_INLINE void add(const Square& a, const Square& b) {
+  DNAMAMBA_INLINE void add(const MmaFragment& a, const MmaFragment& b) {
 #pragma unroll
     for (int r = 0; r < kOwnRows; ++r) {
 #pragma unroll
@@ -119,7 +119,7 @@ DNAMAMBA_INLINE PerRow inverse(const PerRow& x) {
 }
 
 template <int Terms>
-DNAMAMBA_INLINE Square tanh_of(const Square& x) {
+DNAMAMBA_INLINE MmaFragment tanh_of(const MmaFragment& x) {
   return map([](float value) { return Terms == 1 ? fast_tanh(value) : 2 * sigmoid(2 * value) - 1; }, x);
 }
 
@@ -145,16 +145,16 @@ DNAMAMBA_INLINE T* address_of(const View<T>& view, int row, int column) {
 }
 
 template <class T>
-DNAMAMBA_INLINE T* own_channels(const View<T>& view, int r, int square) {
-  return address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 4 * lane_column()) + square * kTile;
+DNAMAMBA_INLINE T* own_channels(const View<T>& view, int r, int fragment) {
+  return address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 4 * lane_column()) + fragment * kTile;
 }
 
 template <class T>
 struct Fetched {
   Pack<T, kOwnColumns> rows[kOwnRows];
 
-  [[nodiscard]] DNAMAMBA_INLINE Square values() const {
-    Square x;
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment values() const {
+    MmaFragment x;
 #pragma unroll
     for (int r = 0; r < kOwnRows; ++r) {
 #pragma unroll
@@ -214,28 +214,28 @@ DNAMAMBA_INLINE void prefetch_if_present(int row, const void* address) {
 #undef DNAMAMBA_IF_PRESENT
 
 template <class T>
-DNAMAMBA_INLINE auto fetch(const View<T>& view, int square) {
+DNAMAMBA_INLINE auto fetch(const View<T>& view, int fragment) {
   Fetched<std::remove_const_t<T>> x{};
 #pragma unroll
-  for (int r = 0; r < kOwnRows; ++r) read_if_present(view.rows.at[r][0], own_channels(view, r, square), x.rows[r]);
+  for (int r = 0; r < kOwnRows; ++r) read_if_present(view.rows.at[r][0], own_channels(view, r, fragment), x.rows[r]);
   return x;
 }
 
 template <class T>
-DNAMAMBA_INLINE Square load(const View<T>& view, int square) {
-  return fetch(view, square).values();
+DNAMAMBA_INLINE MmaFragment load(const View<T>& view, int fragment) {
+  return fetch(view, fragment).values();
 }
 
-DNAMAMBA_INLINE PerColumn load_row(const float* first, int square) {
+DNAMAMBA_INLINE PerColumn load_row(const float* first, int fragment) {
   Pack<float, kOwnColumns> pack{};
-  read_if_present(0, first + 4 * lane_column() + square * kTile, pack);
+  read_if_present(0, first + 4 * lane_column() + fragment * kTile, pack);
   return {{{pack[0], pack[1], pack[2], pack[3]}}};
 }
 
 template <class T>
-DNAMAMBA_INLINE void store(const View<T>& view, int square, const Square& x) {
+DNAMAMBA_INLINE void store(const View<T>& view, int fragment, const MmaFragment& x) {
 #pragma unroll
-  for (int r = 0; r < kOwnRows; ++r) write_if_present(view.rows.at[r][0], own_channels(view, r, square), x.at[r]);
+  for (int r = 0; r < kOwnRows; ++r) write_if_present(view.rows.at[r][0], own_channels(view, r, fragment), x.at[r]);
 }
 
 template <class T>
@@ -274,13 +274,13 @@ DNAMAMBA_INLINE void prefetch(const float* first, int floats) {
 // The sum of that many bf16 terms, each holding the next 8 bits.
 template <int Terms>
 struct Operand {
-  static constexpr int kFloats = Terms * kSquareFloats / 2;
+  static constexpr int kFloats = Terms * kFragmentFloats / 2;
 
   uint32_t pairs[Terms][kOwnRows][2];
 
   Operand() = default;
 
-  DNAMAMBA_INLINE explicit Operand(Square x) {
+  DNAMAMBA_INLINE explicit Operand(MmaFragment x) {
 #pragma unroll
     for (int term = 0; term < Terms; ++term) {
 #pragma unroll
@@ -297,8 +297,8 @@ struct Operand {
   DNAMAMBA_INLINE explicit Operand(const Fetched<bf16>& x)
       : pairs{{{x.rows[0].pairs[0], x.rows[0].pairs[1]}, {x.rows[1].pairs[0], x.rows[1].pairs[1]}}} {}
 
-  [[nodiscard]] DNAMAMBA_INLINE Square values() const {
-    Square sum = term_values(Terms - 1);
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment values() const {
+    MmaFragment sum = term_values(Terms - 1);
 #pragma unroll
     for (int term = Terms - 2; term >= 0; --term) sum += term_values(term);
     return sum;
@@ -351,13 +351,13 @@ struct Operand {
   }
 
  private:
-  [[nodiscard]] DNAMAMBA_INLINE Square term_values(int term) const {
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment term_values(int term) const {
     const auto& p = pairs[term];
     return Fetched<bf16>{{{{p[0][0], p[0][1]}}, {{p[1][0], p[1][1]}}}}.values();
   }
 };
 
-DNAMAMBA_INLINE void multiply_terms(Square& sum, const uint32_t (&a)[2][2], const uint32_t (&b)[2][2]) {
+DNAMAMBA_INLINE void multiply_terms(MmaFragment& sum, const uint32_t (&a)[2][2], const uint32_t (&b)[2][2]) {
 #pragma unroll
   for (int c = 0; c < kOwnColumns; c += 2) {
     asm volatile(
@@ -369,7 +369,7 @@ DNAMAMBA_INLINE void multiply_terms(Square& sum, const uint32_t (&a)[2][2], cons
 
 // The smallest products come first, and those below the operands' own precision are left out.
 template <int A, int B>
-DNAMAMBA_INLINE void add_dots(Square& sum, const Operand<A>& a, const Operand<B>& b) {
+DNAMAMBA_INLINE void add_dots(MmaFragment& sum, const Operand<A>& a, const Operand<B>& b) {
 #pragma unroll
   for (int order = (A > B ? A : B) - 1; order >= 0; --order) {
 #pragma unroll
@@ -379,15 +379,15 @@ DNAMAMBA_INLINE void add_dots(Square& sum, const Operand<A>& a, const Operand<B>
   }
 }
 
-struct Shelf {
+struct Scratch {
   float* first;
 
-  [[nodiscard]] DNAMAMBA_INLINE Square get(int index) const {
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment get(int index) const {
     const float4 left = place(index)[0], right = place(index)[kWarp];
     return {{{left.x, left.y, right.x, right.y}, {left.z, left.w, right.z, right.w}}};
   }
 
-  DNAMAMBA_INLINE void put(int index, const Square& x) const {
+  DNAMAMBA_INLINE void put(int index, const MmaFragment& x) const {
     place(index)[0] = {x.at[0][0], x.at[0][1], x.at[1][0], x.at[1][1]};
     place(index)[kWarp] = {x.at[0][2], x.at[0][3], x.at[1][2], x.at[1][3]};
   }
@@ -398,51 +398,52 @@ struct Shelf {
   }
 };
 
-template <int Squares>
-class RegisterShelf {
+template <int Fragments>
+class RegisterScratch {
  public:
-  [[nodiscard]] DNAMAMBA_INLINE Square get(int index) const { return squares_[index]; }
-  DNAMAMBA_INLINE void put(int index, const Square& x) const { squares_[index] = x; }
+  [[nodiscard]] DNAMAMBA_INLINE MmaFragment get(int index) const { return fragments_[index]; }
+  DNAMAMBA_INLINE void put(int index, const MmaFragment& x) const { fragments_[index] = x; }
 
  private:
-  mutable Square squares_[Squares];
+  mutable MmaFragment fragments_[Fragments];
 };
 
 template <class Task>
 __global__ void __launch_bounds__(kWarp* Task::kHome.block_warps, Task::kHome.resident_warps / Task::kHome.block_warps)
-    tuned_tasks(const __grid_constant__ Task task, int64_t count, int shelf_floats) {
+    tuned_tasks(const __grid_constant__ Task task, int64_t count, int scratch_floats) {
   constexpr int kBlockWarps = Task::kHome.block_warps;
   // The shuffle tells the compiler that all lanes agree.
   const int warp = kBlockWarps == 1 ? 0 : __shfl_sync(kAllLanes, static_cast<int>(threadIdx.x) / kWarp, 0);
   const int64_t index = int64_t{blockIdx.x} * kBlockWarps + warp;
   if (index >= count) return;
   if constexpr (Task::kHome.place == Home::kRegisters) {
-    task(index, RegisterShelf<Task::kHome.squares>());
+    task(index, RegisterScratch<Task::kHome.fragments>());
   } else {
-    extern __shared__ float4 shared_shelves[];
-    task(index, Shelf{reinterpret_cast<float*>(shared_shelves) + warp * shelf_floats});
+    extern __shared__ float4 shared_scratch[];
+    task(index, Scratch{reinterpret_cast<float*>(shared_scratch) + warp * scratch_floats});
   }
 }
 
 template <class Task>
 __global__ void __launch_bounds__(kWarp)
-    any_tasks(const __grid_constant__ Task task, int64_t count, float* shelves, int64_t shelf_floats) {
+    any_tasks(const __grid_constant__ Task task, int64_t count, float* all_scratch, int64_t scratch_floats) {
   for (int64_t index = blockIdx.x; index < count; index += gridDim.x) {
-    task(index, Shelf{shelves + blockIdx.x * shelf_floats});
+    task(index, Scratch{all_scratch + blockIdx.x * scratch_floats});
   }
 }
 
 template <class Task>
-void run_tasks(const Task& task, int64_t count, int64_t shelf_squares, const Launch& launch) {
-  const int64_t shelf_floats = Task::kHome.place == Home::kRegisters ? 0 : shelf_squares * kSquareFloats;
+void run_tasks(const Task& task, int64_t count, int64_t scratch_fragments, const Launch& launch) {
+  const int64_t scratch_floats = Task::kHome.place == Home::kRegisters ? 0 : scratch_fragments * kFragmentFloats;
   if constexpr (Task::kHome.place == Home::kDeviceMemory) {
     constexpr int64_t kMostBlocks = 2048;
     const int64_t blocks = std::min(count, kMostBlocks);
-    start(any_tasks<Task>, blocks, kWarp, 0, launch, task, count, launch.scratch(blocks * shelf_floats), shelf_floats);
+    start(any_tasks<Task>, blocks, kWarp, 0, launch, task, count, launch.scratch(blocks * scratch_floats),
+          scratch_floats);
   } else {
     constexpr int kBlockWarps = Task::kHome.block_warps;
-    start(tuned_tasks<Task>, blocks_for(count, kBlockWarps), kBlockWarps * kWarp, kBlockWarps * shelf_floats, launch,
-          task, count, static_cast<int>(shelf_floats));
+    start(tuned_tasks<Task>, blocks_for(count, kBlockWarps), kBlockWarps * kWarp, kBlockWarps * scratch_floats, launch,
+          task, count, static_cast<int>(scratch_floats));
   }
 }
 

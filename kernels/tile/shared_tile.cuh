@@ -1,4 +1,4 @@
-// Matrices in shared memory, and their products with squares in registers.
+// Matrices in shared memory, and their products with fragments in registers.
 #pragma once
 
 #include "kernels/device/lane_sums.cuh"
@@ -7,7 +7,7 @@
 namespace dnamamba::kernels::cuda {
 
 using Op = Operand<1>;
-using SlabSquares = Square[kSlabTiles];
+using ChunkFragments = MmaFragment[kSubChunks];
 
 inline constexpr int kCore = 8;  // the side of the matrices that tensor cores read from shared memory
 
@@ -20,9 +20,9 @@ DNAMAMBA_INLINE auto gather(const T* values, const auto& indices) {
   return map([&](int index) { return values[index]; }, indices);
 }
 
-// A lane's four columns, from four adjacent floats of that tile's 16.
-DNAMAMBA_INLINE PerColumn columns_at(const float* values, int tile) {
-  const auto four = load_pack<kOwnColumns>(values + tile * kTile + 4 * lane_column());
+// A lane's four columns, from four adjacent floats of that sub-chunk's 16.
+DNAMAMBA_INLINE PerColumn columns_at(const float* values, int sub_chunk) {
+  const auto four = load_pack<kOwnColumns>(values + sub_chunk * kSubChunkRows + 4 * lane_column());
   return {{{four[0], four[1], four[2], four[3]}}};
 }
 
@@ -45,9 +45,9 @@ DNAMAMBA_INLINE uint32_t shared_address(const void* pointer) {
 // Tensor cores want a left factor's registers in another order. Saying which it will be saves moving them.
 enum class Factor : uint8_t { left, right };
 
-// That many squares of bf16. A warp must synchronise between putting a square and getting it.
-template <int Rows, int Columns = kSlabTiles>
-struct alignas(128) Panel {
+// That many fragments of bf16. A warp must synchronise between putting a fragment and getting it.
+template <int Rows, int Columns = kSubChunks>
+struct alignas(128) SharedTile {
   uint32_t cores[2 * Rows][2 * Columns][kWarp];
 
   DNAMAMBA_INLINE void put(int row, int column, const Op& x) {
@@ -79,7 +79,7 @@ struct alignas(128) Panel {
   }
 
  private:
-  // Of the lane's row in one of a square's four cores.
+  // Of the lane's row in one of a fragment's four cores.
   [[nodiscard]] DNAMAMBA_INLINE uint32_t address(int row, int column, int lower, int right) const {
     return shared_address(cores) + ((lower * 2 * Columns + right) * kCore + lane() % kCore) * 16 +
            (row * 2 * Columns + column) * 2 * int{sizeof(cores[0][0])};
@@ -108,15 +108,15 @@ struct alignas(128) Panel {
   }
 };
 
-// A barrier after which `multiply` may read what the block has put in its panels.
-DNAMAMBA_INLINE void publish_panels() {
+// A barrier after which `multiply` may read what the block has put in its shared-memory tiles.
+DNAMAMBA_INLINE void publish_shared_tiles() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
   __syncthreads();
 }
 
-// The side of a panel that a product sums over.
+// The side of a shared-memory tile that a product sums over.
 enum class Over : uint8_t { rows, columns };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -127,7 +127,7 @@ enum class Over : uint8_t { rows, columns };
   "r"((x).pairs[0][0][0]), "r"((x).pairs[0][1][0]), "r"((x).pairs[0][0][1]), "r"((x).pairs[0][1][1])
 
 template <bool Transpose>
-DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, Square (&sums)[4]) {
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[4]) {
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
       "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36, 1, 1, 1, %37;"
@@ -136,7 +136,7 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 }
 
 template <bool Transpose>
-DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, Square (&sums)[2]) {
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[2]) {
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}, "
       "{%16,%17,%18,%19}, %20, 1, 1, 1, %21;"
@@ -145,22 +145,22 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 }
 #endif
 
-// sums += left·panel, or over its columns left·panelᵀ, from the square (row, column) on.
-// Four neighbouring warps call it together, and on Hopper they share their reads of the panel.
-template <Over Side, int Depth, int Rows, int Columns, int Sums>
-DNAMAMBA_INLINE void multiply(const Op (&left)[Depth], const Panel<Rows, Columns>& panel, Square (&sums)[Sums],
-                              int row = 0, int column = 0) {
+// sums += left·tile, or over its columns left·tileᵀ, from the fragment (row, column) on.
+// Four neighbouring warps call it together, and on Hopper they share their reads of the shared-memory tile.
+template <Over Side, int KFragments, int Rows, int Columns, int Sums>
+DNAMAMBA_INLINE void multiply(const Op (&left)[KFragments], const SharedTile<Rows, Columns>& tile,
+                              MmaFragment (&sums)[Sums], int row = 0, int column = 0) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   // A descriptor has the address, the step between cores along the sum, and that across it, in units of 16 bytes.
-  constexpr uint64_t kDown = sizeof(panel.cores[0]) / 16, kRight = sizeof(panel.cores[0][0]) / 16;
+  constexpr uint64_t kDown = sizeof(tile.cores[0]) / 16, kRight = sizeof(tile.cores[0][0]) / 16;
   constexpr uint64_t kAlong = Side == Over::rows ? kDown : kRight, kAcross = kDown + kRight - kAlong;
-  const uint32_t first = shared_address(panel.cores[2 * row][2 * column]) % (1U << 18U) / 16 | kAlong << 16U;
+  const uint32_t first = shared_address(tile.cores[2 * row][2 * column]) % (1U << 18U) / 16 | kAlong << 16U;
   // The empty statements keep the compiler from moving work on these registers in among the products.
   const auto pin_sums = [&] { Count<Sums>{}.each([&](int i) { asm volatile("" : DNAMAMBA_SUMS(sums[i])); }); };
-  Count<Depth>{}.each([&](int k) { asm volatile("" : : DNAMAMBA_FACTORS(left[k])); });
+  Count<KFragments>{}.each([&](int k) { asm volatile("" : : DNAMAMBA_FACTORS(left[k])); });
   pin_sums();
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-  Count<Depth>{}.each([&](int k) {
+  Count<KFragments>{}.each([&](int k) {
     multiply_as_four_warps<Side == Over::rows>(left[k], kAcross << 32U | (first + 2 * k * uint32_t{kAlong}), sums);
   });
   asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
@@ -168,34 +168,34 @@ DNAMAMBA_INLINE void multiply(const Op (&left)[Depth], const Panel<Rows, Columns
 #undef DNAMAMBA_SUMS
 #undef DNAMAMBA_FACTORS
 #else
-  Count<Depth>{}.each([&](int k) {
+  Count<KFragments>{}.each([&](int k) {
     Count<Sums>{}.each([&](int i) {
       add_dots(sums[i], left[k],
-               Side == Over::rows ? panel.transposed(row + k, column + i) : panel.get(row + i, column + k));
+               Side == Over::rows ? tile.transposed(row + k, column + i) : tile.get(row + i, column + k));
     });
   });
 #endif
 }
 
-// Sums over a warp's rows, for each column of four squares.
+// Sums over a warp's rows, for each column of four fragments.
 class ColumnSums {
  public:
-  DNAMAMBA_INLINE void add(int square, const Square& a, const Square& b) {
+  DNAMAMBA_INLINE void add(int fragment, const MmaFragment& a, const MmaFragment& b) {
     Count<kOwnColumns>{}.each([&](int c) {
-      float& sum = own_[c / 2][square * 2 + c % 2];
+      float& sum = own_[c / 2][fragment * 2 + c % 2];
       sum = fmaf(a.at[1][c], b.at[1][c], fmaf(a.at[0][c], b.at[0][c], sum));
     });
   }
 
-  // Calls body(square, c, sum) twice in each lane, where c is one of the lane's own four columns.
+  // Calls body(fragment, c, sum) twice in each lane, where c is one of the lane's own four columns.
   DNAMAMBA_INLINE void share_out(const auto& body) {
     Count<2>{}.each([&](int half) {
-      body(lane_row() / 2, 2 * half + lane_row() % 2, transposing_sum<2 * kSlabTiles, 4>(own_[half]));
+      body(lane_row() / 2, 2 * half + lane_row() % 2, transposing_sum<2 * kSubChunks, 4>(own_[half]));
     });
   }
 
  private:
-  float own_[2][2 * kSlabTiles] = {};
+  float own_[2][2 * kSubChunks] = {};
 };
 
 }  // namespace dnamamba::kernels::cuda

@@ -1,5 +1,5 @@
-// Squares of 16 × 16 values, and arithmetic on them that broadcasts as NumPy's does.
-// A square is spread over the 32 threads of a GPU's warp; a CPU thread owns all of it.
+// Fragments of 16 × 16 values, and arithmetic on them that broadcasts as NumPy's does.
+// A fragment is spread over the 32 threads of a GPU's warp; a CPU thread owns all of it.
 #pragma once
 
 #include <algorithm>
@@ -18,14 +18,14 @@ inline constexpr int kOwnRows = 2, kOwnColumns = 4;
 inline constexpr int kOwnRows = kTile, kOwnColumns = kTile;
 #endif
 
-inline constexpr int kSquareFloats = kTile * kTile;
+inline constexpr int kFragmentFloats = kTile * kTile;
 
 template <class T, int R, int C>
 struct Values {
   T at[R][C];
 };
 
-using Square = Values<float, kOwnRows, kOwnColumns>;
+using MmaFragment = Values<float, kOwnRows, kOwnColumns>;
 using PerRow = Values<float, kOwnRows, 1>;
 using PerColumn = Values<float, 1, kOwnColumns>;
 using RowIndex = Values<int, kOwnRows, 1>;
@@ -40,7 +40,7 @@ struct View {
   RowIndex rows, columns;
 };
 
-// A View's rows are ints, and may reach a few squares past the end.
+// A View's rows are ints, and may reach a few fragments past the end.
 inline void check_row_count(int64_t rows) {
   if (rows > std::numeric_limits<int>::max() - 4 * kTile) throw std::length_error("a batch has too many rows");
 }
@@ -151,14 +151,14 @@ struct Count {
   }
 };
 
-// Where a GPU keeps a task's shelf, and how many such tasks a multiprocessor should run at once.
+// Where a GPU keeps a task's scratch, and how many such tasks a multiprocessor should run at once.
 struct Home {
   enum Place : uint8_t { kDeviceMemory, kSharedMemory, kRegisters };
 
   Place place;
   int resident_warps = 0;
   int block_warps = 1;  // neighbouring tasks that share a cache
-  int squares = 0;      // in registers, where every index must be known at compile time
+  int fragments = 0;    // in registers, where every index must be known at compile time
 };
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -11,12 +11,12 @@ namespace dnamamba::models {
 
 int padded(int64_t count) { return static_cast<int>(kernels::padded_to_tiles(count)); }
 
-Places& Places::add(int64_t first, int64_t count, int64_t step) {
+IndexMap& IndexMap::add(int64_t first, int64_t count, int64_t step) {
   add_unpadded(first, count, step);
   return pad_to(padded(size()));
 }
 
-Places& Places::add(int64_t first, int64_t copies, int64_t stride, const Places& group) {
+IndexMap& IndexMap::add(int64_t first, int64_t copies, int64_t stride, const IndexMap& group) {
   for (int64_t copy = 0; copy < copies; ++copy) {
     for (const int64_t index : group.indices_)
       indices_.push_back(index == kZero ? kZero : first + copy * stride + index);
@@ -24,21 +24,21 @@ Places& Places::add(int64_t first, int64_t copies, int64_t stride, const Places&
   return *this;
 }
 
-Places& Places::add_unpadded(int64_t first, int64_t count, int64_t step) {
+IndexMap& IndexMap::add_unpadded(int64_t first, int64_t count, int64_t step) {
   for (int64_t i = 0; i < count; ++i) indices_.push_back(first + i * step);
   return *this;
 }
 
-Places& Places::pad_to(int64_t size) {
+IndexMap& IndexMap::pad_to(int64_t size) {
   indices_.resize(size, kZero);
   return *this;
 }
 
-Rearrangement::Rearrangement(const Places& places, int64_t extent, at::Device device) {
+Rearrangement::Rearrangement(const IndexMap& places, int64_t extent, at::Device device) {
   std::vector<int64_t> indices = places.indices();
-  if (indices == Places().add_unpadded(0, extent).indices()) return;
-  pads_ = std::ranges::count(indices, Places::kZero) > 0;
-  std::ranges::replace(indices, Places::kZero, extent);
+  if (indices == IndexMap().add_unpadded(0, extent).indices()) return;
+  pads_ = std::ranges::count(indices, IndexMap::kZero) > 0;
+  std::ranges::replace(indices, IndexMap::kZero, extent);
   indices_ = indices_on(device, indices);
 }
 

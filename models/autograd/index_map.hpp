@@ -11,16 +11,16 @@ namespace dnamamba::models {
 int padded(int64_t count);
 
 // For each place along an axis, the weight's index that goes there.
-class Places {
+class IndexMap {
  public:
   static constexpr int64_t kZero = -1;
 
   // `count` indices `step` apart, then zeros up to a multiple of 16.
-  Places& add(int64_t first, int64_t count, int64_t step = 1);
+  IndexMap& add(int64_t first, int64_t count, int64_t step = 1);
   // That many copies of `group`, each `stride` further on.
-  Places& add(int64_t first, int64_t copies, int64_t stride, const Places& group);
-  Places& add_unpadded(int64_t first, int64_t count, int64_t step = 1);
-  Places& pad_to(int64_t size);
+  IndexMap& add(int64_t first, int64_t copies, int64_t stride, const IndexMap& group);
+  IndexMap& add_unpadded(int64_t first, int64_t count, int64_t step = 1);
+  IndexMap& pad_to(int64_t size);
 
   [[nodiscard]] int size() const { return static_cast<int>(indices_.size()); }
   [[nodiscard]] const std::vector<int64_t>& indices() const { return indices_; }
@@ -34,7 +34,7 @@ class Rearrangement {
  public:
   Rearrangement() = default;
   // For an axis of `extent` indices.
-  Rearrangement(const Places& places, int64_t extent, at::Device device);
+  Rearrangement(const IndexMap& places, int64_t extent, at::Device device);
 
   [[nodiscard]] at::Tensor operator()(const at::Tensor& weight, int64_t axis) const;
 

@@ -12,7 +12,8 @@ struct InProjectionBackward {
   Normed normed;
   Conv conv;
 
-  // From the gradients of the stream, u, the rest and the tail, to those of the stream, weight, conv and tail.
+  // From the gradients of the residual, u, the rest and the convolution state, to those of the residual, weight, conv
+  // and convolution state.
   Tensors operator()(const Tensors& d_outputs) const {
     const int64_t channels = conv.x.defined() ? conv.x.size(1) : 0;
     const auto dense = [&](const at::Tensor& gradient, int64_t columns) {
@@ -22,8 +23,8 @@ struct InProjectionBackward {
     Tensors d_weight;
     const auto take = [&](const at::Tensor& d_columns, const at::Tensor& their_weight) {
       d_weight.push_back(sum_over_rows(d_columns, normed.values));
-      if (d_normed.defined()) return add_product(d_normed, d_columns, their_weight);
-      d_normed = product(d_columns, their_weight);
+      if (d_normed.defined()) return gemm_add(d_normed, d_columns, their_weight);
+      d_normed = gemm(d_columns, their_weight);
     };
     Conv::Gradients d_conv;
     if (channels > 0) {
@@ -34,7 +35,7 @@ struct InProjectionBackward {
     if (channels < weight.size(0)) take(dense(d_outputs[2], weight.size(0) - channels), weight.slice(0, channels));
     const at::Tensor d_bypass = d_outputs[0].defined() ? d_outputs[0].contiguous() : at::Tensor();
     return {normalise_backward(normed, d_normed, d_bypass), d_weight.size() == 1 ? d_weight[0] : at::cat(d_weight),
-            d_conv.parameters, d_conv.tail_in};
+            d_conv.parameters, d_conv.conv_state_in};
   }
 };
 
@@ -49,29 +50,29 @@ at::Tensor normalised(const at::Tensor& x) {
   })[0];
 }
 
-Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const Layout& layout,
+Projected project_in(const at::Tensor& residual, const at::Tensor& weight, const Layout& layout,
                      at::ScalarType precision) {
-  at::Tensor no_tail;
-  return project_in(stream, weight, {}, layout, precision, no_tail);
+  at::Tensor no_conv_state;
+  return project_in(residual, weight, {}, layout, precision, no_conv_state);
 }
 
-Projected project_in(const at::Tensor& stream, const at::Tensor& weight, const at::Tensor& conv, const Layout& layout,
-                     at::ScalarType precision, at::Tensor& tail) {
-  const Tensors outputs = differentiate({stream, weight, conv, tail}, [&](bool needs_gradient) {
-    const auto out = InProjection{stream, weight, conv, tail}.forward(layout, precision, needs_gradient);
-    return Pass{{stream, out.u, out.rest, out.tail_out},
-                InProjectionBackward{layout, weight, out.normed, {out.x, conv, tail}}};
+Projected project_in(const at::Tensor& residual, const at::Tensor& weight, const at::Tensor& conv, const Layout& layout,
+                     at::ScalarType precision, at::Tensor& conv_state) {
+  const Tensors outputs = differentiate({residual, weight, conv, conv_state}, [&](bool needs_gradient) {
+    const auto out = InProjection{residual, weight, conv, conv_state}.forward(layout, precision, needs_gradient);
+    return Pass{{residual, out.u, out.rest, out.conv_state_out},
+                InProjectionBackward{layout, weight, out.normed, {out.x, conv, conv_state}}};
   });
-  tail = outputs[3];
+  conv_state = outputs[3];
   return {outputs[0], outputs[1], outputs[2]};
 }
 
-at::Tensor project_out(const at::Tensor& stream, const at::Tensor& y, const at::Tensor& weight,
+at::Tensor project_out(const at::Tensor& residual, const at::Tensor& y, const at::Tensor& weight,
                        std::optional<float> norm_epsilon) {
-  return differentiate({stream, y, weight}, [&](bool needs_gradient) {
-    const Normed normed = OutProjection{stream, y, weight, norm_epsilon}.forward(needs_gradient);
-    return Pass{{stream}, [normed, multiplied = norm_epsilon ? normed.values : y, weight](const Tensors& d_out) {
-                  const at::Tensor d_added = d_out[0].to(multiplied.scalar_type()), d_y = product(d_added, weight);
+  return differentiate({residual, y, weight}, [&](bool needs_gradient) {
+    const Normed normed = OutProjection{residual, y, weight, norm_epsilon}.forward(needs_gradient);
+    return Pass{{residual}, [normed, multiplied = norm_epsilon ? normed.values : y, weight](const Tensors& d_out) {
+                  const at::Tensor d_added = d_out[0].to(multiplied.scalar_type()), d_y = gemm(d_added, weight);
                   return Tensors{d_out[0], normed.values.defined() ? normalise_backward(normed, d_y, {}) : d_y,
                                  sum_over_rows(d_added, multiplied)};
                 }};

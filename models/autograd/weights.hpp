@@ -12,7 +12,7 @@ Initialiser fan_in_uniform(int64_t fan_in, double divisor = 1);
 
 at::Tensor add_norm(const ParameterScope& scope, const std::string& name, int64_t width);
 at::Tensor add_projection(const ParameterScope& scope, const std::string& name, int64_t out, int64_t in);
-// Starts smaller the more blocks add to the stream.
+// Starts smaller the more blocks add to the residual.
 at::Tensor add_out_projection(const ParameterScope& scope, const std::string& name, const Config& config, int64_t in);
 // Starts as the inverse softplus of a log-uniform step from 0.001 to 0.1.
 at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, int64_t count);

@@ -61,11 +61,11 @@ class AttentionBlock : public Block {
     out_proj_ = add_out_projection(scope, "mixer.out_proj", config, config.width);
   }
 
-  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     const auto sequences = layout.sequences();
-    const LengthGroups groups(layout, stream.device());
-    const Projected in = project_in(stream, in_proj_ * norm_, layout, precision);
+    const LengthGroups groups(layout, residual.device());
+    const Projected in = project_in(residual, in_proj_ * norm_, layout, precision);
     Tensors outputs;
     BlockState outgoing(layout.slots_out());
     for (const at::Tensor& rows : groups.divided(in.rest)) {
@@ -82,18 +82,18 @@ class AttentionBlock : public Block {
       }
     }
     state = outgoing;
-    return project_out(in.stream, groups.joined(outputs).flatten(1), out_proj_);
+    return project_out(in.residual, groups.joined(outputs).flatten(1), out_proj_);
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t context) const override {
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override {
     TORCH_CHECK(heads_ * context <= std::numeric_limits<int>::max(),
                 "attention cannot generate with so long a context");
-    StepBuilder builder(stream);
+    StepBuilder builder(residual);
     float* cache_data = builder.state({2, heads_, context, norm_.numel() / heads_});
-    const at::Tensor cache = builder.states().back(), seen = stream.new_zeros({stream.size(0)}, at::kLong);
+    const at::Tensor cache = builder.states().back(), seen = residual.new_zeros({residual.size(0)}, at::kLong);
     Stepper stepper = builder.finish(kernels::AttentionStep{
-        builder.frame(in_proj_ * norm_, out_proj_), static_cast<int>(heads_), static_cast<int>(context), cache_data,
-        seen.data_ptr<int64_t>(), builder.weights(frequencies_)});
+        builder.projections(in_proj_ * norm_, out_proj_), static_cast<int>(heads_), static_cast<int>(context),
+        cache_data, seen.data_ptr<int64_t>(), builder.weights(frequencies_)});
     stepper.resume = [=](const BlockState& state, int64_t first, int64_t count) {
       // Position t lies at t modulo the capacity.
       const at::Tensor recent = state[0].slice(2, -context).roll(state[0].size(2), 2);

@@ -22,26 +22,26 @@ class BidirectionalBlock : public Block {
   BidirectionalBlock(BlockMaker make_block, const Config& config, const ParameterScope& scope)
       : forward_(make_block(config, scope)),
         backward_(make_block(config, backward_scope(config, scope))),
-        stream_bytes_(config.width * int64_t{sizeof(float)}) {}
+        residual_bytes_(config.width * int64_t{sizeof(float)}) {}
 
-  [[nodiscard]] at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  [[nodiscard]] at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                                    BlockState& /*state*/) const override {
     TORCH_CHECK(layout.slots_in() == 0 && layout.slots_out() == 0, "a bidirectional block takes whole sequences");
     BlockState none, neither;
-    // First, because the other block overwrites the stream.
+    // First, because the other block overwrites the residual.
     const at::Tensor added =
-        mirrored(backward_->forward(mirrored(stream, layout), layout, precision, none), layout) - stream;
-    return forward_->forward(stream, layout, precision, neither) + added;
+        mirrored(backward_->forward(mirrored(residual, layout), layout, precision, none), layout) - residual;
+    return forward_->forward(residual, layout, precision, neither) + added;
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
     const BlockMemory one = forward_->memory(precision);
-    return {one.working + 3 * stream_bytes_, 2 * one.kept, one.backward + 3 * stream_bytes_};
+    return {one.working + 3 * residual_bytes_, 2 * one.kept, one.backward + 3 * residual_bytes_};
   }
 
  private:
   std::unique_ptr<Block> forward_, backward_;
-  int64_t stream_bytes_;
+  int64_t residual_bytes_;
 };
 
 }  // namespace

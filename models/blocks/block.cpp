@@ -14,7 +14,7 @@ io::Json mamba_settings(int64_t width, int64_t head_size) {
   return {{"d_state", 64}, {"headdim", std::gcd(2 * width, head_size)}};
 }
 
-// Keys three quarters as wide as the stream give about as many parameters as a Mamba block has.
+// Keys three quarters as wide as the residual give about as many parameters as a Mamba block has.
 io::Json delta_settings(int64_t width) {
   constexpr int64_t kKeySize = 32;
   return {{"num_heads", kernels::ceil_div(3 * width, 4 * kKeySize)}, {"head_dim", kKeySize}, {"expand_v", 2}};
@@ -26,7 +26,7 @@ io::Json transformer_settings(int64_t width) { return {{"num_heads", width / std
 
 }  // namespace
 
-Stepper Block::stepper(const at::Tensor& /*stream*/, int64_t /*context*/) const {
+Stepper Block::stepper(const at::Tensor& /*residual*/, int64_t /*context*/) const {
   throw Error("this model cannot generate: its blocks take only whole windows, or have had a part changed for a study");
 }
 

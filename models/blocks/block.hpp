@@ -26,7 +26,7 @@ struct BlockMemory {
 
 // A block that takes one position of each of several sequences at a time, with states of its own.
 struct Stepper {
-  // Updates the stream that it was made for. On a GPU it only launches one kernel.
+  // Updates the residual that it was made for. On a GPU it only launches one kernel.
   std::function<void()> step;
   // Gives `count` sequences from the `first` the state that `forward` left in slot 0.
   std::function<void(const BlockState&, int64_t first, int64_t count)> resume;
@@ -41,14 +41,14 @@ class Block {
   Block& operator=(const Block&) = delete;
   virtual ~Block() = default;
 
-  // The stream is fp32 [rows, width], and may be overwritten. Other activations have type `precision`.
+  // The residual is fp32 [rows, width], and may be overwritten. Other activations have type `precision`.
   // The layout's incoming slots index `state`, which is replaced by the outgoing ones.
-  [[nodiscard]] virtual at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  [[nodiscard]] virtual at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                                            BlockState& state) const = 0;
 
-  // For a stream [sequences, width], from zero states. A state that grows holds the last `context` positions.
+  // For a residual [sequences, width], from zero states. A state that grows holds the last `context` positions.
   // By default it throws, for blocks that cannot generate.
-  [[nodiscard]] virtual Stepper stepper(const at::Tensor& stream, int64_t context) const;
+  [[nodiscard]] virtual Stepper stepper(const at::Tensor& residual, int64_t context) const;
 
   [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
 };

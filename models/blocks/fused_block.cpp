@@ -7,19 +7,20 @@
 namespace dnamamba::models {
 
 bool Fusion::serves_inference(at::ScalarType precision) const {
-  return rule_.most_legs > 0 && precision == at::kBFloat16;
+  return rule_.most_ranges > 0 && precision == at::kBFloat16;
 }
 
 bool Fusion::serves_now(at::ScalarType precision) const {
   return serves_inference(precision) && !c10::GradMode::is_enabled();
 }
 
-kernels::FusedFrame FusedCall::frame(const Fusion& fusion, const at::Tensor& in_weight, const at::Tensor& out_weight) {
+kernels::FusedProjections FusedCall::projections(const Fusion& fusion, const at::Tensor& in_weight,
+                                                 const at::Tensor& out_weight) {
   const int64_t width = in_weight.size(1);
-  return {layout_.route(fusion.rule()),
+  return {layout_.schedule(fusion.rule()),
           static_cast<int>(width),
           static_cast<int>(in_weight.size(0)),
-          operands_.floats(stream_, {packing_of(layout_, stream_).rows, width}),
+          operands_.floats(residual_, {packing_of(layout_, residual_).rows, width}),
           weights(in_weight),
           weights(out_weight)};
 }

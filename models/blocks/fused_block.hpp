@@ -18,38 +18,40 @@ class Fusion {
     if constexpr (DNAMAMBA_WITH_CUDA != 0) {
       if (!device.is_cuda()) return;
       const c10::DeviceGuard guard(device);
-      rule_ = kernels::cuda::route_rule(op);
+      rule_ = kernels::cuda::schedule_rule(op);
     }
   }
 
   [[nodiscard]] bool serves_inference(at::ScalarType precision) const;
   // And no gradient is being recorded.
   [[nodiscard]] bool serves_now(at::ScalarType precision) const;
-  [[nodiscard]] const kernels::RouteRule& rule() const { return rule_; }
+  [[nodiscard]] const kernels::ScheduleRule& rule() const { return rule_; }
 
  private:
-  kernels::RouteRule rule_;
+  kernels::ScheduleRule rule_;
 };
 
 // Holds the tensors of one launch.
 class FusedCall {
  public:
-  FusedCall(const at::Tensor& stream, const Layout& layout) : stream_(stream), layout_(layout), operands_(stream) {}
+  FusedCall(const at::Tensor& residual, const Layout& layout)
+      : residual_(residual), layout_(layout), operands_(residual) {}
 
-  kernels::FusedFrame frame(const Fusion& fusion, const at::Tensor& in_weight, const at::Tensor& out_weight);
+  kernels::FusedProjections projections(const Fusion& fusion, const at::Tensor& in_weight,
+                                        const at::Tensor& out_weight);
   float* weights(const at::Tensor& tensor);
   // Replaces a part of the state, with slots of that shape, by room for the outgoing one.
   kernels::Carried carry(at::Tensor& state, at::IntArrayRef shape);
 
-  // Returns the stream.
+  // Returns the residual.
   template <class Operation>
   [[nodiscard]] at::Tensor launch(const Operation& operation) const {
     operands_.launch_on_gpu(operation);
-    return stream_;
+    return residual_;
   }
 
  private:
-  const at::Tensor& stream_;
+  const at::Tensor& residual_;
   const Layout& layout_;
   Operands operands_;
   Tensors held_;

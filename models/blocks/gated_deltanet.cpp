@@ -11,7 +11,7 @@
 namespace dnamamba::models {
 namespace {
 
-enum StatePart : uint8_t { kKeyTails, kValueTails, kMatrix, kStateParts };
+enum DeltaStatePart : uint8_t { kKeyConvStates, kValueConvStates, kDeltaMatrix, kDeltaStateParts };
 
 class GatedDeltaNetBlock : public Block {
  public:
@@ -22,7 +22,7 @@ class GatedDeltaNetBlock : public Block {
                   states = settings.size("head_dim", {}, 1, kernels::kMostHeadStates);
     const int64_t head_size = states * settings.size("expand_v", 2, 1, kMostExpansion);
     settings.require(heads * head_size <= kMostExpansion * kMostWidth, "the heads' values are too many");
-    sizes_ = padded_head_sizes(kernels::Rule::delta, heads, head_size, states);
+    sizes_ = padded_ssd_sizes(kernels::Rule::delta, heads, head_size, states);
     // At 2, an update can flip the state's sign along k.
     sizes_.most_beta = settings.flag("allow_neg_eigval") ? 2 : 1;
 
@@ -42,9 +42,9 @@ class GatedDeltaNetBlock : public Block {
     out_proj_ = add_out_projection(mixer, "o_proj", config, values);
     no_skip_ = a_log_.new_zeros({heads});
 
-    const Places q_k = Places().add(0, 2 * heads, states, Places().add(0, states));
-    const Places by_head = Places().add(0, heads, head_size, Places().add(0, head_size));
-    const Places all = Places(q_k).add(2 * keys, 2, values, by_head).add(2 * keys + 2 * values, 2 * heads);
+    const IndexMap q_k = IndexMap().add(0, 2 * heads, states, IndexMap().add(0, states));
+    const IndexMap by_head = IndexMap().add(0, heads, head_size, IndexMap().add(0, head_size));
+    const IndexMap all = IndexMap(q_k).add(2 * keys, 2, values, by_head).add(2 * keys + 2 * values, 2 * heads);
     keys_ = {q_k, 2 * keys, scope.device};
     channels_ = {by_head, values, scope.device};
     projected_ = {all, 2 * (keys + values + heads), scope.device};
@@ -52,27 +52,28 @@ class GatedDeltaNetBlock : public Block {
     widths_ = {q_k.size(), by_head.size(), all.size() - columns_.z};
   }
 
-  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
-    state.resize(kStateParts);
+    state.resize(kDeltaStateParts);
     const Tensors weights = in_proj().split_with_sizes({widths_[0], widths_[1] + widths_[2]});
     // Where q·k is near 0 the output norm magnifies its error: from bf16, q and k get gradients that are 10% off.
-    const Projected keys = project_in(stream, weights[0], key_conv(), layout, at::kFloat, state[kKeyTails]);
-    const Projected rest = project_in(keys.stream, weights[1], value_conv(), layout, precision, state[kValueTails]);
-    const at::Tensor y = heads().run({keys.convolved, rest.convolved, rest.rest}, layout, state[kMatrix]);
-    return project_out(rest.stream, y, out_proj());
+    const Projected keys = project_in(residual, weights[0], key_conv(), layout, at::kFloat, state[kKeyConvStates]);
+    const Projected rest =
+        project_in(keys.residual, weights[1], value_conv(), layout, precision, state[kValueConvStates]);
+    const at::Tensor y = heads().run({keys.convolved, rest.convolved, rest.rest}, layout, state[kDeltaMatrix]);
+    return project_out(rest.residual, y, out_proj());
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
-    StepBuilder builder(stream);
-    Stepper stepper = builder.finish(kernels::HeadsStep{builder.frame(in_proj(), out_proj()),
-                                                        builder.conv(at::cat({key_conv(), value_conv()}, 1)),
-                                                        sizes_,
-                                                        {builder.weights(heads().per_head)},
-                                                        columns_,
-                                                        builder.state({sizes_.channels(), sizes_.states})});
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t /*context*/) const override {
+    StepBuilder builder(residual);
+    Stepper stepper = builder.finish(kernels::SsdStep{builder.projections(in_proj(), out_proj()),
+                                                      builder.conv(at::cat({key_conv(), value_conv()}, 1)),
+                                                      sizes_,
+                                                      {builder.weights(heads().per_head)},
+                                                      columns_,
+                                                      builder.state({sizes_.channels(), sizes_.states})});
     stepper.resume = [resume = stepper.resume](const BlockState& state, int64_t first, int64_t count) {
-      resume({at::cat({state[kKeyTails], state[kValueTails]}, 2), state[kMatrix]}, first, count);
+      resume({at::cat({state[kKeyConvStates], state[kValueConvStates]}, 2), state[kDeltaMatrix]}, first, count);
     };
     return stepper;
   }
@@ -81,7 +82,7 @@ class GatedDeltaNetBlock : public Block {
     const int64_t kept =
         int64_t{sizeof(float)} * (norm_.numel() + 2 * widths_[0] + 2) +
         static_cast<int64_t>(at::elementSize(precision)) * (norm_.numel() + 3 * widths_[1] + widths_[2]);
-    return {kept, kept, kept + Heads::backward_bytes(sizes_, precision)};
+    return {kept, kept, kept + SsdOperator::backward_bytes(sizes_, precision)};
   }
 
  private:
@@ -93,10 +94,10 @@ class GatedDeltaNetBlock : public Block {
   [[nodiscard]] at::Tensor out_proj() const {
     return channels_((out_proj_.unflatten(1, {sizes_.heads, -1}) * out_norm_).flatten(1), 1);
   }
-  [[nodiscard]] Heads heads() const { return {sizes_, columns_, at::stack({dt_bias_, a_log_, no_skip_})}; }
+  [[nodiscard]] SsdOperator heads() const { return {sizes_, columns_, at::stack({dt_bias_, a_log_, no_skip_})}; }
 
-  kernels::HeadSizes sizes_;
-  kernels::HeadColumns columns_;
+  kernels::SsdSizes sizes_;
+  kernels::SsdColumns columns_;
   std::vector<int64_t> widths_;  // of q and k, of v, and of the gates and steps
   Rearrangement keys_, channels_, projected_;
   Tensors in_projs_;

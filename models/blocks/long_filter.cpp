@@ -69,15 +69,15 @@ LongFilterBlock::LongFilterBlock(const Config& config, const ParameterScope& sco
       in_proj_(add_projection(scope, "mixer.in_proj", projected, config.width)),
       out_proj_(add_out_projection(scope, "mixer.out_proj", config, channels)) {}
 
-at::Tensor LongFilterBlock::forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+at::Tensor LongFilterBlock::forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                                     BlockState& /*state*/) const {
   TORCH_CHECK(layout.slots_in() == 0 && layout.slots_out() == 0, "a long filter takes whole sequences");
-  const Projected in = project_in(stream, in_proj_ * norm_, layout, precision);
-  const LengthGroups groups(layout, stream.device());
+  const Projected in = project_in(residual, in_proj_ * norm_, layout, precision);
+  const LengthGroups groups(layout, residual.device());
   Tensors signals = groups.divided(in.rest.to(at::kFloat));
   const at::Tensor taps = filter(signals.back().size(1));
   for (at::Tensor& signal : signals) signal = mix(signal, taps);
-  return project_out(in.stream, groups.joined(signals).to(precision).contiguous(), out_proj_);
+  return project_out(in.residual, groups.joined(signals).to(precision).contiguous(), out_proj_);
 }
 
 // A spectrum is up to four times as long as its signal. The filter counts as if each sequence had its own.

@@ -27,7 +27,7 @@ class DiagonalSsm {
 // Takes whole sequences, so it carries no state and cannot generate.
 class LongFilterBlock : public Block {
  public:
-  [[nodiscard]] at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  [[nodiscard]] at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                                    BlockState& state) const final;
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const final;
 

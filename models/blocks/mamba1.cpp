@@ -1,4 +1,4 @@
-// The Mamba-1 block: stream += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(stream).
+// The Mamba-1 block: residual += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(residual).
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 
@@ -17,35 +17,35 @@ namespace {
 
 // What the pass is differentiated by, with the weights laid out as the kernels want them.
 struct Inputs {
-  at::Tensor stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj;
+  at::Tensor residual, conv_state, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj;
   at::Tensor fixed;  // added to r, B and C; undefined where all three are selective
 
   [[nodiscard]] Tensors list() const {
-    return {stream, tail, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj, fixed};
+    return {residual, conv_state, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj, fixed};
   }
 };
 
-// What the backward pass needs. The stream is not among it.
+// What the backward pass needs. The residual is not among it.
 struct Kept {
   Layout layout;
   at::Tensor in_proj, x_proj, out_proj;
   Normed normed;
   Conv conv;
   Scan scan;
-  at::Tensor y, tile_states;
+  at::Tensor y, sub_chunk_states;
   bool has_fixed;
 
   Tensors operator()(const Tensors& d_outputs) const {
-    const at::Tensor d_stream =
+    const at::Tensor d_residual =
         d_outputs[0].defined() ? d_outputs[0].contiguous() : normed.scale.new_zeros(normed.values.sizes());
-    const at::Tensor d_mixed = d_stream.to(y.scalar_type());
+    const at::Tensor d_mixed = d_residual.to(y.scalar_type());
     const at::Tensor d_xz = y.new_empty({y.size(0), 2 * y.size(1)});
     const Tensors d_x_and_z = d_xz.chunk(2, 1);
-    const auto d_scan = scan.backward(layout, tile_states, product(d_mixed, out_proj), d_outputs[2], d_x_and_z[1]);
-    add_product(d_scan.u, d_scan.selection, x_proj);
+    const auto d_scan = scan.backward(layout, sub_chunk_states, gemm(d_mixed, out_proj), d_outputs[2], d_x_and_z[1]);
+    gemm_add(d_scan.u, d_scan.selection, x_proj);
     const auto d_conv = conv.backward(layout, d_scan.u, d_outputs[1], d_x_and_z[0]);
-    return Inputs{.stream = normalise_backward(normed, product(d_xz, in_proj), d_stream),
-                  .tail = d_conv.tail_in,
+    return Inputs{.residual = normalise_backward(normed, gemm(d_xz, in_proj), d_residual),
+                  .conv_state = d_conv.conv_state_in,
                   .state = d_scan.state_in,
                   .in_proj = sum_over_rows(d_xz, normed.values),
                   .conv = d_conv.parameters,
@@ -61,23 +61,23 @@ struct Kept {
 };
 
 Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision, bool needs_gradient) {
-  const auto [u, z, tail, normed, x] =
-      InProjection{in.stream, in.in_proj, in.conv, in.tail}.forward(layout, precision, needs_gradient);
-  const Scan scan{u, z, product(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
+  const auto [u, z, conv_state, normed, x] =
+      InProjection{in.residual, in.in_proj, in.conv, in.conv_state}.forward(layout, precision, needs_gradient);
+  const Scan scan{u, z, gemm(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
   if (in.fixed.defined()) scan.selection.add_(in.fixed);
   const at::Tensor y = u.new_empty(u.sizes());
   const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
-  OutProjection{in.stream, y, in.out_proj}.forward(needs_gradient);
-  return {{in.stream, tail, scanned.state_out},
+  OutProjection{in.residual, y, in.out_proj}.forward(needs_gradient);
+  return {{in.residual, conv_state, scanned.state_out},
           Kept{layout,
                in.in_proj,
                in.x_proj,
                in.out_proj,
                normed,
-               {x, in.conv, in.tail},
+               {x, in.conv, in.conv_state},
                scan,
                y,
-               scanned.tile_states,
+               scanned.sub_chunk_states,
                in.fixed.defined()}};
 }
 
@@ -109,15 +109,16 @@ class Mamba1Block : public Block {
     d_ = mixer.add("D", {channels}, Role::exact, constant(1));
     out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
     if (channels == 2 * width && states == kernels::kFusedScanStates && fixed_.empty()) {
-      fusion_ = {kernels::FusedScanBlock{.frame = {.width = static_cast<int>(width)}, .rank = static_cast<int>(rank)},
-                 scope.device};
+      fusion_ = {
+          kernels::FusedScanBlock{.projections = {.width = static_cast<int>(width)}, .rank = static_cast<int>(rank)},
+          scope.device};
     }
   }
 
-  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(2);
-    const Inputs in = inputs(stream, state);
+    const Inputs in = inputs(residual, state);
     if (fusion_.serves_now(precision)) return run_fused(in, layout, state);
     const Tensors out =
         differentiate(in.list(), [&](bool needs_gradient) { return run_block(in, layout, precision, needs_gradient); });
@@ -125,12 +126,12 @@ class Mamba1Block : public Block {
     return out[0];
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t context) const override {
-    if (!fixed_.empty()) return Block::stepper(stream, context);
-    const Inputs in = inputs(stream, BlockState(2));
-    StepBuilder builder(stream);
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override {
+    if (!fixed_.empty()) return Block::stepper(residual, context);
+    const Inputs in = inputs(residual, BlockState(2));
+    StepBuilder builder(residual);
     return builder.finish(kernels::ScanStep{
-        builder.frame(in.in_proj, in.out_proj), builder.conv(in.conv), static_cast<int>(in.a.size(0)),
+        builder.projections(in.in_proj, in.out_proj), builder.conv(in.conv), static_cast<int>(in.a.size(0)),
         static_cast<int>(in.dt_weight.size(0)), builder.weights(in.x_proj), builder.weights(in.dt_weight),
         builder.weights(in.dt_bias), builder.weights(in.a), builder.weights(in.d), builder.state(in.a.sizes())});
   }
@@ -139,7 +140,7 @@ class Mamba1Block : public Block {
     const int64_t values = norm_.numel() + 4 * d_.numel() + dt_weight_.size(1) + 2 * a_log_.size(1);
     const int64_t working = values * static_cast<int64_t>(at::elementSize(precision)) + int64_t{sizeof(float)};
     return {fusion_.serves_inference(precision) ? 0 : working,
-            working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kTile, 2 * working};
+            working + static_cast<int64_t>(a_log_.nbytes()) / kernels::kSubChunkRows, 2 * working};
   }
 
  private:
@@ -147,7 +148,7 @@ class Mamba1Block : public Block {
   void add_selection(const Settings& settings, const ParameterScope& mixer, int64_t channels, int64_t rank,
                      int64_t states) {
     const bool delta = !settings.flag("fixed_delta"), b = !settings.flag("fixed_B"), c = !settings.flag("fixed_C");
-    Places places;
+    IndexMap places;
     int64_t rows = 0;
     for (const auto& [selects, count] : {std::pair{delta, rank}, {b, states}, {c, states}})
       selects ? places.add_unpadded(std::exchange(rows, rows + count), count) : places.pad_to(places.size() + count);
@@ -161,9 +162,9 @@ class Mamba1Block : public Block {
               c ? norm_.new_zeros({states}) : mixer.add("C", {states}, Role::exact, normal(0.5))};
   }
 
-  [[nodiscard]] Inputs inputs(const at::Tensor& stream, const BlockState& state) const {
-    return {.stream = stream,
-            .tail = state[0],
+  [[nodiscard]] Inputs inputs(const at::Tensor& residual, const BlockState& state) const {
+    return {.residual = residual,
+            .conv_state = state[0],
             .state = state[1],
             .in_proj = in_proj_ * norm_,
             .conv = conv_.parameters(),
@@ -177,11 +178,11 @@ class Mamba1Block : public Block {
   }
 
   at::Tensor run_fused(const Inputs& in, const Layout& layout, BlockState& state) const {
-    FusedCall call(in.stream, layout);
+    FusedCall call(in.residual, layout);
     return call.launch(kernels::FusedScanBlock{
-        call.frame(fusion_, in.in_proj, in.out_proj), static_cast<int>(in.dt_weight.size(0)), call.weights(in.conv),
-        call.weights(in.x_proj), call.weights(in.dt_weight), call.weights(in.dt_bias), call.weights(in.a),
-        call.weights(in.d), call.carry(state[0], {kernels::kTailRows, in.a.size(1)}),
+        call.projections(fusion_, in.in_proj, in.out_proj), static_cast<int>(in.dt_weight.size(0)),
+        call.weights(in.conv), call.weights(in.x_proj), call.weights(in.dt_weight), call.weights(in.dt_bias),
+        call.weights(in.a), call.weights(in.d), call.carry(state[0], {kernels::kConvStateRows, in.a.size(1)}),
         call.carry(state[1], in.a.sizes())});
   }
 

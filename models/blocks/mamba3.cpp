@@ -24,10 +24,10 @@ enum StatePart : uint8_t { kMatrix, kLastValues, kLastKeys, kStateParts };
 
 // The first of each pair that turns, then the second, then the states that do not.
 // The pairs are (j, j + N/2) with MIMO and (2j, 2j + 1) without.
-Places state_order(int64_t states, int64_t angles, bool mimo) {
+IndexMap state_order(int64_t states, int64_t angles, bool mimo) {
   const int64_t half = states / 2;
-  if (!mimo) return Places().add(0, angles, 2).add(1, angles, 2).add(2 * angles, states - 2 * angles);
-  return Places()
+  if (!mimo) return IndexMap().add(0, angles, 2).add(1, angles, 2).add(2 * angles, states - 2 * angles);
+  return IndexMap()
       .add(0, angles)
       .add(half, angles)
       .add_unpadded(angles, half - angles)
@@ -47,7 +47,7 @@ class Mamba3Block : public Block {
                          "dt_max", "dt_init_floor", "dropout"},
                         {{"ngroups", 1}, {"A_floor", kLeastDecayRate}, {"is_outproj_norm", false}});
     const bool mimo = settings.flag("is_mimo");
-    sizes_ = mamba_head_sizes(kernels::Rule::mamba3, config);
+    sizes_ = mamba_ssd_sizes(kernels::Rule::mamba3, config);
     const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
     const int64_t rank = mimo ? settings.size("mimo_rank", 4, 1, kMostMimoRank) : 1;
     settings.require(states % 4 == 0, "Mamba-3's d_state must be a multiple of 4");
@@ -81,46 +81,47 @@ class Mamba3Block : public Block {
     no_decay_log_ = d_.new_zeros({heads});
     lay_out(rank, angles, settings, scope.device);
     if (!mimo && !is_altered())
-      fusion_ = {kernels::FusedHeadsBlock{{.width = static_cast<int>(config.width)}, sizes_}, scope.device};
+      fusion_ = {kernels::FusedSsdBlock{{.width = static_cast<int>(config.width)}, sizes_}, scope.device};
   }
 
-  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                      BlockState& state) const override {
     state.resize(kStateParts + (conv_ ? 1 : 0));
-    if (fusion_.serves_now(precision)) return run_fused(stream, layout, state);
-    at::Tensor tail = conv_ ? state.back() : at::Tensor();
-    Projected in = project_in(stream, in_proj(), conv_ ? convolved_(conv_->parameters(), 1) : at::Tensor(), layout,
-                              precision, tail);
+    if (fusion_.serves_now(precision)) return run_fused(residual, layout, state);
+    at::Tensor conv_state = conv_ ? state.back() : at::Tensor();
+    Projected in = project_in(residual, in_proj(), conv_ ? convolved_(conv_->parameters(), 1) : at::Tensor(), layout,
+                              precision, conv_state);
     if (conv_) in.rest = at::cat({in.convolved, in.rest}, 1);
     if (euler_.defined()) in.rest = in.rest + euler_.to(precision);
-    const Heads all = heads();
+    const SsdOperator all = heads();
     at::Tensor matrix = layout.slots_in() > 0 ? entering_state(in.rest, layout, state) : at::Tensor();
     const at::Tensor y = all.run({in.rest}, layout.with_own_slots(), matrix);
     state = layout.slots_out() > 0 ? leaving_state(in.rest, layout, all, matrix) : BlockState();
-    if (tail.defined()) state.push_back(tail);
-    return project_out(in.stream, y, channels_(out_proj_, 1));
+    if (conv_state.defined()) state.push_back(conv_state);
+    return project_out(in.residual, y, channels_(out_proj_, 1));
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t context) const override {
-    if (is_altered()) return Block::stepper(stream, context);
-    StepBuilder builder(stream);
-    const Heads all = heads();
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override {
+    if (is_altered()) return Block::stepper(residual, context);
+    StepBuilder builder(residual);
+    const SsdOperator all = heads();
     return builder.finish(
-        kernels::HeadsStep{builder.frame(in_proj(), channels_(out_proj_, 1)),
-                           {},
-                           sizes_,
-                           {builder.weights(all.per_head), builder.weights(all.keys), builder.weights(all.mimo)},
-                           columns_,
-                           builder.state({sizes_.channels(), sizes_.states}),
-                           builder.state({sizes_.heads, sizes_.rank, sizes_.head_size}),
-                           builder.state({sizes_.heads, sizes_.rank, sizes_.states})});
+        kernels::SsdStep{builder.projections(in_proj(), channels_(out_proj_, 1)),
+                         {},
+                         sizes_,
+                         {builder.weights(all.per_head), builder.weights(all.keys), builder.weights(all.mimo)},
+                         columns_,
+                         builder.state({sizes_.channels(), sizes_.states}),
+                         builder.state({sizes_.heads, sizes_.rank, sizes_.head_size}),
+                         builder.state({sizes_.heads, sizes_.rank, sizes_.states})});
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
     const int64_t values = norm_.numel() + (is_altered() ? 4 : 1) * projected_columns_ + sizes_.channels() + 2;
     const int64_t kept = values * static_cast<int64_t>(at::elementSize(precision));
-    return {fusion_.serves_inference(precision) ? 0 : kept, kept + Heads::kept_bytes(sizes_, d_.device(), precision),
-            kept + Heads::backward_bytes(sizes_, precision)};
+    return {fusion_.serves_inference(precision) ? 0 : kept,
+            kept + SsdOperator::kept_bytes(sizes_, d_.device(), precision),
+            kept + SsdOperator::backward_bytes(sizes_, precision)};
   }
 
  private:
@@ -130,21 +131,21 @@ class Mamba3Block : public Block {
   // The checkpoint has z, x, B, C, dt, a, trap and θ.
   void lay_out(int64_t rank, int64_t angles, const Settings& settings, at::Device device) {
     const int64_t heads = sizes_.heads, head_size = sizes_.unpadded_head_size, states = sizes_.unpadded_states;
-    const Places order = state_order(states, angles, !mimo_.empty()), values = Places().add(0, head_size);
+    const IndexMap order = state_order(states, angles, !mimo_.empty()), values = IndexMap().add(0, head_size);
     sizes_.states = order.size();
     sizes_.angles = padded(angles);
     sizes_.rank = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(rank)));
-    const Places by_head = Places().add(0, heads, head_size, values);
-    const Places by_rank = Places().add(0, rank, states, order).pad_to(sizes_.key_width());
+    const IndexMap by_head = IndexMap().add(0, heads, head_size, values);
+    const IndexMap by_rank = IndexMap().add(0, rank, states, order).pad_to(sizes_.key_width());
     const int64_t x = heads * head_size, b = 2 * x, c = b + rank * states, dt = c + rank * states;
     const int64_t a = dt + heads, trap = a + heads, theta = trap + heads;
 
-    Places all;
-    const auto append = [&](int64_t first, const Places& group) {
+    IndexMap all;
+    const auto append = [&](int64_t first, const IndexMap& group) {
       return all.add(first, 1, 0, group).size() - group.size();
     };
     columns_ = {append(c, by_rank), append(b, by_rank), append(x, by_head), append(0, by_head)};
-    columns_.turns = append(theta, Places().add(0, settings.flag("no_rotation") ? 0 : angles).pad_to(sizes_.angles));
+    columns_.turns = append(theta, IndexMap().add(0, settings.flag("no_rotation") ? 0 : angles).pad_to(sizes_.angles));
     columns_.steps = all.size();
     for (const int64_t first : {dt, trap, a, dt, trap}) all.add_unpadded(first, heads);
     constexpr int64_t kCacheLine = 64;  // in bf16
@@ -158,16 +159,17 @@ class Mamba3Block : public Block {
         euler_.narrow(0, columns_.steps + column * heads, heads).fill_(kCertain);
     }
     if (conv_)
-      convolved_ = {Places().add(c - x, 1, 0, by_rank).add(b - x, 1, 0, by_rank).add(0, 1, 0, by_head), dt - x, device};
+      convolved_ = {IndexMap().add(c - x, 1, 0, by_rank).add(b - x, 1, 0, by_rank).add(0, 1, 0, by_head), dt - x,
+                    device};
     channels_ = {by_head, x, device};
     keys_ = {by_rank, rank * states, device};
-    values_ = {Places().add(0, rank, head_size, values).pad_to(int64_t{sizes_.rank} * sizes_.head_size),
+    values_ = {IndexMap().add(0, rank, head_size, values).pad_to(int64_t{sizes_.rank} * sizes_.head_size),
                rank * head_size, device};
   }
 
   [[nodiscard]] at::Tensor in_proj() const { return projected_(in_proj_ * norm_, 0); }
 
-  [[nodiscard]] Heads heads() const {
+  [[nodiscard]] SsdOperator heads() const {
     const auto each_rank = [&](const at::Tensor& weight) { return weight.expand({1, b_bias_.size(1), -1}); };
     const at::Tensor keys = at::cat({each_rank(c_norm_), c_bias_, each_rank(b_norm_), b_bias_}).flatten(1);
     return {sizes_, columns_, at::stack({dt_bias_, no_decay_log_, d_}),
@@ -191,7 +193,7 @@ class Mamba3Block : public Block {
   }
 
   // The kernels leave h in the frame of the last position, so that position's k is not turned.
-  [[nodiscard]] BlockState leaving_state(const at::Tensor& projected, const Layout& layout, const Heads& all,
+  [[nodiscard]] BlockState leaving_state(const at::Tensor& projected, const Layout& layout, const SsdOperator& all,
                                          const at::Tensor& matrix) const {
     const at::Tensor last = projected.index_select(0, layout.ends().last_rows).to(at::kFloat);
     const at::Tensor x = last.narrow(1, columns_.v, sizes_.channels()).unflatten(1, {sizes_.heads, 1, -1});
@@ -202,22 +204,22 @@ class Mamba3Block : public Block {
             b * scale * all.keys[1][0] + all.keys[1].slice(0, 1)};
   }
 
-  at::Tensor run_fused(const at::Tensor& stream, const Layout& layout, BlockState& state) const {
-    FusedCall call(stream, layout);
-    const Heads all = heads();
+  at::Tensor run_fused(const at::Tensor& residual, const Layout& layout, BlockState& state) const {
+    FusedCall call(residual, layout);
+    const SsdOperator all = heads();
     return call.launch(
-        kernels::FusedHeadsBlock{.frame = call.frame(fusion_, in_proj(), channels_(out_proj_, 1)),
-                                 .sizes = sizes_,
-                                 .columns = columns_,
-                                 .parameters = {call.weights(all.per_head), call.weights(all.keys)},
-                                 .state = call.carry(state[kMatrix], {sizes_.channels(), sizes_.states}),
-                                 .last_values = call.carry(state[kLastValues], {sizes_.heads, 1, sizes_.head_size}),
-                                 .last_keys = call.carry(state[kLastKeys], {sizes_.heads, 1, sizes_.states})});
+        kernels::FusedSsdBlock{.projections = call.projections(fusion_, in_proj(), channels_(out_proj_, 1)),
+                               .sizes = sizes_,
+                               .columns = columns_,
+                               .parameters = {call.weights(all.per_head), call.weights(all.keys)},
+                               .state = call.carry(state[kMatrix], {sizes_.channels(), sizes_.states}),
+                               .last_values = call.carry(state[kLastValues], {sizes_.heads, 1, sizes_.head_size}),
+                               .last_keys = call.carry(state[kLastKeys], {sizes_.heads, 1, sizes_.states})});
   }
 
   Fusion fusion_;
-  kernels::HeadSizes sizes_;
-  kernels::HeadColumns columns_;
+  kernels::SsdSizes sizes_;
+  kernels::SsdColumns columns_;
   int64_t projected_columns_ = 0;
   Rearrangement projected_, channels_, keys_, values_, convolved_;
   std::optional<ConvWeights> conv_;

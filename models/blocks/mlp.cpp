@@ -18,16 +18,16 @@ class MlpBlock : public Block {
     out_proj_ = add_out_projection(scope, "mlp.fc2", config, hidden);
   }
 
-  at::Tensor forward(const at::Tensor& stream, const Layout& layout, at::ScalarType precision,
+  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
                      BlockState& /*state*/) const override {
-    const Projected in = project_in(stream, in_proj_ * norm_, layout, precision);
+    const Projected in = project_in(residual, in_proj_ * norm_, layout, precision);
     const Tensors value_and_gate = in.rest.chunk(2, 1);
-    return project_out(in.stream, value_and_gate[0] * at::silu(value_and_gate[1]), out_proj_);
+    return project_out(in.residual, value_and_gate[0] * at::silu(value_and_gate[1]), out_proj_);
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& stream, int64_t /*context*/) const override {
-    StepBuilder builder(stream);
-    return builder.finish(kernels::MlpStep{builder.frame(in_proj_ * norm_, out_proj_)});
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t /*context*/) const override {
+    StepBuilder builder(residual);
+    return builder.finish(kernels::MlpStep{builder.projections(in_proj_ * norm_, out_proj_)});
   }
 
   [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {

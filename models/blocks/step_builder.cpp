@@ -7,23 +7,24 @@ float* StepBuilder::weights(const at::Tensor& tensor) {
 }
 
 float* StepBuilder::state(at::IntArrayRef shape) {
-  std::vector<int64_t> sizes{stream_.size(0)};
+  std::vector<int64_t> sizes{residual_.size(0)};
   sizes.insert(sizes.end(), shape.begin(), shape.end());
-  return states_.emplace_back(stream_.new_zeros(sizes)).data_ptr<float>();
+  return states_.emplace_back(residual_.new_zeros(sizes)).data_ptr<float>();
 }
 
-kernels::StepFrame StepBuilder::frame(const at::Tensor& in_proj, const at::Tensor& out_proj) {
-  return {stream_.size(0),
-          static_cast<int>(stream_.size(1)),
+kernels::StepProjections StepBuilder::projections(const at::Tensor& in_proj, const at::Tensor& out_proj) {
+  return {residual_.size(0),
+          static_cast<int>(residual_.size(1)),
           static_cast<int>(in_proj.size(0)),
           static_cast<int>(out_proj.size(1)),
-          Operands(stream_).floats(stream_, {stream_.size(0), in_proj.size(1)}),
+          Operands(residual_).floats(residual_, {residual_.size(0), in_proj.size(1)}),
           weights(in_proj),
           weights(out_proj)};
 }
 
 kernels::StepConv StepBuilder::conv(const at::Tensor& parameters) {
-  return {static_cast<int>(parameters.size(1)), weights(parameters), state({kernels::kTailRows, parameters.size(1)})};
+  return {static_cast<int>(parameters.size(1)), weights(parameters),
+          state({kernels::kConvStateRows, parameters.size(1)})};
 }
 
 Stepper StepBuilder::stepper_of(std::function<void()> step, int64_t scratch_floats) const {

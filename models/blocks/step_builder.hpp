@@ -8,7 +8,7 @@ namespace dnamamba::models {
 
 class StepBuilder {
  public:
-  explicit StepBuilder(at::Tensor stream) : stream_(std::move(stream)) {}
+  explicit StepBuilder(at::Tensor residual) : residual_(std::move(residual)) {}
 
   // An undefined tensor gives null.
   float* weights(const at::Tensor& tensor);
@@ -16,22 +16,23 @@ class StepBuilder {
   float* state(at::IntArrayRef shape);
   [[nodiscard]] const BlockState& states() const { return states_; }
 
-  kernels::StepFrame frame(const at::Tensor& in_proj, const at::Tensor& out_proj);
-  // Its tails are a state.
+  kernels::StepProjections projections(const at::Tensor& in_proj, const at::Tensor& out_proj);
+  // Its convolution states are a state.
   kernels::StepConv conv(const at::Tensor& parameters);
 
   template <class Operation>
   Stepper finish(Operation operation) {
-    kernels::StepFrame& frame = operation.frame;
-    frame.scratch_floats = frame.own_floats() + operation.extra_floats();
-    frame.scratch = weights(stream_.new_empty({frame.sequences, frame.scratch_floats}));
-    return stepper_of([operation, owner = *this] { Operands(owner.stream_).launch(operation); }, frame.scratch_floats);
+    kernels::StepProjections& projections = operation.projections;
+    projections.scratch_floats = projections.own_floats() + operation.extra_floats();
+    projections.scratch = weights(residual_.new_empty({projections.sequences, projections.scratch_floats}));
+    return stepper_of([operation, owner = *this] { Operands(owner.residual_).launch(operation); },
+                      projections.scratch_floats);
   }
 
  private:
   [[nodiscard]] Stepper stepper_of(std::function<void()> step, int64_t scratch_floats) const;
 
-  at::Tensor stream_;
+  at::Tensor residual_;
   Tensors held_;
   BlockState states_;
 };

@@ -80,7 +80,7 @@ io::Json Calibration::to_json() const {
   return json;
 }
 
-void sharpen(std::vector<double>& probabilities, double scale) {
+void apply_temperature(std::vector<double>& probabilities, double scale) {
   const double largest = *std::max_element(probabilities.begin(), probabilities.end());
   double total = 0;
   for (double& probability : probabilities) total += probability = std::pow(probability / largest, scale);

@@ -43,7 +43,7 @@ struct Calibration {
   [[nodiscard]] io::Json to_json() const;
 };
 
-// Raises them to that power, and makes them sum to 1 again.
-void sharpen(std::vector<double>& probabilities, double scale);
+// Temperature scaling: raises them to the power `scale`, the inverse temperature, and makes them sum to 1 again.
+void apply_temperature(std::vector<double>& probabilities, double scale);
 
 }  // namespace dnamamba::models

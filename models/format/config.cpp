@@ -30,7 +30,7 @@ Config Config::from_json(const io::Json& json, const std::string& source) {
   settings.require(config.bidirectional || !config.equivariant, "dnamamba runs rcps only where it is bidirectional");
   if (config.bidirectional) settings.one_of("bidirectional_strategy", {"add", nullptr});
   config.tied_directions = settings.one_of("bidirectional_weight_tie", {true, false});
-  config.turns_stream = config.equivariant && settings.one_of("fused_add_norm", {true, false});
+  config.flips_residual = config.equivariant && settings.one_of("fused_add_norm", {true, false});
   return config;
 }
 
@@ -43,7 +43,7 @@ io::Json Config::to_json() const {
                 {"ssm_cfg", ssm},
                 {"attn_cfg", attention},
                 {"residual_in_fp32", true},
-                {"fused_add_norm", turns_stream || !equivariant},
+                {"fused_add_norm", flips_residual || !equivariant},
                 {"d_intermediate", mlp_width},
                 {"attn_layer_idx", attention_layers},
                 {"rms_norm", true},

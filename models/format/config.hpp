@@ -33,7 +33,7 @@ struct Config {
   bool bidirectional = false;   // and so trained on masked bases
   bool tied_directions = true;  // which then share their projections in and out
   bool equivariant = false;     // it reads both strands, so a reverse complement gives the mirrored result
-  bool turns_stream = false;    // it reverses positions and channels before each layer, as Caduceus-PS does
+  bool flips_residual = false;  // it reverses positions and channels before each layer, as Caduceus-PS does
 
   // Refuses what no block of ours computes, rather than compute something else.
   static Config from_json(const io::Json& json, const std::string& source);

@@ -35,7 +35,7 @@ void multiply_on_cpu(const at::Tensor& out, const at::Tensor& x, const at::Tenso
   TORCH_CHECK(x.size(1) == weight.size(0) && out.size(0) == x.size(0) && out.size(1) == weight.size(1) &&
                   (out.stride(1) == 1 || out.size(1) == 1),
               "a product's shapes do not match");
-  const kernels::cpu::RightFactor right(strided(weight.to(at::kFloat)));
+  const kernels::cpu::PackedB right(strided(weight.to(at::kFloat)));
   for_each_block(x.size(0), kBlockRows, [&](int64_t, const auto& block) {
     right.multiply(strided(block(x).to(at::kFloat)), block(out).template data_ptr<float>(), out.stride(0), add);
   });
@@ -45,13 +45,13 @@ void multiply_on_cpu(const at::Tensor& out, const at::Tensor& x, const at::Tenso
 
 void give_threads_to_tbb() { at::set_num_threads(1); }
 
-at::Tensor product(const at::Tensor& x, const at::Tensor& weight) {
+at::Tensor gemm(const at::Tensor& x, const at::Tensor& weight) {
   at::Tensor out = at::empty({x.size(0), weight.size(1)}, x.options());
-  write_product(out, x, weight);
+  gemm_into(out, x, weight);
   return out;
 }
 
-void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight) {
+void gemm_into(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight) {
   const at::Tensor cast = weight.to(x.scalar_type());
   const auto multiply_rows = [&](at::Tensor to, const at::Tensor& from) { at::mm_out(to, from, cast); };
   if (x.is_cuda()) {
@@ -63,7 +63,7 @@ void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor&
   }
 }
 
-void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight) {
+void gemm_add(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight) {
   const at::Tensor cast = weight.to(x.scalar_type());
   if (x.is_cuda() && sum.scalar_type() == x.scalar_type()) {
     sum.addmm_(x, cast);
@@ -87,7 +87,7 @@ at::Tensor sum_over_rows(const at::Tensor& left, const at::Tensor& right) {
   for_each_block(rows, block_rows, [&](int64_t index, const auto& block) {
     at::Tensor part = parts[index];
     if (part.scalar_type() == at::kFloat) {
-      kernels::cpu::RightFactor(strided(block(right)))
+      kernels::cpu::PackedB(strided(block(right)))
           .multiply(strided(block(left).t()), part.data_ptr<float>(), part.stride(0), /*add=*/false);
     } else {
       at::mm_out(part, block(left).t(), block(right));

@@ -12,11 +12,11 @@ namespace dnamamba::models {
 void give_threads_to_tbb();
 
 // x·weight, in x's type, to which the weight is cast.
-at::Tensor product(const at::Tensor& x, const at::Tensor& weight);
-void write_product(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight);
+at::Tensor gemm(const at::Tensor& x, const at::Tensor& weight);
+void gemm_into(const at::Tensor& out, const at::Tensor& x, const at::Tensor& weight);
 
 // sum += x·weight; the sum is fp32 or of x's type.
-void add_product(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight);
+void gemm_add(const at::Tensor& sum, const at::Tensor& x, const at::Tensor& weight);
 
 // leftᵀ·right in fp32: a weight's gradient.
 at::Tensor sum_over_rows(const at::Tensor& left, const at::Tensor& right);

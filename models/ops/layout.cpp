@@ -76,19 +76,19 @@ Layout Layout::with_own_slots() const {
   return changed ? Layout(renumbered, table_.device(), rule_) : *this;
 }
 
-kernels::Route Layout::route(const kernels::RouteRule& rule) const {
-  if (route_->rule == rule) return route_->view;
-  const kernels::RoutePlan plan(*sequences_, rule);
-  const auto legs = std::as_bytes(std::span(plan.legs)), visits = std::as_bytes(std::span(plan.visits));
-  const at::Tensor staged = staging_tensor({std::ssize(legs) + std::ssize(visits)}, at::kByte, table_.device());
-  std::ranges::copy(visits, std::ranges::copy(legs, static_cast<std::byte*>(staged.data_ptr())).out);
+kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const {
+  if (schedule_->rule == rule) return schedule_->view;
+  const kernels::SchedulePlan plan(*sequences_, rule);
+  const auto ranges = std::as_bytes(std::span(plan.ranges)), items = std::as_bytes(std::span(plan.items));
+  const at::Tensor staged = staging_tensor({std::ssize(ranges) + std::ssize(items)}, at::kByte, table_.device());
+  std::ranges::copy(items, std::ranges::copy(ranges, static_cast<std::byte*>(staged.data_ptr())).out);
   const at::Tensor table = staged.to(table_.device(), at::kByte, /*non_blocking=*/true);
-  const auto* first = static_cast<const kernels::Leg*>(table.data_ptr());
-  *route_ = {rule,
-             table,
-             {static_cast<int>(plan.legs.size()), plan.has_cuts(), first,
-              reinterpret_cast<const kernels::Visit*>(first + plan.legs.size())}};
-  return route_->view;
+  const auto* first = static_cast<const kernels::WorkRange*>(table.data_ptr());
+  *schedule_ = {rule,
+                table,
+                {static_cast<int>(plan.ranges.size()), plan.has_cuts(), first,
+                 reinterpret_cast<const kernels::WorkItem*>(first + plan.ranges.size())}};
+  return schedule_->view;
 }
 
 std::vector<int64_t> Layout::first_rows() const {

@@ -42,18 +42,18 @@ class Layout {
   [[nodiscard]] Layout with_own_slots() const;
 
   // On the device. It is planned when first asked for, which copies of a layout must not do at the same time.
-  [[nodiscard]] kernels::Route route(const kernels::RouteRule& rule) const;
+  [[nodiscard]] kernels::WorkSchedule schedule(const kernels::ScheduleRule& rule) const;
 
  private:
-  struct PlannedRoute {
-    kernels::RouteRule rule;
+  struct PlannedSchedule {
+    kernels::ScheduleRule rule;
     at::Tensor table;
-    kernels::Route view;
+    kernels::WorkSchedule view;
   };
 
   [[nodiscard]] at::Tensor first_rows_on_device() const;
 
-  std::shared_ptr<PlannedRoute> route_ = std::make_shared<PlannedRoute>();
+  std::shared_ptr<PlannedSchedule> schedule_ = std::make_shared<PlannedSchedule>();
   kernels::SplitRule rule_;
   Ends ends_;
   std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;

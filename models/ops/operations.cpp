@@ -15,7 +15,7 @@ kernels::ConvInputs conv_inputs(const Conv& conv, const Operands& operands, cons
           channels,
           operands.rows(conv.x, channels),
           operands.floats(conv.parameters, {kernels::kConvRows, channels}),
-          incoming(operands, layout, conv.tail_in, kernels::kTailRows, channels)};
+          incoming(operands, layout, conv.conv_state_in, kernels::kConvStateRows, channels)};
 }
 
 kernels::ScanInputs scan_inputs(const Scan& scan, const Operands& operands, const Layout& layout) {
@@ -70,52 +70,54 @@ at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, 
 at::Tensor Conv::forward(const Layout& layout, const at::Tensor& u) const {
   const Operands operands(x);
   const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
-  at::Tensor tail_out = new_slots(operands, layout.slots_out(), kernels::kTailRows, in.channels);
-  operands.launch(
-      kernels::ConvForward{in, operands.rows(u, in.channels),
-                           operands.floats(tail_out, {layout.slots_out(), kernels::kTailRows, in.channels})});
-  return tail_out;
+  at::Tensor conv_state_out = new_slots(operands, layout.slots_out(), kernels::kConvStateRows, in.channels);
+  operands.launch(kernels::ConvForward{
+      in, operands.rows(u, in.channels),
+      operands.floats(conv_state_out, {layout.slots_out(), kernels::kConvStateRows, in.channels})});
+  return conv_state_out;
 }
 
-Conv::Gradients Conv::backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_tail_out,
+Conv::Gradients Conv::backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_conv_state_out,
                                const at::Tensor& d_x) const {
   const Operands operands(x);
   const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
-  const SlotGradients d_tails(operands, layout, tail_in, d_tail_out, kernels::kTailRows, in.channels);
+  const SlotGradients d_conv_states(operands, layout, conv_state_in, d_conv_state_out, kernels::kConvStateRows,
+                                    in.channels);
   const at::Tensor d_parameters = operands.new_floats(parameters.sizes());
-  operands.launch(kernels::ConvBackward{in, operands.rows(d_u, in.channels), d_tails.out_data,
+  operands.launch(kernels::ConvBackward{in, operands.rows(d_u, in.channels), d_conv_states.out_data,
                                         operands.rows(d_x, in.channels), d_parameters.data_ptr<float>(),
-                                        d_tails.in_data});
-  return {d_parameters, d_tails.in};
+                                        d_conv_states.in_data});
+  return {d_parameters, d_conv_states.in};
 }
 
-Scan::Outputs Scan::forward(const Layout& layout, const at::Tensor& y, bool keep_tile_states) const {
+Scan::Outputs Scan::forward(const Layout& layout, const at::Tensor& y, bool keep_sub_chunk_states) const {
   const Operands operands(u);
   const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
   Outputs out{new_slots(operands, layout.slots_out(), in.states, in.channels),
-              new_slots(operands, keep_tile_states ? in.packing.tiles : 0, in.states, in.channels)};
-  operands.launch(kernels::ScanForward{in, incoming(operands, layout, state_in, in.states, in.channels),
-                                       operands.rows(y, in.channels),
-                                       operands.floats(out.state_out, {layout.slots_out(), in.states, in.channels}),
-                                       operands.floats(out.tile_states, {in.packing.tiles, in.states, in.channels})});
+              new_slots(operands, keep_sub_chunk_states ? in.packing.sub_chunks : 0, in.states, in.channels)};
+  operands.launch(kernels::ScanForward{
+      in, incoming(operands, layout, state_in, in.states, in.channels), operands.rows(y, in.channels),
+      operands.floats(out.state_out, {layout.slots_out(), in.states, in.channels}),
+      operands.floats(out.sub_chunk_states, {in.packing.sub_chunks, in.states, in.channels})});
   return out;
 }
 
-Scan::Gradients Scan::backward(const Layout& layout, const at::Tensor& tile_states, const at::Tensor& d_y,
+Scan::Gradients Scan::backward(const Layout& layout, const at::Tensor& sub_chunk_states, const at::Tensor& d_y,
                                const at::Tensor& d_state_out, const at::Tensor& d_z) const {
   const Operands operands(u);
   const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
-  TORCH_CHECK(tile_states.defined(), "the forward pass kept no states");
+  TORCH_CHECK(sub_chunk_states.defined(), "the forward pass kept no states");
   const SlotGradients d_states(operands, layout, state_in, d_state_out, in.states, in.channels);
   const at::Tensor d_u = operands.new_rows(in.channels), d_step = operands.new_rows(in.channels);
   const at::Tensor d_selection = operands.new_rows(in.selection_width());
   const at::Tensor d_parameters = operands.new_floats({in.states + 2, in.channels});
-  operands.launch(kernels::ScanBackward{
-      in, operands.floats(tile_states, {in.packing.tiles, in.states, in.channels}), operands.rows(d_y, in.channels),
-      d_states.out_data, operands.rows(d_u, in.channels), operands.rows(d_z, in.channels),
-      operands.rows(d_step, in.channels), operands.rows(d_selection.slice(1, in.rank), int64_t{2} * in.states),
-      d_parameters.data_ptr<float>(), d_states.in_data});
-  write_product(d_selection.slice(1, 0, in.rank), d_step, dt_weight.t());
+  operands.launch(
+      kernels::ScanBackward{in, operands.floats(sub_chunk_states, {in.packing.sub_chunks, in.states, in.channels}),
+                            operands.rows(d_y, in.channels), d_states.out_data, operands.rows(d_u, in.channels),
+                            operands.rows(d_z, in.channels), operands.rows(d_step, in.channels),
+                            operands.rows(d_selection.slice(1, in.rank), int64_t{2} * in.states),
+                            d_parameters.data_ptr<float>(), d_states.in_data});
+  gemm_into(d_selection.slice(1, 0, in.rank), d_step, dt_weight.t());
   return {.u = d_u,
           .selection = d_selection,
           .dt_weight = sum_over_rows(selection.slice(1, 0, in.rank), d_step),

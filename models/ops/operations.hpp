@@ -20,15 +20,15 @@ void normalise_in_place(const at::Tensor& x);
 at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass);
 
 struct Conv {
-  at::Tensor x, parameters, tail_in;
+  at::Tensor x, parameters, conv_state_in;
 
-  // Writes u and returns the outgoing tails.
+  // Writes u and returns the outgoing convolution states.
   [[nodiscard]] at::Tensor forward(const Layout& layout, const at::Tensor& u) const;
 
   struct Gradients {
-    at::Tensor parameters, tail_in;
+    at::Tensor parameters, conv_state_in;
   };
-  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_tail_out,
+  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_conv_state_out,
                                    const at::Tensor& d_x) const;
 };
 
@@ -36,16 +36,16 @@ struct Scan {
   at::Tensor u, z, selection, dt_weight, dt_bias, a, d, state_in;
 
   struct Outputs {
-    at::Tensor state_out, tile_states;
+    at::Tensor state_out, sub_chunk_states;
   };
   // Writes y.
-  [[nodiscard]] Outputs forward(const Layout& layout, const at::Tensor& y, bool keep_tile_states) const;
+  [[nodiscard]] Outputs forward(const Layout& layout, const at::Tensor& y, bool keep_sub_chunk_states) const;
 
   struct Gradients {
     at::Tensor u, selection, dt_weight, dt_bias, a, d, state_in;
   };
   // Writes d_z.
-  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& tile_states, const at::Tensor& d_y,
+  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& sub_chunk_states, const at::Tensor& d_y,
                                    const at::Tensor& d_state_out, const at::Tensor& d_z) const;
 };
 

@@ -24,25 +24,25 @@ kernels::FusedNorm fused_norm(std::optional<float> epsilon, const Normed& kept) 
 }
 
 InProjection::Outputs fused(const InProjection& in, const Layout& layout, int channels, bool needs_gradient) {
-  const int width = size_of(in.stream, 1), rest_columns = size_of(in.weight, 0) - channels;
+  const int width = size_of(in.residual, 1), rest_columns = size_of(in.weight, 0) - channels;
   const at::Tensor weight = in.weight.to(at::kBFloat16).contiguous();
-  InProjection::Outputs out{.rest = weight.new_empty({in.stream.size(0), rest_columns}),
-                            .normed = room_for_norm(in.stream, needs_gradient)};
+  InProjection::Outputs out{.rest = weight.new_empty({in.residual.size(0), rest_columns}),
+                            .normed = room_for_norm(in.residual, needs_gradient)};
   const Operands like(out.rest);
-  kernels::FusedInProjection op{.conv = {packing_of(layout, in.stream), kernels::Precision::bf16, channels},
+  kernels::FusedInProjection op{.conv = {packing_of(layout, in.residual), kernels::Precision::bf16, channels},
                                 .width = width,
                                 .rest_columns = rest_columns,
-                                .stream = like.floats(in.stream, in.stream.sizes()),
+                                .residual = like.floats(in.residual, in.residual.sizes()),
                                 .norm = fused_norm(kernels::kNormEpsilon, out.normed),
                                 .weight = Operands(weight).dense(weight, width),
                                 .rest = like.rows(out.rest, rest_columns)};
   if (channels > 0) {
     out.u = like.new_rows(channels);
-    out.tail_out = new_slots(like, layout.slots_out(), kernels::kTailRows, channels);
+    out.conv_state_out = new_slots(like, layout.slots_out(), kernels::kConvStateRows, channels);
     op.conv.parameters = like.floats(in.conv, {kernels::kConvRows, channels});
-    op.conv.tail_in = incoming(like, layout, in.tail_in, kernels::kTailRows, channels);
+    op.conv.conv_state_in = incoming(like, layout, in.conv_state_in, kernels::kConvStateRows, channels);
     op.u = like.rows(out.u, channels);
-    op.tail_out = like.floats(out.tail_out, {layout.slots_out(), kernels::kTailRows, channels});
+    op.conv_state_out = like.floats(out.conv_state_out, {layout.slots_out(), kernels::kConvStateRows, channels});
     if (needs_gradient) op.conv.x = like.rows(out.x = like.new_rows(channels), channels);
   }
   like.launch_on_gpu(op);
@@ -54,25 +54,25 @@ InProjection::Outputs fused(const InProjection& in, const Layout& layout, int ch
 InProjection::Outputs InProjection::forward(const Layout& layout, at::ScalarType precision, bool needs_gradient) const {
   constexpr int kMostFusedChannels = 1024;  // their filters stay in shared memory
   const int channels = conv.defined() ? size_of(conv, 1) : 0;
-  if (can_fuse(stream, precision) && channels % kernels::kFusedColumns == 0 && channels <= kMostFusedChannels &&
+  if (can_fuse(residual, precision) && channels % kernels::kFusedColumns == 0 && channels <= kMostFusedChannels &&
       weight.size(0) % kernels::kTile == 0) {
     return fused(*this, layout, channels, needs_gradient);
   }
-  Outputs out{.normed = normalise(stream, precision)};
-  const at::Tensor all = product(out.normed.values, weight.t());
+  Outputs out{.normed = normalise(residual, precision)};
+  const at::Tensor all = gemm(out.normed.values, weight.t());
   out.rest = all.slice(1, channels);
   if (channels > 0) {
     out.x = all.slice(1, 0, channels);
     out.u = all.new_empty(out.x.sizes());
-    out.tail_out = Conv{out.x, conv, tail_in}.forward(layout, out.u);
+    out.conv_state_out = Conv{out.x, conv, conv_state_in}.forward(layout, out.u);
   }
   return out;
 }
 
 Normed OutProjection::forward(bool needs_gradient) const {
-  if (!can_fuse(y, y.scalar_type()) || stream.size(1) % kernels::kFusedColumns != 0) {
+  if (!can_fuse(y, y.scalar_type()) || residual.size(1) % kernels::kFusedColumns != 0) {
     const Normed normed = norm_epsilon ? normalise(y, y.scalar_type(), *norm_epsilon) : Normed();
-    add_product(stream, norm_epsilon ? normed.values : y, weight.t());
+    gemm_add(residual, norm_epsilon ? normed.values : y, weight.t());
     return normed;
   }
   const int channels = size_of(y, 1), width = size_of(weight, 0);
@@ -81,7 +81,7 @@ Normed OutProjection::forward(bool needs_gradient) const {
   const Operands like(y);
   like.launch_on_gpu(kernels::FusedOutProjection{y.size(0), channels, width, like.dense(y, channels),
                                                  fused_norm(norm_epsilon, kept), Operands(cast).dense(cast, channels),
-                                                 like.floats(stream, {y.size(0), width})});
+                                                 like.floats(residual, {y.size(0), width})});
   return kept;
 }
 

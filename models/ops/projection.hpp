@@ -7,12 +7,12 @@
 
 namespace dnamamba::models {
 
-// (x, rest) = rms(stream)·weightᵀ, and u is the convolution of x. Without `conv` there is only the rest.
+// (x, rest) = rms(residual)·weightᵀ, and u is the convolution of x. Without `conv` there is only the rest.
 struct InProjection {
-  at::Tensor stream, weight, conv, tail_in;
+  at::Tensor residual, weight, conv, conv_state_in;
 
   struct Outputs {
-    at::Tensor u, rest, tail_out;
+    at::Tensor u, rest, conv_state_out;
     // For a backward pass, and maybe undefined without one.
     Normed normed;
     at::Tensor x;
@@ -20,9 +20,9 @@ struct InProjection {
   [[nodiscard]] Outputs forward(const Layout& layout, at::ScalarType precision, bool needs_gradient) const;
 };
 
-// stream += y·weightᵀ, where y first goes through a norm if there is an epsilon.
+// residual += y·weightᵀ, where y first goes through a norm if there is an epsilon.
 struct OutProjection {
-  at::Tensor stream, y, weight;
+  at::Tensor residual, y, weight;
   std::optional<float> norm_epsilon;
 
   // Returns the norm's results, which may be undefined unless a gradient needs them.

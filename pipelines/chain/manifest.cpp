@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kLedgerFile = "pipeline.json";
-constexpr int kLedgerVersion = 1;
+constexpr const char* kManifestFile = "pipeline.json";
+constexpr int kManifestVersion = 1;
 
 // The others change at most the rounding, or name files that count by their content.
 bool shapes_the_result(const std::string& option) {
@@ -32,19 +32,19 @@ std::string key_for_name(const std::string& name) { return io::Json::parse(io::j
 
 }  // namespace
 
-Ledger::Ledger(fs::path folder)
+Manifest::Manifest(fs::path folder)
     : folder_(std::move(folder)),
-      json_{{"format_version", kLedgerVersion}, {"work", io::Json::object()}, {"files", io::Json::object()}} {
-  if (!fs::exists(folder_ / kLedgerFile)) return;
-  json_ = io::read_json(folder_ / kLedgerFile);
-  if (json_["format_version"] != kLedgerVersion || !json_["work"].is_object() || !json_["files"].is_object()) {
-    throw Error((folder_ / kLedgerFile).string() +
+      json_{{"format_version", kManifestVersion}, {"work", io::Json::object()}, {"files", io::Json::object()}} {
+  if (!fs::exists(folder_ / kManifestFile)) return;
+  json_ = io::read_json(folder_ / kManifestFile);
+  if (json_["format_version"] != kManifestVersion || !json_["work"].is_object() || !json_["files"].is_object()) {
+    throw Error((folder_ / kManifestFile).string() +
                 ": it is damaged, or from a newer dnamamba or another program; choose another -o");
   }
 }
 
 // A file is read again only if the file system says that something has happened to it.
-std::string Ledger::file_checksum(const std::string& path) {
+std::string Manifest::file_checksum(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) io::fail_with_errno(path, "cannot read it");
   const io::Json seen{status.st_size, status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
@@ -53,7 +53,7 @@ std::string Ledger::file_checksum(const std::string& path) {
   return entry["md5"];
 }
 
-std::string Ledger::key_of(const Work& work) {
+std::string Manifest::key_of(const Work& work) {
   io::Json parts = io::Json::array();
   for (const auto& [option, values] : work.typed) {
     if (!shapes_the_result(option)) continue;
@@ -74,7 +74,7 @@ std::string Ledger::key_of(const Work& work) {
   return io::Checksum().add(io::json_line(parts)).finish();
 }
 
-Ledger::Status Ledger::status(const Work& work) {
+Manifest::Status Manifest::status(const Work& work) {
   const io::Json entry = json_["work"].value(key_for_name(work.name), io::Json());
   if (!entry.is_object()) return Status::fresh;
   if (entry.value("made_from", "") != key_of(work)) return Status::changed;
@@ -86,7 +86,7 @@ Ledger::Status Ledger::status(const Work& work) {
   return Status::done;
 }
 
-void Ledger::remove_outputs(const Work& work) {
+void Manifest::remove_outputs(const Work& work) {
   const io::Json outputs =
       json_["work"].value(key_for_name(work.name), io::Json::object()).value("outputs", io::Json::object());
   for (const auto& [name, size] : outputs.items()) {
@@ -99,20 +99,20 @@ void Ledger::remove_outputs(const Work& work) {
   }
 }
 
-std::vector<std::string> Ledger::work_names() const {
+std::vector<std::string> Manifest::work_names() const {
   std::vector<std::string> names;
   for (const auto& [name, entry] : json_.at("work").items()) names.push_back(name);
   return names;
 }
 
-void Ledger::start(const Work& work) {
+void Manifest::start(const Work& work) {
   const std::string key = key_of(work);
   remove_outputs(work);
   fs::remove(folder_ / kReportFile);
   json_["work"][key_for_name(work.name)] = {{"made_from", key}};
 }
 
-void Ledger::finish(const Work& work, const std::vector<std::string>& outputs) {
+void Manifest::finish(const Work& work, const std::vector<std::string>& outputs) {
   io::Json written = io::Json::object();
   for (const std::string& output : outputs) {
     if (fs::exists(output)) written[fs::path(output).lexically_relative(folder_).string()] = fs::file_size(output);
@@ -121,6 +121,6 @@ void Ledger::finish(const Work& work, const std::vector<std::string>& outputs) {
   save();
 }
 
-void Ledger::save() const { io::write_file(folder_ / kLedgerFile, io::json_text(json_)); }
+void Manifest::save() const { io::write_file(folder_ / kManifestFile, io::json_text(json_)); }
 
 }  // namespace dnamamba::pipelines

@@ -18,12 +18,12 @@ struct Work {
   std::string model;  // empty for fresh weights
 };
 
-class Ledger {
+class Manifest {
  public:
   enum class Status : uint8_t { fresh, changed, started, done };
 
   // The folder need not exist.
-  explicit Ledger(std::filesystem::path folder);
+  explicit Manifest(std::filesystem::path folder);
 
   [[nodiscard]] Status status(const Work& work);
   // Removes the report, and the work's earlier outputs unless they are a model.

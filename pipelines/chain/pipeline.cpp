@@ -35,70 +35,70 @@ void set_aside(const fs::path& folder) {
 }
 
 template <class Options>
-Outcome run_training_stage(const Options& options, const Work& work, Ledger& ledger) {
-  const Ledger::Status status = ledger.status(work);
-  if (status == Ledger::Status::done) return {};
+Outcome run_training_stage(const Options& options, const Work& work, Manifest& manifest) {
+  const Manifest::Status status = manifest.status(work);
+  if (status == Manifest::Status::done) return {};
   io::note("== " + work.name);
   const fs::path folder = options.training.output;
-  if (status != Ledger::Status::started) set_aside(folder);
-  ledger.start(work);
-  ledger.save();
+  if (status != Manifest::Status::started) set_aside(folder);
+  manifest.start(work);
+  manifest.save();
   io::remove_partial_files(folder);
   const Outcome outcome = run_job(options);
   if (outcome.kind != Outcome::Kind::finished) return outcome;
   std::vector<std::string> outputs = models::model_files(folder);
   outputs.push_back(folder / models::kSplitFile);
-  ledger.finish(work, outputs);
+  manifest.finish(work, outputs);
   return outcome;
 }
 
-void run_evaluation_stage(const Chain& chain, Ledger& ledger) {
-  if (ledger.status(chain.evaluation) == Ledger::Status::done) return;
+void run_evaluation_stage(const Chain& chain, Manifest& manifest) {
+  if (manifest.status(chain.evaluation) == Manifest::Status::done) return;
   io::note("== evaluate");
   const EvaluateOptions options = chain.evaluation_of(card_of(chain.evaluation.model));
-  ledger.start(chain.evaluation);
-  ledger.save();
+  manifest.start(chain.evaluation);
+  manifest.save();
   const fs::path folder = fs::path(options.inference.output).parent_path();
   io::make_output_folder(folder);
   io::remove_partial_files(folder);
   evaluate(options);
-  ledger.finish(chain.evaluation, {options.inference.output, options.confusion});
+  manifest.finish(chain.evaluation, {options.inference.output, options.confusion});
 }
 
-void run_classification_stage(const Chain& chain, Ledger& ledger) {
+void run_classification_stage(const Chain& chain, Manifest& manifest) {
   std::vector<ReadSample> samples;
   std::vector<const Work*> works;
   for (size_t i = 0; i < chain.samples.size(); ++i) {
-    if (ledger.status(chain.classifications[i]) == Ledger::Status::done) continue;
-    ledger.start(chain.classifications[i]);
+    if (manifest.status(chain.classifications[i]) == Manifest::Status::done) continue;
+    manifest.start(chain.classifications[i]);
     samples.push_back(chain.samples[i]);
     works.push_back(&chain.classifications[i]);
   }
   if (samples.empty()) return;
   io::note("== classify");
-  ledger.save();
+  manifest.save();
   io::remove_partial_files(chain.classify->options.outdir);
   classify_samples(chain.classify->options, samples,
-                   [&](size_t i) { ledger.finish(*works[i], samples[i].outputs().all()); });
+                   [&](size_t i) { manifest.finish(*works[i], samples[i].outputs().all()); });
 }
 
-void warn_of_leftovers(const Chain& chain, const Ledger& ledger) {
+void warn_of_leftovers(const Chain& chain, const Manifest& manifest) {
   std::set<std::string> planned{chain.pretraining.name, chain.finetuning.name, chain.evaluation.name};
   for (const Work& work : chain.classifications) planned.insert(work.name);
-  for (const std::string& name : ledger.work_names()) {
+  for (const std::string& name : manifest.work_names()) {
     if (!planned.contains(name))
       io::warn(fmt::format("'{}' is no longer in the pipeline, so what it wrote may be from another model", name));
   }
 }
 
-Outcome run_stages(const Chain& chain, Ledger& ledger) {
+Outcome run_stages(const Chain& chain, Manifest& manifest) {
   Outcome outcome;
-  if (chain.pretrain) outcome = run_training_stage(chain.pretrain->options, chain.pretraining, ledger);
+  if (chain.pretrain) outcome = run_training_stage(chain.pretrain->options, chain.pretraining, manifest);
   if (chain.finetune && outcome.kind == Outcome::Kind::finished)
-    outcome = run_training_stage(chain.finetune->options, chain.finetuning, ledger);
+    outcome = run_training_stage(chain.finetune->options, chain.finetuning, manifest);
   if (outcome.kind != Outcome::Kind::finished) return outcome;
-  if (chain.evaluate) run_evaluation_stage(chain, ledger);
-  if (chain.classify) run_classification_stage(chain, ledger);
+  if (chain.evaluate) run_evaluation_stage(chain, manifest);
+  if (chain.classify) run_classification_stage(chain, manifest);
   return outcome;
 }
 
@@ -111,18 +111,18 @@ Outcome run_pipeline(const PipelineOptions& options) {
   const fs::path folder = options.output;
   io::guard_outputs({.results = {folder / kReportFile}}, {}, options.force);
   if (options.dry_run) {
-    Ledger ledger(folder);
-    io::write_file("-", check_and_plan(chain, ledger));
+    Manifest manifest(folder);
+    io::write_file("-", check_and_plan(chain, manifest));
     return {};
   }
 
   const io::ClaimedFolder claim(folder);
-  Ledger ledger(folder);
-  io::note(io::align_columns(check_and_plan(chain, ledger)));
-  ledger.save();
+  Manifest manifest(folder);
+  io::note(io::align_columns(check_and_plan(chain, manifest)));
+  manifest.save();
   io::remove_partial_files(folder);
-  warn_of_leftovers(chain, ledger);
-  const Outcome outcome = run_stages(chain, ledger);
+  warn_of_leftovers(chain, manifest);
+  const Outcome outcome = run_stages(chain, manifest);
   if (outcome.kind != Outcome::Kind::finished) return outcome;
   io::write_file(folder / kReportFile, pipeline_report(chain));
   io::note("wrote " + (folder / kReportFile).string());

@@ -16,7 +16,7 @@ namespace {
 
 struct Planner {
   const Chain& chain;
-  Ledger& ledger;
+  Manifest& manifest;
   std::optional<models::Card> future_card;  // of the newest model, if it is yet to be trained
   std::string table = "work\taction\treason\n";
 
@@ -24,23 +24,23 @@ struct Planner {
   bool list(const Work& work) {
     static constexpr std::array kActions{"run\tnew", "run\tchanged", "resume\tinterrupted", "skip\tunchanged"};
     // Without its model there is nothing to compare it with yet.
-    const Ledger::Status status = future_card ? Ledger::Status::fresh : ledger.status(work);
+    const Manifest::Status status = future_card ? Manifest::Status::fresh : manifest.status(work);
     table += fmt::format("{}\t{}\n", io::tsv_field(work.name),
                          future_card ? "run\tnew model" : kActions[static_cast<size_t>(status)]);
-    if (status != Ledger::Status::done) io::note("checking " + work.name);
-    return status != Ledger::Status::done;
+    if (status != Manifest::Status::done) io::note("checking " + work.name);
+    return status != Manifest::Status::done;
   }
 
   [[nodiscard]] models::Card card_for(const Work& work) const {
     return future_card ? *future_card : card_of(work.model);
   }
 
-  void rehearse_pretraining() {
+  void dry_run_pretraining() {
     with_job(chain.pretrain->options,
-             [&](const auto& training, const auto& job) { future_card = rehearse_training_job(training, job); });
+             [&](const auto& training, const auto& job) { future_card = dry_run_training_job(training, job); });
   }
 
-  void rehearse_finetuning() {
+  void dry_run_finetuning() {
     with_job(chain.finetune->options, [&](TrainingOptions training, const TrainingJob& job) {
       if (future_card) {
         // Pretraining's starting point stands in for its result.
@@ -49,32 +49,32 @@ struct Planner {
         training.freeze = false;
         if (!training.length) training.length = future_card->context;
       }
-      const models::Card card = rehearse_training_job(training, job);
+      const models::Card card = dry_run_training_job(training, job);
       if (future_card && trained_on_tests(future_card->provenance, card.provenance)) io::warn(kSeenTestsWarning);
       future_card = card;
     });
   }
 
   void plan() {
-    if (chain.pretrain && list(chain.pretraining)) rehearse_pretraining();
-    if (chain.finetune && list(chain.finetuning)) rehearse_finetuning();
+    if (chain.pretrain && list(chain.pretraining)) dry_run_pretraining();
+    if (chain.finetune && list(chain.finetuning)) dry_run_finetuning();
     if (chain.evaluate && list(chain.evaluation)) {
       const models::Card card = card_for(chain.evaluation);
       const Runtime runtime(chain.evaluate->options.inference.common);
-      rehearse_evaluation(chain.evaluation_of(card), card);
+      dry_run_evaluation(chain.evaluation_of(card), card);
     }
     std::vector<ReadSample> samples;
     for (size_t i = 0; i < chain.samples.size(); ++i) {
       if (list(chain.classifications[i])) samples.push_back(chain.samples[i]);
     }
-    if (!samples.empty()) rehearse_classification(chain.classify->options, samples, card_for(chain.classifications[0]));
+    if (!samples.empty()) dry_run_classification(chain.classify->options, samples, card_for(chain.classifications[0]));
   }
 };
 
 }  // namespace
 
-std::string check_and_plan(const Chain& chain, Ledger& ledger) {
-  Planner planner{chain, ledger};
+std::string check_and_plan(const Chain& chain, Manifest& manifest) {
+  Planner planner{chain, manifest};
   planner.plan();
   return planner.table;
 }

@@ -15,6 +15,6 @@ inline constexpr std::array kCallColumns{"id",         "length",     "label",   
 std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy);
 
 std::string call_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
-                      const Verdict& verdict);
+                      const Call& call);
 
 }  // namespace dnamamba::pipelines

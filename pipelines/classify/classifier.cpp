@@ -10,26 +10,27 @@ double threshold_for(const ClassifyOptions& options, const models::Card& card) {
   return options.confidence.value_or(card.task == models::Task::multi_label ? kLabelThreshold : 0);
 }
 
-Verdict Judge::operator()(const Result& result) const {
+Call Classifier::operator()(const Result& result) const {
   const io::Fragment& fragment = *result.query.origin;
   const int64_t whole = fragment.first.bases.size() + (fragment.second ? fragment.second->bases.size() : 0);
-  Verdict verdict{.reason = missing_reason(result),
-                  .length = windows ? result.length() : whole,
-                  .judged_bases = result.known_bases()};
-  if (!verdict.reason.empty()) return verdict;
+  Call call;
+  call.reason = missing_reason(result);
+  call.length = windows ? result.length() : whole;
+  call.used_bases = result.known_bases();
+  if (!call.reason.empty()) return call;
 
-  std::vector<double>& probabilities = verdict.probabilities = result.class_probabilities();
-  models::sharpen(probabilities, calibration.scale(verdict.judged_bases));
+  std::vector<double>& probabilities = call.probabilities = result.class_probabilities();
+  models::apply_temperature(probabilities, calibration.scale(call.used_bases));
   const bool is_likely_random = probabilities.size() > taxonomy.class_count() && probabilities.back() > 0.5;
   probabilities.resize(taxonomy.class_count());
-  verdict.best_class = likeliest_class(probabilities, taxonomy.class_count());
+  call.best_class = likeliest_class(probabilities, taxonomy.class_count());
   if (threshold > 0 && !result.query.artefact.empty()) {
-    verdict.reason = result.query.artefact;
-    return verdict;
+    call.reason = result.query.artefact;
+    return call;
   }
-  verdict.call = call_taxon(taxonomy, probabilities, threshold);
-  if (verdict.call.taxon == io::Taxonomy::kRoot) verdict.reason = is_likely_random ? "random" : "low_confidence";
-  return verdict;
+  static_cast<TaxonCall&>(call) = call_taxon(taxonomy, probabilities, threshold);
+  if (call.taxon == io::Taxonomy::kRoot) call.reason = is_likely_random ? "random" : "low_confidence";
+  return call;
 }
 
 }  // namespace dnamamba::pipelines

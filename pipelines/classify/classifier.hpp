@@ -11,26 +11,25 @@
 namespace dnamamba::pipelines {
 
 // What classify makes of a read, a pair or a window.
-struct Verdict {
-  Call call;
+struct Call : TaxonCall {
   std::string_view reason;            // why it is unclassified, or empty
-  std::vector<double> probabilities;  // of the classes; empty without a base to judge by
+  std::vector<double> probabilities;  // of the classes; empty without a known base
   size_t best_class = 0;
   int64_t length = 0;
-  int64_t judged_bases = 0;  // less N and what the screen cut
+  int64_t used_bases = 0;  // less N and what the screen cut
 };
 
 // A table's model is not calibrated, so by default it answers as `evaluate` judges it.
 double threshold_for(const ClassifyOptions& options, const models::Card& card);
 
-struct Judge {
+struct Classifier {
   io::Taxonomy taxonomy;
   models::Calibration calibration;
   double threshold = 0;
   bool windows = false;
   bool takes_reads = true;
 
-  [[nodiscard]] Verdict operator()(const Result& result) const;
+  [[nodiscard]] Call operator()(const Result& result) const;
 };
 
 }  // namespace dnamamba::pipelines

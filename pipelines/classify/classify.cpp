@@ -53,8 +53,8 @@ void classify(const ClassifyOptions& options) {
   classify_samples(options, list_samples(options), [](size_t /*sample*/) {});
 }
 
-void rehearse_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
-                             const models::Card& card) {
+void dry_run_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
+                            const models::Card& card) {
   const Runtime runtime(options.inference.common);
   require_ability(card, options.inference.model, models::Ability::classify);
   if (card.task == models::Task::classification) {
@@ -84,21 +84,22 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
     predict({options, card}, samples, model, runtime, settings, done);
     return;
   }
-  const Judge judge{card.taxonomy(), settings.both_strands ? card.both_strands : card.forward_strand,
-                    threshold_for(options, card), inference.window.has_value(), card.takes_reads};
-  if (!judge.calibration.lengths.empty() && settings.context != card.context)
+  const Classifier classifier{card.taxonomy(), settings.both_strands ? card.both_strands : card.forward_strand,
+                              threshold_for(options, card), inference.window.has_value(), card.takes_reads};
+  if (!classifier.calibration.lengths.empty() && settings.context != card.context)
     io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
-  const ReadSelection selection(options, judge.taxonomy);
+  const ReadSelection selection(options, classifier.taxonomy);
   if (!options.outdir.empty()) io::make_output_folder(options.outdir);
 
   for (const ReadSample& sample : samples) {
     if (!options.samples.empty()) io::note("sample " + sample.name);
     io::FragmentReader reader(sample.files, inference.reference,
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
-    SampleOutputs outputs(options, sample, judge, selection, producer_of(inference.model, card), runtime.threads());
+    SampleOutputs outputs(options, sample, classifier, selection, producer_of(inference.model, card),
+                          runtime.threads());
     const QuerySource queries = sample_queries(reader, inference);
     run_engine(model, runtime, settings,
-               options.no_screen || !card.takes_reads ? queries : screened(queries, judge.windows),
+               options.no_screen || !card.takes_reads ? queries : screened(queries, classifier.windows),
                [&](auto results) { outputs.add(results); });
     outputs.commit(reader);
     done(&sample - samples.data());

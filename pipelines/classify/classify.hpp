@@ -13,7 +13,7 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
                       const std::function<void(size_t)>& done);
 
 // Reads the samples and throws what that would with a model of this card, but writes nothing.
-void rehearse_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
-                             const models::Card& card);
+void dry_run_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
+                            const models::Card& card);
 
 }  // namespace dnamamba::pipelines

@@ -19,7 +19,7 @@ class Composition {
     int64_t leaf = 0, ancestor = 0, unclassified = 0;
 
     [[nodiscard]] int64_t total() const { return leaf + ancestor + unclassified; }
-    void count(const Verdict& verdict, const io::Taxonomy& taxonomy);
+    void count(const Call& call, const io::Taxonomy& taxonomy);
   };
 
   struct Clade {
@@ -36,12 +36,12 @@ class Composition {
 
   static constexpr size_t kConfidenceBins = 20;
 
-  // The judge must outlive this.
-  explicit Composition(const Judge& judge);
+  // The classifier must outlive this.
+  explicit Composition(const Classifier& classifier);
 
-  void add(const Verdict& verdict);
+  void add(const Call& call);
 
-  [[nodiscard]] const Judge& judge() const { return judge_; }
+  [[nodiscard]] const Classifier& classifier() const { return classifier_; }
   [[nodiscard]] const Outcomes& outcomes() const { return outcomes_; }
   [[nodiscard]] double share(int64_t calls) const { return share_of(calls, outcomes_.total()); }
   // What the calls are of.
@@ -58,7 +58,7 @@ class Composition {
  private:
   void add_false_positives(Clade& clade) const;
 
-  const Judge& judge_;
+  const Classifier& classifier_;
   Outcomes outcomes_;
   std::vector<int64_t> direct_calls_, by_calibrated_length_;
   std::array<Outcomes, kConfidenceBins> by_confidence_{};

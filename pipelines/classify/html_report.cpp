@@ -46,7 +46,7 @@ std::string bar_cell(const Outcomes& outcomes, int64_t whole) {
 }
 
 std::string composition_section(const Composition& composition) {
-  const io::Taxonomy& taxonomy = composition.judge().taxonomy;
+  const io::Taxonomy& taxonomy = composition.classifier().taxonomy;
   const int64_t total = composition.outcomes().total(), unclassified = composition.outcomes().unclassified;
   std::string rows = fmt::format("<tr><th>unclassified</th><td>{0}</td><td>{0}</td><td>{1}</td><td></td>{2}</tr>\n",
                                  grouped(unclassified), percent(composition.share(unclassified)),
@@ -124,13 +124,13 @@ std::string length_section(const Composition& composition) {
 }  // namespace
 
 std::string html_report(const Composition& composition, const std::string& sample, const io::Producer& producer) {
-  const Judge& judge = composition.judge();
+  const Classifier& classifier = composition.classifier();
   const int64_t total = composition.outcomes().total();
   std::string body = fmt::format(
       "<p>{} {}{}, classified at a confidence of {} by {}, which is {}calibrated. {}Not for clinical use.</p>",
-      grouped(total), composition.unit(), total == 1 ? "" : "s", judge.threshold, io::html_text(producer.model),
-      judge.calibration.lengths.empty() ? "not " : "",
-      judge.windows || !judge.takes_reads ? "" : "A pair counts once. ");
+      grouped(total), composition.unit(), total == 1 ? "" : "s", classifier.threshold, io::html_text(producer.model),
+      classifier.calibration.lengths.empty() ? "not " : "",
+      classifier.windows || !classifier.takes_reads ? "" : "A pair counts once. ");
   if (total > 0)
     body += composition_section(composition) + confidence_section(composition) + length_section(composition);
   return io::html_page(sample, kStyle, body + "<footer>" + io::html_text(producer.describe()) + "</footer>");

@@ -51,7 +51,7 @@ std::string kraken_report(const Composition& composition, Shard shard) {
   std::vector<io::KrakenReport::Row> rows{
       {.taxid = 0, .calls = outcomes.unclassified, .direct_calls = outcomes.unclassified},
       {.taxid = 1, .calls = outcomes.leaf + outcomes.ancestor}};
-  const io::Taxonomy& taxonomy = composition.judge().taxonomy;
+  const io::Taxonomy& taxonomy = composition.classifier().taxonomy;
   std::vector<RankCode> lineage(1);
   for (const Composition::Clade& clade : composition.clades()) {
     lineage.resize(clade.depth);
@@ -82,13 +82,13 @@ std::string composition_summary(const Composition& composition) {
       hidden_taxa += clade.direct_calls > 0 ? 1 : 0;
       continue;
     }
-    add_row(clade.calls, depths_above.size(), composition.judge().taxonomy[clade.taxon].name);
+    add_row(clade.calls, depths_above.size(), composition.classifier().taxonomy[clade.taxon].name);
     if (clade.may_be_noise())
       text += fmt::format("  (within its false-positive rate of up to {:.2f}%)", 100 * clade.noise_ceiling);
     depths_above.push_back(clade.depth);
   }
   if (hidden_taxa > 0) text += fmt::format("\n{:22}and {} more, which --report lists", "", hidden_taxa);
-  if (!clades.empty() && !clades[0].false_positive_rate && composition.judge().takes_reads)
+  if (!clades.empty() && !clades[0].false_positive_rate && composition.classifier().takes_reads)
     text += "\nthe model has no false-positive rates, so small shares are not flagged and may be noise";
   return text;
 }

@@ -10,14 +10,14 @@
 
 namespace dnamamba::pipelines {
 
-SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
+SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Classifier& classifier,
                              const ReadSelection& selection, io::Producer producer, int64_t threads)
     : options_(options),
       sample_(sample),
       selection_(selection),
       producer_(std::move(producer)),
-      composition_(judge),
-      calls_(sample.calls, call_columns(options, judge.taxonomy), options.inference.shard) {
+      composition_(classifier),
+      calls_(sample.calls, call_columns(options, classifier.taxonomy), options.inference.shard) {
   if (!sample.report.empty()) report_.emplace(sample.report);
   if (!sample.html.empty()) html_.emplace(sample.html);
   if (!sample.reads.first.empty()) {
@@ -28,20 +28,20 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
 }
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
-  const Judge& judge = composition_.judge();
-  std::vector<Verdict> verdicts(results.size());
+  const Classifier& classifier = composition_.classifier();
+  std::vector<Call> calls(results.size());
   calls_.add(results, [&](size_t i) {
-    verdicts[i] = judge(*results[i]);
-    return call_line(options_, judge.taxonomy, results[i]->query, verdicts[i]);
+    calls[i] = classifier(*results[i]);
+    return call_line(options_, classifier.taxonomy, results[i]->query, calls[i]);
   });
   for (size_t i = 0; i < results.size(); ++i) {
     const io::Fragment& fragment = *results[i]->query.origin;
     if (fragment.first.is_duplex_parent) {
       ++duplex_parents_;
     } else {
-      composition_.add(verdicts[i]);
+      composition_.add(calls[i]);
     }
-    if (reads_) copy_read(fragment, verdicts[i].call);
+    if (reads_) copy_read(fragment, calls[i]);
   }
 }
 
@@ -55,14 +55,14 @@ void SampleOutputs::settle_read_files(const io::FragmentReader& reader) {
         "--reads-out2 is for pairs, but no read was known as a mate; give --paired if the two files hold mates");
 }
 
-void SampleOutputs::copy_read(const io::Fragment& fragment, Call call) {
+void SampleOutputs::copy_read(const io::Fragment& fragment, TaxonCall call) {
   ++offered_;
   if (selection_.is_ambiguous(call.taxon)) ++ambiguous_;
   if (!selection_.keeps(call.taxon)) return;
   ++copied_;
   std::optional<io::CallTags> tags;
   if (!selection_.filters()) {
-    const io::Taxonomy& taxonomy = composition_.judge().taxonomy;
+    const io::Taxonomy& taxonomy = composition_.classifier().taxonomy;
     tags = {taxonomy.label(call.taxon), taxonomy.number(call.taxon)};
     if (call.taxon != io::Taxonomy::kRoot) tags->confidence = call.confidence;
   }

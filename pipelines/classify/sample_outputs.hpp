@@ -14,7 +14,7 @@ namespace dnamamba::pipelines {
 class SampleOutputs {
  public:
   // What it takes by reference must outlive it.
-  SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Judge& judge,
+  SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Classifier& classifier,
                 const ReadSelection& selection, io::Producer producer, int64_t threads);
 
   void add(std::span<const std::shared_ptr<Result>> results);
@@ -23,7 +23,7 @@ class SampleOutputs {
 
  private:
   void settle_read_files(const io::FragmentReader& reader);
-  void copy_read(const io::Fragment& fragment, Call call);
+  void copy_read(const io::Fragment& fragment, TaxonCall call);
   void log_copies(const io::AlignmentCounts& counts) const;
 
   const ClassifyOptions& options_;

@@ -115,8 +115,8 @@ void name_outputs(const ClassifyOptions& options, ReadSample& sample) {
 io::Aliases sample_column_aliases() {
   const auto of_mate = [](char number, const char* direction) {
     io::Cells names{direction, fmt::format("{}_reads", direction), fmt::format("{}_absolute_filepath", direction)};
-    for (const char* stem : {"r", "read", "reads", "fq", "fastq_r", "mate", "file", "short_reads"})
-      names.push_back(stem + std::string(1, number));
+    for (const char* prefix : {"r", "read", "reads", "fq", "fastq_r", "mate", "file", "short_reads"})
+      names.push_back(prefix + std::string(1, number));
     return names;
   };
   io::Cells first = of_mate('1', "forward");

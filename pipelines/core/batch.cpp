@@ -38,8 +38,8 @@ void write_slice(const Slice& slice, Readout readout, io::Token* tokens, io::Tok
     std::fill_n(mask, length, 0);
     mask[length - 1] = slice.goes_on ? 0 : 1;
   } else {
-    const io::Token* judged = readout == Readout::mean ? tokens : next;
-    std::transform(judged, judged + length, mask, [](io::Token token) { return token != io::kTokenN; });
+    const io::Token* tested = readout == Readout::mean ? tokens : next;
+    std::transform(tested, tested + length, mask, [](io::Token token) { return token != io::kTokenN; });
   }
 }
 
@@ -54,7 +54,7 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
     rows += slice.length();
     if (!slice.resumes || slice.symbols != nullptr) continue;
     const int64_t count = std::min(slice.before, models::kLongestKmer);
-    slice.bases->write_tokens(slice.part(-count, count).range, slice.strand, lead_ins_.emplace_back(count).data());
+    slice.bases->write_tokens(slice.part(-count, count).range, slice.strand, halos_.emplace_back(count).data());
   }
   rows_ = models::staging_tensor({3, rows}, at::kByte, device);
   auto* tokens = rows_.data_ptr<uint8_t>();
@@ -71,11 +71,11 @@ at::Tensor Batch::kmer_codes(at::Device device) const {
   const at::Tensor codes = models::staging_tensor({rows_.size(1)}, at::kInt, device);
   const auto* token = rows_.const_data_ptr<uint8_t>();
   auto* code = codes.data_ptr<int32_t>();
-  auto lead_in = lead_ins_.begin();
+  auto halo = halos_.begin();
   for (const kernels::Sequence& sequence : sequences_) {
     models::KmerCoder coder;
     if (sequence.state_in != kernels::kNoState) {
-      for (const io::Token earlier : *lead_in++) coder(earlier);
+      for (const io::Token earlier : *halo++) coder(earlier);
     }
     for (int64_t i = 0; i < sequence.length; ++i) *code++ = coder(*token++);
   }

@@ -54,7 +54,7 @@ class Batch {
   std::vector<kernels::Sequence> sequences_;
   at::Tensor rows_;  // [3, rows]: token, target, mask
   at::Tensor marked_;
-  std::vector<std::vector<io::Token>> lead_ins_;  // the last bases before each slice that resumes
+  std::vector<std::vector<io::Token>> halos_;  // the last bases before each slice that resumes
 };
 
 }  // namespace dnamamba::pipelines

@@ -15,7 +15,7 @@ inline constexpr const char* kBeatsChanceKey = "beats_chance";
 
 // From the z-scores of some measures on so many cases. A score is NaN where the cases could not have shown anything.
 // The level allows for several measures, and for keeping the best of twenty validations.
-inline Learning judge_learning(std::span<const double> z_scores, int64_t cases) {
+inline Learning assess_learning(std::span<const double> z_scores, int64_t cases) {
   constexpr double kLevel = 0.0025;
   constexpr int64_t kFewestCases = 12;
   bool could_tell = false;

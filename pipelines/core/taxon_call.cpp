@@ -9,14 +9,14 @@ size_t likeliest_class(std::span<const double> probabilities, size_t class_count
   return std::max_element(classes.begin(), classes.end()) - classes.begin();
 }
 
-Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold) {
+TaxonCall call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold) {
   std::vector<double> own(taxonomy.size());
   for (size_t label = 0; label < taxonomy.class_count(); ++label)
     own[io::Taxonomy::of_class(label)] = probabilities[label];
   const std::vector<double> sums = taxonomy.clade_sums(std::move(own));
   const auto reaches = [&](size_t taxon) { return sums[taxon] >= threshold; };
 
-  Call call;
+  TaxonCall call;
   for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
     const auto& children = taxonomy.children(taxon);
     if (!reaches(taxon) || taxonomy.holds_every_class(taxon) || std::any_of(children.begin(), children.end(), reaches))

@@ -8,7 +8,7 @@
 
 namespace dnamamba::pipelines {
 
-struct Call {
+struct TaxonCall {
   size_t taxon = io::Taxonomy::kRoot;
   double confidence = 0;
 };
@@ -18,6 +18,6 @@ size_t likeliest_class(std::span<const double> probabilities, size_t class_count
 
 // The lowest taxon whose classes together reach the threshold, and the likeliest if several do. One that holds every
 // class is no call. `probabilities` has one for each class, and any after those belong to the root alone.
-Call call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold);
+TaxonCall call_taxon(const io::Taxonomy& taxonomy, std::span<const double> probabilities, double threshold);
 
 }  // namespace dnamamba::pipelines

@@ -8,36 +8,36 @@
 namespace dnamamba::pipelines {
 namespace {
 
-Branching branching_of(const Fork& fork, const Cutting& cutting) {
-  Branching result{{}, fork.sequences};
+PrefixTree prefix_tree_of(const Fork& fork, const Cutting& cutting) {
+  PrefixTree result{{}, fork.sequences};
   int64_t shared = cutting.streams ? fork.shared : 0;
-  for (Slice& branch : result.branches) {
-    if (cutting.readout == Readout::last) branch = branch.without_final_ns();
-    shared = std::min(shared, branch.length());
+  for (Slice& suffix : result.suffixes) {
+    if (cutting.readout == Readout::last) suffix = suffix.without_final_ns();
+    shared = std::min(shared, suffix.length());
   }
-  // The last shared base goes with each branch, because it predicts the first that differs.
+  // The last shared base goes with each suffix, because it predicts the first that differs.
   if (shared <= 1) return result;
-  result.stem = result.branches[0].divided(shared - 1)[0];
-  for (Slice& branch : result.branches) branch = branch.divided(shared - 1)[1];
+  result.prefix = result.suffixes[0].divided(shared - 1)[0];
+  for (Slice& suffix : result.suffixes) suffix = suffix.divided(shared - 1)[1];
   return result;
 }
 
 }  // namespace
 
-int64_t Branching::rows() const {
-  int64_t count = stem ? stem->length() : 0;
-  for (const Slice& branch : branches) count += branch.length();
+int64_t PrefixTree::rows() const {
+  int64_t count = prefix ? prefix->length() : 0;
+  for (const Slice& suffix : suffixes) count += suffix.length();
   return count;
 }
 
 std::optional<BatchPlan> plan_forks(std::span<const Fork>& forks, const Cutting& cutting) {
-  // A stem's state takes about as much memory as this many rows.
+  // A prefix's state takes about as much memory as this many rows.
   constexpr int64_t kRowsOfState = 2048;
   if (forks.empty()) return std::nullopt;
   BatchPlan plan;
   for (int64_t room = cutting.batch_rows; !forks.empty(); forks = forks.subspan(1)) {
-    Branching next = branching_of(forks.front(), cutting);
-    room -= std::max(next.rows(), next.stem ? kRowsOfState : 0);
+    PrefixTree next = prefix_tree_of(forks.front(), cutting);
+    room -= std::max(next.rows(), next.prefix ? kRowsOfState : 0);
     if (room < 0 && !plan.forks.empty()) break;
     plan.forks.push_back(std::move(next));
     for (const Slice& sequence : forks.front().sequences)
@@ -50,7 +50,7 @@ BatchPlanner::BatchPlanner(QuerySource source, Cutting cutting) : source_(std::m
 
 std::optional<BatchPlan> BatchPlanner::next() {
   // Bounds what very short or empty records can add to a batch.
-  const auto most_entries = static_cast<size_t>(kernels::ceil_div(cutting_.batch_rows, kernels::kTile));
+  const auto most_entries = static_cast<size_t>(kernels::ceil_div(cutting_.batch_rows, kernels::kSubChunkRows));
   BatchPlan plan;
   int64_t room = cutting_.batch_rows;
   while (std::max(plan.slices.size(), plan.finished.size()) < most_entries && (result_ || begin_query())) {

@@ -17,10 +17,10 @@ struct Cutting {
   bool streams = true;  // if not, no piece is ever divided
 };
 
-// A fork as the model takes it: each branch resumes from the stem.
-struct Branching {
-  std::optional<Slice> stem;
-  std::vector<Slice> branches;
+// A fork as the model takes it: each suffix resumes from the prefix.
+struct PrefixTree {
+  std::optional<Slice> prefix;
+  std::vector<Slice> suffixes;
 
   [[nodiscard]] int64_t rows() const;
 };
@@ -29,7 +29,7 @@ struct BatchPlan {
   std::vector<Slice> slices;
   std::vector<std::shared_ptr<Result>> owners;    // one for each slice
   std::vector<std::shared_ptr<Result>> finished;  // in input order; later batches add nothing to these
-  std::vector<Branching> forks;                   // instead of slices; each branch finishes one result
+  std::vector<PrefixTree> forks;                  // instead of slices; each suffix finishes one result
 };
 
 // Takes a batch's worth of forks off the front, and at least one. None is cut at the context.

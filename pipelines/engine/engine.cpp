@@ -23,14 +23,14 @@ constexpr size_t kBatchesInFlight = 5;
 constexpr int64_t kShareRows = 1024, kSharesPerThread = 2;
 
 // One batch on its way through the stages.
-struct Work {
+struct BatchInFlight {
   BatchPlan plan;
   std::vector<Batch> shares;         // of the slices, in order; a GPU takes all as one
   at::Tensor outputs;                // on the host
   std::optional<c10::Event> copied;  // when a GPU has delivered them
 };
 
-using WorkPointer = std::shared_ptr<Work>;
+using BatchPointer = std::shared_ptr<BatchInFlight>;
 
 int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row) {
   if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * runtime.threads();
@@ -47,8 +47,8 @@ int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, co
   constexpr int64_t kMostOutputs = int64_t{1} << 24U;
   const int64_t bytes_per_row = model.backbone().inference_bytes_per_row(runtime.precision());
   int64_t fitting = runtime.memory_budget() / bytes_per_row;
-  if (fitting < kernels::kTile)
-    runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kTile, "use --device cpu");
+  if (fitting < kernels::kSubChunkRows)
+    runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kSubChunkRows, "use --device cpu");
   if (settings.bin && settings.output == Output::hidden) fitting = std::min(fitting, kMostOutputs / model.config.width);
   return std::min(fitting, settings.batch_tokens.value_or(suitable_rows(runtime, bytes_per_row)));
 }
@@ -95,15 +95,15 @@ std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, at:
   return shares;
 }
 
-void start(ModelStage& stage, at::Device device, Work& work) {
-  if (work.shares.empty() && work.plan.forks.empty()) return;
+void start(ModelStage& stage, at::Device device, BatchInFlight& batch) {
+  if (batch.shares.empty() && batch.plan.forks.empty()) return;
   const c10::NoGradGuard inference;
   const c10::DeviceGuard guard(device);
   const at::Tensor outputs =
-      work.shares.empty() ? stage.run(work.plan.forks) : stage.run(work.plan.slices, work.shares);
-  work.outputs = models::staging_tensor(outputs.sizes(), at::kFloat, device).copy_(outputs, /*non_blocking=*/true);
+      batch.shares.empty() ? stage.run(batch.plan.forks) : stage.run(batch.plan.slices, batch.shares);
+  batch.outputs = models::staging_tensor(outputs.sizes(), at::kFloat, device).copy_(outputs, /*non_blocking=*/true);
   if (device.is_cuda())
-    work.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device));
+    batch.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device));
 }
 
 void run_plans(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
@@ -112,39 +112,39 @@ void run_plans(const models::Model& model, const Runtime& runtime, const EngineS
   ModelStage model_stage(model, runtime, settings, cutting);
   const auto read = [&](tbb::flow_control& flow) {
     auto plan = next_plan();
-    if (plan) return std::make_shared<Work>(std::move(*plan));
+    if (plan) return std::make_shared<BatchInFlight>(std::move(*plan));
     flow.stop();
-    return WorkPointer();
+    return BatchPointer();
   };
-  const auto tokenise = [&](WorkPointer work) {
+  const auto tokenise = [&](BatchPointer batch) {
     const c10::DeviceGuard guard(model.device());
-    work->shares = share_out(work->plan.slices, cutting.readout, model.device());
-    return work;
+    batch->shares = share_out(batch->plan.slices, cutting.readout, model.device());
+    return batch;
   };
   // Each thread that multiplies on a GPU takes memory there for cuBLAS, where no smaller batch can free it.
   const bool on_one_thread = model.device().is_cuda();
-  HomeThread home;
-  const auto compute = [&](WorkPointer work) {
-    const auto start_work = [&] { start(model_stage, model.device(), *work); };
-    on_one_thread ? home.call(start_work) : start_work();
-    return work;
+  SubmitThread submitter;
+  const auto compute = [&](BatchPointer batch) {
+    const auto start_batch = [&] { start(model_stage, model.device(), *batch); };
+    on_one_thread ? submitter.call(start_batch) : start_batch();
+    return batch;
   };
-  const auto deliver = [&](const WorkPointer& work) {
-    if (work->copied) work->copied->synchronize();
-    if (work->outputs.defined())
-      Tally{cutting.readout, settings.bin}.add(work->plan, work->outputs.const_data_ptr<float>(),
-                                               work->outputs.size(1));
-    sink(work->plan.finished);
+  const auto deliver = [&](const BatchPointer& batch) {
+    if (batch->copied) batch->copied->synchronize();
+    if (batch->outputs.defined())
+      Tally{cutting.readout, settings.bin}.add(batch->plan, batch->outputs.const_data_ptr<float>(),
+                                               batch->outputs.size(1));
+    sink(batch->plan.finished);
   };
   using tbb::filter_mode;
   const auto run_stages = [&] {
     tbb::parallel_pipeline(kBatchesInFlight,
-                           tbb::make_filter<void, WorkPointer>(filter_mode::serial_in_order, read) &
-                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::parallel, tokenise) &
-                               tbb::make_filter<WorkPointer, WorkPointer>(filter_mode::serial_in_order, compute) &
-                               tbb::make_filter<WorkPointer, void>(filter_mode::serial_in_order, deliver));
+                           tbb::make_filter<void, BatchPointer>(filter_mode::serial_in_order, read) &
+                               tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::parallel, tokenise) &
+                               tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::serial_in_order, compute) &
+                               tbb::make_filter<BatchPointer, void>(filter_mode::serial_in_order, deliver));
   };
-  on_one_thread ? home.serve(run_stages) : run_stages();
+  on_one_thread ? submitter.serve(run_stages) : run_stages();
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ std::vector<double> head_outputs(const Result& result, const models::Card& card)
   }
   std::vector<double> probabilities = result.class_probabilities();
   const models::Calibration& calibration = result.strand_count == 2 ? card.both_strands : card.forward_strand;
-  models::sharpen(probabilities, calibration.scale(result.known_bases()));
+  models::apply_temperature(probabilities, calibration.scale(result.known_bases()));
   return probabilities;
 }
 

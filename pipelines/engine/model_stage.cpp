@@ -29,11 +29,11 @@ at::Tensor ModelStage::run(std::span<const Slice> slices, const std::vector<Batc
   return shares.size() == 1 ? in_parts_that_fit(slices, shares.data()) : side_by_side(shares);
 }
 
-at::Tensor ModelStage::run(std::span<const Branching> forks) {
+at::Tensor ModelStage::run(std::span<const PrefixTree> forks) {
   ForkOutputs out;
   run_forks(forks, out);
-  out.stems.insert(out.stems.end(), out.branches.begin(), out.branches.end());
-  return at::cat(out.stems);
+  out.prefixes.insert(out.prefixes.end(), out.suffixes.begin(), out.suffixes.end());
+  return at::cat(out.prefixes);
 }
 
 at::Tensor ModelStage::outputs(const Batch& batch, models::State& state) const {
@@ -102,9 +102,9 @@ at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Ba
   return slices.size() == 1 && !settings_.bin ? parts[0] + parts[1] : at::cat(parts);
 }
 
-void ModelStage::run_forks(std::span<const Branching> forks, ForkOutputs& out) {  // NOLINT(misc-no-recursion)
+void ModelStage::run_forks(std::span<const PrefixTree> forks, ForkOutputs& out) {  // NOLINT(misc-no-recursion)
   int64_t rows = 0;
-  for (const Branching& fork : forks) rows += fork.rows();
+  for (const PrefixTree& fork : forks) rows += fork.rows();
   if (rows <= most_rows_) {
     try {
       run_together(forks, out);
@@ -122,25 +122,26 @@ void ModelStage::run_forks(std::span<const Branching> forks, ForkOutputs& out) {
   }
 }
 
-void ModelStage::run_together(std::span<const Branching> forks, ForkOutputs& out) const {
-  std::vector<Slice> stems, branches;
-  for (const Branching& fork : forks) {
-    const int64_t slot = std::ssize(stems);
-    if (fork.stem) stems.emplace_back(*fork.stem).slot = slot;
-    for (const Slice& branch : fork.branches) branches.emplace_back(branch).slot = slot;
+void ModelStage::run_together(std::span<const PrefixTree> forks, ForkOutputs& out) const {
+  std::vector<Slice> prefixes, suffixes;
+  for (const PrefixTree& fork : forks) {
+    const int64_t slot = std::ssize(prefixes);
+    if (fork.prefix) prefixes.emplace_back(*fork.prefix).slot = slot;
+    for (const Slice& suffix : fork.suffixes) suffixes.emplace_back(suffix).slot = slot;
   }
   models::State state;
-  const at::Tensor of_stems = stems.empty() ? at::Tensor() : outputs(Batch(stems, readout_, model_.device()), state);
-  out.branches.push_back(outputs(Batch(branches, readout_, model_.device()), state));
-  if (of_stems.defined()) out.stems.push_back(of_stems);
+  const at::Tensor of_prefixes =
+      prefixes.empty() ? at::Tensor() : outputs(Batch(prefixes, readout_, model_.device()), state);
+  out.suffixes.push_back(outputs(Batch(suffixes, readout_, model_.device()), state));
+  if (of_prefixes.defined()) out.prefixes.push_back(of_prefixes);
 }
 
-void ModelStage::run_in_turn(const Branching& fork, ForkOutputs& out) {
-  if (fork.stem) out.stems.push_back(in_parts_that_fit({&*fork.stem, 1}));
+void ModelStage::run_in_turn(const PrefixTree& fork, ForkOutputs& out) {
+  if (fork.prefix) out.prefixes.push_back(in_parts_that_fit({&*fork.prefix, 1}));
   const models::State at_fork = state_;
-  for (const Slice& branch : fork.branches) {
+  for (const Slice& suffix : fork.suffixes) {
     state_ = at_fork;
-    out.branches.push_back(in_parts_that_fit({&branch, 1}));
+    out.suffixes.push_back(in_parts_that_fit({&suffix, 1}));
   }
 }
 

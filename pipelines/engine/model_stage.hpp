@@ -21,20 +21,20 @@ class ModelStage {
 
   // The shares hold the slices, in order.
   at::Tensor run(std::span<const Slice> slices, const std::vector<Batch>& shares);
-  // The stems' rows, and then the branches'.
-  at::Tensor run(std::span<const Branching> forks);
+  // The prefixes' rows, and then the suffixes'.
+  at::Tensor run(std::span<const PrefixTree> forks);
 
  private:
   struct ForkOutputs {
-    models::Tensors stems, branches;
+    models::Tensors prefixes, suffixes;
   };
 
   at::Tensor outputs(const Batch& batch, models::State& state) const;
   at::Tensor side_by_side(const std::vector<Batch>& shares);
   at::Tensor in_parts_that_fit(std::span<const Slice> slices, const Batch* whole = nullptr);
-  void run_forks(std::span<const Branching> forks, ForkOutputs& out);
-  void run_together(std::span<const Branching> forks, ForkOutputs& out) const;
-  void run_in_turn(const Branching& fork, ForkOutputs& out);
+  void run_forks(std::span<const PrefixTree> forks, ForkOutputs& out);
+  void run_together(std::span<const PrefixTree> forks, ForkOutputs& out) const;
+  void run_in_turn(const PrefixTree& fork, ForkOutputs& out);
   // For a catch block: throws again if fewer rows cannot help.
   void shrink_below(int64_t rows);
 

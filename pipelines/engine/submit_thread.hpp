@@ -9,7 +9,7 @@
 namespace dnamamba::pipelines {
 
 // Lets a job that spreads over many threads have some of its work done by the one that started it.
-class HomeThread {
+class SubmitThread {
  public:
   // Runs the job elsewhere, and its calls here, until it ends. Throws what the job throws.
   void serve(const std::function<void()>& job) {
@@ -19,21 +19,21 @@ class HomeThread {
       whole();
       calls_.emplace();
     });
-    for (Call call; calls_.pop(call), call.valid();) call();
+    for (Task call; calls_.pop(call), call.valid();) call();
     outcome.get();
   }
 
   // From any of the job's threads. Waits for the work, and throws what it throws.
   void call(const std::function<void()>& work) {
-    Call call(work);
+    Task call(work);
     std::future<void> outcome = call.get_future();
     calls_.push(std::move(call));
     outcome.get();
   }
 
  private:
-  using Call = std::packaged_task<void()>;
-  tbb::concurrent_bounded_queue<Call> calls_;  // an empty one ends them
+  using Task = std::packaged_task<void()>;
+  tbb::concurrent_bounded_queue<Task> calls_;  // an empty one ends them
 };
 
 }  // namespace dnamamba::pipelines

@@ -77,15 +77,15 @@ void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const
     values = Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values);
 
   auto owner = plan.finished.begin();
-  for (const Branching& fork : plan.forks) {
-    const float* of_stem = values;
-    for (size_t i = 0; i < fork.branches.size(); ++i, ++owner) {
-      if (fork.stem) values = Entry{*this, *fork.stem, **owner, width}.add(of_stem);
+  for (const PrefixTree& fork : plan.forks) {
+    const float* of_prefix = values;
+    for (size_t i = 0; i < fork.suffixes.size(); ++i, ++owner) {
+      if (fork.prefix) values = Entry{*this, *fork.prefix, **owner, width}.add(of_prefix);
     }
   }
   owner = plan.finished.begin();
-  for (const Branching& fork : plan.forks) {
-    for (const Slice& branch : fork.branches) values = Entry{*this, branch, **owner++, width}.add(values);
+  for (const PrefixTree& fork : plan.forks) {
+    for (const Slice& suffix : fork.suffixes) values = Entry{*this, suffix, **owner++, width}.add(values);
   }
 }
 

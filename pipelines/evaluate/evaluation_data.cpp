@@ -81,7 +81,7 @@ std::vector<double> EvaluationData::labels(const EvaluateOptions& options, const
   return indices;
 }
 
-void rehearse_evaluation(const EvaluateOptions& options, const models::Card& card) {
+void dry_run_evaluation(const EvaluateOptions& options, const models::Card& card) {
   const EvaluationData data = EvaluationData::choose(options, card);
   io::Genome genome;
   if (data.is_table) {

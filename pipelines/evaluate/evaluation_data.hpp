@@ -20,6 +20,6 @@ struct EvaluationData {
 };
 
 // Reads the data and throws what `evaluate` would with a model of this card.
-void rehearse_evaluation(const EvaluateOptions& options, const models::Card& card);
+void dry_run_evaluation(const EvaluateOptions& options, const models::Card& card);
 
 }  // namespace dnamamba::pipelines

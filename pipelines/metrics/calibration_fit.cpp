@@ -19,18 +19,18 @@ constexpr size_t kMostTaxaWithRates = 1024;
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
-std::vector<double> sharpened(std::vector<double> probabilities, double scale) {
-  models::sharpen(probabilities, scale);
+std::vector<double> with_temperature(std::vector<double> probabilities, double scale) {
+  models::apply_temperature(probabilities, scale);
   return probabilities;
 }
 
 // Of the cross-entropy, which is convex in the scale. As in Platt's method the labels are doubted by one part in their
 // number, so that a set without a mistake does not ask for certainty.
-double slope(std::span<const Prediction> reads, double scale) {
+double gradient(std::span<const Prediction> reads, double scale) {
   const double doubt = 1 / static_cast<double>(reads.size() + 2);
   double sum = 0;
   for (const auto& [label, probabilities] : reads) {
-    const std::vector<double> scaled = sharpened(probabilities, scale);
+    const std::vector<double> scaled = with_temperature(probabilities, scale);
     for (size_t i = 0; i < scaled.size(); ++i) {
       const double target = i == label ? 1 - doubt : doubt / static_cast<double>(scaled.size() - 1);
       sum += (scaled[i] - target) * std::log(std::max(probabilities[i], std::numeric_limits<double>::min()));
@@ -44,7 +44,7 @@ double best_scale(std::span<const Prediction> reads) {
   double low = 1.0 / 64, high = 64;
   for (int i = 0; i < kHalvings; ++i) {
     const double middle = std::sqrt(low * high);
-    (slope(reads, middle) < 0 ? low : high) = middle;
+    (gradient(reads, middle) < 0 ? low : high) = middle;
   }
   return rounded(std::sqrt(low * high));
 }
@@ -57,7 +57,7 @@ models::AtThreshold measure(std::span<const Prediction> reads, double scale, dou
   std::map<size_t, std::vector<size_t>> calls_by_label;
   double called = 0, right = 0;
   for (const auto& [label, probabilities] : reads) {
-    const size_t taxon = call_taxon(taxonomy, sharpened(probabilities, scale), threshold).taxon;
+    const size_t taxon = call_taxon(taxonomy, with_temperature(probabilities, scale), threshold).taxon;
     calls_by_label[label].push_back(taxon);
     if (taxon == io::Taxonomy::kRoot) continue;
     ++called;

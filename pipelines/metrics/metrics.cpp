@@ -172,7 +172,7 @@ std::vector<Metric> measure(const Outcomes& outcomes, const models::Card& card) 
   return (card.task == models::Task::multi_label ? of_labels : of_classes)(outcomes, card.classes);
 }
 
-double merit_of(const std::vector<Metric>& metrics, models::Task task) {
+double selection_metric_of(const std::vector<Metric>& metrics, models::Task task) {
   const auto value_of = [&](std::string_view name) {
     return std::find_if(metrics.begin(), metrics.end(), [&](const Metric& each) { return each.name == name; })->value;
   };
@@ -196,7 +196,7 @@ Learning learning_in(const Outcomes& outcomes, const std::vector<Metric>& metric
     z_scores.push_back(perfect < kTellingScore ? NAN : (2 * metric.value - 1) * perfect);
   }
   for (double& z : z_scores) z *= std::sqrt(static_cast<double>(independent) / cases);
-  return judge_learning(z_scores, independent);
+  return assess_learning(z_scores, independent);
 }
 
 std::string confusion_tsv(const Outcomes& outcomes, const std::vector<std::string>& classes) {

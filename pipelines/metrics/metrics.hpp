@@ -30,7 +30,7 @@ struct Outcomes {
 std::vector<Metric> measure(const Outcomes& outcomes, const models::Card& card);
 
 // What to choose a model by: MCC, the mean AUROC over labels, or minus the RMSE, as a correlation would ignore scale.
-double merit_of(const std::vector<Metric>& metrics, models::Task task);
+double selection_metric_of(const std::vector<Metric>& metrics, models::Task task);
 
 // `metrics` are those of the outcomes, which are worth so many independent cases.
 Learning learning_in(const Outcomes& outcomes, const std::vector<Metric>& metrics, const models::Card& card,

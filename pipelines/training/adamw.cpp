@@ -26,15 +26,15 @@ at::Tensor AdamW::apply(const at::Tensor& step, const Rate& learning_rate) {
   const at::Tensor clip_divisor = norm.clamp_min(1);
 
   for (const models::Role role : {models::Role::matrix, models::Role::exact}) {
-    std::vector<at::Tensor> values, slopes, means, squares;
+    std::vector<at::Tensor> values, own_gradients, means, squares;
     for (size_t i = 0; i < parameters_.size(); ++i) {
       if (parameters_[i].role != role) continue;
       values.push_back(parameters_[i].value);
-      slopes.push_back(all_gradients[i]);
+      own_gradients.push_back(all_gradients[i]);
       means.push_back(means_[i]);
       squares.push_back(squares_[i]);
     }
-    at::_fused_adamw_(values, slopes, means, squares, {}, std::vector(values.size(), step), learning_rate,
+    at::_fused_adamw_(values, own_gradients, means, squares, {}, std::vector(values.size(), step), learning_rate,
                       /*beta1=*/0.9, /*beta2=*/0.95, /*weight_decay=*/role == models::Role::matrix ? weight_decay_ : 0,
                       epsilon_, /*amsgrad=*/false, /*maximize=*/false, clip_divisor);
   }

@@ -21,8 +21,8 @@ struct Validation {
   std::string summary;                                     // for the log
   std::map<std::string, std::string> reports;              // files for the model's folder, by name
   std::vector<std::pair<std::string, std::string>> shown;  // tables for the log, with their titles
-  std::optional<double> merit;  // where the run should end with the weights that have the most
-  bool reaches_target = false;  // then the run ends, if it is at its full length
+  std::optional<double> selection_metric;  // where the run should end with the weights for which it is highest
+  bool reaches_target = false;             // then the run ends, if it is at its full length
   Learning learning = Learning::shown;
 };
 

@@ -136,7 +136,7 @@ void RunFolder::checkpoint(const RunState& state, const models::Model& model, co
   for_each_field(state, [&](const char* key, const auto& member) { json[key] = member; });
   if (state.schedule.seconds) json["schedule_seconds"] = *state.schedule.seconds;
   if (const auto& best = state.best) {
-    json["best"] = {{"merit", best->merit},
+    json["best"] = {{"merit", best->selection_metric},
                     {"step", best->step},
                     {"validation", best->validation},
                     {"md5", models::save_tensors(scratch / kBestFile, best->weights)}};

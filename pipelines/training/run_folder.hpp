@@ -24,9 +24,9 @@ struct RunState {
   int64_t validations = 0, validation_bases = 0;
   io::Json final_metrics;  // of the last step, once it is taken
 
-  // The validated weights with the most merit.
+  // The validated weights with the highest selection metric.
   struct Best {
-    double merit = 0;
+    double selection_metric = 0;
     int64_t step = 0, validation = 0;
     models::NamedTensors weights;
   };

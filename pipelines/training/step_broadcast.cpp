@@ -39,8 +39,8 @@ void check_ranks_agree(const Ranks& ranks, const io::Json& provenance, const std
                   difference.empty() ? fmt::format("other data or options than rank {}", odd_rank) : difference));
 }
 
-void send_order(const Ranks& ranks, const StepOrder& order) {
-  io::Json message{shape_to_json(order.shape), shape_to_json(order.next), order.learning_rate};
+void broadcast_step(const Ranks& ranks, const StepMessage& step) {
+  io::Json message{shape_to_json(step.shape), shape_to_json(step.next), step.learning_rate};
   ranks.copy_from_leader(message);
 }
 
@@ -50,11 +50,11 @@ int dismiss(Ranks& ranks) {
   return part_with_signal(ranks);
 }
 
-void follow_orders(Ranks& ranks, Trainer& trainer, int64_t fitting_rows) {
+void follow_leader(Ranks& ranks, Trainer& trainer, int64_t fitting_rows) {
   const io::DeferredSignals deferred;
-  io::Json order;
-  for (ranks.copy_from_leader(order); !order.is_null(); ranks.copy_from_leader(order)) {
-    trainer.step(shape_from_json(order[0], fitting_rows), order[2], shape_from_json(order[1], fitting_rows),
+  io::Json step;
+  for (ranks.copy_from_leader(step); !step.is_null(); ranks.copy_from_leader(step)) {
+    trainer.step(shape_from_json(step[0], fitting_rows), step[2], shape_from_json(step[1], fitting_rows),
                  [] { return io::DeferredSignals::pending() != 0; });
   }
   part_with_signal(ranks);

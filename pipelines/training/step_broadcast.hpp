@@ -5,7 +5,7 @@
 
 namespace dnamamba::pipelines {
 
-struct StepOrder {
+struct StepMessage {
   StepShape shape, next;
   double learning_rate = 0;
 };
@@ -14,11 +14,11 @@ struct StepOrder {
 void check_ranks_agree(const Ranks& ranks, const io::Json& provenance, const std::string& output);
 
 // Each rank then takes the step.
-void send_order(const Ranks& ranks, const StepOrder& order);
+void broadcast_step(const Ranks& ranks, const StepMessage& step);
 // Returns the signal that any rank has had, or 0.
 int dismiss(Ranks& ranks);
 
 // Takes steps until dismissed.
-void follow_orders(Ranks& ranks, Trainer& trainer, int64_t fitting_rows);
+void follow_leader(Ranks& ranks, Trainer& trainer, int64_t fitting_rows);
 
 }  // namespace dnamamba::pipelines

@@ -85,7 +85,7 @@ struct Participant {
     const auto objective = make_objective();
     Trainer trainer(setup.model, runtime, *objective, ranks, options.recipe);
     ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
-    follow_orders(ranks, trainer, setup.fitting_rows);
+    follow_leader(ranks, trainer, setup.fitting_rows);
   }
 };
 
@@ -111,7 +111,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   return {};
 }
 
-models::Card rehearse_training_job(const TrainingOptions& options, const TrainingJob& job) {
+models::Card dry_run_training_job(const TrainingOptions& options, const TrainingJob& job) {
   check_training_options(options, job);
   const Runtime runtime(options.common);
   const TrainingSetup setup(options, job, runtime);

@@ -34,6 +34,6 @@ struct TrainingJob {
 
 Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job);
 // Reads and checks all that the run would, writes nothing, and returns the card that it would start with.
-models::Card rehearse_training_job(const TrainingOptions& options, const TrainingJob& job);
+models::Card dry_run_training_job(const TrainingOptions& options, const TrainingJob& job);
 
 }  // namespace dnamamba::pipelines

@@ -43,7 +43,7 @@ bool TrainingLoop::must_stop() const {
 io::Json TrainingLoop::take_step() {
   const StepShape shape = shape_of_step(0);
   const double learning_rate = state.schedule.learning_rate(progress(0.5));
-  send_order(ranks, {shape, shape_of_step(1), learning_rate});
+  broadcast_step(ranks, {shape, shape_of_step(1), learning_rate});
   // --stop-after lets the step finish, so that every run of a queue makes headway.
   const auto report =
       trainer.step(shape, learning_rate, shape_of_step(1), [] { return io::DeferredSignals::pending() != 0; });
@@ -71,14 +71,14 @@ bool TrainingLoop::validate_if_due(io::Json& metrics) {
   const Validation validation = objective.validate(model, runtime, metrics["length"], state.validation_bases);
   metrics.update(validation.metrics);
   io::note(fmt::format("step {}: loss {:.4f}; {}", state.step, metrics["loss"].get<double>(), validation.summary));
-  keep_if_best(validation.merit);
+  keep_if_best(validation.selection_metric);
   return validation.reaches_target && metrics["length"] == state.schedule.length;
 }
 
-void TrainingLoop::keep_if_best(std::optional<double> merit) {
+void TrainingLoop::keep_if_best(std::optional<double> selection_metric) {
   // A tie goes to the later weights, which are surer of the same answers.
-  if (!merit || (state.best && *merit < state.best->merit)) return;
-  state.best = {*merit, state.step, state.validations};
+  if (!selection_metric || (state.best && *selection_metric < state.best->selection_metric)) return;
+  state.best = {*selection_metric, state.step, state.validations};
   for (const models::Parameter& parameter : model.parameters()) {
     if (parameter.value.requires_grad()) state.best->weights[parameter.name] = parameter.value.detach().clone();
   }
@@ -88,9 +88,9 @@ bool TrainingLoop::is_out_of_patience() const {
   return options.patience && state.best && state.validations - state.best->validation >= *options.patience;
 }
 
-// Returns whether earlier weights had more than that merit.
-bool TrainingLoop::return_to_best(std::optional<double> merit) {
-  if (!merit || !state.best || state.best->merit <= *merit) return false;
+// Returns whether earlier weights had a higher selection metric.
+bool TrainingLoop::return_to_best(std::optional<double> selection_metric) {
+  if (!selection_metric || !state.best || state.best->selection_metric <= *selection_metric) return false;
   for (const models::Parameter& parameter : model.parameters()) {
     if (parameter.value.requires_grad()) parameter.value.detach().copy_(state.best->weights.at(parameter.name));
   }
@@ -122,7 +122,7 @@ void TrainingLoop::publish() {
   io::Json metrics = state.final_metrics;
   const int64_t held_out_bases = validation_size(state.tokens, int64_t{64} << 20U);
   Validation validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
-  if (return_to_best(validation.merit)) {
+  if (return_to_best(validation.selection_metric)) {
     validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
     validation.metrics["kept_step"] = state.best->step;
   }

@@ -29,9 +29,9 @@ struct TrainingLoop {
   [[nodiscard]] bool must_stop() const;
   io::Json take_step();
   bool validate_if_due(io::Json& metrics);
-  void keep_if_best(std::optional<double> merit);
+  void keep_if_best(std::optional<double> selection_metric);
   [[nodiscard]] bool is_out_of_patience() const;
-  bool return_to_best(std::optional<double> merit);
+  bool return_to_best(std::optional<double> selection_metric);
   void record_progress();
   void checkpoint();
   Outcome stop();

@@ -14,9 +14,9 @@ struct Case {
   std::string name;
   std::vector<int64_t> lengths;
   int64_t channels = 32, states = 16, rank = 8;
-  bool carries_state = false;  // then each of the first three of every four sequences has some
-  int64_t segment_tiles = 0;   // 0 for no split
-  int64_t margin = 8;          // around each array; an odd one leaves it unaligned
+  bool carries_state = false;      // then each of the first three of every four sequences has some
+  int64_t segment_sub_chunks = 0;  // 0 for no split
+  int64_t margin = 8;              // around each array; an odd one leaves it unaligned
 
   [[nodiscard]] std::vector<kernels::Sequence> sequences() const {
     std::vector<kernels::Sequence> result;
@@ -29,7 +29,8 @@ struct Case {
   }
 
   [[nodiscard]] models::Layout layout(at::Device device) const {
-    return {sequences(), device, segment_tiles == 0 ? kernels::SplitRule() : kernels::SplitRule{40, segment_tiles}};
+    return {sequences(), device,
+            segment_sub_chunks == 0 ? kernels::SplitRule() : kernels::SplitRule{40, segment_sub_chunks}};
   }
 };
 
@@ -42,8 +43,12 @@ inline std::vector<Case> cases() {
       {.name = "ragged and unaligned", .lengths = {37, 5}, .channels = 131, .states = 5, .rank = 3, .margin = 1},
       {.name = "one channel", .lengths = {21}, .channels = 1, .states = 1, .rank = 1, .margin = 3},
       {.name = "the most states and rank", .lengths = {20}, .channels = 40, .states = 32, .rank = 256},
-      {.name = "split", .lengths = {300, 97, 64, 41, 7}, .channels = 136, .carries_state = true, .segment_tiles = 2},
-      {.name = "split finely", .lengths = {9, 700}, .segment_tiles = 1},
+      {.name = "split",
+       .lengths = {300, 97, 64, 41, 7},
+       .channels = 136,
+       .carries_state = true,
+       .segment_sub_chunks = 2},
+      {.name = "split finely", .lengths = {9, 700}, .segment_sub_chunks = 1},
   };
   for (int64_t seed = 0; seed < 8; ++seed) {
     io::Random random{seed};

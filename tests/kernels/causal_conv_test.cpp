@@ -6,22 +6,22 @@
 namespace dnamamba::test {
 namespace {
 
-Expected oracle(const Case& test, const models::Conv& conv, const at::Tensor& d_u, const at::Tensor& d_tail) {
+Expected oracle(const Case& test, const models::Conv& conv, const at::Tensor& d_u, const at::Tensor& d_conv_state) {
   Expected expected;
   int64_t row = 0;
   for (const auto& [length, in, out] : test.sequences()) {
     const reference::ConvInputs inputs{to_matrix(conv.x.narrow(0, row, length)),
                                        to_matrix(conv.parameters.slice(0, 0, 4)), to_matrix(conv.parameters[4]),
-                                       slot(conv.tail_in, in, 3, test.channels)};
+                                       slot(conv.conv_state_in, in, 3, test.channels)};
     const auto outputs = reference::causal_conv(inputs);
     const auto grad = reference::causal_conv_gradients(
-        inputs, {to_matrix(d_u.narrow(0, row, length)), slot(d_tail, out, 3, test.channels)});
+        inputs, {to_matrix(d_u.narrow(0, row, length)), slot(d_conv_state, out, 3, test.channels)});
     expected.stack("u", outputs.u);
     expected.stack("d_x", grad.x);
     expected.add("d_weight", grad.weight);
     expected.add("d_bias", grad.bias);
-    if (out != kernels::kNoState) expected.stack("tail", outputs.tail);
-    if (in != kernels::kNoState) expected.stack("d_tail", grad.tail);
+    if (out != kernels::kNoState) expected.stack("tail", outputs.conv_state);
+    if (in != kernels::kNoState) expected.stack("d_tail", grad.conv_state);
     row += length;
   }
   return expected;
@@ -40,19 +40,20 @@ TEST_P(CausalConv, MatchesTheReference) {
     };
     const models::Conv conv{input(), random({5, test.channels}), random({layout.slots_in(), 3, test.channels})};
     const at::Tensor d_u = input();
-    const at::Tensor d_tail = layout.slots_out() > 0 ? random({layout.slots_out(), 3, test.channels}) : at::Tensor();
-    const Expected expected = oracle(test, conv, d_u, d_tail);
+    const at::Tensor d_conv_state =
+        layout.slots_out() > 0 ? random({layout.slots_out(), 3, test.channels}) : at::Tensor();
+    const Expected expected = oracle(test, conv, d_u, d_conv_state);
 
     const Guarded u(conv.x, test.margin), d_x(conv.x, test.margin);
     expected.check("tail", conv.forward(layout, u.view), 1e-12);
-    const auto grad = conv.backward(layout, d_u, d_tail, d_x.view);
+    const auto grad = conv.backward(layout, d_u, d_conv_state, d_x.view);
     u.expect_intact();
     d_x.expect_intact();
     expected.check("u", u.view, tolerance(GetParam()));
     expected.check("d_x", d_x.view, tolerance(GetParam()));
     expected.check("d_weight", grad.parameters.slice(0, 0, 4), 2e-5);
     expected.check("d_bias", grad.parameters[4], 2e-5);
-    expected.check("d_tail", grad.tail_in, 2e-5);
+    expected.check("d_tail", grad.conv_state_in, 2e-5);
   }
 }
 

@@ -22,8 +22,8 @@ TEST_P(Products, MatchTheReference) {
     for (const at::Tensor& weight : {random({inner, columns}), random({columns, inner}).t()}) {
       const at::Tensor expected = expected_product(x.view, weight), start = random({rows, columns});
       const Guarded written(activations(rows, columns), 5), sum = Guarded::copy_of(start, 5);
-      models::write_product(written.view, x.view, weight);
-      models::add_product(sum.view, x.view, weight);
+      models::gemm_into(written.view, x.view, weight);
+      models::gemm_add(sum.view, x.view, weight);
       EXPECT_LT(relative_error(written.view, expected), tolerance(GetParam()));
       EXPECT_LT(relative_error(sum.view, expected.add(start.cpu())), 1e-5);
       written.expect_intact();

@@ -48,7 +48,8 @@ TEST_P(HugeArrays, Scan) {
     const auto expected =
         reference::selective_scan_gradients(inputs, {to_matrix(d_y.slice(0, 0, length)), {16, kChannels}});
     const models::Layout layout = layout_of(sequences);
-    const auto grad = scan.backward(layout, scan.forward(layout, y.zero_(), true).tile_states, d_y, {}, d_z.zero_());
+    const auto grad =
+        scan.backward(layout, scan.forward(layout, y.zero_(), true).sub_chunk_states, d_y, {}, d_z.zero_());
     expect_last_period(y, reference::selective_scan(inputs).y, "y");
     expect_last_period(grad.u, expected.u, "d_u");
     expect_last_period(d_z, expected.z, "d_z");

@@ -12,7 +12,7 @@ namespace {
 
 Expected projection_oracle(const Case& test, const models::InProjection& in, int64_t channels) {
   Expected expected;
-  const reference::Matrix normed = reference::rms_norm(to_matrix(in.stream), 1e-5);
+  const reference::Matrix normed = reference::rms_norm(to_matrix(in.residual), 1e-5);
   const at::Tensor all = to_tensor(reference::product(normed, to_matrix(in.weight)));
   expected.add("normed", normed);
   if (channels < all.size(1)) expected.add("rest", to_matrix(all.slice(1, channels)));
@@ -21,11 +21,11 @@ Expected projection_oracle(const Case& test, const models::InProjection& in, int
   for (const auto& [length, slot_in, slot_out] : test.sequences()) {
     const reference::ConvInputs inputs{to_matrix(all.narrow(0, row, length).slice(1, 0, channels)),
                                        to_matrix(in.conv.slice(0, 0, 4)), to_matrix(in.conv[4]),
-                                       slot(in.tail_in, slot_in, 3, channels)};
+                                       slot(in.conv_state_in, slot_in, 3, channels)};
     const auto outputs = reference::causal_conv(inputs);
     expected.stack("x", inputs.x);
     expected.stack("u", outputs.u);
-    if (slot_out != kernels::kNoState) expected.stack("tail", outputs.tail);
+    if (slot_out != kernels::kNoState) expected.stack("tail", outputs.conv_state);
     row += length;
   }
   return expected;
@@ -41,17 +41,17 @@ class Projections : public OnBackend {
     SCOPED_TRACE(testing::Message() << test.name << ", " << width << " to " << channels << " + " << rest);
     const models::Layout layout = test.layout(GetParam().device);
     models::InProjection in{random({layout.packing().rows, width}, 3), random({channels + rest, width}, 0.125)};
-    if (channels > 0) in.conv = random({5, channels}), in.tail_in = random({layout.slots_in(), 3, channels});
+    if (channels > 0) in.conv = random({5, channels}), in.conv_state_in = random({layout.slots_in(), 3, channels});
     const Expected expected = projection_oracle(test, in, channels);
     for (const bool needs_gradient : {false, true}) {
       const auto out = in.forward(layout, GetParam().precision, needs_gradient);
       if (rest > 0) expected.check("rest", out.rest, tolerance(GetParam()));
       expected.check("u", out.u, tolerance(GetParam()));
-      expected.check("tail", out.tail_out, tolerance(GetParam()));
+      expected.check("tail", out.conv_state_out, tolerance(GetParam()));
       if (!needs_gradient) continue;
       expected.check("x", out.x, tolerance(GetParam()));
       expected.check("normed", out.normed.values, tolerance(GetParam()));
-      expect_scale(out.normed, in.stream);
+      expect_scale(out.normed, in.residual);
     }
   }
 
@@ -63,9 +63,9 @@ class Projections : public OnBackend {
       const reference::Matrix multiplied = epsilon ? reference::rms_norm(to_matrix(y), *epsilon) : to_matrix(y);
       const at::Tensor added = to_tensor(reference::product(multiplied, to_matrix(weight)));
       for (const bool needs_gradient : {false, true}) {
-        const at::Tensor stream = before.clone();
-        const models::Normed normed = models::OutProjection{stream, y, weight, epsilon}.forward(needs_gradient);
-        EXPECT_LT(relative_error(stream - before, added), epsilon ? tolerance(GetParam()) : 2e-5);
+        const at::Tensor residual = before.clone();
+        const models::Normed normed = models::OutProjection{residual, y, weight, epsilon}.forward(needs_gradient);
+        EXPECT_LT(relative_error(residual - before, added), epsilon ? tolerance(GetParam()) : 2e-5);
         if (!epsilon || !needs_gradient) continue;
         EXPECT_LT(relative_error(normed.values, to_tensor(multiplied)), tolerance(GetParam()));
         expect_scale(normed, y);

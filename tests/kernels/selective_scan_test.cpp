@@ -60,15 +60,15 @@ class SelectiveScan : public OnBackend {
     const double rounded = tolerance(GetParam()), exact = 5e-5;
 
     models::Scan::Outputs out;
-    for (const bool keep_tile_states : {false, true}) {
+    for (const bool keep_sub_chunk_states : {false, true}) {
       const Guarded y(scan.u, test.margin);
-      out = scan.forward(layout, y.view, keep_tile_states);
+      out = scan.forward(layout, y.view, keep_sub_chunk_states);
       y.expect_intact();
       expected.check("y", y.view, rounded);
       expected.check("state", out.state_out, exact);
     }
     const Guarded d_z(scan.u, test.margin);
-    const auto grad = scan.backward(layout, out.tile_states, d_y, d_state, d_z.view);
+    const auto grad = scan.backward(layout, out.sub_chunk_states, d_y, d_state, d_z.view);
     const auto d_selection = grad.selection.split_with_sizes({test.rank, test.states, test.states}, 1);
     d_z.expect_intact();
     expected.check("d_u", grad.u, rounded);
@@ -89,7 +89,7 @@ TEST_P(SelectiveScan, MatchesTheReference) {
 }
 
 TEST_P(SelectiveScan, HoldsAtExtremesOfStepAndDecay) {
-  Case test{.lengths = {200, 33}, .carries_state = true, .segment_tiles = 3};
+  Case test{.lengths = {200, 33}, .carries_state = true, .segment_sub_chunks = 3};
   test.name = "tiny steps";
   check(test, -14, 1);
   test.name = "steps past softplus's linear threshold";
@@ -101,13 +101,13 @@ TEST_P(SelectiveScan, HoldsAtExtremesOfStepAndDecay) {
 }
 
 TEST_P(SelectiveScan, RepeatsToTheBit) {
-  const Case test{.lengths = {500, 152, 90}, .channels = 256, .segment_tiles = 4};
+  const Case test{.lengths = {500, 152, 90}, .channels = 256, .segment_sub_chunks = 4};
   const models::Layout layout = test.layout(GetParam().device);
   const models::Scan scan = random_scan(test, layout, -2, 1);
   const at::Tensor d_y = activations(scan.u.size(0), test.channels);
   const auto results = [&] {
     const at::Tensor y = d_y.new_empty(d_y.sizes()), d_z = d_y.new_empty(d_y.sizes());
-    const auto grad = scan.backward(layout, scan.forward(layout, y, true).tile_states, d_y, {}, d_z);
+    const auto grad = scan.backward(layout, scan.forward(layout, y, true).sub_chunk_states, d_y, {}, d_z);
     return std::vector{y, d_z, grad.u, grad.selection, grad.dt_weight, grad.dt_bias, grad.a, grad.d};
   };
   const auto first = results();

@@ -15,10 +15,10 @@ namespace {
 
 using testing::HasSubstr;
 
-models::Config both_ways(models::Config config, bool equivariant = false, bool turns_stream = false) {
+models::Config both_ways(models::Config config, bool equivariant = false, bool flips_residual = false) {
   config.bidirectional = true;
   config.equivariant = equivariant;
-  config.turns_stream = turns_stream;
+  config.flips_residual = flips_residual;
   return config;
 }
 
@@ -59,20 +59,20 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
       return models::Model(config, source, GetParam().device);
     };
     const std::array one_way{causal(false), causal(true)};
-    const auto stream = [&](const models::Model& model, const at::Tensor& tokens, int64_t layers) {
+    const auto residual = [&](const models::Model& model, const at::Tensor& tokens, int64_t layers) {
       return features_of(model, tokens, GetParam().precision, {}, layers);
     };
 
-    const at::Tensor tokens = some_tokens(60, GetParam().device), slope = random({60, config.width});
+    const at::Tensor tokens = some_tokens(60, GetParam().device), gradient = random({60, config.width});
     models::Tensors parts;
     for (const at::Tensor& part : tokens.split_with_sizes({41, 1, 18}))
-      parts.push_back(stream(one_way[0], part, 1) + stream(one_way[1], part.flip(0), 1).flip(0) -
-                      stream(one_way[0], part, 0));
+      parts.push_back(residual(one_way[0], part, 1) + residual(one_way[1], part.flip(0), 1).flip(0) -
+                      residual(one_way[0], part, 0));
     const at::Tensor expected = at::cat(parts),
                      actual = features_of(both, tokens, GetParam().precision, {{41}, {1}, {18}}, 1);
     EXPECT_LT(relative_error(actual, expected), tolerance());
-    (expected * slope).sum().backward();
-    (actual * slope).sum().backward();
+    (expected * gradient).sum().backward();
+    (actual * gradient).sum().backward();
     models::NamedTensors gradients;
     for (const bool backward : {false, true}) {
       for (const auto& [name, value, role] : one_way[backward ? 1 : 0].parameters()) {
@@ -80,9 +80,9 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
         if (value.grad().defined()) sum = sum.defined() ? sum + value.grad() : value.grad();
       }
     }
-    for (const auto& [name, gradient] : gradients) {
-      if (!gradient.defined()) continue;
-      EXPECT_LT(relative_error(weights.at(name).grad(), gradient), tolerance()) << name;
+    for (const auto& [name, sum] : gradients) {
+      if (!sum.defined()) continue;
+      EXPECT_LT(relative_error(weights.at(name).grad(), sum), tolerance()) << name;
     }
   }
 }

@@ -10,7 +10,7 @@ namespace {
 
 class FusedBlock : public OnBackend {
  protected:
-  static at::Tensor stream_for(const Case& test, int64_t width) {
+  static at::Tensor residual_for(const Case& test, int64_t width) {
     return random({std::accumulate(test.lengths.begin(), test.lengths.end(), int64_t{0}), width}, 0.05);
   }
 
@@ -36,19 +36,19 @@ class FusedBlock : public OnBackend {
            {Case{.name = "one", .lengths = {150}},
             Case{.name = "edges", .lengths = {15, 16, 17, 1, 2, 3, 4, 5, 7, 48, 64, 65, 192}, .carries_state = true}}) {
         SCOPED_TRACE(test.name);
-        const at::Tensor stream = stream_for(test, width);
-        expect_close(run(subject, test, stream, backend), subject.oracle(subject.inputs(stream), test.lengths));
+        const at::Tensor residual = residual_for(test, width);
+        expect_close(run(subject, test, residual, backend), subject.oracle(subject.inputs(residual), test.lengths));
       }
       // Too long for the reference, so against the separate kernels in fp32.
       for (const Case& test : {Case{.name = "cut", .lengths = {20, 70001, 33, 9000, 2049}, .carries_state = true},
                                Case{.name = "reads", .lengths = std::vector<int64_t>(900, 151)}}) {
         SCOPED_TRACE(test.name);
-        const at::Tensor stream = stream_for(test, width), added = run(subject, test, stream, backend);
-        EXPECT_TRUE(added.equal(run(subject, test, stream, backend)));
+        const at::Tensor residual = residual_for(test, width), added = run(subject, test, residual, backend);
+        EXPECT_TRUE(added.equal(run(subject, test, residual, backend)));
         // Among so many rows some nearly cancel, and Mamba-2's norm magnifies their rounding on either path.
         const c10::AutoGradMode separate(true);
-        const at::Tensor exact = run(subject, test, stream, devices()[2]).detach();
-        expect_close(added, exact, 3 * worst_row(run(subject, test, stream, backend), exact));
+        const at::Tensor exact = run(subject, test, residual, devices()[2]).detach();
+        expect_close(added, exact, 3 * worst_row(run(subject, test, residual, backend), exact));
       }
     }
   }
@@ -72,7 +72,7 @@ TEST_P(FusedBlock, SharesItsStateWithTheSeparateKernels) {
   for (const io::Json& ssm : {io::Json::object(), mamba("Mamba2", 64, 32), mamba("Mamba3", 64, 64)}) {
     SCOPED_TRACE(ssm.dump());
     const Subject subject(64, ssm, backend.device, {0, -3});
-    const at::Tensor stream = random({111, 64}, 0.05), mixed = stream.clone();
+    const at::Tensor residual = random({111, 64}, 0.05), mixed = residual.clone();
     models::BlockState state;
     for (int64_t part = 0; part < 3; ++part) {
       const kernels::Sequence sequence{37, part > 0 ? 0 : kNoState, 0};
@@ -83,7 +83,7 @@ TEST_P(FusedBlock, SharesItsStateWithTheSeparateKernels) {
                                backend.precision, state)
                      .detach());
     }
-    expect_close(mixed - stream, subject.oracle(subject.inputs(stream), {111}));
+    expect_close(mixed - residual, subject.oracle(subject.inputs(residual), {111}));
   }
 }
 

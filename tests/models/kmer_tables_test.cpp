@@ -22,7 +22,7 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
   std::vector<int32_t> codes;
   for (const char letter : dna) codes.push_back(coder(io::kTokenA + std::string_view("ACGTN").find(letter)));
 
-  const at::Tensor stream = random({std::ssize(dna), 5}), expected = stream.clone();
+  const at::Tensor residual = random({std::ssize(dna), 5}), expected = residual.clone();
   for (int64_t end = 1; end <= std::ssize(dna); ++end) {
     for (int64_t table = 0; table < 2; ++table) {
       const int64_t k = lengths[table];
@@ -35,7 +35,7 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
     }
   }
   const at::Tensor on_device = at::tensor(codes).to(GetParam().device);
-  EXPECT_LT(relative_error(tables.added_to(stream, on_device), expected), 1e-5);
+  EXPECT_LT(relative_error(tables.added_to(residual, on_device), expected), 1e-5);
   EXPECT_EQ(models::KmerTables::tokens(on_device)[30].item<int>(), io::kTokenN);
 }
 

@@ -13,14 +13,14 @@ namespace {
 class Mixers : public OnBackend {
  protected:
   // Small, so that what the block adds is not lost beside it.
-  static at::Tensor random_stream(int64_t rows, int64_t width) { return random({rows, width}, 0.05); }
+  static at::Tensor random_residual(int64_t rows, int64_t width) { return random({rows, width}, 0.05); }
 
   static void check(int64_t width, const io::Json& ssm, const Case& test, Memory memory = {}) {
     SCOPED_TRACE(ssm.dump() + ", " + test.name);
     const Backend& backend = GetParam();
     const Subject subject(width, ssm, backend.device, memory);
     const int64_t rows = std::accumulate(test.lengths.begin(), test.lengths.end(), int64_t{0});
-    const Tensors in = subject.inputs(random_stream(rows, width).requires_grad_());
+    const Tensors in = subject.inputs(random_residual(rows, width).requires_grad_());
     const at::Tensor added = run(subject, test, in[0], backend);
     ASSERT_LT(relative_error(added, subject.oracle(in, test.lengths)), backend.is_bf16() ? 2e-2 : 2e-5);
 
@@ -46,7 +46,7 @@ class Mixers : public OnBackend {
 
   static void check_cases(int64_t width, const io::Json& ssm) {
     for (const Case& test : cases()) {
-      if (test.carries_state || test.segment_tiles > 0) check(width, ssm, test);
+      if (test.carries_state || test.segment_sub_chunks > 0) check(width, ssm, test);
     }
   }
 
@@ -55,28 +55,29 @@ class Mixers : public OnBackend {
   // Sizes that have kernels of their own on a GPU.
   static void check_preset(const io::Json& ssm) {
     check(64, ssm, {.name = "packed", .lengths = {37, 1, 16, 18}});
-    const Case split{.name = "split", .lengths = {130, 5}, .carries_state = true, .segment_tiles = 2};
+    const Case split{.name = "split", .lengths = {130, 5}, .carries_state = true, .segment_sub_chunks = 2};
     check(64, ssm, split);
     check(64, ssm, split, {0, -6});
     // With no memory, a row can nearly cancel before Mamba-2's norm, so some draws of this case are beyond bf16.
     check(64, ssm, split, {7, 1});
-    check(64, ssm, {.name = "slabs", .lengths = {290, 64, 65}, .carries_state = true, .segment_tiles = 9}, {0, -3});
+    check(64, ssm, {.name = "slabs", .lengths = {290, 64, 65}, .carries_state = true, .segment_sub_chunks = 9},
+          {0, -3});
   }
 
   // With a memory of some thousand positions, so that errors have time to gather.
   static void check_far_position(const io::Json& ssm) {
-    constexpr int64_t kLength = int64_t{1} << 20U, kPeriod = 4099, kKept = 64;
+    constexpr int64_t kLength = int64_t{1} << 20U, kCycle = 4099, kKept = 64;
     const c10::NoGradGuard inference;
     const Backend& backend = GetParam();
     const int64_t width = has_tuned_kernels() ? 8 : 4;
     const Subject subject(width, ssm, backend.device, {-1, -2});
-    const at::Tensor period = random_stream(kPeriod, width);
-    const at::Tensor stream = period.repeat({kLength / kPeriod + 1, 1}).slice(0, 0, kLength);
+    const at::Tensor period = random_residual(kCycle, width);
+    const at::Tensor residual = period.repeat({kLength / kCycle + 1, 1}).slice(0, 0, kLength);
     const at::Tensor expected = subject.oracle(subject.inputs(period), {kLength}, kKept);
     for (const Case& test :
          {Case{.name = "whole", .lengths = {kLength}},
-          Case{.name = "in parts", .lengths = {kLength}, .carries_state = true, .segment_tiles = 83}}) {
-      EXPECT_LT(relative_error(run(subject, test, stream, backend).slice(0, -kKept), expected),
+          Case{.name = "in parts", .lengths = {kLength}, .carries_state = true, .segment_sub_chunks = 83}}) {
+      EXPECT_LT(relative_error(run(subject, test, residual, backend).slice(0, -kKept), expected),
                 backend.is_bf16() ? 2e-2 : 1e-4)
           << test.name;
     }
@@ -123,7 +124,7 @@ TEST_P(Mixers, MimoPreset) { check_preset(mimo(64, 64, 4)); }
 TEST_P(Mixers, GatedDeltaNetPreset) { check_preset(delta(2, 32)); }
 
 TEST_P(Mixers, SizesAtTheLimits) {
-  const Case test{.name = "split", .lengths = {66, 3}, .carries_state = true, .segment_tiles = 1};
+  const Case test{.name = "split", .lengths = {66, 3}, .carries_state = true, .segment_sub_chunks = 1};
   for (const io::Json& ssm :
        {mamba("Mamba2", 256, 18), mamba("Mamba2", 1, 1), mamba("Mamba3", 200, 9), mimo(256, 18, 2, 1.0), mimo(4, 6, 16),
         mimo(12, 18, 8), mimo(8, 9, 1), delta(1, 72, false), delta(17, 2)}) {
@@ -141,7 +142,7 @@ TEST_P(MixersOnEachTarget, MatchTheReference) {
 
 class FarPosition : public Mixers {
  protected:
-  // The reference is slow, so a preset's heads come with the fewest channels, in a stream of width 8.
+  // The reference is slow, so a preset's heads come with the fewest channels, in a residual of width 8.
   static io::Json few_heads(io::Json ssm) {
     ssm["expand"] = 8;
     return ssm;

@@ -35,14 +35,14 @@ class Stepping : public OnBackend {
   // [positions, sequences, width], from tokens [positions, sequences]. The last sequence starts from the state.
   static at::Tensor in_steps(const models::Model& model, const at::Tensor& tokens, const models::State& state,
                              int64_t context) {
-    const at::Tensor stream = random({tokens.size(1), model.config.width});
-    const std::vector<models::Stepper> steppers = model.backbone().steppers(stream, context);
+    const at::Tensor residual = random({tokens.size(1), model.config.width});
+    const std::vector<models::Stepper> steppers = model.backbone().steppers(residual, context);
     for (size_t i = 0; i < state.size(); ++i) steppers[i].resume(state[i], tokens.size(1) - 1, 1);
     models::Tensors results;
     for (const at::Tensor& position : tokens.unbind()) {
-      stream.copy_(model.backbone().embedding().index_select(0, position));
+      residual.copy_(model.backbone().embedding().index_select(0, position));
       for (const models::Stepper& stepper : steppers) stepper.step();
-      results.push_back(models::normalised(stream));
+      results.push_back(models::normalised(residual));
     }
     return at::stack(results);
   }

@@ -40,9 +40,9 @@ struct Subject {
     block = models::mixer_of(config).make_block(config, {moved, device, parameters, ""});
   }
 
-  // The stream, then the parameters.
-  [[nodiscard]] Tensors inputs(const at::Tensor& stream) const {
-    Tensors all{stream};
+  // The residual, then the parameters.
+  [[nodiscard]] Tensors inputs(const at::Tensor& residual) const {
+    Tensors all{residual};
     for (const models::Parameter& parameter : parameters) all.push_back(parameter.value);
     return all;
   }
@@ -60,20 +60,20 @@ struct Subject {
     return reference::gated_deltanet(weights, is_set("allow_neg_eigval") ? 2 : 1);
   }
 
-  // What the reference adds to the last `kept` rows of each sequence. A stream shorter than they are repeats.
+  // What the reference adds to the last `kept` rows of each sequence. A residual shorter than they are repeats.
   [[nodiscard]] at::Tensor oracle(const Tensors& in, const std::vector<int64_t>& lengths,
                                   int64_t kept = 1 << 30) const {
     reference::Weights weights;
     for (size_t i = 1; i < parameters.size(); ++i)
       weights[parameters[i].name.substr(std::string("mixer.").size())] =
           to_matrix(in[i + 1].reshape({-1, in[i + 1].size(-1)}));
-    const reference::Matrix stream = to_matrix(in[0]), norm = to_matrix(in[1]);
+    const reference::Matrix residual = to_matrix(in[0]), norm = to_matrix(in[1]);
     reference::Matrix added(0, config.width);
     int64_t row = 0;
     for (const int64_t length : lengths) {
       const reference::Mixer mixer = reference_mixer(weights);
       for (int64_t t = 0; t < length; ++t, ++row) {
-        const double* x = &stream.values[row % stream.rows * config.width];
+        const double* x = &residual.values[row % residual.rows * config.width];
         const reference::Vector y = mixer(reference::rms({x, x + config.width}, norm));
         if (length - t > kept) continue;
         added.values.insert(added.values.end(), y.begin(), y.end());
@@ -85,9 +85,9 @@ struct Subject {
 };
 
 // Runs each of the case's sequences, or if it carries state, the first third in one batch and the rest in another.
-inline at::Tensor run(const Subject& subject, const Case& test, const at::Tensor& stream, const Backend& backend) {
+inline at::Tensor run(const Subject& subject, const Case& test, const at::Tensor& residual, const Backend& backend) {
   const kernels::SplitRule rule =
-      test.segment_tiles == 0 ? kernels::SplitRule() : kernels::SplitRule{40, test.segment_tiles};
+      test.segment_sub_chunks == 0 ? kernels::SplitRule() : kernels::SplitRule{40, test.segment_sub_chunks};
   std::array<std::vector<kernels::Sequence>, 2> batches;
   std::array<std::vector<int64_t>, 2> rows;
   int64_t row = 0, slots = 0;
@@ -98,15 +98,15 @@ inline at::Tensor run(const Subject& subject, const Case& test, const at::Tensor
     for (int64_t t = 0; t < length; ++t) rows[t < early ? 0 : 1].push_back(row++);
   }
   models::BlockState state;
-  at::Tensor result = stream.new_zeros(stream.sizes());
+  at::Tensor result = residual.new_zeros(residual.sizes());
   for (size_t i = 0; i < batches.size(); ++i) {
     if (batches[i].empty()) continue;
     const at::Tensor indices = models::indices_on(backend.device, rows[i]);
     const models::Layout layout(batches[i], backend.device, rule);
     result = result.index_add(
-        0, indices, subject.block->forward(stream.index_select(0, indices), layout, backend.precision, state));
+        0, indices, subject.block->forward(residual.index_select(0, indices), layout, backend.precision, state));
   }
-  return result - stream;
+  return result - residual;
 }
 
 }  // namespace dnamamba::test

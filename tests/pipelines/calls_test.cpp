@@ -48,9 +48,9 @@ std::vector<Prediction> predictions(double scale, int64_t seed) {
   std::vector<Prediction> reads(8000);
   for (auto& [label, probabilities] : reads) {
     for (int i = 0; i < 4; ++i) probabilities.push_back(std::exp(8 * random.uniform()));
-    models::sharpen(probabilities, 1);
+    models::apply_temperature(probabilities, 1);
     for (double draw = random.uniform(); label < 3 && (draw -= probabilities[label]) > 0;) ++label;
-    models::sharpen(probabilities, 1 / scale);
+    models::apply_temperature(probabilities, 1 / scale);
   }
   return reads;
 }
@@ -68,7 +68,7 @@ TEST(Calibration, FindsTheScaleAndKeepsItsPromise) {
 TEST(Calibration, FewRightAnswersDoNotGiveCertainty) {
   const std::vector<Prediction> reads(18, {0, {0.7, 0.1, 0.1, 0.1}});
   std::vector<double> probabilities = reads[0].probabilities;
-  models::sharpen(probabilities, pipelines::fit_calibration(reads, 100, small_taxonomy()).scale);
+  models::apply_temperature(probabilities, pipelines::fit_calibration(reads, 100, small_taxonomy()).scale);
   EXPECT_NEAR(probabilities[0], 0.95, 0.001);
 }
 
@@ -94,16 +94,16 @@ TEST(Calibration, InterpolatesInTheLogarithmOfLength) {
 class Reports : public testing::Test {
  protected:
   void add(const std::string& label, int count) {
-    const size_t taxon = judge_.taxonomy.find(label).value_or(io::Taxonomy::kRoot);
+    const size_t taxon = classifier_.taxonomy.find(label).value_or(io::Taxonomy::kRoot);
     for (int i = 0; i < count; ++i)
-      composition_.add({.call = {taxon, 1}, .probabilities = {1, 0, 0, 0}, .length = 100, .judged_bases = 100});
+      composition_.add({{taxon, 1}, "", {1, 0, 0, 0}, 0, 100, 100});
   }
 
-  pipelines::Judge judge_{
+  pipelines::Classifier classifier_{
       small_taxonomy(),
       {{{100, 40000, 1, {{0, 1, 1, {0, 1, 1, 1, 1, 1, 1}}, {0.9, 1, 1, {0, 0.02, 0.02, 0, 0, 0, 0}}}}}},
       0.9};
-  pipelines::Composition composition_{judge_};
+  pipelines::Composition composition_{classifier_};
 };
 
 TEST_F(Reports, FollowKrakensLayout) {
@@ -123,7 +123,7 @@ TEST_F(Reports, FollowKrakensLayout) {
 }
 
 TEST_F(Reports, DoubtARateOfZeroFromFewReads) {
-  judge_.calibration.lengths[0].reads = 40;
+  classifier_.calibration.lengths[0].reads = 40;
   add("human", 950);
   add("phage", 50);
   EXPECT_THAT(composition_summary(composition_), HasSubstr("phage  (within"));

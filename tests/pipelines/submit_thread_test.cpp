@@ -9,24 +9,24 @@
 namespace dnamamba::test {
 namespace {
 
-TEST(HomeThread, TakesEveryCallOnTheThreadThatServes) {
+TEST(SubmitThread, TakesEveryCallOnTheThreadThatServes) {
   constexpr int kCalls = 100;
-  pipelines::HomeThread home;
+  pipelines::SubmitThread submitter;
   std::vector<std::thread::id> threads;
-  home.serve([&] {
-    tbb::parallel_for(0, kCalls, [&](int) { home.call([&] { threads.push_back(std::this_thread::get_id()); }); });
+  submitter.serve([&] {
+    tbb::parallel_for(0, kCalls, [&](int) { submitter.call([&] { threads.push_back(std::this_thread::get_id()); }); });
   });
   EXPECT_EQ(threads, std::vector(kCalls, std::this_thread::get_id()));
 }
 
-TEST(HomeThread, PassesAFailureThroughTheJobAndBack) {
-  pipelines::HomeThread home;
+TEST(SubmitThread, PassesAFailureThroughTheJobAndBack) {
+  pipelines::SubmitThread submitter;
   bool went_on = false;
   const auto job = [&] {
-    home.call([] { throw std::range_error("failed"); });
+    submitter.call([] { throw std::range_error("failed"); });
     went_on = true;
   };
-  EXPECT_THAT([&] { home.serve(job); }, testing::Throws<std::range_error>());
+  EXPECT_THAT([&] { submitter.serve(job); }, testing::Throws<std::range_error>());
   EXPECT_FALSE(went_on);
 }
 

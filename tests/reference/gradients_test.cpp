@@ -24,7 +24,7 @@ class ReferenceGradients : public testing::Test {
     return std::inner_product(left.values.begin(), left.values.end(), right.values.begin(), 0.0);
   }
 
-  static void expect_slopes(Matrix& input, const Matrix& gradient, const std::function<double()>& loss) {
+  static void expect_gradients(Matrix& input, const Matrix& gradient, const std::function<double()>& loss) {
     constexpr double kStep = 1e-6;
     for (size_t i = 0; i < input.values.size(); ++i) {
       const double value = input.values[i];
@@ -48,7 +48,7 @@ TEST_F(ReferenceGradients, OfTheScan) {
   for (const auto member :
        {&ScanInputs::u, &ScanInputs::z, &ScanInputs::r, &ScanInputs::b, &ScanInputs::c, &ScanInputs::dt_weight,
         &ScanInputs::dt_bias, &ScanInputs::a, &ScanInputs::d, &ScanInputs::state}) {
-    expect_slopes(in.*member, gradients.*member, [&] {
+    expect_gradients(in.*member, gradients.*member, [&] {
       const ScanOutputs out = selective_scan(in);
       return dot(out.y, d_out.y) + dot(out.state, d_out.state);
     });
@@ -60,10 +60,10 @@ TEST_F(ReferenceGradients, OfTheConvolution) {
     ConvInputs in{random(length, 3), random(4, 3), random(1, 3), random(3, 3)};
     const ConvOutputs d_out{random(length, 3), random(3, 3)};
     const ConvInputs gradients = causal_conv_gradients(in, d_out);
-    for (const auto member : {&ConvInputs::x, &ConvInputs::weight, &ConvInputs::bias, &ConvInputs::tail}) {
-      expect_slopes(in.*member, gradients.*member, [&] {
+    for (const auto member : {&ConvInputs::x, &ConvInputs::weight, &ConvInputs::bias, &ConvInputs::conv_state}) {
+      expect_gradients(in.*member, gradients.*member, [&] {
         const ConvOutputs out = causal_conv(in);
-        return dot(out.u, d_out.u) + dot(out.tail, d_out.tail);
+        return dot(out.u, d_out.u) + dot(out.conv_state, d_out.conv_state);
       });
     }
   }
@@ -72,7 +72,7 @@ TEST_F(ReferenceGradients, OfTheConvolution) {
 TEST_F(ReferenceGradients, OfTheNorm) {
   Matrix x = random(3, 5);
   const Matrix d_out = random(3, 5);
-  expect_slopes(x, rms_norm_gradient(x, 0.1, d_out), [&] { return dot(rms_norm(x, 0.1), d_out); });
+  expect_gradients(x, rms_norm_gradient(x, 0.1, d_out), [&] { return dot(rms_norm(x, 0.1), d_out); });
 }
 
 }  // namespace

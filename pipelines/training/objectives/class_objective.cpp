@@ -78,7 +78,7 @@ class ClassObjective : public Objective {
                           fmt::format("accuracy {:.4f}, mean recall {:.4f} on {} held-out windows of up to {} bases{}",
                                       confusion.accuracy(), confusion.mean_recall(), done, length,
                                       skipped == 0 ? "" : fmt::format(" ({} skipped for --max-n)", skipped))};
-    validation.learning = judge_learning(std::array{confusion.z_score()}, static_cast<int64_t>(done));
+    validation.learning = assess_learning(std::array{confusion.z_score()}, static_cast<int64_t>(done));
     if (valid_.size() <= kMostConfusionClasses)
       validation.shown.emplace_back(kConfusionFile, validation.reports[kConfusionFile] = confusion.tsv());
     return validation;

@@ -92,7 +92,7 @@ class TableObjective : public Objective {
       validation.summary += fmt::format("{} {:.4f}, ", metric.name, metric.value);
     }
     validation.summary += "on " + io::count_of(metrics[0].count, "held-out row");
-    validation.merit = merit_of(metrics, card_.task);
+    validation.selection_metric = selection_metric_of(metrics, card_.task);
     return validation;
   }
 
