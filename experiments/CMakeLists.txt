@@ -1,1 +1,2 @@
-dnamamba_folder(experiments USES pipelines/bench pipelines/training/jobs LINKS libtorch)
+dnamamba_folder(experiments/baselines USES models/blocks LINKS libtorch)
+dnamamba_folder(experiments USES experiments/baselines pipelines/bench pipelines/training/jobs LINKS libtorch)

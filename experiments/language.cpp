@@ -1,6 +1,7 @@
 // The studies that pretrain on DNA, and compare bits per held-out base.
 #include <fmt/format.h>
 
+#include "experiments/ablations.hpp"
 #include "experiments/studies.hpp"
 #include "io/sequence/windows.hpp"
 #include "models/format/config.hpp"
@@ -86,7 +87,7 @@ Study context_study(const ExperimentOptions& options) {
 Study selection_study(const ExperimentOptions& options) {
   std::vector<Pretraining> runs;
   for (const std::string parts : {"none", "b", "c", "delta", "delta,b,c"})
-    runs.push_back({parts, smallest(parts, {.mixer = "mamba1", .selective = parts})});
+    runs.push_back({parts, smallest(parts, with_selective({.mixer = "mamba1"}, parts))});
   return study_of({"DNA: which parts are selective", {"bases trained on"}, {kBitsLabel}}, runs, options);
 }
 
@@ -95,7 +96,7 @@ Study state_size_study(const ExperimentOptions& options) {
   for (const std::string parts : {"delta", "delta,b,c"}) {
     for (const int64_t states : {1, 4, 16}) {
       runs.push_back({fmt::format("{}-{}", parts, states),
-                      smallest(parts, {.mixer = "mamba1", .states = states, .selective = parts}),
+                      smallest(parts, with_selective({.mixer = "mamba1", .states = states}, parts)),
                       {{"states", states}},
                       "states"});
     }
@@ -107,9 +108,9 @@ Study state_size_study(const ExperimentOptions& options) {
 Study convolution_study(const ExperimentOptions& options) {
   std::vector<Pretraining> runs;
   for (const Contender& model :
-       {smallest("no-bias-no-trapezoid", {.mixer = "mamba3", .without = {"bias", "trapezoid"}}),
-        smallest("no-bias", {.mixer = "mamba3", .without = {"bias"}}), smallest("mamba3", {.mixer = "mamba3"}),
-        smallest("with-convolution", {.mixer = "mamba3", .convolution = true})}) {
+       {smallest("no-bias-no-trapezoid", without_part(without_part({.mixer = "mamba3"}, "bias"), "trapezoid")),
+        smallest("no-bias", without_part({.mixer = "mamba3"}, "bias")), smallest("mamba3", {.mixer = "mamba3"}),
+        smallest("with-convolution", with_convolution({.mixer = "mamba3"}))}) {
     runs.push_back({model.name, model});
   }
   return study_of({"DNA: Mamba-3 and the short convolution", {"bases trained on"}, {kBitsLabel}}, runs, options);

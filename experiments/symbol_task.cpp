@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "experiments/ablations.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/training/training_job.hpp"
@@ -84,7 +85,7 @@ std::function<Symbols(int64_t, int64_t)> fresh_draws(Puzzle puzzle, int64_t seed
 
 TrainedModel train_on(const SymbolTask& task, pipelines::TrainingOptions training) {
   const pipelines::TrainingData no_genome;
-  training.shape.alphabet = task.alphabet;
+  training.shape = with_alphabet(training.shape, task.alphabet);
   training.recipe.replays_steps = true;
   require_finished(run_training_job(
       training, {.command = "experiment",

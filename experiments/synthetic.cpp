@@ -1,4 +1,5 @@
 // The studies on generated puzzles. As in the papers, every model has the same number of layers.
+#include "experiments/ablations.hpp"
 #include "experiments/puzzles.hpp"
 #include "experiments/studies.hpp"
 #include "experiments/symbol_task.hpp"
@@ -123,8 +124,8 @@ Study state_tracking_study(const ExperimentOptions& options) {
   Study study{
       {"State tracking, trained at up to 160", {"length", io::Plot::Scale::log2}, {"accuracy above chance, %"}}};
   const std::vector<Contender> rivals{
-      {"mamba3", {.mixer = "mamba3", .unit_steps = true}},
-      {"mamba3-no-rotation", {.mixer = "mamba3", .without = {"rotation"}, .unit_steps = true}},
+      {"mamba3", with_unit_steps({.mixer = "mamba3"})},
+      {"mamba3-no-rotation", with_unit_steps(without_part({.mixer = "mamba3"}, "rotation"))},
       {"mamba2", {.mixer = "mamba2"}},
       {"gated-deltanet", {.mixer = "gated-deltanet", .negative_eigenvalues = true}}};
   for (const Language& language : {Language{"parity", parity, 1, 8000, 0.5, 0.1},

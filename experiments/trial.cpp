@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/blocks/mixers.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/training/run_folder.hpp"
 

@@ -1,4 +1,4 @@
-dnamamba_folder(library USES pipelines/engine LINKS libtorch WITHOUT dnamamba.cpp)
+dnamamba_folder(library USES experiments/baselines pipelines/engine LINKS libtorch WITHOUT dnamamba.cpp)
 
 add_library(dnamamba_library SHARED dnamamba.cpp)
 dnamamba_target(dnamamba_library)

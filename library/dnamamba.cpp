@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "experiments/baselines/baselines.hpp"
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
 #include "pipelines/core/failure.hpp"
@@ -56,6 +57,7 @@ struct Model::Loaded {
 
 Model::Model(const std::string& name, const std::string& device, int64_t threads) {
   io::set_quiet(true);
+  models::baselines::register_all();
   const pipelines::CommonOptions options{.device = device,
                                          .threads = threads > 0 ? std::optional(threads) : std::nullopt};
   loaded_ = with_plain_errors([&] { return std::make_shared<const Loaded>(name, options); });

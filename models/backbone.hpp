@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/blocks/block.hpp"
+#include "models/blocks/mixers.hpp"
 #include "models/inputs/kmer_tables.hpp"
 
 namespace dnamamba::models {

@@ -1,3 +1,4 @@
+#include "experiments/baselines/baselines.hpp"
 #include "io/base/log.hpp"
 #include "io/base/signals.hpp"
 #include "pipelines/core/failure.hpp"
@@ -6,6 +7,7 @@
 int main(int argc, char** argv) {
   using namespace dnamamba;
   io::install_signal_handlers();
+  models::baselines::register_all();
   try {
     return cli::run_command_line(argc, argv, cli::all_commands());
   } catch (const std::exception& exception) {

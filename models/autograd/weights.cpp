@@ -1,5 +1,6 @@
 #include "models/autograd/weights.hpp"
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 
@@ -35,6 +36,12 @@ at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, i
 at::Tensor add_decay_logs(const ParameterScope& scope, int64_t heads) {
   return scope.add("A_log", {heads}, Role::exact,
                    [](const at::Tensor& logs, const at::Generator& random) { logs.uniform_(1, 16, random).log_(); });
+}
+
+at::Tensor add_s4d_real_logs(const ParameterScope& scope, int64_t channels, int64_t states) {
+  return scope.add("A_log", {channels, states}, Role::exact, [=](const at::Tensor& logs, const at::Generator&) {
+    logs.copy_(at::arange(1, states + 1, at::kFloat).log());
+  });
 }
 
 ConvWeights::ConvWeights(const ParameterScope& scope, int64_t channels, int64_t taps, Bias bias)

@@ -19,6 +19,9 @@ at::Tensor add_step_bias(const ParameterScope& scope, const std::string& name, i
 // One for each head, its exponential starting uniform from 1 to 16.
 at::Tensor add_decay_logs(const ParameterScope& scope, int64_t heads);
 
+// S4D-Real: the exponentials start as 1, 2, 3 and so on for each channel.
+at::Tensor add_s4d_real_logs(const ParameterScope& scope, int64_t channels, int64_t states);
+
 class ConvWeights {
  public:
   enum class Bias : uint8_t { without, with };

@@ -9,8 +9,8 @@
 #include <limits>
 
 #include "models/autograd/layers.hpp"
-#include "models/blocks/block.hpp"
 #include "models/blocks/length_groups.hpp"
+#include "models/blocks/mixers.hpp"
 #include "models/blocks/step_builder.hpp"
 
 namespace dnamamba::models {
@@ -127,11 +127,7 @@ std::unique_ptr<Block> make_attention_block(const Config& config, const Paramete
   return std::make_unique<AttentionBlock>(config, scope, heads, /*rotary=*/false);
 }
 
-std::unique_ptr<Block> make_transformer_block(const Config& config, const ParameterScope& scope) {
-  const Settings settings = config.ssm_settings();
-  settings.allow_only({"layer", "num_heads"});
-  const int64_t heads = settings.size("num_heads", {}, 1, config.width);
-  settings.require(config.width % (2 * heads) == 0, "a transformer's width must divide into heads of an even size");
+std::unique_ptr<Block> make_rotary_attention_block(const Config& config, const ParameterScope& scope, int64_t heads) {
   return std::make_unique<AttentionBlock>(config, scope, heads, /*rotary=*/true);
 }
 

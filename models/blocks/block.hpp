@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/base/error.hpp"
 #include "models/autograd/gradient.hpp"
 #include "models/autograd/parameters.hpp"
 #include "models/format/config.hpp"
@@ -48,39 +49,13 @@ class Block {
 
   // For a residual [sequences, width], from zero states. A state that grows holds the last `context` positions.
   // By default it throws, for blocks that cannot generate.
-  [[nodiscard]] virtual Stepper stepper(const at::Tensor& residual, int64_t context) const;
+  [[nodiscard]] virtual Stepper stepper(const at::Tensor& /*residual*/, int64_t /*context*/) const {
+    throw Error("this model cannot generate: its blocks cannot take one position at a time");
+  }
 
   [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
 };
 
 using BlockMaker = std::unique_ptr<Block> (*)(const Config&, const ParameterScope&);
-
-struct Mixer {
-  std::string option_name;  // for --mixer
-  std::string layer_name;   // for ssm_cfg.layer
-  BlockMaker make_block;
-  io::Json (*fresh_settings)(int64_t width);  // the rest of a new model's ssm_cfg
-  int64_t gpu_segments;                       // for its ScanLoad; found by timing
-  bool streams = true;                        // whether it carries state
-  bool takes_mlp = false;                     // whether a new model has one after each layer
-};
-
-// It learns the most in a given time on a GPU.
-inline constexpr const char* kDefaultMixer = "mamba2";
-
-// The first is what mamba_ssm means where a config names none.
-const std::vector<Mixer>& mixers();
-const Mixer& mixer_of(const Config& config);
-
-std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_mamba2_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_mamba3_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_gated_deltanet_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_transformer_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_hyena_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_h3_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_s4d_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_attention_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_mlp_block(const Config& config, const ParameterScope& scope);
 
 }  // namespace dnamamba::models

@@ -1,13 +1,12 @@
 // The Mamba-1 block: residual += out_proj·scan(conv(x), z), where (x, z) = in_proj·norm(residual).
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
+
+#include "models/blocks/mamba1.hpp"
 
 #include "kernels/causal_conv.hpp"
 #include "kernels/selective_scan.hpp"
-#include "models/autograd/index_map.hpp"
 #include "models/autograd/layers.hpp"
-#include "models/blocks/block.hpp"
 #include "models/blocks/fused_block.hpp"
+#include "models/blocks/mixers.hpp"
 #include "models/blocks/step_builder.hpp"
 #include "models/ops/gemm.hpp"
 #include "models/ops/projection.hpp"
@@ -18,10 +17,9 @@ namespace {
 // What the pass is differentiated by, with the weights laid out as the kernels want them.
 struct Inputs {
   at::Tensor residual, conv_state, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj;
-  at::Tensor fixed;  // added to r, B and C; undefined where all three are selective
 
   [[nodiscard]] Tensors list() const {
-    return {residual, conv_state, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj, fixed};
+    return {residual, conv_state, state, in_proj, conv, x_proj, dt_weight, dt_bias, a, d, out_proj};
   }
 };
 
@@ -33,7 +31,6 @@ struct Kept {
   Conv conv;
   Scan scan;
   at::Tensor y, sub_chunk_states;
-  bool has_fixed;
 
   Tensors operator()(const Tensors& d_outputs) const {
     const at::Tensor d_residual =
@@ -54,8 +51,7 @@ struct Kept {
                   .dt_bias = d_scan.dt_bias,
                   .a = d_scan.a,
                   .d = d_scan.d,
-                  .out_proj = sum_over_rows(d_mixed, y),
-                  .fixed = has_fixed ? d_scan.selection.sum(0, false, at::kFloat) : at::Tensor()}
+                  .out_proj = sum_over_rows(d_mixed, y)}
         .list();
   }
 };
@@ -64,7 +60,7 @@ Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision,
   const auto [u, z, conv_state, normed, x] =
       InProjection{in.residual, in.in_proj, in.conv, in.conv_state}.forward(layout, precision, needs_gradient);
   const Scan scan{u, z, gemm(u, in.x_proj.t()), in.dt_weight, in.dt_bias, in.a, in.d, in.state};
-  if (in.fixed.defined()) scan.selection.add_(in.fixed);
+
   const at::Tensor y = u.new_empty(u.sizes());
   const Scan::Outputs scanned = scan.forward(layout, y, needs_gradient);
   OutProjection{in.residual, y, in.out_proj}.forward(needs_gradient);
@@ -77,38 +73,26 @@ Pass run_block(const Inputs& in, const Layout& layout, at::ScalarType precision,
                {x, in.conv, in.conv_state},
                scan,
                y,
-               scanned.sub_chunk_states,
-               in.fixed.defined()}};
-}
-
-void fill_decay_logs(const at::Tensor& a_log, const at::Generator& /*random*/) {
-  a_log.copy_(at::arange(1, a_log.size(1) + 1, at::kFloat).log());
+               scanned.sub_chunk_states}};
 }
 
 class Mamba1Block : public Block {
  public:
   Mamba1Block(const Config& config, const ParameterScope& scope) {
-    const Settings settings = config.ssm_settings();
-    // Those from dt_min on only start the weights or choose mamba_ssm's kernels.
-    settings.allow_only({"layer", "expand", "d_state", "d_conv", "dt_rank", "fixed_delta", "fixed_B", "fixed_C",
-                         "dt_min", "dt_max", "dt_init", "dt_scale", "dt_init_floor", "use_fast_path"},
-                        {{"bias", false}, {"conv_bias", true}});
     const int64_t width = config.width;
-    const int64_t channels = width * settings.size("expand", 2, 1, kMostExpansion);
-    const int64_t states = settings.size("d_state", 16, 1, kernels::kMaxScanStates);
-    const int64_t taps = settings.size("d_conv", kernels::kTaps, 1, kernels::kTaps);
-    const int64_t rank = settings.size("dt_rank", kernels::ceil_div(width, 16), 1, kernels::kMaxScanRank);
+    const auto [channels, states, taps, rank] = Mamba1Sizes::of(config);
 
     const ParameterScope mixer = scope.inside("mixer");
     norm_ = add_norm(scope, "norm", width);
     in_proj_ = add_projection(mixer, "in_proj", 2 * channels, width);
     conv_ = {mixer.inside("conv1d"), channels, taps, ConvWeights::Bias::with};
-    add_selection(settings, mixer, channels, rank, states);
+    x_proj_ = add_projection(mixer, "x_proj", rank + 2 * states, channels);
+    dt_weight_ = add_projection(mixer, "dt_proj", channels, rank);
     dt_bias_ = add_step_bias(mixer, "dt_proj.bias", channels);
-    a_log_ = mixer.add("A_log", {channels, states}, Role::exact, fill_decay_logs);
+    a_log_ = add_s4d_real_logs(mixer, channels, states);
     d_ = mixer.add("D", {channels}, Role::exact, constant(1));
     out_proj_ = add_out_projection(mixer, "out_proj", config, channels);
-    if (channels == 2 * width && states == kernels::kFusedScanStates && fixed_.empty()) {
+    if (channels == 2 * width && states == kernels::kFusedScanStates) {
       fusion_ = {
           kernels::FusedScanBlock{.projections = {.width = static_cast<int>(width)}, .rank = static_cast<int>(rank)},
           scope.device};
@@ -126,8 +110,7 @@ class Mamba1Block : public Block {
     return out[0];
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override {
-    if (!fixed_.empty()) return Block::stepper(residual, context);
+  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t /*context*/) const override {
     const Inputs in = inputs(residual, BlockState(2));
     StepBuilder builder(residual);
     return builder.finish(kernels::ScanStep{
@@ -144,37 +127,18 @@ class Mamba1Block : public Block {
   }
 
  private:
-  // A Δ that is not selective is its bias alone. Such a B or C is one learnt vector for all channels.
-  void add_selection(const Settings& settings, const ParameterScope& mixer, int64_t channels, int64_t rank,
-                     int64_t states) {
-    const bool delta = !settings.flag("fixed_delta"), b = !settings.flag("fixed_B"), c = !settings.flag("fixed_C");
-    IndexMap places;
-    int64_t rows = 0;
-    for (const auto& [selects, count] : {std::pair{delta, rank}, {b, states}, {c, states}})
-      selects ? places.add_unpadded(std::exchange(rows, rows + count), count) : places.pad_to(places.size() + count);
-    const at::Tensor zeros = norm_.new_zeros({std::max(rank, states), channels});
-    x_proj_ = rows > 0 ? add_projection(mixer, "x_proj", rows, channels) : zeros.slice(0, 0, 1);
-    selecting_ = {places, x_proj_.size(0), mixer.device};
-    dt_weight_ = delta ? add_projection(mixer, "dt_proj", channels, rank) : zeros.slice(0, 0, rank).t();
-    if (delta && b && c) return;
-    fixed_ = {norm_.new_zeros({rank}),
-              b ? norm_.new_zeros({states}) : mixer.add("B", {states}, Role::exact, constant(1)),
-              c ? norm_.new_zeros({states}) : mixer.add("C", {states}, Role::exact, normal(0.5))};
-  }
-
   [[nodiscard]] Inputs inputs(const at::Tensor& residual, const BlockState& state) const {
     return {.residual = residual,
             .conv_state = state[0],
             .state = state[1],
             .in_proj = in_proj_ * norm_,
             .conv = conv_.parameters(),
-            .x_proj = selecting_(x_proj_, 0),
+            .x_proj = x_proj_,
             .dt_weight = dt_weight_.t().contiguous(),
             .dt_bias = dt_bias_,
             .a = a_log_.t().contiguous().exp().neg(),
             .d = d_,
-            .out_proj = out_proj_,
-            .fixed = fixed_.empty() ? at::Tensor() : at::cat(fixed_)};
+            .out_proj = out_proj_};
   }
 
   at::Tensor run_fused(const Inputs& in, const Layout& layout, BlockState& state) const {
@@ -188,12 +152,23 @@ class Mamba1Block : public Block {
 
   Fusion fusion_;
   ConvWeights conv_;
-  Rearrangement selecting_;
-  Tensors fixed_;
+
   at::Tensor norm_, in_proj_, x_proj_, dt_weight_, dt_bias_, a_log_, d_, out_proj_;
 };
 
 }  // namespace
+
+Mamba1Sizes Mamba1Sizes::of(const Config& config) {
+  const Settings settings = config.ssm_settings();
+  // Those from dt_min on only start the weights or choose mamba_ssm's kernels.
+  settings.allow_only({"layer", "expand", "d_state", "d_conv", "dt_rank", "dt_min", "dt_max", "dt_init", "dt_scale",
+                       "dt_init_floor", "use_fast_path"},
+                      {{"bias", false}, {"conv_bias", true}});
+  return {.channels = config.width * settings.size("expand", 2, 1, kMostExpansion),
+          .states = settings.size("d_state", 16, 1, kernels::kMaxScanStates),
+          .taps = settings.size("d_conv", kernels::kTaps, 1, kernels::kTaps),
+          .rank = settings.size("dt_rank", kernels::ceil_div(config.width, 16), 1, kernels::kMaxScanRank)};
+}
 
 std::unique_ptr<Block> make_mamba1_block(const Config& config, const ParameterScope& scope) {
   return std::make_unique<Mamba1Block>(config, scope);

@@ -7,8 +7,8 @@
 #include "models/autograd/index_map.hpp"
 #include "models/autograd/layers.hpp"
 #include "models/autograd/ssd.hpp"
-#include "models/blocks/block.hpp"
 #include "models/blocks/fused_block.hpp"
+#include "models/blocks/mixers.hpp"
 #include "models/blocks/step_builder.hpp"
 
 namespace dnamamba::models {

@@ -2,7 +2,7 @@
 #include <ATen/ops/silu.h>
 
 #include "models/autograd/layers.hpp"
-#include "models/blocks/block.hpp"
+#include "models/blocks/mixers.hpp"
 #include "models/blocks/step_builder.hpp"
 
 namespace dnamamba::models {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/sources/split.hpp"
+#include "models/format/config.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -28,16 +30,15 @@ struct ShapeOptions {
   std::optional<std::string> preset, mixer;
   std::optional<int64_t> layers, width;
   std::optional<int64_t> mimo_rank, mlp, attention_every, states;
-  bool negative_eigenvalues = false, equivariant = false, convolution = false;
-  std::optional<std::string> selective;  // Mamba-1's parts that depend on the input, between commas
-  std::vector<std::string> without;      // Mamba-3's parts to leave out
-  bool unit_steps = false;               // Mamba-3's Δ starts at 1, so that its rotations start large
-  std::optional<int64_t> alphabet;       // so many symbols, in place of DNA
-  std::optional<bool> masked;            // with -m, only a check on the model
+  bool negative_eigenvalues = false, equivariant = false;
+  std::optional<bool> masked;  // with -m, only a check on the model
+  // A study's further changes to the config, and the options that the card records for them.
+  std::vector<std::function<void(models::Config&)>> edits;
+  io::Json edit_options = io::Json::object();
 
   [[nodiscard]] bool any() const {
     return preset || mixer || layers || width || mimo_rank || mlp || attention_every || negative_eigenvalues ||
-           equivariant || states || convolution || selective || !without.empty();
+           equivariant || states || !edit_options.empty();
   }
 };
 

@@ -85,9 +85,7 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
   if (shape.mlp) settings["mlp"] = *shape.mlp;
   if (shape.attention_every) settings["attention-every"] = *shape.attention_every;
   if (shape.states) settings["states"] = *shape.states;
-  if (shape.selective) settings["selective"] = *shape.selective;
-  if (!shape.without.empty()) settings["without"] = shape.without;
-  if (shape.convolution) settings["convolution"] = true;
+  settings.update(shape.edit_options);
   if (config.bidirectional) settings["objective"] = "masked";
   if (config.equivariant) settings["equivariant"] = true;
   if (options.freeze) settings["freeze"] = true;

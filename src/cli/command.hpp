@@ -11,6 +11,9 @@ namespace dnamamba::cli {
 // Parses one value and stores it, or throws UsageError.
 using Setter = std::function<void(const std::string&)>;
 
+// Options of this group are in the man page, but not in --help.
+inline constexpr const char* kHiddenGroup = "";
+
 struct Option {
   enum class Kind : uint8_t { single, repeatable, flag, inputs };
 

@@ -1,5 +1,6 @@
 #include "src/cli/shared_options.hpp"
 
+#include "experiments/ablations.hpp"
 #include "io/base/log.hpp"
 #include "src/cli/values.hpp"
 
@@ -28,6 +29,17 @@ Options schedule_options(pipelines::TrainingOptions& target) {
        {"--rank-timeout", "T", "Under torchrun or srun, fail if another rank is silent for this long (default: 30m)",
         parsed(target.rank_timeout, io::parse_duration)},
        flag("--resume", "Go on from the output folder's newest checkpoint, if it has one", target.resume)});
+}
+
+Options ablation_options(pipelines::ShapeOptions& target) {
+  return grouped(
+      kHiddenGroup,
+      {{"--selective", "LIST", "For mamba1: which of delta,b,c depend on the input (default: all), or none",
+        [&target](const std::string& parts) { target = experiments::with_selective(target, parts); }},
+       {"--without", "PART", "For mamba3: leave out its rotation, trapezoid or bias",
+        [&target](const std::string& part) { target = experiments::without_part(target, part); }, Kind::repeatable},
+       {"--convolution", "", "For mamba3: add Mamba-2's short convolution",
+        [&target](const std::string&) { target = experiments::with_convolution(target); }, Kind::flag}});
 }
 
 Option reference_option(std::string& target) {
@@ -62,29 +74,24 @@ Options general_options(pipelines::CommonOptions& target) {
 }
 
 Options shape_options(pipelines::ShapeOptions& target) {
-  return grouped(
+  const Options everyday = grouped(
       "Shape of a fresh model",
       {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
        {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
        {"--width", "N", "Width, instead of the preset's", count(target.width)},
-       {"--mixer", "NAME",
-        "mamba1, mamba2 (default), mamba3, gated-deltanet, or the baselines transformer, hyena, h3 and s4d",
-        text(target.mixer)},
+       {"--mixer", "NAME", "mamba1, mamba2 (default), mamba3 or gated-deltanet", text(target.mixer)},
        {"--mimo-rank", "N", "For mamba3: N inputs and outputs to each head's state", count(target.mimo_rank)},
        flag("--negative-eigenvalues", "For gated-deltanet: let an update flip the state's sign",
             target.negative_eigenvalues),
        {"--states", "N", "The size of the state, instead of the mixer's", count(target.states)},
-       {"--selective", "LIST", "For mamba1: which of delta,b,c depend on the input (default: all), or none",
-        text(target.selective)},
-       {"--without", "PART", "For mamba3: leave out its rotation, trapezoid or bias", collect(target.without),
-        Kind::repeatable},
-       flag("--convolution", "For mamba3: add Mamba-2's short convolution", target.convolution),
+
        {"--mlp", "N", "Follow each layer with a SwiGLU of N hidden units, rounded up to a multiple of 128",
         count(target.mlp)},
        {"--attention-every", "K", "Make every Kth layer attention", count(target.attention_every)},
        {"--objective", "NAME", "causal (default) predicts the next base; masked reads both ways and fills in bases",
         choice(target.masked, {{"causal", false}, {"masked", true}})},
        flag("--equivariant", "For masked: give a reverse complement exactly the mirrored result", target.equivariant)});
+  return joined({everyday, ablation_options(target)});
 }
 
 Options split_options(io::SplitOptions& target) {

@@ -3,7 +3,7 @@
 
 #include <ATen/ops/rand.h>
 
-#include "models/blocks/block.hpp"
+#include "models/blocks/mixers.hpp"
 #include "reference/baselines.hpp"
 #include "tests/kernels/cases.hpp"
 

@@ -11,10 +11,15 @@
 #include <cmath>
 #include <limits>
 
+#include "experiments/baselines/baselines.hpp"
 #include "models/ops/gemm.hpp"
 #include "models/ops/gpu.hpp"
 
 namespace dnamamba::test {
+
+[[maybe_unused]] const bool kHasBaselines =
+    (models::baselines::register_all(), true);  // NOLINT(bugprone-throwing-static-initialization)
+
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();

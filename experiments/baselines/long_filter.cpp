@@ -1,4 +1,4 @@
-#include "models/blocks/long_filter.hpp"
+#include "experiments/baselines/long_filter.hpp"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/constant_pad_nd.h>
@@ -12,7 +12,7 @@
 #include "models/autograd/layers.hpp"
 #include "models/blocks/length_groups.hpp"
 
-namespace dnamamba::models {
+namespace dnamamba::models::baselines {
 
 at::Tensor convolve_long(const at::Tensor& signal, const at::Tensor& filter) {
   const int64_t length = signal.size(1);
@@ -87,4 +87,4 @@ BlockMemory LongFilterBlock::memory(at::ScalarType /*precision*/) const {
   return {bytes, bytes};
 }
 
-}  // namespace dnamamba::models
+}  // namespace dnamamba::models::baselines

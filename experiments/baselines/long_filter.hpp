@@ -4,7 +4,7 @@
 
 #include "models/blocks/block.hpp"
 
-namespace dnamamba::models {
+namespace dnamamba::models::baselines {
 
 // Causal, by FFT. Taps beyond the length are ignored.
 at::Tensor convolve_long(const at::Tensor& signal, const at::Tensor& filter);
@@ -47,4 +47,4 @@ class LongFilterBlock : public Block {
 // Of a depthwise convolution.
 at::Tensor add_short_filter(const ParameterScope& scope, const std::string& name, int64_t channels, int64_t taps);
 
-}  // namespace dnamamba::models
+}  // namespace dnamamba::models::baselines

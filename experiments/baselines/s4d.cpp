@@ -1,9 +1,10 @@
 // The Mamba block with a time-invariant S4D in place of the selective scan.
 #include <ATen/ops/silu.h>
 
-#include "models/blocks/long_filter.hpp"
+#include "experiments/baselines/long_filter.hpp"
+#include "experiments/baselines/makers.hpp"
 
-namespace dnamamba::models {
+namespace dnamamba::models::baselines {
 namespace {
 
 class S4dBlock : public LongFilterBlock {
@@ -35,4 +36,4 @@ std::unique_ptr<Block> make_s4d_block(const Config& config, const ParameterScope
   return std::make_unique<S4dBlock>(config, scope, 2 * config.width);
 }
 
-}  // namespace dnamamba::models
+}  // namespace dnamamba::models::baselines

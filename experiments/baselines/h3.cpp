@@ -1,7 +1,8 @@
 // H3 with heads of one channel: q · S4D(shift(k) · v), where the shift is a filter of four taps.
-#include "models/blocks/long_filter.hpp"
+#include "experiments/baselines/long_filter.hpp"
+#include "experiments/baselines/makers.hpp"
 
-namespace dnamamba::models {
+namespace dnamamba::models::baselines {
 namespace {
 
 class H3Block : public LongFilterBlock {
@@ -31,4 +32,4 @@ std::unique_ptr<Block> make_h3_block(const Config& config, const ParameterScope&
   return std::make_unique<H3Block>(config, scope);
 }
 
-}  // namespace dnamamba::models
+}  // namespace dnamamba::models::baselines

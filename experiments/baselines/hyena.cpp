@@ -8,10 +8,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "experiments/baselines/long_filter.hpp"
+#include "experiments/baselines/makers.hpp"
 #include "models/autograd/layers.hpp"
-#include "models/blocks/long_filter.hpp"
 
-namespace dnamamba::models {
+namespace dnamamba::models::baselines {
 namespace {
 
 class HyenaBlock : public LongFilterBlock {
@@ -69,4 +70,4 @@ std::unique_ptr<Block> make_hyena_block(const Config& config, const ParameterSco
   return std::make_unique<HyenaBlock>(config, scope);
 }
 
-}  // namespace dnamamba::models
+}  // namespace dnamamba::models::baselines
