@@ -10,8 +10,8 @@ namespace dnamamba::experiments {
 namespace {
 
 // Each byte of the window wants the next.
-pipelines::Symbols byte_window(std::string_view bytes, int64_t first, int64_t length) {
-  pipelines::Symbols symbols(length);
+Symbols byte_window(std::string_view bytes, int64_t first, int64_t length) {
+  Symbols symbols(length);
   for (int64_t i = 0; i < length; ++i) {
     symbols.shown[i] = static_cast<io::Token>(bytes[first + i]);
     symbols.wanted[i] = static_cast<io::Token>(bytes[first + i + 1]);

@@ -18,7 +18,7 @@ int operated(int left, io::Token sign, int right) {
 
 // Writes a digit, -digit, (digit), (-digit) or (left sign right) over those positions, and returns its value.
 // NOLINTNEXTLINE(misc-no-recursion)
-int write_expression(io::Random& random, pipelines::Symbols& symbols, int64_t first, int64_t length) {
+int write_expression(io::Random& random, Symbols& symbols, int64_t first, int64_t length) {
   constexpr int64_t kShortestOperation = 5;
   const int64_t last = first + length - 1;
   if (length <= 2) {
@@ -43,9 +43,9 @@ int write_expression(io::Random& random, pipelines::Symbols& symbols, int64_t fi
 
 }  // namespace
 
-pipelines::Symbols selective_copy(io::Random& random, int64_t length) {
+Symbols selective_copy(io::Random& random, int64_t length) {
   constexpr int64_t kCopied = 16;
-  pipelines::Symbols symbols(length);
+  Symbols symbols(length);
   std::set<int64_t> places;
   while (std::ssize(places) < kCopied) places.insert(random.below(length - kCopied));
   int64_t marker = length - kCopied;
@@ -56,8 +56,8 @@ pipelines::Symbols selective_copy(io::Random& random, int64_t length) {
   return symbols;
 }
 
-pipelines::Symbols induction(io::Random& random, int64_t length) {
-  pipelines::Symbols symbols(length);
+Symbols induction(io::Random& random, int64_t length) {
+  Symbols symbols(length);
   for (io::Token& symbol : symbols.shown) symbol = symbol_in(random, 1, kPuzzleSymbols - 1);
   const int64_t trigger = random.below(length - 2);
   symbols.shown[trigger] = symbols.shown.back() = 0;
@@ -65,8 +65,8 @@ pipelines::Symbols induction(io::Random& random, int64_t length) {
   return symbols;
 }
 
-pipelines::Symbols parity(io::Random& random, int64_t length) {
-  pipelines::Symbols symbols(length);
+Symbols parity(io::Random& random, int64_t length) {
+  Symbols symbols(length);
   int sum = 0;
   for (int64_t i = 0; i < length; ++i) {
     sum += symbols.shown[i] = symbol_in(random, 0, 2);
@@ -75,8 +75,8 @@ pipelines::Symbols parity(io::Random& random, int64_t length) {
   return symbols;
 }
 
-pipelines::Symbols arithmetic(io::Random& random, int64_t length) {
-  pipelines::Symbols symbols(length, kEquals);
+Symbols arithmetic(io::Random& random, int64_t length) {
+  Symbols symbols(length, kEquals);
   int sum = 0, term = 0;
   for (int64_t i = 0; i < length; i += 2) {
     const io::Token sign = i == 0 ? io::Token{kPlus} : symbols.shown[i - 1] = symbol_in(random, kPlus, 3);
@@ -87,17 +87,17 @@ pipelines::Symbols arithmetic(io::Random& random, int64_t length) {
   return symbols;
 }
 
-pipelines::Symbols bracketed_arithmetic(io::Random& random, int64_t length) {
-  pipelines::Symbols symbols(length, kEquals);
+Symbols bracketed_arithmetic(io::Random& random, int64_t length) {
+  Symbols symbols(length, kEquals);
   const int value = write_expression(random, symbols, 0, length - 1);
   symbols.wanted.back() = static_cast<int16_t>(value);
   return symbols;
 }
 
-pipelines::Symbols last_answer_only(pipelines::Symbols symbols) {
+Symbols last_answer_only(Symbols symbols) {
   const auto last = std::find_if(symbols.wanted.rbegin(), symbols.wanted.rend(),
-                                 [](int16_t answer) { return answer != pipelines::Symbols::kAnything; });
-  std::fill(last + 1, symbols.wanted.rend(), pipelines::Symbols::kAnything);
+                                 [](int16_t answer) { return answer != Symbols::kAnything; });
+  std::fill(last + 1, symbols.wanted.rend(), Symbols::kAnything);
   return symbols;
 }
 

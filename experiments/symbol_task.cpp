@@ -12,18 +12,35 @@
 namespace dnamamba::experiments {
 namespace {
 
-using pipelines::Symbols;
+// Batches are laid out by bases, so the symbols stand over as many of those, which the model never sees.
+struct SymbolSupervision final : pipelines::Supervision {
+  Symbols symbols;
+  io::Bases stand_ins = io::packed(std::string(symbols.shown.size(), 'A'));
+
+  explicit SymbolSupervision(Symbols all) : symbols(std::move(all)) {}
+
+  void write(const pipelines::SequenceView& view, io::Token* tokens, io::Token* targets, uint8_t* mask) const override {
+    const auto wanted = std::span(symbols.wanted).subspan(view.range.start, view.length());
+    std::copy_n(symbols.shown.begin() + view.range.start, view.length(), tokens);
+    std::ranges::transform(wanted, targets, [](int16_t symbol) { return std::max<int16_t>(symbol, 0); });
+    std::ranges::transform(wanted, mask, [](int16_t symbol) { return symbol != Symbols::kAnything; });
+  }
+
+  [[nodiscard]] int64_t target_count(const pipelines::SequenceView& view) const override {
+    return symbols.wanted_in(view.range);
+  }
+};
 
 pipelines::Sample sample_of(Symbols symbols) {
-  const auto owner = std::make_shared<const Symbols>(std::move(symbols));
-  return {.slice = {.range = {0, std::ssize(owner->shown)}, .symbols = owner.get()}, .owner = owner};
+  const auto own = std::make_shared<const SymbolSupervision>(std::move(symbols));
+  return {.view = {&own->stand_ins, {0, own->stand_ins.size()}}, .supervision = own};
 }
 
 Marks mark(const SymbolTask& task, const models::Model& model, const pipelines::Runtime& runtime, int64_t length) {
   const auto sequences = [&, next = int64_t{0}]() mutable -> std::optional<pipelines::Query> {
     if (next == task.held_out_count) return std::nullopt;
     const pipelines::Sample sample = sample_of(task.held_out(next++, length));
-    return pipelines::Query{.mates = {sample.slice}, .owner = sample.owner};
+    return pipelines::Query{.mates = {sample.view}, .supervision = sample.supervision};
   };
   double log_likelihood = 0, right = 0;
   int64_t answers = 0;
@@ -43,7 +60,7 @@ class SymbolObjective : public pipelines::Objective {
  public:
   explicit SymbolObjective(const SymbolTask& task) : task_(task) {}
 
-  [[nodiscard]] pipelines::Readout readout() const override { return pipelines::Readout::wanted; }
+  [[nodiscard]] pipelines::Readout readout() const override { return pipelines::Readout::supervised; }
 
   [[nodiscard]] pipelines::Sample draw(io::Random& random, int64_t length) const override {
     return sample_of(task_.draw(random, length));
@@ -56,7 +73,7 @@ class SymbolObjective : public pipelines::Objective {
   }
 
   [[nodiscard]] int64_t loss_terms(const pipelines::Sample& sample) const override {
-    return sample.slice.marked(readout());
+    return sample.slice().marked(readout());
   }
 
   [[nodiscard]] pipelines::Validation validate(const models::Model& model, const pipelines::Runtime& runtime,

@@ -7,36 +7,20 @@
 namespace dnamamba::pipelines {
 namespace {
 
-void write_masked(const Slice& slice, io::Token* tokens, io::Token* targets, uint8_t* mask) {
-  std::copy_n(tokens, slice.length(), targets);
-  std::fill_n(mask, slice.length(), 0);
-  for (const auto [position, shown] : slice.masked) {
-    tokens[position] = shown;
-    mask[position] = 1;
-  }
-}
-
-void write_symbols(const Slice& slice, io::Token* tokens, io::Token* targets, uint8_t* mask) {
-  const auto wanted = std::span(slice.symbols->wanted).subspan(slice.range.start, slice.length());
-  std::copy_n(slice.symbols->shown.begin() + slice.range.start, slice.length(), tokens);
-  std::ranges::transform(wanted, targets, [](int16_t symbol) { return std::max<int16_t>(symbol, 0); });
-  std::ranges::transform(wanted, mask, [](int16_t symbol) { return symbol != Symbols::kAnything; });
-}
-
 void write_slice(const Slice& slice, Readout readout, io::Token* tokens, io::Token* next, uint8_t* mask) {
   const int64_t length = slice.length();
-  slice.bases->write_tokens(slice.range, slice.strand, tokens);
-  if (readout == Readout::masked) {
-    write_masked(slice, tokens, next, mask);
+  slice.view.write_tokens(tokens);
+  if (readout == Readout::supervised) {
+    slice.supervision->write(slice.view, tokens, next, mask);
     return;
   }
   std::copy_n(tokens + 1, length - 1, next);
   next[length - 1] = io::kTokenN;
-  if (slice.goes_on) slice.bases->write_tokens(slice.part(length, 1).range, slice.strand, next + length - 1);
+  if (slice.carry.goes_on) slice.view.part(length, 1).write_tokens(next + length - 1);
 
   if (readout == Readout::last) {
     std::fill_n(mask, length, 0);
-    mask[length - 1] = slice.goes_on ? 0 : 1;
+    mask[length - 1] = slice.carry.goes_on ? 0 : 1;
   } else {
     const io::Token* tested = readout == Readout::mean ? tokens : next;
     std::transform(tested, tested + length, mask, [](io::Token token) { return token != io::kTokenN; });
@@ -49,19 +33,18 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
     : marked_(models::staging_tensor({std::ssize(slices)}, at::kFloat, device)) {
   int64_t rows = 0;
   for (const Slice& slice : slices) {
-    sequences_.push_back({slice.length(), slice.resumes ? slice.slot : kernels::kNoState,
-                          slice.goes_on ? slice.slot : kernels::kNoState});
+    sequences_.push_back({slice.length(), slice.carry.resumes ? slice.carry.slot : kernels::kNoState,
+                          slice.carry.goes_on ? slice.carry.slot : kernels::kNoState});
     rows += slice.length();
-    if (!slice.resumes || slice.symbols != nullptr) continue;
-    const int64_t count = std::min(slice.before, models::kLongestKmer);
-    slice.bases->write_tokens(slice.part(-count, count).range, slice.strand, halos_.emplace_back(count).data());
+    if (!slice.carry.resumes) continue;
+    const int64_t count = std::min(slice.carry.before, models::kLongestKmer);
+    slice.view.part(-count, count).write_tokens(halos_.emplace_back(count).data());
   }
   rows_ = models::staging_tensor({3, rows}, at::kByte, device);
   auto* tokens = rows_.data_ptr<uint8_t>();
   auto* marked = marked_.data_ptr<float>();
   for (const Slice& slice : slices) {
-    readout == Readout::wanted ? write_symbols(slice, tokens, tokens + rows, tokens + 2 * rows)
-                               : write_slice(slice, readout, tokens, tokens + rows, tokens + 2 * rows);
+    write_slice(slice, readout, tokens, tokens + rows, tokens + 2 * rows);
     tokens += slice.length();
     *marked++ = static_cast<float>(slice.marked(readout));
   }

@@ -6,10 +6,14 @@
 
 namespace dnamamba::pipelines {
 
+// One sequence to train on.
 struct Sample {
-  Slice slice;
+  SequenceView view;
   int64_t label = 0;
-  std::shared_ptr<const void> owner;  // of bases or masks that were made for it
+  std::shared_ptr<const io::Bases> own_bases;  // where they were made for it
+  std::shared_ptr<const Supervision> supervision;
+
+  [[nodiscard]] Slice slice() const { return {view, supervision.get()}; }
 };
 
 }  // namespace dnamamba::pipelines

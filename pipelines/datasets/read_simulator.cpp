@@ -38,9 +38,9 @@ Sample ReadSimulator::draw(io::Random& random, int64_t label, int64_t length) co
   if (label == std::ssize(genomes_)) return owning(io::random_bases(length, random), label);
   const std::vector<io::WindowSampler>& genomes = genomes_[label];
   const io::WindowSampler& sampler = genomes[genomes.size() == 1 ? 0 : random.below(std::ssize(genomes))];
-  const Slice slice = on_random_strand(genome_, sampler.sample(random, length, recipe_.max_n), random);
-  if (recipe_.errors == io::ReadErrors::none) return {slice, label};
-  return owning(io::simulate_read(*slice.bases, slice.range, slice.strand, recipe_.errors, random), label);
+  const SequenceView view = on_random_strand(genome_, sampler.sample(random, length, recipe_.max_n), random);
+  if (recipe_.errors == io::ReadErrors::none) return {view, label};
+  return owning(io::simulate_read(*view.bases, view.range, view.strand, recipe_.errors, random), label);
 }
 
 }  // namespace dnamamba::pipelines

@@ -21,7 +21,7 @@ QuerySource region_queries(const Regions& regions, std::optional<int64_t> window
   return [&regions, window, next = size_t{0}, done = int64_t{0}]() mutable -> std::optional<Query> {
     if (next == regions.rows.size()) return std::nullopt;
     const io::BedRow& row = regions.rows[next];
-    const Slice whole{&regions.genome.bases(row.interval), row.interval.range, row.strand};
+    const SequenceView whole{&regions.genome.bases(row.interval), row.interval.range, row.strand};
     Query query{.mates = {whole.part(done, std::min(whole.length() - done, window.value_or(whole.length())))},
                 .region = next};
     done += query.mates[0].length();

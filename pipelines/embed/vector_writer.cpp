@@ -54,7 +54,7 @@ void VectorWriter::add(std::span<const std::shared_ptr<Result>> results) {
     rows.clear();
   };
   for (const auto& result : results) {
-    const Slice& whole = result->query.mates[0];
+    const SequenceView& whole = result->query.mates[0];
     if (!per_base_ || whole.length() == 0) add_row({result.get(), whole, {}});
     for (int64_t base = 0; per_base_ && base < whole.length(); ++base) {
       const std::span<const float> bins = result->bins;
@@ -67,7 +67,7 @@ void VectorWriter::add(std::span<const std::shared_ptr<Result>> results) {
 
 std::vector<float> VectorWriter::vector_of(const Row& row) const {
   std::vector<float> values(width_, NAN);
-  if (row.slice.known_bases() == 0) return values;
+  if (row.view.known_bases() == 0) return values;
   if (per_base_) {
     const auto strands = static_cast<float>(row.result->strand_count);
     std::transform(row.sums.begin(), row.sums.end(), values.begin(), [&](float sum) { return sum / strands; });
@@ -84,14 +84,14 @@ std::string VectorWriter::line_of(const Row& row, std::span<const float> values)
   std::string line = io::tsv_field(region != nullptr ? regions_->genome.contigs[region->interval.contig].name
                                                      : query.origin->first.id);
   const auto out = std::back_inserter(line);
-  fmt::format_to(out, "\t{}\t{}", row.slice.range.start, row.slice.range.end);
+  fmt::format_to(out, "\t{}\t{}", row.view.range.start, row.view.range.end);
   if (region != nullptr) {
     fmt::format_to(out, "\t{}\t{}", region->name.empty() ? "NA" : io::tsv_field(region->name),
                    region->strand == io::Strand::forward ? '+' : '-');
   }
-  const bool is_missing = row.slice.known_bases() == 0;
+  const bool is_missing = row.view.known_bases() == 0;
   for (const float value : values) is_missing ? fmt::format_to(out, "\tNA") : fmt::format_to(out, "\t{:.6g}", value);
-  const std::string_view reason = row.slice.length() > 0 ? "all_n" : missing_reason(*row.result);
+  const std::string_view reason = row.view.length() > 0 ? "all_n" : missing_reason(*row.result);
   return line.append("\t").append(is_missing ? reason : "NA");
 }
 

@@ -28,7 +28,7 @@ class VectorWriter {
  private:
   struct Row {
     const Result* result;
-    Slice slice;
+    SequenceView view;
     std::span<const float> sums;  // over the strands, for a row that is one base
   };
 

@@ -9,11 +9,12 @@ namespace dnamamba::pipelines {
 namespace {
 
 PrefixTree prefix_tree_of(const Fork& fork, const Cutting& cutting) {
-  PrefixTree result{{}, fork.sequences};
+  PrefixTree result;
   int64_t shared = cutting.streams ? fork.shared : 0;
-  for (Slice& suffix : result.suffixes) {
-    if (cutting.readout == Readout::last) suffix = suffix.without_final_ns();
-    shared = std::min(shared, suffix.length());
+  for (const SequenceView& sequence : fork.sequences) {
+    result.suffixes.push_back(
+        {cutting.readout == Readout::last ? sequence.without_final_ns() : sequence, fork.supervision});
+    shared = std::min(shared, result.suffixes.back().length());
   }
   // The last shared base goes with each suffix, because it predicts the first that differs.
   if (shared <= 1) return result;
@@ -40,7 +41,7 @@ std::optional<BatchPlan> plan_forks(std::span<const Fork>& forks, const Cutting&
     room -= std::max(next.rows(), next.prefix ? kRowsOfState : 0);
     if (room < 0 && !plan.forks.empty()) break;
     plan.forks.push_back(std::move(next));
-    for (const Slice& sequence : forks.front().sequences)
+    for (const SequenceView& sequence : forks.front().sequences)
       plan.finished.push_back(std::make_shared<Result>(Result{Query{{sequence}}}));
   }
   return plan;
@@ -61,7 +62,7 @@ std::optional<BatchPlan> BatchPlanner::next() {
     const int64_t length = cutting_.streams ? std::min(rest_.length(), cutting_.batch_rows) : rest_.length();
     if (length > room && !plan.slices.empty()) break;
     const auto [slice, rest] = rest_.divided(length);
-    plan.slices.push_back(length == rest_.length() ? rest_ : slice);
+    plan.slices.push_back(slice);
     rest_ = rest;
     plan.owners.push_back(result_);
     room -= length;
@@ -80,31 +81,31 @@ bool BatchPlanner::begin_query() {
   return true;
 }
 
-Slice BatchPlanner::whole_strand() const {
-  Slice whole = result_->query.mates[pass_ / result_->strand_count];
+SequenceView BatchPlanner::whole_strand() const {
+  SequenceView whole = result_->query.mates[pass_ / result_->strand_count];
   if (pass_ % result_->strand_count == 1) whole.strand = io::opposite(whole.strand);
   return whole;
 }
 
-int64_t BatchPlanner::piece_count(const Slice& whole) const {
+int64_t BatchPlanner::piece_count(const SequenceView& whole) const {
   return cutting_.context ? kernels::ceil_div(whole.length(), *cutting_.context) : std::min<int64_t>(1, whole.length());
 }
 
 // Moves on to the query's next piece that holds a base other than N.
 bool BatchPlanner::begin_piece() {
   for (; pass_ < result_->query.mates.size() * result_->strand_count; ++pass_, next_piece_ = 0) {
-    const Slice whole = whole_strand();
+    const SequenceView whole = whole_strand();
     const int64_t count = piece_count(whole);
     while (next_piece_ < count) {
       const int64_t index = cutting_.last_piece_only ? count - 1 - next_piece_ : next_piece_;
       ++next_piece_;
       // The first pieces take one base more each.
       const int64_t size = whole.length() / count, longer = whole.length() % count;
-      const Slice piece =
+      const SequenceView piece =
           count == 1 ? whole : whole.part(index * size + std::min(index, longer), index < longer ? size + 1 : size);
       if (piece.known_bases() == 0) continue;
       if (cutting_.last_piece_only) next_piece_ = count;
-      rest_ = cutting_.readout == Readout::last ? piece.without_final_ns() : piece;
+      rest_ = {cutting_.readout == Readout::last ? piece.without_final_ns() : piece, result_->query.supervision.get()};
       return true;
     }
   }

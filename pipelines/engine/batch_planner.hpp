@@ -46,8 +46,8 @@ class BatchPlanner {
  private:
   bool begin_query();
   bool begin_piece();
-  [[nodiscard]] Slice whole_strand() const;
-  [[nodiscard]] int64_t piece_count(const Slice& whole) const;
+  [[nodiscard]] SequenceView whole_strand() const;
+  [[nodiscard]] int64_t piece_count(const SequenceView& whole) const;
 
   QuerySource source_;
   Cutting cutting_;

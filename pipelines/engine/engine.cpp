@@ -55,16 +55,16 @@ int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, co
 
 // A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
 Readout readout_for(const EngineSettings& settings, const models::Model& model) {
-  if (settings.output == Output::answers) return Readout::wanted;
+  if (settings.output == Output::answers) return Readout::supervised;
   if (settings.output == Output::hidden || settings.output == Output::class_logits) return readout_of(settings.pool);
-  return model.config.bidirectional ? Readout::masked : Readout::next_base;
+  return model.config.bidirectional ? Readout::supervised : Readout::next_base;
 }
 
 std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings) {
   return settings.output == Output::class_logits ? model.card.aligned_length : std::nullopt;
 }
 
-void check_length(const Slice& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
+void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
   if (!only || sequence.length() == *only) return;
   throw Error(fmt::format("the model was trained with --aligned, so it takes sequences of exactly {} bases; {} has {}",
                           *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
@@ -155,7 +155,7 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
   const auto checked = [source = std::move(source), only = only_length(model, settings)] {
     std::optional<Query> query = source();
     if (!query) return query;
-    for (const Slice& mate : query->mates) check_length(mate, only, query->origin.get());
+    for (const SequenceView& mate : query->mates) check_length(mate, only, query->origin.get());
     return query;
   };
   BatchPlanner planner(checked, cutting);
@@ -166,7 +166,7 @@ void run_engine(const models::Model& model, const Runtime& runtime, const Engine
                 std::span<const Fork> forks, const ResultSink& sink) {
   const Cutting cutting = choose_cutting(model, runtime, settings);
   for (const Fork& fork : forks) {
-    for (const Slice& sequence : fork.sequences) check_length(sequence, only_length(model, settings), nullptr);
+    for (const SequenceView& sequence : fork.sequences) check_length(sequence, only_length(model, settings), nullptr);
   }
   run_plans(model, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
 }

@@ -11,7 +11,7 @@ namespace {
 void screen(Query& query, bool windows) {
   size_t kept = 0;
   std::string_view artefact;
-  for (const Slice& mate : query.mates) {
+  for (const SequenceView& mate : query.mates) {
     const io::Screened result = windows ? io::screen_window(*mate.bases, mate.range) : io::screen_read(*mate.bases);
     if (!result.artefact.empty()) {
       artefact = result.artefact;

@@ -6,7 +6,7 @@
 
 namespace dnamamba::pipelines {
 
-inline Slice on_random_strand(const io::Genome& genome, const io::Interval& window, io::Random& random) {
+inline SequenceView on_random_strand(const io::Genome& genome, const io::Interval& window, io::Random& random) {
   return {&genome.bases(window), window.range, random.coin() ? io::Strand::reverse : io::Strand::forward};
 }
 

@@ -126,8 +126,8 @@ void ModelStage::run_together(std::span<const PrefixTree> forks, ForkOutputs& ou
   std::vector<Slice> prefixes, suffixes;
   for (const PrefixTree& fork : forks) {
     const int64_t slot = std::ssize(prefixes);
-    if (fork.prefix) prefixes.emplace_back(*fork.prefix).slot = slot;
-    for (const Slice& suffix : fork.suffixes) suffixes.emplace_back(suffix).slot = slot;
+    if (fork.prefix) prefixes.emplace_back(*fork.prefix).carry.slot = slot;
+    for (const Slice& suffix : fork.suffixes) suffixes.emplace_back(suffix).carry.slot = slot;
   }
   models::State state;
   const at::Tensor of_prefixes =

@@ -7,13 +7,13 @@ namespace dnamamba::pipelines {
 
 int64_t Result::length() const {
   int64_t count = 0;
-  for (const Slice& mate : query.mates) count += mate.length();
+  for (const SequenceView& mate : query.mates) count += mate.length();
   return count;
 }
 
 int64_t Result::known_bases() const {
   int64_t count = 0;
-  for (const Slice& mate : query.mates) count += mate.known_bases();
+  for (const SequenceView& mate : query.mates) count += mate.known_bases();
   return count;
 }
 

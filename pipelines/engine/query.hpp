@@ -14,12 +14,12 @@ namespace dnamamba::pipelines {
 
 // What gets one result: a record, a window of one, or a pair.
 struct Query {
-  std::vector<Slice> mates;                    // on one strand, which is read first
-  std::shared_ptr<const io::Fragment> origin;  // keeps the bases alive, unless the caller does
-  std::string_view artefact;                   // what the screen took all of it for, or empty
-  std::shared_ptr<const void> owner;           // of masks that were made for it
-  size_t region = 0;                           // its row, where it comes from a BED file
-  int64_t number = 0;                          // from 1, among the queries of all shards
+  std::vector<SequenceView> mates;                 // on one strand, which is read first
+  std::shared_ptr<const io::Fragment> origin;      // keeps the bases alive, unless the caller does
+  std::string_view artefact;                       // what the screen took all of it for, or empty
+  std::shared_ptr<const Supervision> supervision;  // of its one mate, for a model that is asked for targets
+  size_t region = 0;                               // its row, where it comes from a BED file
+  int64_t number = 0;                              // from 1, among the queries of all shards
 };
 
 // Empty at the end.
@@ -27,8 +27,9 @@ using QuerySource = std::function<std::optional<Query>()>;
 
 // Sequences on the forward strand that start with the same `shared` bases, which are then read only once.
 struct Fork {
-  std::vector<Slice> sequences;
+  std::vector<SequenceView> sequences;
   int64_t shared = 0;
+  const Supervision* supervision = nullptr;
 };
 
 struct Result {

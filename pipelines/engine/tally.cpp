@@ -19,14 +19,14 @@ struct Entry {
   const Slice& slice;
   Result& result;
   int64_t width;
-  const Slice& whole = result.query.mates[0];
-  Result::Sums& sums = result.strands[slice.strand == whole.strand ? 0 : 1];
+  const SequenceView& whole = result.query.mates[0];
+  Result::Sums& sums = result.strands[slice.view.strand == whole.strand ? 0 : 1];
 
   // Rows for `count` positions of the slice, from its `first`.
   void add_to_bins(int64_t first, int64_t count, const float* values) const {
     const int64_t bin = *tally.bin;
     result.bins.resize((whole.length() + bin - 1) / bin * width);
-    const int64_t coordinate = slice.part(first, 1).range.start, step = slice.strand == whole.strand ? 1 : -1;
+    const int64_t coordinate = slice.view.part(first, 1).range.start, step = slice.view.strand == whole.strand ? 1 : -1;
     int64_t offset =
         whole.strand == io::Strand::forward ? coordinate - whole.range.start : whole.range.end - 1 - coordinate;
     while (count > 0) {
@@ -49,12 +49,12 @@ struct Entry {
     sums.values.resize(width);
     sums.positions += slice.marked(tally.readout);
     const bool looks_ahead = tally.readout == Readout::next_base;
-    if (looks_ahead && !slice.resumes && slice.part(0, 1).known_bases() == 1) add_first_base();
+    if (looks_ahead && !slice.carry.resumes && slice.view.part(0, 1).known_bases() == 1) add_first_base();
     if (!tally.bin) {
       for (int64_t column = 0; column < width; ++column) sums.values[column] += checked(values[column]);
       return values + width;
     }
-    add_to_bins(looks_ahead ? 1 : 0, slice.length() - (looks_ahead && !slice.goes_on ? 1 : 0), values);
+    add_to_bins(looks_ahead ? 1 : 0, slice.length() - (looks_ahead && !slice.carry.goes_on ? 1 : 0), values);
     return values + slice.length() * width;
   }
 

@@ -12,24 +12,22 @@ QuerySource with_masks(QuerySource source) {
   return [source = std::move(source)] {
     std::optional<Query> query = source();
     if (!query) return query;
-    Slice& window = query->mates[0];
+    const SequenceView& window = query->mates[0];
     io::Random random{-2, window.range.start, window.range.end};
-    const auto masks = std::make_shared<const Masks>(choose_masks(window, random));
-    window.masked = *masks;
-    query->owner = masks;
+    query->supervision = std::make_shared<const MaskedBases>(choose_masks(window, random));
     return query;
   };
 }
 
 }  // namespace
 
-Masks choose_masks(const Slice& slice, io::Random& random) {
+MaskedBases choose_masks(const SequenceView& view, io::Random& random) {
   constexpr double kShare = 0.15;
-  const std::string letters = slice.bases->letters(slice.range, slice.strand);
-  Masks masks;
-  while (masks.empty()) {
-    for (int64_t position = 0; position < slice.length(); ++position) {
-      if (letters[position] != 'N' && random.uniform() < kShare) masks.push_back({position});
+  const std::string letters = view.bases->letters(view.range, view.strand);
+  MaskedBases masks;
+  while (masks.sites.empty()) {
+    for (int64_t position = 0; position < view.length(); ++position) {
+      if (letters[position] != 'N' && random.uniform() < kShare) masks.sites.push_back({position});
     }
   }
   return masks;

@@ -7,10 +7,8 @@
 
 namespace dnamamba::pipelines {
 
-using Masks = std::vector<MaskedBase>;
-
 // 15% of the bases other than N, and at least one.
-Masks choose_masks(const Slice& slice, io::Random& random);
+MaskedBases choose_masks(const SequenceView& view, io::Random& random);
 
 struct BitsPerBase {
   double bits = 0;

@@ -24,7 +24,7 @@ std::vector<Sample> draw_reads(const ReadSimulator& held_out, int64_t length, in
   for (int64_t index = 0; index < count; ++index) {
     io::Random random{-1, length, index};
     const int64_t label = held_out.draw_label(random);
-    bases += reads.emplace_back(held_out.draw(random, label, length)).slice.length();
+    bases += reads.emplace_back(held_out.draw(random, label, length)).view.length();
   }
   if (4 * bases < 3 * length * count) reads.clear();
   return reads;
@@ -56,14 +56,14 @@ void add_length(models::Model& model, const Runtime& runtime, const std::vector<
       [&, next = size_t{0}]() mutable -> std::optional<Query> {
         if (next == reads.size()) return std::nullopt;
         // The engine starts from the forward strand, and takes the other itself.
-        const Slice& slice = reads[next++].slice;
-        return Query{{{slice.bases, slice.range}}};
+        const SequenceView& view = reads[next++].view;
+        return Query{{{view.bases, view.range}}};
       },
       [&](auto results) {
         for (const auto& result : results) {
           const Sample& read = reads[both.size()];
           both.push_back({static_cast<size_t>(read.label), result->class_probabilities()});
-          if (read.slice.strand == io::Strand::reverse) result->strands[0] = result->strands[1];
+          if (read.view.strand == io::Strand::reverse) result->strands[0] = result->strands[1];
           result->strand_count = 1;
           forward.push_back({static_cast<size_t>(read.label), result->class_probabilities()});
         }

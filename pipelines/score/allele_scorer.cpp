@@ -14,7 +14,7 @@ struct Reading {
   int64_t before = 0, after = 0;     // the flanks' lengths
   std::vector<std::string> alleles;  // REF first
   std::vector<io::Bases> windows;    // one for each allele, or to be masked only REF's
-  MaskedBase site;
+  MaskedBases masked;
   std::vector<Result> results;  // for each window
   std::vector<double> flank_likelihoods;
 
@@ -24,7 +24,8 @@ struct Reading {
     std::string first = locus.contig->letters({locus.window.start, locus.site.start}, strand);
     std::string last = locus.contig->letters({locus.site.end, locus.window.end}, strand);
     if (strand == io::Strand::reverse) std::swap(first, last);
-    before = site.position = std::ssize(first);
+    before = std::ssize(first);
+    masked.sites = {{before}};
     after = std::ssize(last);
     alleles.push_back(locus.contig->letters(locus.site, strand));
     for (const std::string& alt : locus.alts) alleles.push_back(io::packed(alt).letters({0, std::ssize(alt)}, strand));
@@ -33,9 +34,8 @@ struct Reading {
   }
 
   [[nodiscard]] Fork fork() const {
-    Fork result{{}, before};
-    for (const io::Bases& window : windows)
-      result.sequences.push_back({.bases = &window, .range = {0, window.size()}, .masked = {&site, 1}});
+    Fork result{{}, before, &masked};
+    for (const io::Bases& window : windows) result.sequences.push_back({&window, {0, window.size()}});
     return result;
   }
 

@@ -67,7 +67,7 @@ QuerySource declared_to(io::TrackFile& track, const QuerySource& source) {
 // Bits per base, for each bin that holds a base other than N.
 void write_surprise(const Result& result, int64_t bin, io::TrackFile& track) {
   constexpr size_t kValuesAtOnce = size_t{1} << 16U;
-  const Slice& whole = result.query.mates[0];
+  const SequenceView& whole = result.query.mates[0];
   std::vector<io::TrackFile::Value> values;
   for (int64_t index = 0; index < std::ssize(result.bins); ++index) {
     const io::Range range{index * bin, std::min(whole.length(), (index + 1) * bin)};

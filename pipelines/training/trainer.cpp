@@ -31,7 +31,7 @@ StepShape Trainer::own_share(StepShape shape) const {
 Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   Prepared prepared{shape, {}};
   std::vector<Slice> slices;
-  std::vector<std::shared_ptr<const void>> owners;
+  std::vector<Sample> owners;  // of what the slices point to
   std::vector<int64_t> labels;
   int64_t rows = 0;
   const auto close_part = [&] {
@@ -47,17 +47,17 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index) {
     io::Random random{shape.seed, shape.step, index};
     const Sample sample = objective_.draw(random, shape.length);
-    prepared.is_regular &= sample.slice.length() == shape.length;
-    prepared.tokens += sample.slice.length();
+    prepared.is_regular &= sample.view.length() == shape.length;
+    prepared.tokens += sample.view.length();
     prepared.loss_terms += objective_.loss_terms(sample);
     const auto lightest = std::min_element(loads.begin(), loads.end());
-    *lightest += sample.slice.length();
+    *lightest += sample.view.length();
     if (lightest - loads.begin() != shape.share.index) continue;
-    if (rows > 0 && rows + kernels::padded_to_tiles(sample.slice.length()) > shape.micro_batch_rows) close_part();
-    slices.push_back(sample.slice);
-    if (sample.owner) owners.push_back(sample.owner);
+    if (rows > 0 && rows + kernels::padded_to_tiles(sample.view.length()) > shape.micro_batch_rows) close_part();
+    slices.push_back(sample.slice());
+    if (sample.own_bases || sample.supervision) owners.push_back(sample);
     labels.push_back(sample.label);
-    rows += kernels::padded_to_tiles(sample.slice.length());
+    rows += kernels::padded_to_tiles(sample.view.length());
   }
   if (rows > 0) close_part();
   return prepared;

@@ -6,7 +6,7 @@
 namespace dnamamba::test {
 namespace {
 
-using pipelines::Symbols;
+using experiments::Symbols;
 
 std::vector<int> wanted_answers(const Symbols& symbols) {
   std::vector<int> answers(symbols.wanted.begin(), symbols.wanted.end());

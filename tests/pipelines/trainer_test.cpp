@@ -172,7 +172,7 @@ TEST(ClassObjective, DrawsClassesGenomesAndStrandsEvenlyAndMixesLengths) {
   int small = 0, other = 0, reversed = 0, short_ones = 0;
   for (int64_t i = 0; i < 2000; ++i) {
     io::Random random{i};
-    const auto [slice, label, owner] = objective->draw(random, 1000);
+    const auto [slice, label, own_bases, supervision] = objective->draw(random, 1000);
     ASSERT_EQ(slice.bases == &genome.contigs[2].bases, label == 1);
     ASSERT_TRUE(slice.length() >= 10 && slice.length() <= 1000);
     small += slice.bases == &genome.contigs[1].bases ? 1 : 0;

@@ -10,11 +10,11 @@ namespace dnamamba::pipelines {
 namespace {
 
 // A tenth show a random base and a tenth their own, so that the model also works where nothing is masked.
-void disguise_some(const Slice& slice, io::Random& random, Masks& masks) {
-  for (auto& [position, shown] : masks) {
+void disguise_some(const SequenceView& view, io::Random& random, MaskedBases& masks) {
+  for (auto& [position, shown] : masks.sites) {
     const int64_t choice = random.below(10);
     if (choice == 0) shown = static_cast<io::Token>(io::kTokenA + random.below(io::kBaseCount));
-    if (choice == 1) slice.bases->write_tokens(slice.part(position, 1).range, slice.strand, &shown);
+    if (choice == 1) view.part(position, 1).write_tokens(&shown);
   }
 }
 
@@ -23,15 +23,14 @@ class BaseObjective : public Objective {
   BaseObjective(const io::Genome& genome, const io::Split& split, bool masked)
       : genome_(genome), sampler_(genome, split.train), valid_(split.valid), masked_(masked) {}
 
-  [[nodiscard]] Readout readout() const override { return masked_ ? Readout::masked : Readout::next_base; }
+  [[nodiscard]] Readout readout() const override { return masked_ ? Readout::supervised : Readout::next_base; }
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     Sample sample{on_random_strand(genome_, sampler_.sample(random, length), random)};
     if (!masked_) return sample;
-    const auto masks = std::make_shared<Masks>(choose_masks(sample.slice, random));
-    disguise_some(sample.slice, random, *masks);
-    sample.slice.masked = *masks;
-    sample.owner = masks;
+    const auto masks = std::make_shared<MaskedBases>(choose_masks(sample.view, random));
+    disguise_some(sample.view, random, *masks);
+    sample.supervision = masks;
     return sample;
   }
 
@@ -40,7 +39,7 @@ class BaseObjective : public Objective {
     return activations.sums(activations.log_likelihoods(0, activations.model.config.vocabulary_rows)).sum().neg();
   }
 
-  [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.slice.marked(readout()); }
+  [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.slice().marked(readout()); }
 
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                     int64_t most_bases) const override {

@@ -41,7 +41,7 @@ class ClassObjective : public Objective {
     const double shortest = static_cast<double>(std::min(task_.min_length, length)) / static_cast<double>(length);
     const int64_t drawn = std::llround(static_cast<double>(length) * std::pow(shortest, random.uniform()));
     Sample sample = training_.draw(random, label, drawn);
-    if (readout() == Readout::last) sample.slice = sample.slice.without_final_ns();
+    if (readout() == Readout::last) sample.view = sample.view.without_final_ns();
     return sample;
   }
 

@@ -59,9 +59,9 @@ class TableObjective : public Objective {
     const io::Interval window = row.range.length() <= length || card_.aligned_length
                                     ? row
                                     : io::WindowSampler(data_.genome, {row}).sample(random, length);
-    Slice slice = on_random_strand(data_.genome, window, random);
-    if (card_.strands == models::Strands::forward) slice.strand = io::Strand::forward;
-    return {readout() == Readout::last ? slice.without_final_ns() : slice, static_cast<int64_t>(row.contig)};
+    SequenceView view = on_random_strand(data_.genome, window, random);
+    if (card_.strands == models::Strands::forward) view.strand = io::Strand::forward;
+    return {readout() == Readout::last ? view.without_final_ns() : view, static_cast<int64_t>(row.contig)};
   }
 
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const override {

@@ -5,7 +5,7 @@
 
 #include "io/sequence/bases.hpp"
 
-namespace dnamamba::pipelines {
+namespace dnamamba::experiments {
 
 // A sequence over an alphabet other than DNA's, of at most 256 symbols.
 struct Symbols {
@@ -21,4 +21,4 @@ struct Symbols {
   }
 };
 
-}  // namespace dnamamba::pipelines
+}  // namespace dnamamba::experiments
