@@ -13,8 +13,8 @@ dnamamba_folder(pipelines/merge USES pipelines/core)
 dnamamba_folder(pipelines/score USES pipelines/engine LINKS libtorch TBB::tbb)
 
 dnamamba_folder(pipelines/training/distributed USES pipelines/core LINKS libtorch)
-dnamamba_folder(pipelines/training USES pipelines/datasets pipelines/training/distributed LINKS libtorch)
-dnamamba_folder(pipelines/training/objectives USES pipelines/metrics pipelines/training LINKS libtorch)
+dnamamba_folder(pipelines/training USES pipelines/metrics pipelines/training/distributed LINKS libtorch)
+dnamamba_folder(pipelines/training/objectives USES  pipelines/training LINKS libtorch)
 dnamamba_folder(pipelines/training/jobs USES pipelines/training/objectives LINKS libtorch)
 
 dnamamba_folder(pipelines/bench USES pipelines/generate pipelines/training/objectives LINKS libtorch TBB::tbb)

@@ -6,8 +6,8 @@
 
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/class_files.hpp"
-#include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
@@ -89,13 +89,13 @@ void Chain::join_finetuning() {
   if (pretrain && (options.training.shape.any() || options.training.shape.masked))
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
-  if (options.table.empty()) {
+  if (options.table.path.empty()) {
     for (const ClassFiles::File& file : list_class_files(options).files) training_files_.push_back(file.path);
   } else {
-    training_files_.push_back(options.table);
+    training_files_.push_back(options.table.path);
     training_files_.insert(training_files_.end(), options.valid.begin(), options.valid.end());
   }
-  finetuning.inputs = {options.samples};
+  finetuning.inputs = {options.genomes.samples};
   if (!pretrain && !options.from_scratch && options.training.model.empty()) options.training.model = kDefaultBaseModel;
   join_training("finetune", options.training, finetune->typed, finetuning);
 }
@@ -125,7 +125,7 @@ void Chain::join_evaluation() {
 EvaluateOptions Chain::evaluation_of(const models::Card& card) const {
   EvaluateOptions options = evaluate->options;
   if (!names_its_data(options) && !options.part)
-    options.part = has_part(card, io::Part::test) ? io::Part::test : io::Part::valid;
+    options.part = TrainingRecord(card.provenance).has_part(io::Part::test) ? io::Part::test : io::Part::valid;
   if (!card.classes.empty() && card.task == models::Task::classification)
     options.confusion = fs::path(output) / "evaluate" / kConfusionFile;
   return options;

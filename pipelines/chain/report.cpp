@@ -13,6 +13,7 @@
 #include "pipelines/chain/samples_section.hpp"
 #include "pipelines/classify/classifier.hpp"
 #include "pipelines/core/model_source.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/run_folder.hpp"
 
@@ -52,17 +53,17 @@ std::string training_plots(const fs::path& folder, int64_t steps) {
 }
 
 std::string training_section(const char* heading, const TrainingOptions& options) {
-  const io::Json provenance = card_of(options.output).provenance;
+  const models::Card card = card_of(options.output);
+  const io::Json& provenance = card.provenance;
   const io::Json &settings = provenance.at("settings"), &trained = provenance.at("trained");
   const io::Json::json_pointer parent("/parent/name");
-  return fmt::format(
-      "<h2>{}</h2><p>{}, {} &times; {}, from {}: {} of {} in {}.{}</p>{}\n", heading,
-      io::html_text(settings.at("mixer").get<std::string>()), settings.at("layers").get<int64_t>(),
-      settings.at("width").get<int64_t>(), io::html_text(provenance.value(parent, "fresh weights")),
-      io::format_bases(trained.at("bases")), io::count_of(std::ssize(provenance.at("data")), "file"),
-      io::count_of(trained.at("steps"), "step"),
-      provenance.value(kBeatsChanceKey, true) ? "" : " <strong>It is no better than chance on held-out data.</strong>",
-      training_plots(options.output, trained.at("steps")));
+  return fmt::format("<h2>{}</h2><p>{}, {} &times; {}, from {}: {} of {} in {}.{}</p>{}\n", heading,
+                     io::html_text(settings.at("mixer").get<std::string>()), settings.at("layers").get<int64_t>(),
+                     settings.at("width").get<int64_t>(), io::html_text(provenance.value(parent, "fresh weights")),
+                     io::format_bases(trained.at("bases")), io::count_of(std::ssize(provenance.at("data")), "file"),
+                     io::count_of(trained.at("steps"), "step"),
+                     beats_chance(card) ? "" : " <strong>It is no better than chance on held-out data.</strong>",
+                     training_plots(options.output, trained.at("steps")));
 }
 
 std::string metrics_table(const std::string& path) {

@@ -6,7 +6,7 @@
 #include "io/base/files.hpp"
 #include "io/base/log.hpp"
 #include "models/model_folder.hpp"
-#include "pipelines/core/learning.hpp"
+#include "pipelines/core/training_record.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -17,8 +17,7 @@ models::Model open_model(const std::string& name, const Runtime& runtime) {
   io::note(fmt::format("model {}: {}, context {}, md5 {}", name.starts_with('@') ? name : folder.string(),
                        model.describe(), model.card.context ? std::to_string(*model.card.context) : "not stated",
                        model.card.checksums.at(models::kWeightsFile)));
-  if (model.card.provenance.value(kBeatsChanceKey, io::Json()) == false)
-    io::warn(name + " was no better than chance on its held-out data");
+  if (!beats_chance(model.card)) io::warn(name + " was no better than chance on its held-out data");
   return model;
 }
 

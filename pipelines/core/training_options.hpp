@@ -21,27 +21,35 @@ struct ClassFile {
   static ClassFile parse(const std::string& value);
 };
 
-struct FinetuneOptions {
-  TrainingOptions training{.output = "finetuned"};  // with no model, the bundled base model
+// Learning to tell the reads of some genomes apart.
+struct GenomeClassOptions {
   std::vector<ClassFile> classes;
-  std::vector<std::string> valid;  // NAME=FILE, or beside a table FILE
-  bool from_scratch = false;
+  std::string samples;
   std::optional<int64_t> min_length;
   double max_n = kDefaultMaxN;
-  PoolChoice pool = PoolChoice::mean;
-  std::string samples;
   io::ReadErrors errors = io::ReadErrors::none;
   double decoys = 0;
+};
+
+// Learning the labels of a table's rows.
+struct TableOptions {
+  std::string path;  // empty for genomes
+  std::vector<std::string> label_columns;
+  TaskChoice task = TaskChoice::from_labels;
+  bool balanced = false, aligned = false, exact_labels = false;
+  StrandChoice strand = StrandChoice::from_model;
+};
+
+struct FinetuneOptions {
+  TrainingOptions training{.output = "finetuned"};  // with no model, the bundled base model
+  GenomeClassOptions genomes;
+  TableOptions table;
+  std::vector<std::string> valid;  // NAME=FILE, or beside a table FILE
+  bool from_scratch = false;
+  PoolChoice pool = PoolChoice::mean;
   bool kmers = false;
   std::vector<int64_t> kmer_lengths;
   std::optional<int64_t> kmer_width;
-  std::string table;
-  std::vector<std::string> label_columns;
-  TaskChoice task = TaskChoice::from_labels;
-  bool balanced = false;
-  bool aligned = false;
-  bool exact_labels = false;
-  StrandChoice strand = StrandChoice::from_model;
 };
 
 }  // namespace dnamamba::pipelines

@@ -191,8 +191,10 @@ ClassFiles read_class_sheet(const std::string& path) {
 }
 
 ClassFiles list_class_files(const FinetuneOptions& options) {
-  if (!options.samples.empty() && !options.classes.empty()) throw UsageError("give --class or --samples, not both");
-  ClassFiles listed = options.samples.empty() ? number_classes(options.classes) : read_class_sheet(options.samples);
+  if (!options.genomes.samples.empty() && !options.genomes.classes.empty())
+    throw UsageError("give --class or --samples, not both");
+  ClassFiles listed = options.genomes.samples.empty() ? number_classes(options.genomes.classes)
+                                                      : read_class_sheet(options.genomes.samples);
   if (options.valid.empty() && !options.training.split.names_validation()) hold_out_genomes(listed);
   for (const std::string& value : options.valid) {
     const auto [name, path] = ClassFile::parse(value);

@@ -8,6 +8,7 @@
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
 #include "models/format/model_location.hpp"
+#include "pipelines/core/training_record.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -16,16 +17,14 @@ namespace fs = std::filesystem;
 
 // The name that each file had in the run.
 std::vector<std::string> trained_names(const std::string& model, const models::Card& card, const io::Genome& genome) {
-  const io::Json files = card.provenance.value("data", io::Json::array());
+  const TrainingRecord record(card.provenance);
   std::vector<std::string> names;
   for (size_t file = 0; file < genome.files.size(); ++file) {
-    const std::string checksum = genome.content_checksum(file);
-    const auto same = std::find_if(files.begin(), files.end(),
-                                   [&](const io::Json& entry) { return entry.value("content_md5", "") == checksum; });
-    if (same == files.end())
+    const TrainingRecord::File* same = record.find(genome.content_checksum(file));
+    if (same == nullptr)
       throw Error(
           fmt::format("{}: {} was not trained with it, so --split says nothing of it", genome.files[file], model));
-    names.push_back(same->value("file", ""));
+    names.push_back(same->name);
   }
   return names;
 }
@@ -42,16 +41,9 @@ std::vector<std::string> trained_names(const std::string& model, const models::C
 
 }  // namespace
 
-bool has_part(const models::Card& card, io::Part part) {
-  const std::string key = fmt::format("{}_bases", io::kPartNames[static_cast<size_t>(part)]);
-  const io::Json files = card.provenance.value("data", io::Json::array());
-  return std::any_of(files.begin(), files.end(),
-                     [&](const io::Json& entry) { return entry.value(key, int64_t{0}) > 0; });
-}
-
 void check_has_part(const std::string& model, const models::Card& card, const io::Genome& genome, io::Part part) {
   trained_names(model, card, genome);
-  if (!has_part(card, part)) fail_for_part(model, part);
+  if (!TrainingRecord(card.provenance).has_part(part)) fail_for_part(model, part);
 }
 
 io::Intervals stored_part(const std::string& model, const models::Card& card, const io::Genome& genome, io::Part part) {

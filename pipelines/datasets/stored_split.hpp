@@ -5,8 +5,6 @@
 
 namespace dnamamba::pipelines {
 
-bool has_part(const models::Card& card, io::Part part);
-
 // Throws what `stored_part` would, as far as the card can tell.
 void check_has_part(const std::string& model, const models::Card& card, const io::Genome& genome, io::Part part);
 

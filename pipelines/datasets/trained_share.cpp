@@ -11,6 +11,7 @@
 #include "io/sequence/same_sequence.hpp"
 #include "io/sequence/sketch.hpp"
 #include "models/format/model_location.hpp"
+#include "pipelines/core/training_record.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -44,11 +45,12 @@ double trained_share_of_kmers(const std::string& model, const io::Genome& genome
 }
 
 double trained_share_of_files(const models::Card& card, const io::Genome& genome) {
-  std::map<std::string, double> trained_bases;
-  for (const io::Json& entry : card.provenance.value("data", io::Json::array()))
-    trained_bases[entry.value("content_md5", "")] = entry.value("train_bases", 0.0);
+  const TrainingRecord record(card.provenance);
   double trained = 0, all = 0;
-  for (size_t file = 0; file < genome.files.size(); ++file) trained += trained_bases[genome.content_checksum(file)];
+  for (size_t file = 0; file < genome.files.size(); ++file) {
+    if (const auto* same = record.find(genome.content_checksum(file)))
+      trained += static_cast<double>(same->bases_in(io::Part::train));
+  }
   for (const io::Contig& contig : genome.contigs)
     all += static_cast<double>(contig.bases.known_bases({0, contig.bases.size()}));
   return trained / all;

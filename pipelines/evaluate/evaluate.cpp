@@ -11,6 +11,7 @@
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
 #include "pipelines/core/model_source.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/engine/engine_settings.hpp"
@@ -78,7 +79,7 @@ struct Evaluation {
   [[nodiscard]] Outcomes of_classes() {
     const std::vector<double> labels = data.labels(options, model.card);
     const io::Genome genome = load_genome();
-    const double max_n = model.card.provenance.value(io::Json::json_pointer("/settings/max-n"), kDefaultMaxN);
+    const double max_n = TrainingRecord(model.card.provenance).max_n;
     const io::Tiling tiling = io::tile_windows(genome, intervals_of(genome), window_length(), max_n, kAllBases);
     if (tiling.too_many_ns > 0) io::note(fmt::format("skipped {} windows for their N", tiling.too_many_ns));
     return head_outcomes(model, runtime, head_settings(), genome, tiling.windows,

@@ -6,6 +6,7 @@
 
 #include "io/base/error.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/class_files.hpp"
 #include "pipelines/datasets/stored_split.hpp"
 
@@ -15,10 +16,10 @@ namespace {
 // A card has its files' names but not their folders.
 EvaluationData data_of_training(const EvaluateOptions& options, const models::Card& card) {
   EvaluationData data{.is_table = !card.takes_reads};
-  for (const io::Json& entry : card.provenance.value("data", io::Json::array())) {
-    data.paths.push_back(options.training_files.empty() ? entry.value("file", "")
-                                                        : options.training_files.at(data.paths.size()));
-    if (entry.contains("class")) data.classes.push_back(entry.at("class"));
+  const TrainingRecord record(card.provenance);
+  for (const TrainingRecord::File& file : record.files) {
+    data.paths.push_back(options.training_files.empty() ? file.name : options.training_files.at(data.paths.size()));
+    if (file.class_name) data.classes.push_back(*file.class_name);
     if (!std::filesystem::exists(data.paths.back()))
       throw UsageError(fmt::format("the run read {}, which is not in this folder; name its data as training did",
                                    data.paths.back()));
@@ -62,10 +63,8 @@ EvaluationData EvaluationData::choose(const EvaluateOptions& options, const mode
 }
 
 LabelledRows EvaluationData::read_rows(const EvaluateOptions& options, const models::Card& card) const {
-  const io::Json::json_pointer trained_columns("/settings/label-column");
-  const std::vector<std::string> columns = options.label_columns.empty()
-                                               ? card.provenance.value(trained_columns, std::vector<std::string>())
-                                               : options.label_columns;
+  const std::vector<std::string> columns =
+      options.label_columns.empty() ? TrainingRecord(card.provenance).label_columns : options.label_columns;
   return read_labelled_rows(paths, options.inference.reference, columns);
 }
 

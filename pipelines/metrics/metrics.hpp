@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/format/card.hpp"
-#include "pipelines/core/learning.hpp"
+#include "pipelines/metrics/learning.hpp"
 
 namespace dnamamba::pipelines {
 

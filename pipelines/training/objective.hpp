@@ -6,9 +6,9 @@
 #include "io/base/json.hpp"
 #include "io/base/random.hpp"
 #include "pipelines/core/batch.hpp"
-#include "pipelines/core/learning.hpp"
 #include "pipelines/core/runtime.hpp"
 #include "pipelines/core/sample.hpp"
+#include "pipelines/metrics/learning.hpp"
 
 namespace dnamamba::pipelines {
 

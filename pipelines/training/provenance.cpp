@@ -6,7 +6,7 @@
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
 #include "models/model_folder.hpp"
-#include "pipelines/training/resumed_split.hpp"
+#include "pipelines/core/training_record.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -123,15 +123,12 @@ void check_same_training(const io::Json& stored, const io::Json& wanted, const s
 }
 
 bool trained_on_tests(const io::Json& earlier, const io::Json& later) {
-  const auto bases = [](const io::Json& file, const char* part) { return file.value(part, int64_t{0}); };
-  for (const io::Json& before : earlier.value("data", io::Json::array())) {
-    for (const io::Json& now : later.at("data")) {
-      if (before.value("content_md5", "") == now.value("content_md5", "") && bases(before, "train_bases") > 0 &&
-          bases(now, "test_bases") > bases(before, "test_bases"))
-        return true;
-    }
-  }
-  return false;
+  const TrainingRecord before(earlier);
+  return std::ranges::any_of(TrainingRecord(later).files, [&](const TrainingRecord::File& now) {
+    const TrainingRecord::File* then = before.find(now.checksum);
+    return then != nullptr && then->bases_in(io::Part::train) > 0 &&
+           now.bases_in(io::Part::test) > then->bases_in(io::Part::test);
+  });
 }
 
 std::string describe_hardware(const Runtime& runtime, const Ranks& ranks) {

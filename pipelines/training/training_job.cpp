@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "models/model_folder.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/step_broadcast.hpp"
 #include "pipelines/training/training_loop.hpp"
@@ -33,7 +34,7 @@ struct Participant {
     if (!checkpoint) return std::nullopt;
     models::Model stored = models::load_model(*checkpoint, runtime.device());
     check_same_training(stored.card.provenance, setup.model.card.provenance, options.output);
-    const std::string device = stored.card.provenance.value(io::Json::json_pointer("/trained/device"), "");
+    const std::string device = TrainingRecord(stored.card.provenance).device;
     if (!folder.finished() && device != describe_hardware(runtime, ranks))
       io::warn("the run so far was on " + device + ", so rounding may differ from an unbroken run's");
     setup.model = std::move(stored);

@@ -12,6 +12,7 @@
 #include "io/base/units.hpp"
 #include "io/sequence/sketch.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/step_broadcast.hpp"

@@ -55,33 +55,34 @@ models::Pool pool_of(const FinetuneOptions& options) {
 }
 
 void set_up_genomes(const FinetuneOptions& options, TrainingOptions& training, TrainingJob& job) {
-  if (!options.label_columns.empty() || options.task != TaskChoice::from_labels || options.balanced ||
-      options.aligned || options.exact_labels || options.strand != StrandChoice::from_model || training.patience) {
+  if (!options.table.label_columns.empty() || options.table.task != TaskChoice::from_labels || options.table.balanced ||
+      options.table.aligned || options.table.exact_labels || options.table.strand != StrandChoice::from_model ||
+      training.patience) {
     throw UsageError(
         "--label-column, --exact-labels, --task, --class-weights, --aligned, --strand and --patience are for --table");
   }
-  if (options.decoys > 0.5) throw UsageError("--decoys must be at most 0.5");
+  if (options.genomes.decoys > 0.5) throw UsageError("--decoys must be at most 0.5");
   const ClassTask task{.files = list_class_files(options),
-                       .reads = {options.max_n, options.errors, options.decoys},
-                       .min_length = options.min_length.value_or(training.length.value_or(kDefaultMinLength)),
+                       .reads = {options.genomes.max_n, options.genomes.errors, options.genomes.decoys},
+                       .min_length = options.genomes.min_length.value_or(training.length.value_or(kDefaultMinLength)),
                        .pool = pool_of(options)};
   job.valid_files = options.valid.size();
-  job.settings.update({{"min-length", task.min_length}, {"max-n", options.max_n}});
-  if (options.errors != io::ReadErrors::none)
-    job.settings["errors"] = io::kReadErrorNames[static_cast<size_t>(options.errors)];
-  if (options.decoys > 0) job.settings["decoys"] = options.decoys;
-  if (!options.samples.empty()) job.settings["samples"] = sheet_checksum(task.files);
+  job.settings.update({{"min-length", task.min_length}, {"max-n", options.genomes.max_n}});
+  if (options.genomes.errors != io::ReadErrors::none)
+    job.settings["errors"] = io::kReadErrorNames[static_cast<size_t>(options.genomes.errors)];
+  if (options.genomes.decoys > 0) job.settings["decoys"] = options.genomes.decoys;
+  if (!options.genomes.samples.empty()) job.settings["samples"] = sheet_checksum(task.files);
   for (const ClassFiles::File& file : task.files.files) {
     if (file.part) training.split.whole_files[job.files.size()] = *file.part;
     job.files.push_back(file.path);
     job.file_classes.push_back(task.files.classes[file.label]);
   }
   job.fit_head = [&options, task](models::Model& model, const models::WeightSource& fresh) {
-    model.set_head(task.files.classes, fresh, options.decoys > 0);
+    model.set_head(task.files.classes, fresh, options.genomes.decoys > 0);
     model.card.taxa = task.files.taxa;
   };
   job.make_objective = [&options, task](const models::Model& model, const TrainingData& data) {
-    if (options.min_length > model.card.context)
+    if (options.genomes.min_length > model.card.context)
       throw UsageError(fmt::format("--min-length must not be above the window length, {}", *model.card.context));
     return make_class_objective(data.genome, data.split, task);
   };
@@ -106,7 +107,7 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
                   .settings = {{"pool", options.pool == PoolChoice::mean ? "mean" : "last"}}};
   if (kmers) job.settings["kmers"] = {{"lengths", kmers->lengths}, {"width", kmers->width}};
   std::optional<TableTask> table;
-  options.table.empty() ? set_up_genomes(options, training, job) : table.emplace(options).set_up(training, job);
+  options.table.path.empty() ? set_up_genomes(options, training, job) : table.emplace(options).set_up(training, job);
   job.fit_head = [&, fit_task = job.fit_head](models::Model& model, const models::WeightSource& fresh) {
     fit_task(model, fresh);
     if (kmers) fit_kmer_tables(model, *kmers, fresh);

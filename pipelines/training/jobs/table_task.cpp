@@ -23,14 +23,14 @@ using models::Task;
 
 void check_table_options(const FinetuneOptions& options) {
   const io::SplitOptions& split = options.training.split;
-  if (!options.classes.empty() || !options.samples.empty())
+  if (!options.genomes.classes.empty() || !options.genomes.samples.empty())
     throw UsageError("give one of --table, --class and --samples");
-  if (options.min_length || options.errors != io::ReadErrors::none || options.decoys > 0 ||
-      options.max_n != kDefaultMaxN || !split.holdout.empty() || !split.regions.empty()) {
+  if (options.genomes.min_length || options.genomes.errors != io::ReadErrors::none || options.genomes.decoys > 0 ||
+      options.genomes.max_n != kDefaultMaxN || !split.holdout.empty() || !split.regions.empty()) {
     throw UsageError(
         "--min-length, --max-n, --errors, --decoys, --holdout and --regions are for genomes, not for --table");
   }
-  if (options.aligned &&
+  if (options.table.aligned &&
       (options.pool != PoolChoice::mean || options.training.length || options.training.length_warmup))
     throw UsageError("--aligned reads every position of whole rows; leave out --pool, --length and --length-warmup");
 }
@@ -84,22 +84,23 @@ void check_every_class_is_trained(const LabelledRows& table, const Targets& targ
 
 }  // namespace
 
-TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_{options.table} {
+TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_{options.table.path} {
   check_table_options(options);
   files_.insert(files_.end(), options.valid.begin(), options.valid.end());
   std::vector<std::string> inputs = files_;
   inputs.push_back(options.training.reference);
   io::check_inputs(inputs);
 
-  LabelledRows table = read_labelled_rows(files_, options.training.reference, options.label_columns);
-  card_.task = choose_task(table, options.task);
-  if (options.balanced && card_.task == Task::regression) throw UsageError("--class-weights is not for regression");
+  LabelledRows table = read_labelled_rows(files_, options.training.reference, options.table.label_columns);
+  card_.task = choose_task(table, options.table.task);
+  if (options.table.balanced && card_.task == Task::regression)
+    throw UsageError("--class-weights is not for regression");
   const std::vector<LabelCount> labels = count_labels(table, card_.task);
-  if (!options.exact_labels && table.label_columns.size() <= 1) refuse_label_twins(table, labels);
+  if (!options.table.exact_labels && table.label_columns.size() <= 1) refuse_label_twins(table, labels);
   if (card_.task != Task::regression) note_labels(labels);
   for (const LabelCount& label : labels) card_.classes.push_back(label.name);
   targets_ = read_targets(table, card_.task, card_.classes);
-  if (options.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
+  if (options.table.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
   const bool has_classes = card_.task == Task::classification;
   data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
   keep_split_of_resumed_run(options.training, table.genome, data_.split);
@@ -129,7 +130,7 @@ void TableTask::fit_head(models::Model& model, const models::WeightSource& fresh
   card.value_mean = card_.value_mean;
   card.value_deviation = card_.value_deviation;
   card.takes_reads = false;
-  card.strands = options_.strand == StrandChoice::both ? models::Strands::both : models::Strands::forward;
+  card.strands = options_.table.strand == StrandChoice::both ? models::Strands::both : models::Strands::forward;
 }
 
 void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
@@ -151,13 +152,13 @@ void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
   job.data = &data_;
   job.settings.update({{"table", targets_checksum()},
                        {"task", models::kTaskNames[static_cast<size_t>(card_.task)]},
-                       {"class-weights", options_.balanced ? "balanced" : "none"},
-                       {"strand", options_.strand == StrandChoice::both ? "both" : "forward"}});
-  if (!options_.label_columns.empty()) job.settings["label-column"] = options_.label_columns;
-  if (options_.aligned) job.settings["aligned"] = true;
+                       {"class-weights", options_.table.balanced ? "balanced" : "none"},
+                       {"strand", options_.table.strand == StrandChoice::both ? "both" : "forward"}});
+  if (!options_.table.label_columns.empty()) job.settings["label-column"] = options_.table.label_columns;
+  if (options_.table.aligned) job.settings["aligned"] = true;
   job.fit_head = [this](models::Model& model, const models::WeightSource& fresh) { fit_head(model, fresh); };
   job.make_objective = [this](const models::Model& model, const TrainingData& data) {
-    return make_table_objective(model, data, targets_, options_.balanced);
+    return make_table_objective(model, data, targets_, options_.table.balanced);
   };
 }
 

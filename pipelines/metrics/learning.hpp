@@ -10,9 +10,6 @@ namespace dnamamba::pipelines {
 
 enum class Learning : uint8_t { shown, at_chance, too_little_data };
 
-// Where a card's provenance says `false` of a model that was at chance.
-inline constexpr const char* kBeatsChanceKey = "beats_chance";
-
 // From the z-scores of some measures on so many cases. A score is NaN where the cases could not have shown anything.
 // The level allows for several measures, and for keeping the best of twenty validations.
 inline Learning assess_learning(std::span<const double> z_scores, int64_t cases) {
