@@ -14,6 +14,7 @@
 #include "io/base/output_file.hpp"
 #include "io/base/tsv.hpp"
 #include "io/formats/output_guard.hpp"
+#include "pipelines/core/settings_difference.hpp"
 #include "pipelines/training/distributed/placement.hpp"
 
 namespace dnamamba::experiments {
@@ -88,12 +89,8 @@ io::Json describe_settings(const ExperimentOptions& options) {
 void settle_settings(const fs::path& folder, const io::Json& settings) {
   const fs::path path = folder / "study.json";
   if (!fs::exists(path)) return io::write_file(path, io::json_text(settings));
-  const io::Json stored = io::read_json(path);
-  for (const auto& [key, value] : settings.items()) {
-    if (stored.value(key, io::Json()) != value)
-      throw Error(
-          fmt::format("{}: its trials differ from this command in their {}; choose another -o", folder.string(), key));
-  }
+  if (const std::string difference = pipelines::settings_difference(io::read_json(path), settings); !difference.empty())
+    throw Error(fmt::format("{}: that study was started with {}; choose another -o", folder.string(), difference));
 }
 
 std::vector<Trial> choose_trials(const std::vector<Trial>& trials, const std::vector<std::string>& globs) {

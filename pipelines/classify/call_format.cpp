@@ -7,33 +7,53 @@
 namespace dnamamba::pipelines {
 namespace {
 
-std::string table_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
+bool shows_probabilities(const ClassifyOptions& options, const Classifier& classifier) {
+  return classifier.chooses_taxon() ? options.probabilities : classifier.task == models::Task::multi_label;
+}
+
+const std::string& class_name(const io::Taxonomy& taxonomy, size_t label) {
+  return taxonomy[io::Taxonomy::of_class(label)].name;
+}
+
+// `label`, `taxid` and `confidence`.
+std::string label_fields(const io::Taxonomy& taxonomy, const Call& call) {
+  if (!call.labels.empty()) {
+    std::string names;
+    for (const size_t label : call.labels) names += (names.empty() ? "" : ";") + class_name(taxonomy, label);
+    return fmt::format("{}\tNA\t{:.6f}", io::tsv_field(names), call.confidence);
+  }
+  const std::string label = io::tsv_field(taxonomy.label(call.taxon));
+  if (call.taxon == io::Taxonomy::kRoot) return label + "\t0\tNA";
+  const int64_t taxid = taxonomy[call.taxon].taxid;
+  return fmt::format("{}\t{}\t{:.6f}", label, taxid == 0 ? "NA" : std::to_string(taxid), call.confidence);
+}
+
+// `best_label` and `best_confidence`.
+std::string best_fields(const io::Taxonomy& taxonomy, const Call& call) {
+  if (call.probabilities.empty()) return "NA\tNA";
+  return fmt::format("{}\t{:.6f}", io::tsv_field(class_name(taxonomy, call.best_class)),
+                     call.probabilities[call.best_class]);
+}
+
+std::string table_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                        const Call& call) {
-  const auto [taxon, confidence] = TaxonCall(call);
+  const io::Taxonomy& taxonomy = classifier.taxonomy;
   std::string line = io::tsv_field(query.origin->first.id);
   const auto out = std::back_inserter(line);
-  fmt::format_to(out, "\t{}\t{}", call.length, io::tsv_field(taxonomy.label(taxon)));
-  if (taxon == io::Taxonomy::kRoot) {
-    line += "\t0\tNA";
+  if (classifier.task == models::Task::regression) {
+    fmt::format_to(out, "\t{}\t{}", call.length, call.value ? fmt::format("{:.6g}", *call.value) : "NA");
   } else {
-    const int64_t taxid = taxonomy[taxon].taxid;
-    fmt::format_to(out, "\t{}\t{:.6f}", taxid == 0 ? "NA" : std::to_string(taxid), confidence);
-  }
-  if (call.probabilities.empty()) {
-    line += "\tNA\tNA";
-  } else {
-    fmt::format_to(out, "\t{}\t{:.6f}", io::tsv_field(taxonomy[io::Taxonomy::of_class(call.best_class)].name),
-                   call.probabilities[call.best_class]);
+    fmt::format_to(out, "\t{}\t{}\t{}", call.length, label_fields(taxonomy, call), best_fields(taxonomy, call));
   }
   fmt::format_to(out, "\t{}", call.reason.empty() ? "NA" : call.reason);
   if (options.inference.window) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
-  for (size_t label = 0; options.probabilities && label < taxonomy.class_count(); ++label)
+  for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label)
     line += call.probabilities.empty() ? "\tNA" : fmt::format("\t{:.6f}", call.probabilities[label]);
   return line;
 }
 
 // The last field is that of Kraken 2's quick mode, which has no k-mers to list either.
-std::string kraken_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
+std::string kraken_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                         const Call& call) {
   const io::Fragment& fragment = *query.origin;
   std::string id = fragment.first.id;
@@ -42,23 +62,25 @@ std::string kraken_line(const ClassifyOptions& options, const io::Taxonomy& taxo
                                  ? fmt::format("{}|{}", fragment.first.bases.size(), fragment.second->bases.size())
                                  : std::to_string(call.length);
   if (call.taxon == io::Taxonomy::kRoot) return fmt::format("U\t{}\t0\t{}\t0:0", io::plain_field(id), length);
-  return fmt::format("C\t{0}\t{1}\t{2}\t{1}:Q", io::plain_field(id), taxonomy.number(call.taxon), length);
+  return fmt::format("C\t{0}\t{1}\t{2}\t{1}:Q", io::plain_field(id), classifier.taxonomy.number(call.taxon), length);
 }
 
 }  // namespace
 
-std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy) {
+std::vector<std::string> call_columns(const ClassifyOptions& options, const Classifier& classifier) {
   if (options.format == CallFormat::kraken) return {};
-  std::vector<std::string> columns(kCallColumns.begin(), kCallColumns.end());
+  std::vector<std::string> columns{"id",         "length",     "label",           "taxid",
+                                   "confidence", "best_label", "best_confidence", "reason"};
+  if (classifier.task == models::Task::regression) columns = {"id", "length", "value", "reason"};
   if (options.inference.window) columns.insert(columns.end(), {"start", "end"});
-  for (size_t label = 0; options.probabilities && label < taxonomy.class_count(); ++label)
-    columns.push_back("p_" + taxonomy[io::Taxonomy::of_class(label)].name);
+  for (size_t label = 0; shows_probabilities(options, classifier) && label < classifier.taxonomy.class_count(); ++label)
+    columns.push_back("p_" + class_name(classifier.taxonomy, label));
   return columns;
 }
 
-std::string call_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
+std::string call_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                       const Call& call) {
-  return (options.format == CallFormat::kraken ? kraken_line : table_line)(options, taxonomy, query, call);
+  return (options.format == CallFormat::kraken ? kraken_line : table_line)(options, classifier, query, call);
 }
 
 }  // namespace dnamamba::pipelines

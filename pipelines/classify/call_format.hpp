@@ -8,13 +8,10 @@
 
 namespace dnamamba::pipelines {
 
-inline constexpr std::array kCallColumns{"id",         "length",     "label",           "taxid",
-                                         "confidence", "best_label", "best_confidence", "reason"};
-
 // None for a format without a header.
-std::vector<std::string> call_columns(const ClassifyOptions& options, const io::Taxonomy& taxonomy);
+std::vector<std::string> call_columns(const ClassifyOptions& options, const Classifier& classifier);
 
-std::string call_line(const ClassifyOptions& options, const io::Taxonomy& taxonomy, const Query& query,
+std::string call_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                       const Call& call);
 
 }  // namespace dnamamba::pipelines

@@ -5,12 +5,26 @@
 
 namespace dnamamba::pipelines {
 
+namespace {
+
+void choose_labels(double threshold, Call& call) {
+  call.confidence = 1;
+  for (size_t label = 0; label < call.probabilities.size(); ++label) {
+    if (call.probabilities[label] < threshold) continue;
+    call.labels.push_back(label);
+    call.confidence = std::min(call.confidence, call.probabilities[label]);
+  }
+  if (call.labels.empty()) call.reason = "low_confidence";
+}
+
+}  // namespace
+
 double threshold_for(const ClassifyOptions& options, const models::Card& card) {
   if (card.takes_reads) return options.confidence.value_or(kDefaultConfidence);
   return options.confidence.value_or(card.task == models::Task::multi_label ? kLabelThreshold : 0);
 }
 
-Call Classifier::operator()(const Result& result) const {
+Call Classifier::call(const Result& result, std::vector<double> outputs) const {
   const io::Fragment& fragment = *result.query.origin;
   const int64_t whole = fragment.first.bases.size() + (fragment.second ? fragment.second->bases.size() : 0);
   Call call;
@@ -19,11 +33,18 @@ Call Classifier::operator()(const Result& result) const {
   call.used_bases = result.known_bases();
   if (!call.reason.empty()) return call;
 
-  std::vector<double>& probabilities = call.probabilities = result.class_probabilities();
-  models::apply_temperature(probabilities, calibration.scale(call.used_bases));
+  if (task == models::Task::regression) {
+    call.value = outputs[0];
+    return call;
+  }
+  std::vector<double>& probabilities = call.probabilities = std::move(outputs);
   const bool is_likely_random = probabilities.size() > taxonomy.class_count() && probabilities.back() > 0.5;
   probabilities.resize(taxonomy.class_count());
   call.best_class = likeliest_class(probabilities, taxonomy.class_count());
+  if (task == models::Task::multi_label) {
+    choose_labels(threshold, call);
+    return call;
+  }
   if (threshold > 0 && !result.query.artefact.empty()) {
     call.reason = result.query.artefact;
     return call;

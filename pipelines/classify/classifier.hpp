@@ -16,7 +16,9 @@ struct Call : TaxonCall {
   std::vector<double> probabilities;  // of the classes; empty without a known base
   size_t best_class = 0;
   int64_t length = 0;
-  int64_t used_bases = 0;  // less N and what the screen cut
+  int64_t used_bases = 0;       // less N and what the screen cut
+  std::vector<size_t> labels;   // in place of a taxon, those that apply; the confidence is then the least of theirs
+  std::optional<double> value;  // in place of a taxon, for regression
 };
 
 // A table's model is not calibrated, so by default it answers as `evaluate` judges it.
@@ -29,7 +31,12 @@ struct Classifier {
   bool windows = false;
   bool takes_reads = true;
 
-  [[nodiscard]] Call operator()(const Result& result) const;
+  models::Task task = models::Task::classification;
+
+  // Only such calls make up a composition, or decide which reads to keep.
+  [[nodiscard]] bool chooses_taxon() const { return task == models::Task::classification; }
+  // `outputs` are the head's for that result, and empty if it has no known base.
+  [[nodiscard]] Call call(const Result& result, std::vector<double> outputs) const;
 };
 
 }  // namespace dnamamba::pipelines

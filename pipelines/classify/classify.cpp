@@ -4,7 +4,6 @@
 
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
-#include "pipelines/classify/predictions.hpp"
 #include "pipelines/classify/sample_outputs.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/engine_settings.hpp"
@@ -19,32 +18,23 @@ io::Outputs outputs_of(const std::vector<ReadSample>& samples) {
   return outputs;
 }
 
+void check_model_suits(const ClassifyOptions& options, const models::Card& card) {
+  require_ability(card, options.inference.model, models::Ability::classify);
+  if (card.task == models::Task::classification) return;
+  if (options.format != CallFormat::tsv || !options.report.empty() || !options.html.empty() ||
+      !options.reads_out.empty()) {
+    throw UsageError(
+        fmt::format("{} is a {} model; --format kraken, --report, --html and --reads-out need one that chooses a class",
+                    options.inference.model, models::kTaskNames[static_cast<size_t>(card.task)]));
+  }
+}
+
 void check_files(const ClassifyOptions& options, const std::vector<ReadSample>& samples) {
   std::vector<std::string> inputs{options.samples, options.inference.reference};
   for (const ReadSample& sample : samples) std::ranges::copy(sample.inputs(), std::back_inserter(inputs));
   if (samples.size() > 1 || samples.at(0).has_two_mate_files())
     io::check_rereadable_inputs({options.inference.reference}, "a run of several samples or of pairs");
   check_paths(options.inference.model, inputs, outputs_of(samples), options.inference.common.force);
-}
-
-QuerySource sample_queries(io::FragmentReader& reader, const InferenceOptions& options) {
-  return sharded(fragment_queries(reader, options.window), options.shard);
-}
-
-void predict(const Predictions& predictions, const std::vector<ReadSample>& samples, const models::Model& model,
-             const Runtime& runtime, const EngineSettings& settings, const std::function<void(size_t)>& done) {
-  const ClassifyOptions& options = predictions.options;
-  predictions.check_options();
-  if (!options.outdir.empty()) io::make_output_folder(options.outdir);
-  for (const ReadSample& sample : samples) {
-    io::FragmentReader reader(sample.files, options.inference.reference);
-    RowWriter rows(sample.calls, predictions.columns(), options.inference.shard);
-    run_engine(model, runtime, settings, sample_queries(reader, options.inference),
-               [&](auto results) { rows.add(results, [&](size_t i) { return predictions.line(*results[i]); }); });
-    reader.log_summary();
-    rows.commit();
-    done(&sample - samples.data());
-  }
 }
 
 }  // namespace
@@ -56,12 +46,8 @@ void classify(const ClassifyOptions& options) {
 void dry_run_classification(const ClassifyOptions& options, const std::vector<ReadSample>& samples,
                             const models::Card& card) {
   const Runtime runtime(options.inference.common);
-  require_ability(card, options.inference.model, models::Ability::classify);
-  if (card.task == models::Task::classification) {
-    const ReadSelection selection(options, card.taxonomy());
-  } else {
-    Predictions{options, card}.check_options();
-  }
+  check_model_suits(options, card);
+  const ReadSelection selection(options, card.taxonomy());
   // The pipeline removes its own earlier outputs before it writes them again.
   io::guard_outputs(outputs_of(samples), {}, /*force=*/true);
   for (const ReadSample& sample : samples) {
@@ -78,14 +64,15 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
   const Runtime runtime(inference.common);
   const models::Model model = open_model(inference.model, runtime);
   const models::Card& card = model.card;
-  require_ability(card, inference.model, models::Ability::classify);
+  check_model_suits(options, card);
   const EngineSettings settings = choose_engine_settings(inference, card, runtime, Output::class_logits, card.pool);
-  if (card.task != models::Task::classification) {
-    predict({options, card}, samples, model, runtime, settings, done);
-    return;
-  }
-  const Classifier classifier{card.taxonomy(), settings.both_strands ? card.both_strands : card.forward_strand,
-                              threshold_for(options, card), inference.window.has_value(), card.takes_reads};
+
+  const Classifier classifier{card.taxonomy(),
+                              settings.both_strands ? card.both_strands : card.forward_strand,
+                              threshold_for(options, card),
+                              inference.window.has_value(),
+                              card.takes_reads,
+                              card.task};
   if (!classifier.calibration.lengths.empty() && settings.context != card.context)
     io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
   const ReadSelection selection(options, classifier.taxonomy);
@@ -97,10 +84,10 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
     SampleOutputs outputs(options, sample, classifier, selection, producer_of(inference.model, card),
                           runtime.threads());
-    const QuerySource queries = sample_queries(reader, inference);
+    const QuerySource queries = sharded(fragment_queries(reader, inference.window), inference.shard);
     run_engine(model, runtime, settings,
                options.no_screen || !card.takes_reads ? queries : screened(queries, classifier.windows),
-               [&](auto results) { outputs.add(results); });
+               [&](auto results) { outputs.add(results, card); });
     outputs.commit(reader);
     done(&sample - samples.data());
   }

@@ -7,6 +7,7 @@
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
 #include "pipelines/classify/reports.hpp"
+#include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -17,7 +18,9 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
       selection_(selection),
       producer_(std::move(producer)),
       composition_(classifier),
-      calls_(sample.calls, call_columns(options, classifier.taxonomy), options.inference.shard) {
+      calls_(sample.calls, call_columns(options, classifier), options.inference.shard) {
+  // A sheet's samples have names for these even where the model gives no composition.
+  if (!classifier.chooses_taxon()) return;
   if (!sample.report.empty()) report_.emplace(sample.report);
   if (!sample.html.empty()) html_.emplace(sample.html);
   if (!sample.reads.first.empty()) {
@@ -27,13 +30,15 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
   }
 }
 
-void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results) {
+void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const models::Card& card) {
   const Classifier& classifier = composition_.classifier();
   std::vector<Call> calls(results.size());
   calls_.add(results, [&](size_t i) {
-    calls[i] = classifier(*results[i]);
-    return call_line(options_, classifier.taxonomy, results[i]->query, calls[i]);
+    const Result& result = *results[i];
+    calls[i] = classifier.call(result, result.known_bases() > 0 ? head_outputs(result, card) : std::vector<double>());
+    return call_line(options_, classifier, result.query, calls[i]);
   });
+  if (!classifier.chooses_taxon()) return;
   for (size_t i = 0; i < results.size(); ++i) {
     const io::Fragment& fragment = *results[i]->query.origin;
     if (fragment.first.is_duplex_parent) {

@@ -3,7 +3,7 @@
 #include <c10/util/Exception.h>
 
 #include "io/base/error.hpp"
-#include "pipelines/core/runtime.hpp"
+#include "pipelines/core/gpu_shortage.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -25,7 +25,7 @@ Failure explain(const std::exception& exception) {
       (from_torch != nullptr && message.find("DefaultCPUAllocator") != std::string::npos)) {
     return {Kind::out_of_host_memory, "out of host memory; give the job more, or lower --length or --batch-tokens"};
   }
-  if (from_torch != nullptr && is_out_of_gpu_memory(*from_torch)) {
+  if (is_out_of_gpu_memory(exception)) {
     return {Kind::failed, "out of GPU memory, perhaps because another program took it; free some, or use --device cpu"};
   }
   return {Kind::failed, message};

@@ -8,18 +8,20 @@
 #include <vector>
 
 #include "io/sources/split.hpp"
+#include "kernels/types.hpp"
 #include "models/format/config.hpp"
 
 namespace dnamamba::pipelines {
 
-enum class Precision : uint8_t { automatic, fp32, bf16 };
+using kernels::Precision;
+
 enum class StrandChoice : uint8_t { from_model, forward, both };
 enum class PoolChoice : uint8_t { mean, last, none };
 enum class TaskChoice : uint8_t { from_labels, classification, multi_label, regression };
 
 struct CommonOptions {
-  std::string device = "auto";  // auto, cpu, cuda or cuda:N
-  Precision precision = Precision::automatic;
+  std::string device = "auto";         // auto, cpu, cuda or cuda:N
+  std::optional<Precision> precision;  // by default, what suits the device
   std::optional<int64_t> max_gpu_memory;
   std::optional<int64_t> threads;
   int64_t seed = 0;

@@ -17,6 +17,7 @@
 #include "kernels/device/instruction_set.hpp"
 #include "models/ops/gemm.hpp"
 #include "models/ops/gpu.hpp"
+#include "models/ops/scalar_type.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -50,11 +51,6 @@ c10::Device choose_device(const std::string& name) {
   return c10::kCPU;
 }
 
-c10::ScalarType choose_precision(Precision precision, c10::Device device) {
-  return precision == Precision::bf16 || (precision == Precision::automatic && device.is_cuda()) ? c10::kBFloat16
-                                                                                                 : c10::kFloat;
-}
-
 int64_t usable_host_memory() {
   const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return std::max<int64_t>(0, std::min(machine, io::read_job_limits().memory.value_or(machine)) - io::held_memory());
@@ -75,7 +71,8 @@ int64_t default_threads() {
 
 Runtime::Runtime(const CommonOptions& options)
     : device_(choose_device(options.device)),
-      precision_(choose_precision(options.precision, device_)),
+      precision_(
+          models::scalar_type(options.precision.value_or(device_.is_cuda() ? Precision::bf16 : Precision::fp32))),
       threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
       host_memory_(usable_host_memory()),
       max_gpu_memory_(options.max_gpu_memory),
@@ -104,25 +101,6 @@ std::string Runtime::describe() const {
                                    ? models::find_gpus().gpus[device_.index()].name
                                    : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
   return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
-}
-
-// On a MIG slice libtorch asks NVML who holds the memory, is refused, and reports that in place of the shortage.
-bool is_out_of_gpu_memory(const c10::Error& failure) {
-  const std::string_view message = failure.what_without_backtrace();
-  const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
-  return dynamic_cast<const c10::OutOfMemoryError*>(&failure) != nullptr || says("CUBLAS_STATUS_ALLOC_FAILED") ||
-         (says("NVML_SUCCESS ==") && says("INTERNAL ASSERT FAILED"));
-}
-
-std::optional<int64_t> fewer_rows(int64_t rows) {
-  constexpr int64_t kFewest = 64;
-  if (rows <= kFewest) return std::nullopt;
-  // It may be the driver that ran short.
-  models::release_gpu_reserve();
-  const auto fewer = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows - rows / 4)));
-  io::warn(fmt::format("GPU memory ran short, perhaps because another program took some; going on {} bases at a time",
-                       fewer));
-  return fewer;
 }
 
 }  // namespace dnamamba::pipelines

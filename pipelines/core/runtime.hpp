@@ -39,10 +39,4 @@ class Runtime {
 // The cores that this process may use, within any quota of its job.
 int64_t default_threads();
 
-bool is_out_of_gpu_memory(const c10::Error& failure);
-
-// What to try after a batch of that many rows has run out of GPU memory, with a warning. Empty if it is too small
-// to be the cause.
-std::optional<int64_t> fewer_rows(int64_t rows);
-
 }  // namespace dnamamba::pipelines

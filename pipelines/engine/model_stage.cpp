@@ -73,28 +73,20 @@ at::Tensor ModelStage::side_by_side(const std::vector<Batch>& shares) {
   return at::cat(parts);
 }
 
-void ModelStage::shrink_below(int64_t rows) {
-  const std::optional<int64_t> fewer = fewer_rows(rows);
-  if (!fewer) throw;
-  most_rows_ = *fewer;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion)
 at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Batch* whole) {
   const int64_t rows = rows_of(slices);
-  const bool can_be_halved = slices.size() > 1 || streams_;
-  if (rows <= most_rows_ || !can_be_halved) {
-    try {
-      models::State next = state_;
-      const at::Tensor result =
-          whole != nullptr ? outputs(*whole, next) : outputs(Batch(slices, readout_, model_.device()), next);
-      state_ = std::move(next);
-      return result;
-    } catch (const c10::Error& failure) {
-      if (!is_out_of_gpu_memory(failure) || !can_be_halved) throw;
-      shrink_below(rows);
-    }
+  at::Tensor result;
+  const auto run_whole = [&] {
+    models::State next = state_;
+    result = whole != nullptr ? outputs(*whole, next) : outputs(Batch(slices, readout_, model_.device()), next);
+    state_ = std::move(next);
+  };
+  if (slices.size() == 1 && !streams_) {
+    run_whole();
+    return result;
   }
+  if (rows <= limit_.rows() && limit_.attempt(rows, run_whole)) return result;
   const std::array halves = slices[0].divided(slices[0].length() / 2);
   const std::span<const Slice> all = slices.size() == 1 ? halves : slices;
   const models::Tensors parts{in_parts_that_fit(all.first(all.size() / 2)),
@@ -105,15 +97,7 @@ at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Ba
 void ModelStage::run_forks(std::span<const PrefixTree> forks, ForkOutputs& out) {  // NOLINT(misc-no-recursion)
   int64_t rows = 0;
   for (const PrefixTree& fork : forks) rows += fork.rows();
-  if (rows <= most_rows_) {
-    try {
-      run_together(forks, out);
-      return;
-    } catch (const c10::Error& failure) {
-      if (!is_out_of_gpu_memory(failure)) throw;
-      shrink_below(rows);
-    }
-  }
+  if (rows <= limit_.rows() && limit_.attempt(rows, [&] { run_together(forks, out); })) return;
   if (forks.size() == 1) {
     run_in_turn(forks[0], out);
   } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipelines/core/batch.hpp"
+#include "pipelines/core/gpu_shortage.hpp"
 #include "pipelines/engine/batch_planner.hpp"
 #include "pipelines/engine/engine.hpp"
 
@@ -17,7 +18,7 @@ class ModelStage {
         settings_(settings),
         readout_(cutting.readout),
         streams_(cutting.streams),
-        most_rows_(cutting.batch_rows) {}
+        limit_(cutting.batch_rows) {}
 
   // The shares hold the slices, in order.
   at::Tensor run(std::span<const Slice> slices, const std::vector<Batch>& shares);
@@ -35,8 +36,6 @@ class ModelStage {
   void run_forks(std::span<const PrefixTree> forks, ForkOutputs& out);
   void run_together(std::span<const PrefixTree> forks, ForkOutputs& out) const;
   void run_in_turn(const PrefixTree& fork, ForkOutputs& out);
-  // For a catch block: throws again if fewer rows cannot help.
-  void shrink_below(int64_t rows);
 
   const models::Model& model_;
   const Runtime& runtime_;
@@ -44,7 +43,7 @@ class ModelStage {
   Readout readout_;
   bool streams_;
   models::State state_;
-  int64_t most_rows_;
+  RowLimit limit_;
 };
 
 }  // namespace dnamamba::pipelines

@@ -49,7 +49,7 @@ void log_outcomes(const VariantBatch& batch, const std::string& file, double sec
 void score_variants(const ScoreOptions& options) {
   InferenceOptions inference = options.inference;
   // The effect of one base is smaller than bf16's rounding over a window.
-  if (inference.common.precision == Precision::automatic) inference.common.precision = Precision::fp32;
+  if (!inference.common.precision) inference.common.precision = Precision::fp32;
   inference.context = 0;
   const Runtime runtime(inference.common);
   const models::Model model = open_model(inference.model, runtime);

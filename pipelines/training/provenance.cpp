@@ -6,6 +6,7 @@
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
 #include "models/model_folder.hpp"
+#include "pipelines/core/settings_difference.hpp"
 #include "pipelines/core/training_record.hpp"
 
 namespace dnamamba::pipelines {
@@ -102,16 +103,7 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
 }
 
 std::string training_difference(const io::Json& first, const io::Json& second) {
-  const io::Json before = identity(first), now = identity(second);
-  io::Json either = now;
-  either.update(before);
-  for (const auto& [key, unused] : either.items()) {
-    const io::Json old = before.value(key, io::Json("unset")), value = now.value(key, io::Json("unset"));
-    if (old == value) continue;
-    return key.starts_with("--") ? fmt::format("{} {}, not {}", key, old.dump(), value.dump())
-                                 : "a difference in its " + key;
-  }
-  return {};
+  return settings_difference(identity(first), identity(second));
 }
 
 void check_same_training(const io::Json& stored, const io::Json& wanted, const std::string& folder) {

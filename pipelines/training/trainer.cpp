@@ -19,7 +19,7 @@ Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objec
       replays_(recipe.replays_steps) {}
 
 StepShape Trainer::fitted(StepShape shape) const {
-  if (most_rows_) shape.micro_batch_rows = std::min(shape.micro_batch_rows, *most_rows_);
+  shape.micro_batch_rows = std::min(shape.micro_batch_rows, limit_.rows());
   return shape;
 }
 
@@ -81,17 +81,12 @@ at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>
 }
 
 at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& stop) {
-  while (true) {
-    try {
-      return accumulate(step, stop);
-    } catch (const c10::Error& failure) {
-      if (!is_out_of_gpu_memory(failure)) throw;
-      most_rows_ = fewer_rows(std::min(step.shape.micro_batch_rows, step.tokens));
-      if (!most_rows_) throw;
-    }
+  at::Tensor loss;
+  while (!limit_.attempt(std::min(step.shape.micro_batch_rows, step.tokens), [&] { loss = accumulate(step, stop); })) {
     optimiser_.clear_gradients();
     step = prepare(fitted(step.shape));
   }
+  return loss;
 }
 
 bool Trainer::add_up_ranks(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop) {
@@ -118,12 +113,12 @@ std::optional<StepReport> Trainer::replay(const Prepared& step, double learning_
   const auto& [batch, labels] = step.parts[0];
   const ReplayedStep::Inputs inputs{batch, labels, step.loss_terms, step.shape.step + 1, learning_rate};
   at::Tensor on_device;
-  try {
+  const auto take_step = [&] {
     if (!replayed_ || !replayed_->serves(batch))
       replayed_.emplace(model_, runtime_.precision(), objective_, optimiser_, inputs);
     on_device = replayed_->take(inputs);
-  } catch (const c10::Error& failure) {
-    if (!is_out_of_gpu_memory(failure)) throw;
+  };
+  if (shortage_during(take_step)) {
     replays_ = false;
     replayed_.reset();
     optimiser_.clear_gradients();

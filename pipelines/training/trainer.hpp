@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "pipelines/core/gpu_shortage.hpp"
 #include "pipelines/training/adamw.hpp"
 #include "pipelines/training/distributed/ranks.hpp"
 #include "pipelines/training/objective.hpp"
@@ -79,7 +80,7 @@ class Trainer {
   bool replays_;
   std::optional<ReplayedStep> replayed_;
   Prepared upcoming_;
-  std::optional<int64_t> most_rows_;
+  RowLimit limit_;
 };
 
 }  // namespace dnamamba::pipelines

@@ -12,6 +12,7 @@
 #include "io/base/units.hpp"
 #include "io/sequence/sketch.hpp"
 #include "models/model_folder.hpp"
+#include "models/ops/scalar_type.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/training/provenance.hpp"
@@ -135,7 +136,7 @@ void TrainingLoop::publish() {
   record_progress();
   model.card.provenance["held_out"] = validation.metrics;
   if (validation.learning == Learning::at_chance) model.card.provenance[kBeatsChanceKey] = false;
-  models::save_model(model, folder.path(), options.save_precision == Precision::bf16 ? at::kBFloat16 : at::kFloat);
+  models::save_model(model, folder.path(), models::scalar_type(options.save_precision));
 
   const auto bases = static_cast<double>(state.tokens);
   io::note(fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases), io::format_duration(state.seconds),

@@ -60,17 +60,17 @@ Options joined(std::initializer_list<Options> lists) {
 }
 
 Options general_options(pipelines::CommonOptions& target) {
-  return grouped("General",
-                 {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
-                  {"--precision", "NAME", "auto (default: bf16 on a GPU, fp32 on a CPU), fp32 or bf16",
-                   choice(target.precision,
-                          {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
-                  {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
-                   above_zero(target.max_gpu_memory, io::parse_bytes)},
-                  {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
-                  {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
-                  force_option(target.force),
-                  quiet_option()});
+  return grouped(
+      "General",
+      {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
+       {"--precision", "NAME", "auto (default: bf16 on a GPU, fp32 on a CPU), fp32 or bf16",
+        choice(target.precision, {{"auto", std::nullopt}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+       {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
+        above_zero(target.max_gpu_memory, io::parse_bytes)},
+       {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
+       {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
+       force_option(target.force),
+       quiet_option()});
 }
 
 Options shape_options(pipelines::ShapeOptions& target) {

@@ -56,7 +56,7 @@ TEST_F(Experiment, TrialsResumeAndAddUpToTheSameTable) {
   EXPECT_EQ(read("induction/induction.tsv"), read("whole/induction.tsv"));
   EXPECT_TRUE(read("induction/mamba1/model.safetensors") == read("whole/mamba1/model.safetensors"));
 
-  expect_refusal(study + "--seed 1", 1, "in their --seed");
+  expect_refusal(study + "--seed 1", 1, "started with --seed 0, not 1");
   expect_refusal(study + "--only rnn", 2, "matches none of mamba1, ");
   expect_refusal(study + "at.fa", 2, "takes no data");
   expect_refusal("dnamamba experiment copy", 2, "selective-copy, induction");
