@@ -79,6 +79,7 @@ dnamamba_tests(tensor_tests
   models/kmer_tables_test.cpp
   models/mixers_test.cpp
   models/model_folder_test.cpp
+  models/preset_test.cpp
   models/sampler_test.cpp
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp

@@ -23,6 +23,19 @@ struct Memory {
   double step = 2, rate = -1;
 };
 
+inline reference::Mixer reference_mixer(const models::Config& config, const reference::Weights& weights) {
+  const std::string layer = models::mixer_of(config).layer_name;
+  const auto is_set = [&](const char* key) { return config.ssm.value(key, false); };
+  if (layer == "Mamba1") return reference::mamba1(weights);
+  if (layer == "Mamba2") return reference::mamba2(weights);
+  if (layer == "Mamba3") return reference::mamba3(weights, !is_set("no_rotation"), !is_set("no_trapezoid"));
+  if (layer == "Transformer") return reference::rotary_attention(weights, config.ssm.at("num_heads"));
+  if (layer == "Hyena") return reference::hyena(weights, config.ssm.at("l_max"));
+  if (layer == "H3") return reference::h3(weights);
+  if (layer == "S4D") return reference::s4d(weights);
+  return reference::gated_deltanet(weights, is_set("allow_neg_eigval") ? 2 : 1);
+}
+
 // One block, with every weight moved off its initial value.
 struct Subject {
   models::Config config;
@@ -47,19 +60,6 @@ struct Subject {
     return all;
   }
 
-  [[nodiscard]] reference::Mixer reference_mixer(const reference::Weights& weights) const {
-    const std::string layer = models::mixer_of(config).layer_name;
-    const auto is_set = [&](const char* key) { return config.ssm.value(key, false); };
-    if (layer == "Mamba1") return reference::mamba1(weights);
-    if (layer == "Mamba2") return reference::mamba2(weights);
-    if (layer == "Mamba3") return reference::mamba3(weights, !is_set("no_rotation"), !is_set("no_trapezoid"));
-    if (layer == "Transformer") return reference::rotary_attention(weights, config.ssm.at("num_heads"));
-    if (layer == "Hyena") return reference::hyena(weights, config.ssm.at("l_max"));
-    if (layer == "H3") return reference::h3(weights);
-    if (layer == "S4D") return reference::s4d(weights);
-    return reference::gated_deltanet(weights, is_set("allow_neg_eigval") ? 2 : 1);
-  }
-
   // What the reference adds to the last `kept` rows of each sequence. A residual shorter than they are repeats.
   [[nodiscard]] at::Tensor oracle(const Tensors& in, const std::vector<int64_t>& lengths,
                                   int64_t kept = 1 << 30) const {
@@ -71,7 +71,7 @@ struct Subject {
     reference::Matrix added(0, config.width);
     int64_t row = 0;
     for (const int64_t length : lengths) {
-      const reference::Mixer mixer = reference_mixer(weights);
+      const reference::Mixer mixer = reference_mixer(config, weights);
       for (int64_t t = 0; t < length; ++t, ++row) {
         const double* x = &residual.values[row % residual.rows * config.width];
         const reference::Vector y = mixer(reference::rms({x, x + config.width}, norm));
