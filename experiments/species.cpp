@@ -115,8 +115,9 @@ TrainingOptions stage(const ExperimentOptions& options, TrainingOptions training
 std::string short_classifier(const ExperimentOptions& options, const TrainingOptions& trial) {
   TrainingOptions training = stage(options, trial, "classifier", "", 256);
   set_budget(options, 2560, kSpeciesBatchTokens, 4e-3, training);
-  require_finished(pipelines::finetune(
-      {.training = training, .classes = options.classes, .from_scratch = true, .errors = io::ReadErrors::ont}));
+  require_finished(pipelines::finetune({.training = training,
+                                        .genomes = {.classes = options.classes, .errors = io::ReadErrors::ont},
+                                        .from_scratch = true}));
   return training.output;
 }
 
@@ -125,7 +126,7 @@ std::string long_classifier(const ExperimentOptions& options, const TrainingOpti
       stage(options, trial, "long-classifier", short_classifier(options, trial), test_lengths(options).back());
   training.length_warmup = true;
   set_budget(options, 256, 4 * kSpeciesBatchTokens, 1e-3, training);
-  require_finished(pipelines::finetune({.training = training, .classes = options.classes, .max_n = 1}));
+  require_finished(pipelines::finetune({.training = training, .genomes = {.classes = options.classes, .max_n = 1}}));
   return training.output;
 }
 

@@ -81,8 +81,7 @@ Findings tracking_trial(const ExperimentOptions& options, const Language& langua
   training.length_warmup = true;
   training.recipe = {.weight_decay = language.weight_decay, .first_length = kFirstLength, .validations = 200};
   // An angle's rounding in bf16 adds up to a wrong answer within the tested length.
-  if (training.common.precision == pipelines::Precision::automatic)
-    training.common.precision = pipelines::Precision::fp32;
+  if (!training.common.precision) training.common.precision = pipelines::Precision::fp32;
   set_budget(options, language.steps, kBatch * kLength, 3e-3, training);
   SymbolTask task = task_of(options, language.puzzle, kValidationSet, 256);
   task.target_accuracy = 1;

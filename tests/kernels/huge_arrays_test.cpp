@@ -95,7 +95,7 @@ TEST_P(HugeArrays, WholeModel) {
   const at::Tensor period = (random({kPeriod}).abs() * 100).to(at::kLong).remainder(4).add(7).to(at::kByte);
   const at::Tensor weights = random({kPeriod, 16});
   for (const models::Mixer& mixer : models::mixers()) {
-    models::Config config{.layers = 1, .width = 128, .ssm = mixer.fresh_settings(128)};
+    models::Config config{.layers = 1, .width = 128, .ssm = mixer.fresh_settings(128, 1024)};
     config.ssm["layer"] = mixer.layer_name;
     const auto run = [&](int64_t copies) {
       const models::Model model(config, models::fresh_weights(0), GetParam().device);

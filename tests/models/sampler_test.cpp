@@ -55,7 +55,7 @@ TEST_P(Stepping, AgreesWithWholeSequencesFromNothingAndAfterAPrompt) {
   std::vector<models::Config> configs = small_configs();
   for (const models::Mixer& mixer : models::mixers()) {
     if (!mixer.streams) continue;
-    configs.push_back({.layers = 1, .width = 128, .ssm = mixer.fresh_settings(128)});
+    configs.push_back({.layers = 1, .width = 128, .ssm = mixer.fresh_settings(128, 1024)});
     configs.back().ssm["layer"] = mixer.layer_name;
   }
   for (const models::Config& config : configs) {
