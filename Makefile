@@ -1,7 +1,9 @@
 # The everyday tasks. Each installs what it lacks.
 
 # PRESET=cpu builds without CUDA, in build-cpu/. LIBTORCH=/path uses that libtorch and downloads none.
+# TRAINING=OFF leaves out dnamamba-train, and with it libtorch and the tests.
 PRESET ?= release
+TRAINING ?= ON
 LIBTORCH ?=
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
@@ -9,21 +11,37 @@ JOBS ?= $(shell nproc)
 
 build_dir := $(if $(filter cpu,$(PRESET)),build-cpu,build)
 libtorch := $(abspath $(or $(LIBTORCH),.deps/libtorch/torch))
+has_nvcc := $(shell PATH="$$PATH:$$CUDA_HOME/bin:/usr/local/cuda/bin"; command -v "$${CUDACXX:-nvcc}")
+with_cuda := $(if $(filter cpu,$(PRESET)),OFF,$(if $(has_nvcc),ON,OFF))
+configure = cmake --preset $(PRESET) --log-level=NOTICE -DDNAMAMBA_LIBTORCH="$(libtorch)"
 
-.PHONY: build configure demo test lint format product install tarball dist clean
+.PHONY: build configure demo check test lint format product install tarball dist clean
 
 build: configure
-	cmake --build $(build_dir) -j $(JOBS) --target dnamamba
+	cmake --build $(build_dir) -j $(JOBS) --target dnamamba $(if $(filter ON,$(TRAINING)),dnamamba-train)
 
 configure:
 	scripts/install-packages.sh build
-	$(if $(LIBTORCH),,scripts/install-libtorch.sh .deps/libtorch)
-	cmake --preset $(PRESET) --log-level=NOTICE -DDNAMAMBA_LIBTORCH="$(libtorch)" $(CMAKE_FLAGS)
+ifeq ($(TRAINING),ON)
+	scripts/install-packages.sh train
+	$(if $(LIBTORCH),,scripts/install-libtorch.sh .deps/libtorch $(if $(filter ON,$(with_cuda)),cuda,cpu))
+endif
+	$(configure) -DDNAMAMBA_TRAINING=$(TRAINING) -DDNAMAMBA_CUDA=$(with_cuda) $(CMAKE_FLAGS)
 
-demo: build
+# The least that gives a result: no training, and CUDA only if there is a GPU. An earlier build keeps its settings.
+demo:
+	scripts/install-packages.sh build
+	test -e $(build_dir)/build.ninja || $(configure) -DDNAMAMBA_TRAINING=OFF \
+	  -DDNAMAMBA_CUDA=$(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),$(with_cuda),OFF) $(CMAKE_FLAGS)
+	cmake --build $(build_dir) -j $(JOBS) --target dnamamba
 	$(build_dir)/bin/dnamamba classify examples/reads.bam -o $(build_dir)/demo.tsv
 	@head -n 11 $(build_dir)/demo.tsv
 	@echo "The reads are simulated, and each id starts with its true class. All calls: $(build_dir)/demo.tsv"
+
+check: configure
+	scripts/install-packages.sh check
+	cmake --build $(build_dir) -j $(JOBS)
+	ctest --test-dir $(build_dir) -j $(JOBS) --output-on-failure --no-tests=error -L quick
 
 test: configure
 	scripts/install-packages.sh test

@@ -9,12 +9,13 @@ if(DNAMAMBA_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "GPU architectures")
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_EXTENSIONS OFF)
+  # As libtorch has it. What does not link that takes the static one.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   # CMake 3.25.1 does not know that nvcc has C++20.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
-    message(FATAL_ERROR "libtorch 2.11 needs CUDA 13, but nvcc is ${CMAKE_CUDA_COMPILER_VERSION}. "
+    message(FATAL_ERROR "dnamamba needs CUDA 13, but nvcc is ${CMAKE_CUDA_COMPILER_VERSION}. "
                         "Name another with CMAKE_CUDA_COMPILER, or build for the CPU with -DDNAMAMBA_CUDA=OFF.")
   endif()
   find_package(CUDAToolkit REQUIRED)

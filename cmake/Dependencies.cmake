@@ -11,10 +11,15 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(fmt REQUIRED)
 
+if(NOT DNAMAMBA_TRAINING)
+  return()
+endif()
+
 # By path, because libtorch's own CMake package fails on a machine without a CUDA toolkit.
 set(DNAMAMBA_LIBTORCH "${PROJECT_SOURCE_DIR}/.deps/libtorch/torch" CACHE PATH "libtorch's folder, with include/ and lib/")
 if(NOT EXISTS "${DNAMAMBA_LIBTORCH}/lib/libtorch_cpu.so")
-  message(FATAL_ERROR "No libtorch in ${DNAMAMBA_LIBTORCH}. Run `make build`, or set DNAMAMBA_LIBTORCH.")
+  message(FATAL_ERROR "No libtorch in ${DNAMAMBA_LIBTORCH}. Run `make build`, set DNAMAMBA_LIBTORCH, "
+                      "or leave training out with -DDNAMAMBA_TRAINING=OFF.")
 endif()
 
 add_library(libtorch INTERFACE)

@@ -15,10 +15,11 @@ file(WRITE "${DNAMAMBA_FOLDER_LIST}" "")
 #   USES     the folders that it may include, with all that those use. They must be declared already, so no cycle can form.
 #   LINKS    outside libraries. Only a folder that lists libtorch may include its headers.
 #   WITHOUT  source files to leave out.
+#   PROGRAM  makes it a program of that name instead.
 #
 # scripts/check-includes.sh holds the includes to these lists.
 function(dnamamba_folder path)
-  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;LINKS;WITHOUT")
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "PROGRAM" "USES;LINKS;WITHOUT")
   string(REPLACE "/" "_" target "${path}")
   set(patterns *.cpp)
   if(DNAMAMBA_WITH_CUDA)
@@ -30,7 +31,12 @@ function(dnamamba_folder path)
   list(REMOVE_ITEM sources ${folder_WITHOUT})
 
   if(sources)
-    add_library(${target} STATIC ${sources})
+    if(folder_PROGRAM)
+      set(target ${folder_PROGRAM})
+      add_executable(${target} ${sources})
+    else()
+      add_library(${target} STATIC ${sources})
+    endif()
     dnamamba_target(${target})
     # libtorch's headers bring their own fmt.
     if(NOT libtorch IN_LIST folder_LINKS)
@@ -60,4 +66,24 @@ function(dnamamba_folder path)
   endif()
   list(JOIN allowed " " line)
   file(APPEND "${DNAMAMBA_FOLDER_LIST}" "${line}\n")
+endfunction()
+
+# Stops if the target links that library, directly or through any other.
+function(dnamamba_refuse_link target library)
+  set(waiting ${target})
+  set(seen)
+  while(waiting)
+    list(POP_FRONT waiting next)
+    string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" next "${next}")
+    if(next MATCHES "${library}")
+      message(FATAL_ERROR "${target} must not link ${library}.")
+    endif()
+    if(TARGET "${next}" AND NOT next IN_LIST seen)
+      list(APPEND seen ${next})
+      foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+        get_property(linked TARGET ${next} PROPERTY ${property})
+        list(APPEND waiting ${linked})
+      endforeach()
+    endif()
+  endwhile()
 endfunction()

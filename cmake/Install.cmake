@@ -1,16 +1,22 @@
 # The layout is fixed, because the program finds its libraries and models from its own place.
 option(DNAMAMBA_BUNDLE "Install the libraries that the program loads beside it" ON)
 
+set(programs dnamamba)
+if(DNAMAMBA_TRAINING)
+  list(APPEND programs dnamamba-train)
+endif()
+
 if(DNAMAMBA_BUNDLE)
-  set_target_properties(dnamamba dnamamba_library PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/dnamamba")
+  set_target_properties(${programs} dnamamba_library PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/dnamamba")
 else()
-  set_target_properties(dnamamba dnamamba_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${programs} dnamamba_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 # The older kind of path also serves the libraries' own libraries, and wins over a cluster's LD_LIBRARY_PATH.
-target_link_options(dnamamba PRIVATE LINKER:--disable-new-dtags)
-target_link_options(dnamamba_library PRIVATE LINKER:--disable-new-dtags)
+foreach(target IN LISTS programs ITEMS dnamamba_library)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
 
-install(TARGETS dnamamba RUNTIME DESTINATION bin)
+install(TARGETS ${programs} RUNTIME DESTINATION bin)
 install(TARGETS dnamamba_library EXPORT dnamamba LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY library/include/dnamamba DESTINATION include)
 install(DIRECTORY share/dnamamba DESTINATION share)
@@ -29,11 +35,13 @@ add_custom_command(OUTPUT dnamamba.1 dnamamba.bash
   COMMAND dnamamba manual > dnamamba.1
   COMMAND dnamamba manual --completion > dnamamba.bash
   DEPENDS dnamamba)
-add_custom_target(product ALL DEPENDS dnamamba.1 dnamamba.bash dnamamba_library)
+add_custom_target(product ALL DEPENDS dnamamba.1 dnamamba.bash dnamamba_library ${programs})
 install(FILES "${PROJECT_BINARY_DIR}/dnamamba.1" DESTINATION share/man/man1)
 install(FILES "${PROJECT_BINARY_DIR}/dnamamba.bash" DESTINATION share/bash-completion/completions RENAME dnamamba)
 
 if(DNAMAMBA_BUNDLE)
+  # The last program loads all that the other does.
+  list(GET programs -1 largest)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PROJECT_SOURCE_DIR}/scripts/bundle-libraries.sh\"
-    \"$<TARGET_FILE:dnamamba>\" \"${DNAMAMBA_LIBTORCH}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
+    \"$<TARGET_FILE:${largest}>\" \"${DNAMAMBA_LIBTORCH}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
 endif()

@@ -27,31 +27,29 @@ constexpr const char* kFindingsFile = "findings.json";
 enum class Needs : uint8_t { nothing, genomes, classes, bytes };
 
 struct StudyEntry {
-  std::string name;
   Needs needs;
   Study (*make)(const ExperimentOptions&);
 };
 
-const std::vector<StudyEntry>& study_entries() {
-  static const std::vector<StudyEntry> all{{"selective-copy", Needs::nothing, selective_copy_study},
-                                           {"induction", Needs::nothing, induction_study},
-                                           {"state-tracking", Needs::nothing, state_tracking_study},
-                                           {"model-size", Needs::genomes, model_size_study},
-                                           {"context", Needs::genomes, context_study},
-                                           {"selection", Needs::genomes, selection_study},
-                                           {"state-size", Needs::genomes, state_size_study},
-                                           {"convolution", Needs::genomes, convolution_study},
-                                           {"species", Needs::classes, species_study},
-                                           {"bytes", Needs::bytes, bytes_study},
-                                           {"speed", Needs::nothing, speed_study},
-                                           {"generation", Needs::nothing, generation_study}};
-  return all;
-}
+// In the order of kStudyNames.
+constexpr std::array<StudyEntry, kStudyNames.size()> kStudies{{{Needs::nothing, selective_copy_study},
+                                                               {Needs::nothing, induction_study},
+                                                               {Needs::nothing, state_tracking_study},
+                                                               {Needs::genomes, model_size_study},
+                                                               {Needs::genomes, context_study},
+                                                               {Needs::genomes, selection_study},
+                                                               {Needs::genomes, state_size_study},
+                                                               {Needs::genomes, convolution_study},
+                                                               {Needs::classes, species_study},
+                                                               {Needs::bytes, bytes_study},
+                                                               {Needs::nothing, speed_study},
+                                                               {Needs::nothing, generation_study}}};
 
 const StudyEntry& choose_study(const ExperimentOptions& options) {
-  const auto entry = std::ranges::find(study_entries(), options.study, &StudyEntry::name);
-  if (entry == study_entries().end())
-    throw UsageError(fmt::format("'{}' is not one of the studies: {}", options.study, fmt::join(study_names(), ", ")));
+  const auto* name = std::ranges::find(kStudyNames, options.study);
+  if (name == kStudyNames.end())
+    throw UsageError(fmt::format("'{}' is not one of the studies: {}", options.study, fmt::join(kStudyNames, ", ")));
+  const StudyEntry& entry = kStudies[name - kStudyNames.begin()];
   const io::SplitOptions& split = options.split;
   const bool splits = split.names_validation() || !split.test_contigs.empty() || !split.exclude_contigs.empty() ||
                       !split.regions.empty() || split.keep_alt_contigs;
@@ -61,9 +59,9 @@ const StudyEntry& choose_study(const ExperimentOptions& options) {
        {files > 0 && classes == 0, "one or more genomes"},
        {files == 0 && classes > 1, "--class NAME=FILE for each species"},
        {files == 1 && classes == 0 && !splits, "one file of bytes"}}};
-  const auto [holds, data] = rules[static_cast<size_t>(entry->needs)];
-  if (!holds) throw UsageError(fmt::format("the study {} takes {}", entry->name, data));
-  return *entry;
+  const auto [holds, data] = rules[static_cast<size_t>(entry.needs)];
+  if (!holds) throw UsageError(fmt::format("the study {} takes {}", *name, data));
+  return entry;
 }
 
 // Findings of other data or settings must not come into one table.
@@ -144,12 +142,6 @@ void write_results(Study study, const fs::path& folder, const std::string& name)
 }
 
 }  // namespace
-
-std::vector<std::string> study_names() {
-  std::vector<std::string> names;
-  for (const StudyEntry& entry : study_entries()) names.push_back(entry.name);
-  return names;
-}
 
 pipelines::Outcome run_experiment(const ExperimentOptions& options) {
   const io::Stopwatch watch;

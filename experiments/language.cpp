@@ -1,7 +1,7 @@
 // The studies that pretrain on DNA, and compare bits per held-out base.
 #include <fmt/format.h>
 
-#include "experiments/ablations.hpp"
+#include "experiments/options/ablations.hpp"
 #include "experiments/studies.hpp"
 #include "io/sequence/windows.hpp"
 #include "models/format/config.hpp"

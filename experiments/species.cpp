@@ -15,6 +15,7 @@
 #include "pipelines/engine/genome_windows.hpp"
 #include "pipelines/metrics/confusion.hpp"
 #include "pipelines/training/jobs/jobs.hpp"
+#include "pipelines/training/training_runtime.hpp"
 
 namespace dnamamba::experiments {
 namespace {
@@ -135,7 +136,7 @@ template <class Measure>
 auto measure_windows(const pipelines::Runtime& runtime, const models::Model& model, pipelines::Output output,
                      const Species& species, const io::Intervals& windows, const Measure& measure) {
   std::vector<std::invoke_result_t<Measure, pipelines::Result>> values;
-  run_engine(model, runtime, {.output = output, .context = model.card.context},
+  run_engine(runtime.prepare(model), runtime, {.output = output, .context = model.card.context},
              pipelines::window_queries(species.labelled().genome, windows), [&](auto results) {
                for (const auto& result : results) values.push_back(measure(*result));
              });
@@ -146,8 +147,8 @@ Findings classifier_trial(const ExperimentOptions& options, decltype(&short_clas
                           const TrainingOptions& trial) {
   const Species species(options);
   const std::filesystem::path folder = train(options, trial);
-  const pipelines::Runtime runtime(options.common);
-  const models::Model model = pipelines::open_model(folder, runtime);
+  const pipelines::TrainingRuntime runtime(options.common);
+  const models::Model model = pipelines::open_model(folder);
   const auto call = [&](const pipelines::Result& result) {
     return pipelines::likeliest_class(result.class_probabilities(), species.labelled().class_count());
   };
@@ -185,10 +186,10 @@ std::vector<std::string> language_models(const ExperimentOptions& options, const
 Findings likelihood_trial(const ExperimentOptions& options, const TrainingOptions& trial) {
   const Species species(options);
   const std::vector<std::string> folders = language_models(options, trial, species.labelled());
-  const pipelines::Runtime runtime(options.common);
+  const pipelines::TrainingRuntime runtime(options.common);
   std::vector<models::Model> models;
   models.reserve(folders.size());
-  for (const std::string& folder : folders) models.push_back(pipelines::open_model(folder, runtime));
+  for (const std::string& folder : folders) models.push_back(pipelines::open_model(folder));
   Findings findings;
   for (const int64_t length : test_lengths(options)) {
     const io::Intervals windows = species.windows(species.split().test, length);

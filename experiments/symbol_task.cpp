@@ -4,10 +4,11 @@
 
 #include <numbers>
 
-#include "experiments/ablations.hpp"
+#include "experiments/options/ablations.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/training/training_job.hpp"
+#include "pipelines/training/training_runtime.hpp"
 
 namespace dnamamba::experiments {
 namespace {
@@ -44,7 +45,7 @@ Marks mark(const SymbolTask& task, const models::Model& model, const pipelines::
   };
   double log_likelihood = 0, right = 0;
   int64_t answers = 0;
-  run_engine(model, runtime, {.output = pipelines::Output::answers, .both_strands = false}, sequences,
+  run_engine(runtime.prepare(model), runtime, {.output = pipelines::Output::answers, .both_strands = false}, sequences,
              [&](auto results) {
                for (const auto& result : results) {
                  log_likelihood += result->strands[0].values[0];
@@ -68,8 +69,7 @@ class SymbolObjective : public pipelines::Objective {
 
   [[nodiscard]] at::Tensor loss_sum(const pipelines::Activations& activations,
                                     const at::Tensor& /*labels*/) const override {
-    const at::Tensor all = activations.log_likelihoods(0, activations.model.config.vocabulary_rows);
-    return (all.squeeze(1) * activations.mask).sum().neg();
+    return activations.log_likelihood_sum().neg();
   }
 
   [[nodiscard]] int64_t loss_terms(const pipelines::Sample& sample) const override {
@@ -114,8 +114,8 @@ TrainedModel train_on(const SymbolTask& task, pipelines::TrainingOptions trainin
 
 std::vector<Marks> examine(const SymbolTask& task, const pipelines::TrainingOptions& trained,
                            const std::vector<int64_t>& lengths) {
-  const pipelines::Runtime runtime(trained.common);
-  const models::Model model = models::load_model(trained.output, runtime.device());
+  const pipelines::TrainingRuntime runtime(trained.common);
+  const models::Model model = models::load_model(trained.output);
   std::vector<Marks> marks;
   marks.reserve(lengths.size());
   for (const int64_t length : lengths) marks.push_back(mark(task, model, runtime, length));

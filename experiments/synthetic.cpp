@@ -1,5 +1,5 @@
 // The studies on generated puzzles. As in the papers, every model has the same number of layers.
-#include "experiments/ablations.hpp"
+#include "experiments/options/ablations.hpp"
 #include "experiments/puzzles.hpp"
 #include "experiments/studies.hpp"
 #include "experiments/symbol_task.hpp"

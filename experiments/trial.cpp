@@ -33,7 +33,7 @@ void set_budget(const ExperimentOptions& options, int64_t steps, int64_t batch_t
 }
 
 TrainedModel::TrainedModel(const std::filesystem::path& run_folder) : folder(run_folder) {
-  const models::Model model = models::load_model(run_folder, at::kCPU);
+  const models::Model model = models::load_model(run_folder);
   parameters = model.parameter_count();
   trained = model.card.provenance.at("trained");
   held_out = model.card.provenance.at("held_out");

@@ -3,12 +3,13 @@ dnamamba_folder(kernels/device USES kernels LINKS PkgConfig::highway)
 dnamamba_folder(kernels/tile USES kernels/device LINKS PkgConfig::highway)
 dnamamba_folder(kernels/ssd USES kernels/tile)
 dnamamba_folder(kernels/step USES kernels/device)
-dnamamba_folder(kernels/cpu USES kernels/ssd kernels/step LINKS PkgConfig::highway TBB::tbb WITHOUT ssd_target.cpp)
-dnamamba_folder(kernels/cuda USES kernels/ssd kernels/step WITHOUT ssd_backward.cu)
+dnamamba_folder(kernels/rows USES kernels/step)
+dnamamba_folder(kernels/cpu USES kernels/ssd kernels/rows LINKS PkgConfig::highway TBB::tbb WITHOUT ssd_target.cpp)
+dnamamba_folder(kernels/cuda USES kernels/ssd kernels/rows WITHOUT ssd_backward.cu)
 dnamamba_folder(kernels/fused USES kernels/ssd)
 
 # For the simd pragma alone; it brings no threads.
-set_source_files_properties(cpu/step.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(cpu/step.cpp cpu/row_passes.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 function(dnamamba_cpu_target name features)
   set(library kernels_cpu_${name})

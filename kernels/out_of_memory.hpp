@@ -4,7 +4,7 @@
 
 namespace dnamamba::kernels {
 
-// The driver found no room for a kernel's code or its threads' stacks.
+// A GPU has no memory left for an array, a kernel's code or its threads' stacks.
 struct OutOfGpuMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -1,4 +1,4 @@
-// A narrow block's two big products in bf16, each fused with the passes beside it:
+// A narrow block's two big GEMMs in bf16, each fused with the passes beside it:
 //
 //   in   (x, rest) = rms(residual)·weightᵀ,  u = the convolution of x
 //   out  residual += y·weightᵀ,  or rms(y)·weightᵀ
@@ -20,7 +20,7 @@ struct FusedNorm {
   bool wanted = true;
   float epsilon = 0;
   // For a backward pass, or else null.
-  void* normed = nullptr;  // [rows, depth]
+  void* normed = nullptr;  // [rows, K]
   float* scale = nullptr;  // [rows]
 };
 

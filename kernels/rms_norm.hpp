@@ -2,7 +2,7 @@
 //
 //   scale[t] = 1/sqrt(mean(x[t]²) + ε),  normed[t] = scale[t]·x[t]
 //
-// The norm's weight is left to the caller, who folds it into the product that follows.
+// The norm's weight is left to the caller, who folds it into the GEMM that follows.
 // All arrays are dense, and every output is overwritten.
 #pragma once
 

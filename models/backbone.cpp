@@ -1,121 +1,97 @@
 #include "models/backbone.hpp"
 
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
-
 #include <algorithm>
 
-#include "models/autograd/layers.hpp"
 #include "models/blocks/bidirectional.hpp"
-#include "models/ops/gemm.hpp"
-#include "models/ops/operations.hpp"
+#include "models/inputs/kmer_tables.hpp"
+#include "models/inputs/token_table.hpp"
+#include "models/weights/usual_parameters.hpp"
 
 namespace dnamamba::models {
-namespace {
 
-// The gradient is a product with a one-hot matrix, because libtorch's own uses float atomics.
-at::Tensor embed(const at::Tensor& table, const at::Tensor& tokens) {
-  return differentiate({table}, [&](bool) {
-    return Pass{{look_up(table, tokens)}, [tokens, rows = table.size(0)](const Tensors& d_out) {
-                  const at::Tensor one_hot = tokens.unsqueeze(1).eq(at::arange(rows, tokens.options())).to(at::kFloat);
-                  return Tensors{sum_over_rows(one_hot, d_out[0])};
-                }};
-  })[0];
-}
+Backbone::Backbone(const Config& config, const Declare& declare)
+    : config_(config), scan_load_{2 * config.width, mixer_of(config).gpu_segments} {
+  const ParameterScope scope{declare, derived_, "backbone."};
+  embeddings_ = {scope.add("embedding.weight", {config.vocabulary_rows, config.width}, Role::matrix, normal(0.02))};
+  final_norm_ = add_norm(scope, "norm_f", config.width);
+  embedding_ = scope.derive(embeddings_[0]);
+  inputs_.push_back(std::make_unique<TokenTable>(embedding_));
+  if (config.equivariant)
+    inputs_.push_back(
+        std::make_unique<TokenTable>(scope.derive(embeddings_.emplace_back(complemented(embeddings_[0])))));
 
-}  // namespace
-
-Backbone::Backbone(const Config& config, const ParameterScope& scope)
-    : config_(config),
-      embedding_(scope.add("embedding.weight", {config.vocabulary_rows, config.width}, Role::matrix, normal(0.02))),
-      final_norm_(add_norm(scope, "norm_f", config.width)),
-      scan_load_{2 * config.width, mixer_of(config).gpu_segments} {
   for (int64_t layer = 0; layer < config.layers; ++layer) {
     const ParameterScope inside = scope.inside("layers." + std::to_string(layer));
-    const auto make_mixer =
-        config.attention_layers.contains(layer) ? make_attention_block : mixer_of(config).make_block;
+    const BlockMaker make_mixer =
+        config.attention_layers.contains(layer) ? attention_maker(config) : mixer_of(config).make_block;
     blocks_.push_back(config.bidirectional ? make_bidirectional_block(make_mixer, config, inside)
                                            : make_mixer(config, inside));
     if (config.mlp_width > 0) blocks_.push_back(make_mlp_block(config, inside));
   }
 }
 
-at::Tensor Backbone::features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision, State& state,
-                              std::optional<int64_t> layers) const {
+void Backbone::add_kmer_tables(const KmerShape& shape, const Declare& declare) {
+  inputs_[0] =
+      std::make_unique<KmerTables>(shape, embedding_, config_.width, ParameterScope{declare, derived_, "kmers."});
+  kmer_shape_ = shape;
+}
+
+Array Backbone::forward(const Context& context, const Array& ids, State& state, std::optional<int64_t> layers,
+                        std::vector<Kept>* kept) const {
+  const Layout& layout = context.layout;
   if (layout.slots_in() == 0) state.clear();
   state.resize(blocks_.size());
-  at::Tensor given = one_strand(tokens, layout, precision, state, layers);
-  if (!config_.equivariant) return given;
-  at::Tensor other = one_strand(complemented(mirrored(tokens, layout)), layout, precision, state, layers);
-  // After an odd number of turns, it is the other strand's rows that lie in the order given.
-  if (config_.flips_residual && layers.value_or(config_.layers) % 2 == 1) std::swap(given, other);
-  return at::cat({given, mirrored(other, layout)}, 1);
-}
+  const int64_t blocks = layers.value_or(config_.layers) * blocks_per_layer();
 
-at::Tensor Backbone::one_strand(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision, State& state,
-                                std::optional<int64_t> layers) const {
-  at::Tensor residual =
-      kmers_ ? kmers_->added_to(embed(embedding_, KmerTables::tokens(tokens)), tokens) : embed(embedding_, tokens);
-  const int64_t blocks_per_layer = std::ssize(blocks_) / config_.layers;
-  for (int64_t i = 0; i < layers.value_or(config_.layers) * blocks_per_layer; ++i) {
-    if (config_.flips_residual && i % blocks_per_layer == 0) residual = mirrored(residual, layout).flip(1);
-    residual = blocks_[i]->forward(residual, layout, precision, state[i]);
+  Arrays strands;
+  for (const auto& input : inputs_) {
+    Kept* own = kept != nullptr ? &kept->emplace_back(Kept{.blocks = std::vector<Saved>(blocks)}) : nullptr;
+    Array residual = input->forward(context, ids, own != nullptr ? &own->input : nullptr);
+    if (!strands.empty()) residual = mirrored(layout, residual);
+    for (int64_t i = 0; i < blocks; ++i) {
+      if (flips_before(i)) residual = mirrored(layout, residual, /*reverses_columns=*/true);
+      blocks_[i]->forward(context, residual, state[i], own != nullptr ? &own->blocks[i] : nullptr);
+    }
+    const Normed normed = layers ? Normed() : normalise_in_place(context.arena(), residual);
+    if (own != nullptr) own->normed = normed;
+    strands.push_back(residual);
   }
-  if (layers) return residual;
-  if (residual.requires_grad()) return normalised(residual);
-  normalise_in_place(residual);
-  return residual;
+  if (strands.size() == 1) return strands[0];
+
+  if (swaps_strands(blocks)) std::swap(strands[0], strands[1]);
+  Array both = context.arena().floats(ids.size(), 2 * config_.width);
+  copy_rows(context.arena(), strands[0], both.column_range(0, config_.width));
+  mirror_rows(layout, strands[1], both.from_column(config_.width));
+  return both;
 }
 
-at::Tensor Backbone::mean_of_strands(const at::Tensor& features) const {
-  return config_.equivariant ? features.unflatten(1, {2, config_.width}).mean(1) : features;
-}
-
-at::Tensor Backbone::logits(const at::Tensor& features) const {
-  at::Tensor table = embedding_ * final_norm_;
-  if (config_.equivariant) {
-    const at::Tensor tokens = at::arange(table.size(0), table.options().dtype(at::kLong));
-    table = at::cat({table, table.index_select(0, complemented(tokens))}, 1);
-  }
-  return features.mm(table.t());
-}
-
-std::vector<Stepper> Backbone::steppers(const at::Tensor& residual, int64_t context) const {
+std::vector<Stepper> Backbone::steppers(const StepContext& context) const {
   std::vector<Stepper> all;
   all.reserve(blocks_.size());
-  for (const auto& block : blocks_) all.push_back(block->stepper(residual, context));
+  for (const auto& block : blocks_) all.push_back(block->stepper(context));
   return all;
 }
 
 // The residual, the features, and the logits with what is made of them.
 int64_t Backbone::bytes_outside_blocks() const {
-  const size_t widths = config_.equivariant ? 6 : 2;
-  return static_cast<int64_t>(widths * final_norm_.nbytes() + 4 * sizeof(float) * embedding_.size(0));
+  return ((config_.equivariant ? 6 : 2) * config_.width + 4 * config_.vocabulary_rows) * int64_t{sizeof(float)};
 }
 
-int64_t Backbone::inference_bytes_per_row(at::ScalarType precision) const {
-  int64_t working = kmers_ ? kmers_->bytes_per_row() : 0;
-  for (const auto& block : blocks_) working = std::max(working, block->memory(precision).working);
+int64_t Backbone::inference_bytes_per_row(Arena& arena, Precision precision) const {
+  int64_t working = inputs_[0]->bytes_per_row();
+  for (const auto& block : blocks_) working = std::max(working, block->memory(arena, precision).working);
   // Here the features replace the residual.
-  return bytes_outside_blocks() - static_cast<int64_t>(final_norm_.nbytes()) + working;
+  return bytes_outside_blocks() - config_.width * int64_t{sizeof(float)} + working;
 }
 
-int64_t Backbone::training_bytes_per_row(at::ScalarType precision) const {
-  int64_t kept = kmers_ ? kmers_->bytes_per_row() : 0, backward = 0;
+int64_t Backbone::training_bytes_per_row(Arena& arena, Precision precision) const {
+  int64_t kept = inputs_[0]->bytes_per_row(), backward = 0;
   for (const auto& block : blocks_) {
-    const BlockMemory memory = block->memory(precision);
-    kept += (config_.equivariant ? 2 : 1) * memory.kept;
+    const BlockMemory memory = block->memory(arena, precision);
+    kept += std::ssize(inputs_) * memory.kept;
     backward = std::max(backward, memory.backward);
   }
   return loss_bytes_per_row() + kept + backward;
-}
-
-at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout) {
-  return differentiate({x}, [&](bool) {
-    return Pass{{masked_sum(layout, x.contiguous(), mask)}, [mask, layout](const Tensors& d_out) {
-                  return Tensors{d_out[0].repeat_interleave(layout.lengths(), 0, mask.numel()).mul_(mask.unsqueeze(1))};
-                }};
-  })[0];
 }
 
 }  // namespace dnamamba::models

@@ -5,67 +5,85 @@
 #include <vector>
 
 #include "models/blocks/mixers.hpp"
-#include "models/inputs/kmer_tables.hpp"
+#include "models/format/kmer_codes.hpp"
+#include "models/heads/head.hpp"
+#include "models/inputs/input_layer.hpp"
+#include "models/ops/operations.hpp"
 
 namespace dnamamba::models {
 
-// What the sequences that go on carry from one batch to the next. Copies share their tensors, which no
-// block changes, so a copy is a fork.
+// What the sequences that go on carry from one batch to the next. Copies share their arrays, which no block changes,
+// so a copy is a fork.
 using State = std::vector<BlockState>;
 
-// The embedding, the blocks and the final norm.
+// The input layer, the blocks and the final norm.
 class Backbone {
  public:
-  Backbone(const Config& config, const ParameterScope& scope);
+  // For a backward pass, from one strand.
+  struct Kept {
+    Saved input;
+    std::vector<Saved> blocks;
+    Normed normed;  // undefined where it stopped before the final norm
+  };
 
-  void add_kmer_tables(const KmerShape& shape, const ParameterScope& scope) {
-    kmers_.emplace(shape, embedding_.size(1), scope);
-  }
-  [[nodiscard]] const std::optional<KmerTables>& kmer_tables() const { return kmers_; }
+  Backbone(const Config& config, const Declare& declare);
 
-  // Split as this model needs on its device.
-  [[nodiscard]] Layout layout(std::span<const kernels::Sequence> sequences) const {
-    return {sequences, embedding_.device(), scan_load_};
+  void add_kmer_tables(const KmerShape& shape, const Declare& declare);
+  [[nodiscard]] const std::optional<KmerShape>& kmer_shape() const { return kmer_shape_; }
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const DerivedWeights& derived() const { return derived_; }
+  [[nodiscard]] const Tokeniser& tokeniser() const { return inputs_[0]->tokeniser(); }
+  // For heads.
+  [[nodiscard]] Features features() const { return {final_norm_, std::ssize(inputs_)}; }
+  [[nodiscard]] const std::vector<Derivation>& embeddings() const { return embeddings_; }
+  [[nodiscard]] WeightId embedding() const { return embedding_; }
+
+  // Split as this model needs on that device.
+  [[nodiscard]] Layout layout(std::span<const kernels::Sequence> sequences, Arena& arena) const {
+    return {sequences, arena, scan_load_};
   }
 
   // Whether a sequence can be taken in parts, with its state carried from each to the next.
   [[nodiscard]] bool streams() const { return !config_.bidirectional && mixer_of(config_).streams; }
 
-  // fp32 [rows, width] from tokens [rows]: the final norm's output before its weight, which `hidden` and
-  // `logits` apply where it costs least. With k-mer tables, the tokens must be a KmerCoder's codes.
-  // An equivariant model puts the other strand's features for each position beside them.
-  // `layers` stops after so many, and gives the residual as it then is.
-  [[nodiscard]] at::Tensor features(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
-                                    State& state, std::optional<int64_t> layers = {}) const;
+  // fp32 [rows, width] from its tokeniser's ids: the final norm's output before its weight, which heads apply where it
+  // costs least. An equivariant model puts the other strand's features for each position beside them.
+  // `layers` stops after so many, and gives the residual as it then is. `kept` gets an entry for each strand.
+  [[nodiscard]] Array forward(const Context& context, const Array& ids, State& state,
+                              std::optional<int64_t> layers = {}, std::vector<Kept>* kept = nullptr) const;
 
-  // These two are linear, so they also take sums of features.
-  [[nodiscard]] at::Tensor mean_of_strands(const at::Tensor& features) const;
-  [[nodiscard]] at::Tensor hidden(const at::Tensor& features) const { return mean_of_strands(features) * final_norm_; }
-  [[nodiscard]] at::Tensor logits(const at::Tensor& features) const;
+  // Whether it reverses the residual's positions and channels before that block.
+  [[nodiscard]] bool flips_before(int64_t block) const {
+    return config_.flips_residual && block % blocks_per_layer() == 0;
+  }
+  // After an odd number of flips, it is the other strand's rows that lie in the order given.
+  [[nodiscard]] bool swaps_strands(int64_t blocks) const {
+    return config_.flips_residual && blocks / blocks_per_layer() % 2 == 1;
+  }
 
-  [[nodiscard]] const at::Tensor& embedding() const { return embedding_; }
   // One for each block, in the order of a State.
-  [[nodiscard]] std::vector<Stepper> steppers(const at::Tensor& residual, int64_t context) const;
+  [[nodiscard]] std::vector<Stepper> steppers(const StepContext& context) const;
 
   // Estimates that err high.
-  [[nodiscard]] int64_t inference_bytes_per_row(at::ScalarType precision) const;
-  [[nodiscard]] int64_t training_bytes_per_row(at::ScalarType precision) const;
+  [[nodiscard]] int64_t inference_bytes_per_row(Arena& arena, Precision precision) const;
+  [[nodiscard]] int64_t training_bytes_per_row(Arena& arena, Precision precision) const;
   // The part of that which recomputation cannot save.
   [[nodiscard]] int64_t loss_bytes_per_row() const { return 2 * bytes_outside_blocks(); }
 
  private:
-  [[nodiscard]] at::Tensor one_strand(const at::Tensor& tokens, const Layout& layout, at::ScalarType precision,
-                                      State& state, std::optional<int64_t> layers) const;
+  [[nodiscard]] int64_t blocks_per_layer() const { return std::ssize(blocks_) / config_.layers; }
   [[nodiscard]] int64_t bytes_outside_blocks() const;
 
   Config config_;
-  at::Tensor embedding_, final_norm_;
-  std::optional<KmerTables> kmers_;
+  DerivedWeights derived_;
+  Derivation final_norm_;
+  WeightId embedding_ = 0;
+  std::vector<Derivation> embeddings_;  // these two have an entry for each strand
+  std::vector<std::unique_ptr<InputLayer>> inputs_;
+  std::optional<KmerShape> kmer_shape_;
   kernels::ScanLoad scan_load_;
   std::vector<std::unique_ptr<Block>> blocks_;
 };
-
-// For each sequence, the sum of its rows of x whose mask is set.
-at::Tensor pool(const at::Tensor& x, const at::Tensor& mask, const Layout& layout);
 
 }  // namespace dnamamba::models

@@ -2,60 +2,47 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <utility>
 
 #include "io/base/units.hpp"
+#include "models/heads/class_head.hpp"
+#include "models/heads/hidden_head.hpp"
+#include "models/heads/language_head.hpp"
 
 namespace dnamamba::models {
 
-Model::Model(Config model_config, const WeightSource& weights, at::Device device)
-    : config(std::move(model_config)),
-      device_(device),
-      backbone_(config, {weights, device, backbone_parameters_, "backbone."}) {}
+Model::Model(Config model_config, const WeightSource& weights)
+    : config(std::move(model_config)), backbone_(config, listing_in(backbone_parameters_, weights)) {
+  const Features features = backbone_.features();
+  const Derivation ones = Derivation::constant(1, config.width, std::vector(config.width, 1.F));
+  heads_ = {std::make_unique<LanguageHead>(features, backbone_.embeddings()), std::make_unique<HiddenHead>(features),
+            std::make_unique<HiddenHead>(Features{ones, features.strands}), nullptr};
+}
 
-void Model::set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy) {
+void Model::set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy,
+                     std::optional<int64_t> aligned_length) {
   card.classes = std::move(classes);
   card.decoy = decoy;
+  card.aligned_length = aligned_length;
   head_parameters_.clear();
-  card.aligned_length.reset();
-  head_weight_ = head_bias_ = head_positions_ = at::Tensor();
-  const int64_t count = std::ssize(card.classes) + (decoy ? 1 : 0);
-  if (count == 0) return;
-  const ParameterScope scope{weights, device_, head_parameters_, "head."};
-  head_weight_ = scope.add("weight", {count, config.width}, Role::matrix, normal(0.02));
-  head_bias_ = scope.add("bias", {count}, Role::exact, constant(0));
-}
-
-void Model::align_head(int64_t length, const WeightSource& weights) {
-  card.aligned_length = length;
-  const ParameterScope scope{weights, device_, head_parameters_, "head."};
-  head_positions_ = scope.add("positions", {head_weight_.size(0), length, config.width}, Role::matrix, constant(0));
-}
-
-void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
-  backbone_.add_kmer_tables(shape, {weights, device_, kmer_parameters_, "kmers."});
-}
-
-at::Tensor Model::class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const {
-  return backbone_.hidden(feature_sums).mm(head_weight_.t()) + counts.unsqueeze(1) * head_bias_;
-}
-
-at::Tensor Model::position_logits(const at::Tensor& features, const at::Tensor& mask) const {
-  const at::Tensor weights = head_positions_.flatten(1);
-  const at::Tensor hidden = backbone_.hidden(features) * mask.unsqueeze(1);
-  // By the root, because a mean would leave one position too little say for a short run to learn it.
-  return hidden.view({-1, weights.size(1)}).mm(weights.t()) / std::sqrt(head_positions_.size(1));
-}
-
-void Model::freeze_all_but_head() {
-  for (const auto* list : {&backbone_parameters_, &kmer_parameters_}) {
-    for (const Parameter& parameter : *list) parameter.value.requires_grad_(false);
+  const int64_t outputs = std::ssize(card.classes) + (decoy ? 1 : 0);
+  const Declare declare = listing_in(head_parameters_, weights);
+  std::unique_ptr<Head>& own = heads_[static_cast<size_t>(HeadKind::classes)];
+  if (outputs == 0) {
+    own.reset();
+  } else if (aligned_length) {
+    own = std::make_unique<PositionalHead>(backbone_.features(), outputs, *aligned_length, declare);
+  } else {
+    own = std::make_unique<PooledHead>(backbone_.features(), outputs, declare);
   }
 }
 
-std::vector<Parameter> Model::parameters() const {
-  std::vector<Parameter> all = backbone_parameters_;
+void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
+  backbone_.add_kmer_tables(shape, listing_in(kmer_parameters_, weights));
+}
+
+Parameters Model::parameters() const {
+  Parameters all = backbone_parameters_;
   all.insert(all.end(), head_parameters_.begin(), head_parameters_.end());
   all.insert(all.end(), kmer_parameters_.begin(), kmer_parameters_.end());
   return all;
@@ -63,15 +50,21 @@ std::vector<Parameter> Model::parameters() const {
 
 int64_t Model::parameter_count() const {
   int64_t count = 0;
-  for (const Parameter& parameter : parameters()) count += parameter.value.numel();
+  for (const Parameter& parameter : parameters()) count += parameter.values.size();
   return count;
+}
+
+void Model::move_parameters_to(Arena& arena) {
+  for (Parameters* list : {&backbone_parameters_, &head_parameters_, &kmer_parameters_}) {
+    for (Parameter& parameter : *list) parameter.values = arena.upload(parameter.values);
+  }
 }
 
 std::string Model::describe() const {
   std::string extras = config.mlp_width > 0 ? " with MLPs" : "";
   if (!config.attention_layers.empty())
     extras += fmt::format(" ({} of attention)", io::count_of(std::ssize(config.attention_layers), "layer"));
-  if (backbone_.kmer_tables()) extras += " and k-mer tables";
+  if (backbone_.kmer_shape()) extras += " and k-mer tables";
   if (config.bidirectional) extras += config.equivariant ? ", bidirectional and equivariant" : ", bidirectional";
   return fmt::format("{} {} x {}{}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
                      extras, static_cast<double>(parameter_count()) / 1e6);

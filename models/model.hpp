@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -8,34 +9,40 @@
 
 namespace dnamamba::models {
 
-// A backbone, perhaps a class head, and their card.
+enum class HeadKind : uint8_t {
+  language,  // LanguageHead
+  hidden,    // HiddenHead
+  residual,  // the same without the norm's weight, for a backbone that stopped early
+  classes,   // PooledHead or PositionalHead, where the model has one
+};
+
+inline constexpr size_t kHeadKinds = 4;
+
+// A backbone, its heads, their parameters and their card. PreparedModel runs it, and TrainableModel trains it.
 class Model {
  public:
-  Model(Config model_config, const WeightSource& weights, at::Device device);
+  Model(Config model_config, const WeightSource& weights);
 
-  // Replaces any head that it has; no classes leave it without one. A decoy is one more output, after them.
-  void set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy = false);
-
-  // Gives the head weights of its own for each position of sequences of that length.
-  void align_head(int64_t length, const WeightSource& weights);
-
+  // Replaces any class head that it has; no classes leave it without one. A decoy is one more output, after them. With
+  // an aligned length, the head has weights of its own for each position.
+  void set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy = false,
+                std::optional<int64_t> aligned_length = {});
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
 
-  void freeze_all_but_head();
-
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }
-  [[nodiscard]] at::Device device() const { return device_; }
+  // Null if it has none.
+  [[nodiscard]] const Head* head(HeadKind kind) const { return heads_[static_cast<size_t>(kind)].get(); }
 
-  // The sum of the class logits over `counts` [sequences] positions, from the sum of their features.
-  [[nodiscard]] at::Tensor class_logit_sums(const at::Tensor& feature_sums, const at::Tensor& counts) const;
-  // What an aligned head adds to the logits, from the features of whole sequences at the rows that `mask` sets.
-  [[nodiscard]] at::Tensor position_logits(const at::Tensor& features, const at::Tensor& mask) const;
-
-  [[nodiscard]] const std::vector<Parameter>& backbone_parameters() const { return backbone_parameters_; }
-  [[nodiscard]] const std::vector<Parameter>& head_parameters() const { return head_parameters_; }
-  [[nodiscard]] const std::vector<Parameter>& kmer_parameters() const { return kmer_parameters_; }
-  [[nodiscard]] std::vector<Parameter> parameters() const;
+  [[nodiscard]] const Parameters& backbone_parameters() const { return backbone_parameters_; }
+  [[nodiscard]] const Parameters& head_parameters() const { return head_parameters_; }
+  [[nodiscard]] const Parameters& kmer_parameters() const { return kmer_parameters_; }
+  [[nodiscard]] Parameters parameters() const;
   [[nodiscard]] int64_t parameter_count() const;
+
+  // For training.
+  void move_parameters_to(Arena& arena);
+  // Where they are.
+  [[nodiscard]] Device device() const { return backbone_parameters_[0].values.device; }
 
   // Such as "mamba1 12 x 128, 1.40M parameters".
   [[nodiscard]] std::string describe() const;
@@ -44,10 +51,9 @@ class Model {
   Card card;
 
  private:
-  at::Device device_;
-  std::vector<Parameter> backbone_parameters_, head_parameters_, kmer_parameters_;
+  Parameters backbone_parameters_, head_parameters_, kmer_parameters_;
   Backbone backbone_;
-  at::Tensor head_weight_, head_bias_, head_positions_;
+  std::array<std::unique_ptr<Head>, kHeadKinds> heads_;
 };
 
 }  // namespace dnamamba::models

@@ -10,7 +10,6 @@
 #include "io/base/files.hpp"
 #include "io/base/output_file.hpp"
 #include "models/format/published.hpp"
-#include "models/ops/tensor_file.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -43,10 +42,10 @@ class StoredWeights {
   void read_as(const Dialect& dialect) { dialect_ = &dialect; }
 
   WeightSource source() {
-    return [this](const std::string& name, at::IntArrayRef shape, const Initialiser&) {
-      const std::string stored = claim(name);
-      const bool has_other_tokens = name == kEmbedding && !dialect_->token_rows().empty();
-      return has_other_tokens ? our_rows(stored, shape) : load_tensor(file_, stored, shape);
+    return [this](const ParameterSpec& spec) {
+      const std::string stored = claim(spec.name);
+      const bool has_other_tokens = spec.name == kEmbedding && !dialect_->token_rows().empty();
+      return has_other_tokens ? our_rows(stored, spec.shape) : load_array(file_, stored, spec.shape);
     };
   }
 
@@ -72,16 +71,17 @@ class StoredWeights {
   }
 
   // Tokens that we never use get rows of zeros.
-  [[nodiscard]] at::Tensor our_rows(const std::string& stored, at::IntArrayRef shape) const {
+  [[nodiscard]] Array our_rows(const std::string& stored, const Shape& shape) const {
     const auto array = file_.arrays().find(stored);
     const int64_t rows = array == file_.arrays().end() || array->second.shape.empty() ? 0 : array->second.shape[0];
-    const at::Tensor theirs = load_tensor(file_, stored, {rows, shape[1]});
-    at::Tensor ours = theirs.new_zeros(shape);
+    const Array theirs = load_array(file_, stored, {rows, shape[1]});
+    Array ours = host_floats(shape);
+    std::fill_n(ours.as<float>(), ours.size(), 0.F);
     for (const auto& [token, row] : dialect_->token_rows()) {
       if (row < 0 || row >= rows)
         throw Error(fmt::format("{}: it has no row for token {} of {}; they belong to different models", file_.name(),
                                 row, kTokenizerFile));
-      ours[token] = theirs[row];
+      std::copy_n(theirs.row_range(row, 1).as<float>(), shape[1], ours.row_range(token, 1).as<float>());
     }
     return ours;
   }
@@ -103,11 +103,12 @@ void refuse_other_weight_files(const fs::path& folder) {
   }
 }
 
-NamedTensors named(const std::vector<Parameter>& parameters, at::ScalarType precision) {
-  NamedTensors tensors;
-  for (const auto& [name, value, role] : parameters)
-    tensors[name] = role == Role::matrix ? value.detach().to(precision) : value;
-  return tensors;
+std::map<std::string, ArrayToSave> named(const Parameters& parameters, Precision precision) {
+  std::map<std::string, ArrayToSave> arrays;
+  for (const Parameter& parameter : parameters)
+    arrays[parameter.name] = {parameter.values, parameter.shape,
+                              parameter.role == Role::matrix ? precision : Precision::fp32};
+  return arrays;
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ std::optional<Card> read_card(const fs::path& folder) {
   return std::nullopt;
 }
 
-Model load_model(const fs::path& folder, at::Device device) {
+Model load_model(const fs::path& folder) {
   const std::optional<Card> card = read_card(folder);
   const fs::path config_path = folder / kConfigFile;
   const std::string config_text = io::read_file(config_path, io::kLongestJson);
@@ -133,12 +134,11 @@ Model load_model(const fs::path& folder, at::Device device) {
   StoredWeights weights(folder / kWeightsFile, card);
   const Dialect dialect(config, config_path, weights.has_step_biases());
   weights.read_as(dialect);
-  Model model(dialect.config(), weights.source(), device);
+  Model model(dialect.config(), weights.source());
   weights.check_nothing_left_over();
   if (card && !card->classes.empty()) {
     StoredWeights head(folder / kHeadFile, card);
-    model.set_head(card->classes, head.source(), card->decoy);
-    if (card->aligned_length) model.align_head(*card->aligned_length, head.source());
+    model.set_head(card->classes, head.source(), card->decoy, card->aligned_length);
     head.check_nothing_left_over();
   }
   if (card && !card->kmers.lengths.empty()) {
@@ -154,22 +154,22 @@ Model load_model(const fs::path& folder, at::Device device) {
   return model;
 }
 
-void save_model(const Model& model, const fs::path& folder, at::ScalarType precision) {
+void save_model(const Model& model, const fs::path& folder, Precision precision) {
   Card card = model.card;
   card.masked = model.config.bidirectional;
   const std::string config_text = io::json_text(model.config.to_json());
   io::write_file(folder / kConfigFile, config_text);
   card.checksums = {{kConfigFile, io::Checksum().add(config_text).finish()}};
 
-  NamedTensors backbone = named(model.backbone_parameters(), precision);
+  auto backbone = named(model.backbone_parameters(), precision);
   // mamba_ssm's load_state_dict expects both names of the tied weight.
   backbone[kTiedHead] = backbone.at(kEmbedding);
-  card.checksums[kWeightsFile] = save_tensors(folder / kWeightsFile, backbone);
+  card.checksums[kWeightsFile] = save_arrays(folder / kWeightsFile, backbone);
   if (!card.classes.empty())
-    card.checksums[kHeadFile] = save_tensors(folder / kHeadFile, named(model.head_parameters(), precision));
-  if (const auto& tables = model.backbone().kmer_tables()) {
-    card.kmers = tables->shape();
-    card.checksums[kKmersFile] = save_tensors(folder / kKmersFile, named(model.kmer_parameters(), precision));
+    card.checksums[kHeadFile] = save_arrays(folder / kHeadFile, named(model.head_parameters(), precision));
+  if (const auto& shape = model.backbone().kmer_shape()) {
+    card.kmers = *shape;
+    card.checksums[kKmersFile] = save_arrays(folder / kKmersFile, named(model.kmer_parameters(), precision));
   }
   io::sync_folder(folder);
   io::write_file(folder / kCardFile, io::json_text(card.to_json()));

@@ -13,9 +13,9 @@ namespace dnamamba::models {
 std::optional<Card> read_card(const std::filesystem::path& folder);
 
 // The card of the result has its weights' checksum, even if the folder has no card.
-Model load_model(const std::filesystem::path& folder, at::Device device);
+Model load_model(const std::filesystem::path& folder);
 
 // Writes the card last, so a folder that has one is complete. Only matrices take the given precision.
-void save_model(const Model& model, const std::filesystem::path& folder, at::ScalarType precision);
+void save_model(const Model& model, const std::filesystem::path& folder, Precision precision);
 
 }  // namespace dnamamba::models

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "models/backbone.hpp"
+#include "models/prepared_model.hpp"
 
 namespace dnamamba::models {
 
@@ -15,8 +15,8 @@ struct Sampling {
 
 class Sampler {
  public:
-  // Attention sees the last `context` bases. On a GPU, a round is one CUDA graph.
-  Sampler(const Backbone& backbone, int64_t sequences, int64_t context, int64_t round_steps, Sampling sampling);
+  // Attention sees the last `context` bases. On a GPU, a round is one CUDA graph. The model must outlive it.
+  Sampler(const PreparedModel& model, int64_t sequences, int64_t context, int64_t round_steps, Sampling sampling);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
 
@@ -24,18 +24,19 @@ class Sampler {
   // An empty state stands for nothing before the token.
   void start(int64_t first, int64_t count, const State& state, int64_t token);
 
-  // From uniform numbers [round steps, sequences] to as many of 0 to 3, for A, C, G and T. Both are on the host.
-  at::Tensor draw_round(const at::Tensor& uniform);
+  // From uniform numbers [round steps, sequences] to as many of 0 to 3, for A, C, G and T.
+  std::vector<uint8_t> draw_round(std::span<const float> uniform);
 
   [[nodiscard]] int64_t bytes_per_sequence() const;
 
  private:
   void launch_round() const;
 
-  at::Tensor embedding_, head_, residual_, draws_, choices_, scratch_;
+  Arena& arena_;
+  Array embedding_, head_, residual_, draws_, choices_, scratch_;
   Sampling sampling_;
   std::vector<Stepper> steppers_;
-  std::function<void()> replay_;
+  std::function<void()> round_;
 };
 
 }  // namespace dnamamba::models

@@ -23,6 +23,7 @@ done
 for package in $(dpkg-query --search "${needed[@]/#\/lib\//*\/lib\/}" 2>/dev/null | cut -d: -f1 | sort -u); do
   [[ ! -e /usr/share/doc/$package/copyright ]] || cp "/usr/share/doc/$package/copyright" "$licences/$package"
 done
+[[ -e $libraries/libtorch_cpu.so ]] || exit 0
 for wheel in "$wheels"/{torch,nvidia_*}-*.dist-info; do
   find "$wheel" -type f \( -iname 'licen[cs]e*' -o -name NOTICE \) -exec cat {} + >"$licences/$(basename "$wheel" .dist-info)"
 done

@@ -5,7 +5,7 @@
 set -euo pipefail
 prefix=$(realpath "$1")
 
-outside=$(env -i ldd "$prefix/bin/dnamamba" | grep -F '=>' | grep -vF "=> $prefix/" |
+outside=$(env -i ldd "$prefix"/bin/dnamamba* | grep -F '=>' | grep -vF "=> $prefix/" |
   grep -vE '^\s*lib(c|m|dl|rt|pthread|resolv|util|cuda)\.so' || true)
 if [[ -n $outside ]]; then
   echo "$prefix needs libraries from outside itself: $outside" >&2

@@ -24,7 +24,7 @@ if [[ ! -e $tbb/lib ]]; then
 fi
 
 cmake --preset threads --log-level=NOTICE
-cmake --build build-threads --target dnamamba
+cmake --build build-threads --target dnamamba dnamamba-train
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

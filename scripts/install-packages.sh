@@ -1,18 +1,17 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a task needs and the machine lacks.
-# Usage: install-packages.sh build|test|lint|sanitize
+# Usage: install-packages.sh build|train|check|test|lint|sanitize
 set -euo pipefail
 
+formats=(samtools tabix zstd xz-utils bzip2 bcftools python3-numpy python3-pybigwig locales)
 case "$1" in
   build)
-    packages=(g++ cmake ninja-build ccache pkg-config python3-pip libhts-dev libzstd-dev libisal-dev
-      libtbb-dev libcli11-dev libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libgtest-dev
-      libgmock-dev libcsv-dev libbigwig-dev libgloo-dev)
+    packages=(g++ cmake ninja-build ccache pkg-config libhts-dev libzstd-dev libisal-dev libtbb-dev libcli11-dev
+      libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev)
     ;;
-  test)
-    packages=(samtools tabix zstd xz-utils bzip2 multiqc chromium bcftools python3-numpy python3-pybigwig python3-venv
-      groovy default-jre-headless groff-base locales)
-    ;;
+  train) packages=(python3-pip libgloo-dev libgtest-dev libgmock-dev) ;;
+  check) packages=("${formats[@]}") ;;
+  test) packages=("${formats[@]}" multiqc chromium python3-venv groovy default-jre-headless groff-base) ;;
   lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;
   sanitize) packages=(clang-22 libclang-rt-22-dev llvm-22 zstd dpkg-dev) ;;
   *)

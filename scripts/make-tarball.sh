@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 build=$1
 
 kind=cpu
-[[ $(ldd "$build/bin/dnamamba") != *libtorch_cuda* ]] || kind=cuda
+[[ $("$build/bin/dnamamba" info) == *"cuda: none"$'\n'* ]] || kind=cuda
 name=dnamamba-$("$build/bin/dnamamba" --version)-linux-x86_64-$kind
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -1,8 +1,13 @@
-dnamamba_folder(src/cli USES experiments LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
-dnamamba_folder(src/commands
-  USES src/cli  pipelines/chain pipelines/embed pipelines/info pipelines/merge pipelines/score)
-dnamamba_folder(src USES src/commands WITHOUT main.cpp)
+dnamamba_folder(src/cli USES experiments/options LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+dnamamba_folder(src/commands USES src/cli pipelines/embed pipelines/generate pipelines/info pipelines/merge
+  pipelines/options pipelines/score)
+dnamamba_folder(src USES src/commands)
 
-add_executable(dnamamba main.cpp)
-dnamamba_target(dnamamba)
-target_link_libraries(dnamamba PRIVATE src)
+dnamamba_folder(src/inference_main PROGRAM dnamamba USES src)
+set_target_properties(dnamamba PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+# Once every folder has had its say.
+cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL dnamamba_refuse_link dnamamba libtorch)
+
+if(DNAMAMBA_TRAINING)
+  dnamamba_folder(src/training_main PROGRAM dnamamba-train USES src experiments pipelines/chain LINKS libtorch)
+endif()

@@ -4,12 +4,29 @@ include(GoogleTest)
 add_library(dnamamba_test_support STATIC support/files.cpp)
 target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest::gtest_main)
 
+# The tiers, as CTest labels. `gpu` is what needs one. `quick` is the suites below, which take about a minute together
+# and call no browser or JVM. `slow` is the rest.
+set(quick_suites
+  Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies FarMates
+  Fastx Format1 Fragments InputBehaviour JobLimits Metrics ModelFolder NormalForm PerBase Plumbing Published ReadErrors
+  ReferenceGradients Reports Schedule Sessions Sharding Sheets Split Taxonomy Tsv TwoBit TwoPrograms Units Variants Windows
+  WorkSchedule)
+list(TRANSFORM quick_suites APPEND ".*")
+list(APPEND quick_suites "On/Backbone.*cpu_fp32" "On/Engine.*cpu_fp32" "On/Golden.*cpu_fp32" "On/Heads.*cpu_fp32"
+  "On/Mixers.*cpu_fp32" "On/Stepping.*cpu_fp32" "On/Trainer.*cpu_fp32" "*/AVX2_fp32")
+list(JOIN quick_suites ":" quick_filter)
+set(gpu_filter "*/cuda_*:*OnBothDevices")
+set(slow_filter "-${quick_filter}:${gpu_filter}")
+
 function(dnamamba_tests target)
   add_executable(${target} ${ARGN})
   # The tests' own loops are short, and they compile faster this way.
   target_compile_options(${target} PRIVATE ${DNAMAMBA_WARNINGS} -O0)
   target_link_libraries(${target} PRIVATE dnamamba_test_support reference)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+  foreach(tier quick gpu slow)
+    gtest_discover_tests(${target} TEST_FILTER "${${tier}_filter}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+      NO_PRETTY_VALUES PROPERTIES TIMEOUT 600 LABELS ${tier})
+  endforeach()
 endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
@@ -37,6 +54,7 @@ dnamamba_tests(file_tests
   commands/table_splits_test.cpp
   commands/tables_test.cpp
   commands/training_test.cpp
+  commands/two_programs_test.cpp
   commands/variants_test.cpp
   commands/workflows_test.cpp
   io/alignment_test.cpp
@@ -76,6 +94,7 @@ dnamamba_tests(tensor_tests
   models/bidirectional_test.cpp
   models/fused_block_test.cpp
   models/golden_test.cpp
+  models/heads_test.cpp
   models/kmer_tables_test.cpp
   models/mixers_test.cpp
   models/model_folder_test.cpp
@@ -83,6 +102,7 @@ dnamamba_tests(tensor_tests
   models/sampler_test.cpp
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp
+  pipelines/session_test.cpp
   pipelines/submit_thread_test.cpp
   pipelines/metrics_test.cpp
   pipelines/trainer_test.cpp

@@ -1,12 +1,13 @@
 // Mamba-3 without its rotations, trapezoid or biases, or with Mamba-2's short convolution.
 #include <ATen/ops/cat.h>
-#include <ATen/ops/ones.h>
-#include <ATen/ops/zeros.h>
 
 #include <cmath>
 
 #include "experiments/baselines/makers.hpp"
+#include "models/autograd/blocks_backward.hpp"
+#include "models/autograd/libtorch.hpp"
 #include "models/blocks/mamba3.hpp"
+#include "models/weights/usual_parameters.hpp"
 
 namespace dnamamba::models::baselines {
 namespace {
@@ -19,70 +20,75 @@ class AblatedMamba3Block : public Mamba3Block {
  public:
   AblatedMamba3Block(const Config& config, const ParameterScope& scope, Mamba3Switches switches)
       : Mamba3Block(config, scope) {
+    const kernels::SsdSizes& sizes = ssd_.sizes;
     if (switches.no_rotation) {
-      kept_rows_ = at::ones({projected_columns_, 1}, scope.device);
-      kept_rows_.narrow(0, columns_.turns, sizes_.angles).zero_();
+      const int64_t after = ssd_.columns.turns + sizes.angles;
+      Derivation& in_proj = scope.derived[in_.weight].derivation;
+      in_proj = in_proj.with_rows(
+          IndexMap().add_unpadded(0, ssd_.columns.turns).pad_to(after).add_unpadded(after, projected_columns_ - after));
     }
     if (switches.no_trapezoid) {
       // This makes λ 1, which is Euler's rule.
       constexpr float kCertain = 30;
-      euler_ = at::zeros({projected_columns_}, scope.device);
-      for (const int column : {kernels::kMix, kernels::kNextMix})
-        euler_.narrow(0, columns_.steps + column * sizes_.heads, sizes_.heads).fill_(kCertain);
+      std::vector<float> added(projected_columns_);
+      for (const int64_t group : {kernels::kMix, kernels::kNextMix})
+        std::fill_n(added.begin() + ssd_.columns.steps + group * sizes.heads, sizes.heads, kCertain);
+      euler_ = scope.derive(Derivation::constant(1, projected_columns_, added));
     }
     if (switches.convolution) {
       const Settings settings = config.ssm_settings();
       const int64_t rank = settings.flag("is_mimo") ? settings.size("mimo_rank", 4, 1, kMostMimoRank) : 1;
-      const int64_t values = int64_t{sizes_.heads} * sizes_.unpadded_head_size, keys = rank * sizes_.unpadded_states;
-      conv_widths_ = {values, keys, keys};
-      conv_.emplace(scope.inside("mixer.conv1d"), values + 2 * keys, kernels::kTaps, ConvWeights::Bias::with);
+      const int64_t values = int64_t{sizes.heads} * sizes.unpadded_head_size, keys = rank * sizes.unpadded_states;
+      // The checkpoint has x, B and C, and the projection C, B and x.
+      in_.filters = scope.derive(
+          add_convolution(scope.inside("mixer.conv1d"), values + 2 * keys, kernels::kTaps, Bias::with)
+              .with_columns(
+                  IndexMap().add(values + keys, 1, 0, keys_).add(values, 1, 0, keys_).add(0, 1, 0, channels_)));
     }
   }
 
-  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
-                     BlockState& state) const override {
-    if (only_changes_weights()) return Mamba3Block::forward(residual, layout, precision, state);
-    at::Tensor conv_state = conv_ && !state.empty() ? state.back() : at::Tensor();
-    Projected in = project_in(residual, in_proj(), conv_parameters(), layout, precision, conv_state);
-    if (conv_) in.rest = at::cat({in.convolved, in.rest}, 1);
-    if (euler_.defined()) in.rest = in.rest + euler_.to(precision);
-    at::Tensor out = mix(in, layout, state);
-    if (conv_state.defined()) state.push_back(conv_state);
-    return out;
+  // The convolution's state follows the plain block's.
+  void forward(const Context& context, const Array& residual, BlockState& state, Saved* saved) const override {
+    if (only_changes_weights()) return Mamba3Block::forward(context, residual, state, saved);
+    state.resize(kStateParts + 1);
+    const InProjection::Outputs in = in_.forward(context, residual, state[kStateParts], saved != nullptr);
+    at::Tensor projected = as_tensor(in.rest);
+    with_our_exceptions([&] {
+      if (in_.filters) projected = at::cat({as_tensor(in.u), projected}, 1);
+      if (euler_) projected.add_(as_tensor(context.values(*euler_)).to(projected.scalar_type()));
+    });
+    const Mamba3Saved kept = mix(context, residual, {.rest = as_array(projected)}, state, saved != nullptr);
+    if (saved == nullptr) return;
+
+    *saved = OwnBackward(
+        [in, kept](const BackwardContext& backward_context, const at::Tensor& d_residual, Tensors& d_state) {
+          d_state.resize(kStateParts + 1);
+          at::Tensor d_conv_state = d_state[kStateParts];
+          const at::Tensor d_projected = mamba3_mix_backward(backward_context, kept, d_residual, d_state);
+          at::Tensor d_before = backward(backward_context, in, d_projected.slice(1, 0, in.u.columns),
+                                         d_projected.slice(1, in.u.columns), d_conv_state, d_residual);
+          d_state.push_back(d_conv_state);
+          return d_before;
+        });
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override {
+  [[nodiscard]] Stepper stepper(const StepContext& context) const override {
     // NOLINTNEXTLINE(bugprone-parent-virtual-call): that one refuses, as the single step has no such parts
-    return only_changes_weights() ? Mamba3Block::stepper(residual, context) : Block::stepper(residual, context);
+    return only_changes_weights() ? Mamba3Block::stepper(context) : Block::stepper(context);
   }
 
-  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
-    const BlockMemory plain = Mamba3Block::memory(precision);
+  [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
+    const BlockMemory plain = Mamba3Block::memory(arena, precision);
     if (only_changes_weights()) return plain;
-    const int64_t copies = 3 * projected_columns_ * static_cast<int64_t>(at::elementSize(precision));
+    const int64_t copies = 3 * projected_columns_ * bytes_of(precision);
     return {plain.kept + copies, plain.kept + copies, plain.backward + copies};
   }
 
  private:
-  [[nodiscard]] bool only_changes_weights() const { return !conv_ && !euler_.defined(); }
+  [[nodiscard]] bool only_changes_weights() const { return !in_.filters && !euler_; }
 
-  [[nodiscard]] at::Tensor in_proj() const override {
-    return kept_rows_.defined() ? Mamba3Block::in_proj() * kept_rows_ : Mamba3Block::in_proj();
-  }
-
-  // The checkpoint has x, B and C, and the projection C, B and x.
-  [[nodiscard]] at::Tensor conv_parameters() const {
-    if (!conv_) return {};
-    const Tensors stored = conv_->parameters().split_with_sizes(conv_widths_, 1);
-    return at::cat({keys_(stored[2], 1), keys_(stored[1], 1), channels_(stored[0], 1)}, 1);
-  }
-
-  std::optional<ConvWeights> conv_;
-  std::vector<int64_t> conv_widths_;
-  at::Tensor kept_rows_, euler_;
+  std::optional<WeightId> euler_;
 };
-
-bool is_key_bias(const std::string& name) { return name.ends_with(".B_bias") || name.ends_with(".C_bias"); }
 
 }  // namespace
 
@@ -93,21 +99,14 @@ std::unique_ptr<Block> make_ablated_mamba3_block(const Config& config, const Par
   const bool no_bias = take_switch(plain, "no_bias"), unit_steps = take_switch(plain, "unit_steps");
   if (plain.ssm == config.ssm) return make_mamba3_block(config, scope);
 
-  const WeightSource source = [&](const std::string& name, at::IntArrayRef shape, const Initialiser& fill) {
-    if (no_bias && is_key_bias(name)) return at::zeros(shape);
+  const Declare declare = [&](ParameterSpec spec) {
+    if (no_bias && (spec.name.ends_with(".B_bias") || spec.name.ends_with(".C_bias")))
+      return Derivation::zeros(spec.shape[0], spec.shape[1] * spec.shape[2]);
     // Δ then starts at 1, so that the rotations start large.
-    return scope.source(name, shape,
-                        unit_steps && name.ends_with(".dt_bias") ? constant(std::log(std::expm1(1.0))) : fill);
+    if (unit_steps && spec.name.ends_with(".dt_bias")) spec.start = constant(std::log(std::expm1(1.0)));
+    return scope.declare(std::move(spec));
   };
-  auto block = std::make_unique<AblatedMamba3Block>(
-      plain, ParameterScope{source, scope.device, scope.list, scope.prefix, scope.rename}, switches);
-  // Biases that are not listed are neither trained nor stored, so they stay zero.
-  std::erase_if(scope.list, [&](const Parameter& parameter) {
-    if (!no_bias || !is_key_bias(parameter.name)) return false;
-    parameter.value.requires_grad_(false);
-    return true;
-  });
-  return block;
+  return std::make_unique<AblatedMamba3Block>(plain, ParameterScope{declare, scope.derived, scope.prefix}, switches);
 }
 
 }  // namespace dnamamba::models::baselines

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "experiments/baselines/makers.hpp"
+#include "models/torch_blocks/attention.hpp"
 
 namespace dnamamba::models::baselines {
 namespace {
@@ -33,6 +34,7 @@ void replace_maker(const char* layer, BlockMaker make_block) {
 void register_all() {
   static std::once_flag once;
   std::call_once(once, [] {
+    register_attention(make_attention_block);
     register_mixer({.option_name = "transformer",
                     .layer_name = "Transformer",
                     .make_block = make_transformer_block,

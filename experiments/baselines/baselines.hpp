@@ -1,4 +1,5 @@
-// The blocks that the Mamba papers compare with, and Mamba's own with a part changed.
+// The blocks that need libtorch: attention, those that the Mamba papers compare with, and Mamba's own with a part
+// changed. experiments/options/needs_baselines.cpp must know each.
 #pragma once
 
 namespace dnamamba::models::baselines {

@@ -13,15 +13,18 @@ class H3Block : public LongFilterBlock {
         ssm_(scope.inside("mixer"), config.width, config.ssm_settings().size("d_state", 16, 1, kMostStates)) {}
 
  private:
-  [[nodiscard]] at::Tensor filter(int64_t taps) const override { return ssm_.filter(taps); }
+  [[nodiscard]] at::Tensor filter(const WeightOf& weight, int64_t taps) const override {
+    return ssm_.filter(weight, taps);
+  }
   [[nodiscard]] int64_t filter_bytes_per_tap() const override { return ssm_.bytes_per_tap(); }
 
-  [[nodiscard]] at::Tensor mix(const at::Tensor& signal, const at::Tensor& taps) const override {
+  [[nodiscard]] at::Tensor mix_group(const WeightOf& weight, const at::Tensor& signal,
+                                     const at::Tensor& taps) const override {
     const Tensors qkv = signal.chunk(3, 2);
-    return qkv[0] * convolve_long(convolve_short(qkv[1], shift_) * qkv[2], taps);
+    return qkv[0] * convolve_long(convolve_short(qkv[1], weight(shift_)) * qkv[2], taps);
   }
 
-  at::Tensor shift_;
+  WeightId shift_;
   DiagonalSsm ssm_;
 };
 

@@ -12,20 +12,23 @@ class S4dBlock : public LongFilterBlock {
   S4dBlock(const Config& config, const ParameterScope& scope, int64_t channels)
       : LongFilterBlock(config, scope, 2 * channels, channels),
         short_filter_(add_short_filter(scope, "mixer.short_filter", channels, 4)),
-        short_bias_(scope.add("mixer.short_bias", {channels}, Role::exact, uniform_within(0.5))),
+        short_bias_(scope.derive(scope.add("mixer.short_bias", {channels}, Role::exact, uniform_within(0.5)))),
         ssm_(scope.inside("mixer"), channels, config.ssm_settings().size("d_state", 16, 1, kMostStates)) {}
 
  private:
-  [[nodiscard]] at::Tensor filter(int64_t taps) const override { return ssm_.filter(taps); }
+  [[nodiscard]] at::Tensor filter(const WeightOf& weight, int64_t taps) const override {
+    return ssm_.filter(weight, taps);
+  }
   [[nodiscard]] int64_t filter_bytes_per_tap() const override { return ssm_.bytes_per_tap(); }
 
-  [[nodiscard]] at::Tensor mix(const at::Tensor& signal, const at::Tensor& taps) const override {
+  [[nodiscard]] at::Tensor mix_group(const WeightOf& weight, const at::Tensor& signal,
+                                     const at::Tensor& taps) const override {
     const Tensors x_and_z = signal.chunk(2, 2);
-    return convolve_long(at::silu(convolve_short(x_and_z[0], short_filter_) + short_bias_), taps) *
+    return convolve_long(at::silu(convolve_short(x_and_z[0], weight(short_filter_)) + weight(short_bias_)), taps) *
            at::silu(x_and_z[1]);
   }
 
-  at::Tensor short_filter_, short_bias_;
+  WeightId short_filter_, short_bias_;
   DiagonalSsm ssm_;
 };
 

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <utility>
 
 #include "io/base/checksum.hpp"
 
 namespace dnamamba::io {
 namespace {
 
+constexpr size_t kBlockWords = size_t{1} << 15U;
 constexpr int kWordBases = 32;
 constexpr int kRunBases = 8;
 // Above the 16 bits of a run's codes, so one test shows whether all of a run was A, C, G or T.
@@ -42,16 +44,29 @@ Range overlap(Range left, Range right) { return {std::max(left.start, right.star
 inline void Bases::push(uint64_t codes, int count) {
   const auto used = static_cast<unsigned>(size_ % kWordBases);
   if (used == 0) {
-    words_.push_back(codes);
+    push_word(codes);
   } else {
     words_.back() |= codes << (2 * used);
-    if (used + count > kWordBases) words_.push_back(codes >> (2 * (kWordBases - used)));
+    if (used + count > kWordBases) push_word(codes >> (2 * (kWordBases - used)));
   }
   size_ += count;
 }
 
+void Bases::push_word(uint64_t word) {
+  if (words_.size() == kBlockWords) {
+    full_blocks_.push_back(std::exchange(words_, {}));
+    words_.reserve(kBlockWords);
+  }
+  words_.push_back(word);
+}
+
+uint64_t Bases::word_at(size_t index) const {
+  const size_t block = index / kBlockWords;
+  return (block < full_blocks_.size() ? full_blocks_[block] : words_)[index % kBlockWords];
+}
+
 size_t Bases::append(std::string_view text) {
-  if (words_.empty()) words_.reserve(text.size() / kWordBases + 1);
+  if (words_.empty()) words_.reserve(std::min<size_t>(text.size() / kWordBases + 1, kBlockWords));
   for (size_t at = 0; at < text.size();) {
     const size_t run_end = std::min(text.size(), at + kRunBases);
     if (run_end - at == kRunBases) {
@@ -86,7 +101,7 @@ void Bases::write_tokens(Range range, Strand strand, Token* to) const {
   const uint64_t complement = forward ? 0 : ~uint64_t{0};
   Token* next = to;
   for (int64_t at = range.start; at < range.end;) {
-    uint64_t codes = (words_[at / kWordBases] ^ complement) >> static_cast<unsigned>(2 * (at % kWordBases));
+    uint64_t codes = (word_at(at / kWordBases) ^ complement) >> static_cast<unsigned>(2 * (at % kWordBases));
     for (const int64_t end = std::min(range.end, (at / kWordBases + 1) * kWordBases); at < end; ++at, codes >>= 2U) {
       *next++ = static_cast<Token>(kTokenA + codes % 4);
     }
@@ -129,7 +144,9 @@ int64_t Bases::known_bases(Range range) const {
 }
 
 void Bases::add_to(Checksum& checksum) const {
-  checksum.add_values<int64_t>({&size_, 1}).add_values<uint64_t>(words_).add_values<Range>(n_runs_);
+  checksum.add_values<int64_t>({&size_, 1});
+  for (const std::vector<uint64_t>& block : full_blocks_) checksum.add_values<uint64_t>(block);
+  checksum.add_values<uint64_t>(words_).add_values<Range>(n_runs_);
 }
 
 Bases packed(std::string_view letters) {

@@ -56,6 +56,11 @@ class Bases {
   void push(uint64_t codes, int count);
   [[nodiscard]] std::span<const Range> n_runs_touching(Range range) const;
 
+  void push_word(uint64_t word);
+  [[nodiscard]] uint64_t word_at(size_t index) const;
+
+  // In blocks of one size, so that a long record grows without being copied. `words_` is the last.
+  std::vector<std::vector<uint64_t>> full_blocks_;
   std::vector<uint64_t> words_;
   std::vector<Range> n_runs_;
   int64_t size_ = 0;

@@ -1,100 +1,67 @@
-#include "kernels/cpu/gemm.hpp"
+// TBB deals out fixed blocks of rows, so results do not depend on the number of threads.
+#include "kernels/gemm.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/gemm.cpp"
-#include <hwy/foreach_target.h>
+#include <tbb/parallel_for.h>
 
-#include "kernels/device/simd_math-inl.hpp"
+#include <span>
+#include <vector>
 
-HWY_BEFORE_NAMESPACE();
-namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
+#include "kernels/cpu/bf16_gemm.hpp"
+#include "kernels/cpu/packed_b.hpp"
+
+namespace dnamamba::kernels::cpu {
 namespace {
 
-// Two vectors of sums for each row stay in registers.
-constexpr int64_t kRows = HWY_TARGET <= HWY_AVX3 ? 8 : 6;
+constexpr int64_t kTaskRows = 192;
 
-// Rows past the last repeat it.
-HWY_INLINE void multiply_tile(const StridedMatrix& left, int64_t first_row, const GroupRow* panel, size_t lane,
-                              GroupRow (&tile)[kRows]) {
-  const float* rows[kRows];
-  Vec low[kRows], high[kRows];
-  for (int64_t r = 0; r < kRows; ++r) {
-    rows[r] = left.data + std::min(first_row + r, left.rows - 1) * left.row_step;
-    low[r] = high[r] = splat(0);
-  }
-  for (int64_t inner = 0, at = 0; inner < left.columns; ++inner, at += left.column_step) {
-    const Vec right_low = load(panel[inner] + lane), right_high = load(panel[inner] + (lane + lanes()));
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < kRows; ++r) {
-      const Vec x = splat(rows[r][at]);
-      low[r] = hn::MulAdd(x, right_low, low[r]);
-      high[r] = hn::MulAdd(x, right_high, high[r]);
-    }
-  }
-  for (int64_t r = 0; r < kRows; ++r) {
-    store(low[r], tile[r] + lane);
-    store(high[r], tile[r] + (lane + lanes()));
-  }
+std::optional<Bf16Unit> unit_for(const GemmShape& shape) {
+  return shape.precision == Precision::bf16 ? best_bf16_unit() : std::nullopt;
 }
 
-HWY_INLINE void deliver(const GroupRow& sums, size_t count, bool add, float* out) {
-  size_t i = 0;
-  // The constant bound lets the compiler unroll this, where it would call memmove.
-  for (; i < kGroupChannels && i + lanes() <= count; i += lanes())
-    hn::StoreU(add ? load(sums + i) + hn::LoadU(Floats(), out + i) : load(sums + i), Floats(), out + i);
-  for (; i < count; ++i) out[i] = add ? sums.values[i] + out[i] : sums.values[i];
-}
-
-void multiply_panel(const StridedMatrix& left, const GroupRow* panel, size_t columns, float* out, int64_t out_row_step,
-                    bool add) {
-  GroupRow tile[kRows];
-  for (int64_t first = 0; first < left.rows; first += kRows) {
-    // These lines arrive while their sums are being made.
-    for (int64_t r = 0; r < kRows; ++r) {
-      for (const size_t column : {size_t{0}, columns / 2, columns - 1})
-        __builtin_prefetch(out + (first + r) * out_row_step + column);
-    }
-    for (size_t lane = 0; lane < columns; lane += 2 * lanes()) multiply_tile(left, first, panel, lane, tile);
-    for (int64_t r = 0; r < std::min(kRows, left.rows - first); ++r)
-      deliver(tile[r], columns, add, out + (first + r) * out_row_step);
+// Without a unit for it, bf16 is widened, multiplied in fp32, and narrowed again.
+void multiply_rows(const Gemm& op, int64_t first, int64_t rows) {
+  if (const auto unit = unit_for(op.shape)) return multiply_pairs(*unit, op, first, rows);
+  const int64_t size_k = op.shape.size_k, columns = op.shape.columns;
+  const PackedB right{size_k, columns, static_cast<const GroupRow*>(op.packed)};
+  std::vector<float> widened(op.shape.precision == Precision::bf16 ? rows * size_k : 0);
+  StridedMatrix left{widened.data(), rows, size_k, size_k, 1};
+  if (widened.empty()) {
+    left.data = static_cast<const float*>(op.x.data) + first * op.x.stride;
+    left.row_step = op.x.stride;
+  } else {
+    for (int64_t row = 0; row < rows; ++row)
+      read_floats(Precision::bf16, op.x.data, (first + row) * op.x.stride, size_k, &widened[row * size_k]);
   }
+
+  if (op.out_precision == Precision::fp32)
+    return right.multiply(left, static_cast<float*>(op.out.data) + first * op.out.stride, op.out.stride, op.adds);
+  std::vector<float> sums(rows * columns);
+  right.multiply(left, sums.data(), columns, /*add=*/false);
+  for (int64_t row = 0; row < rows; ++row)
+    write_floats(Precision::bf16, &sums[row * columns], columns, op.out.data, (first + row) * op.out.stride);
 }
 
 }  // namespace
-}  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace dnamamba::kernels::cpu {
+int64_t packed_bytes(const GemmShape& shape) {
+  if (unit_for(shape)) return paired_bytes(shape);
+  return PackedB::group_rows(shape.size_k, shape.columns) * int64_t{sizeof(GroupRow)};
+}
 
-HWY_EXPORT(multiply_panel);
-
-PackedB::PackedB(const StridedMatrix& right)
-    : columns_(right.columns), panels_(ceil_div(right.columns, kGroupChannels) * right.rows) {
-  GroupRow* to = panels_.data();
-  for (int64_t first = 0; first < columns_; first += kGroupChannels) {
-    const int64_t count = std::min<int64_t>(kGroupChannels, columns_ - first);
-    for (int64_t inner = 0; inner < right.rows; ++inner, ++to) {
-      const float* from = right.data + inner * right.row_step + first * right.column_step;
-      for (int64_t column = 0; column < count; ++column) to->values[column] = from[column * right.column_step];
-    }
+void run(const PackWeight& op, const Launch& /*launch*/) {
+  if (unit_for(op.shape)) return pack_pairs(op);
+  const auto [precision, size_k, columns] = op.shape;
+  const std::span groups(static_cast<GroupRow*>(op.packed), PackedB::group_rows(size_k, columns));
+  PackedB::pack({op.weight, size_k, columns, 1, size_k}, groups.data());
+  if (precision == Precision::fp32) return;
+  for (GroupRow& row : groups) {
+    for (float& value : row.values) value = widen(narrow(value));
   }
 }
 
-void PackedB::multiply(const StridedMatrix& left, float* out, int64_t out_row_step, bool add) const {
-  // So many rows of both sides stay in cache while the panels go by.
-  constexpr int64_t kBandRows = 48;
-  for (int64_t row = 0; row < left.rows; row += kBandRows) {
-    StridedMatrix band = left;
-    band.data += row * left.row_step;
-    band.rows = std::min(kBandRows, left.rows - row);
-    for (int64_t first = 0; first < columns_; first += kGroupChannels) {
-      HWY_DYNAMIC_DISPATCH(multiply_panel)
-      (band, panels_.data() + first / kGroupChannels * left.columns,
-       std::min<int64_t>(kGroupChannels, columns_ - first), out + row * out_row_step + first, out_row_step, add);
-    }
-  }
+void run(const Gemm& op, const Launch& /*launch*/) {
+  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows,
+                    [&](int64_t first) { multiply_rows(op, first, std::min(kTaskRows, op.rows - first)); });
 }
 
 }  // namespace dnamamba::kernels::cpu
-#endif

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "kernels/out_of_memory.hpp"
+#include "kernels/device/cuda_status.hpp"
 #include "kernels/types.hpp"
 
 namespace dnamamba::kernels::cuda {
@@ -20,14 +20,6 @@ inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xffffffffU;
 inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 inline constexpr float kLn2 = std::numbers::ln2_v<float>;
-
-inline void check(cudaError_t status) {
-  if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();  // Clears the error, so that a smaller batch can follow.
-    throw OutOfGpuMemory(cudaGetErrorString(status));
-  }
-  if (status != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
-}
 
 inline int device_attribute(cudaDeviceAttr which) {
   int device = 0, value = 0;

@@ -1,14 +1,11 @@
 // Joins a hand-written forward and backward pass to libtorch's autograd.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <functional>
-#include <vector>
+
+#include "models/autograd/tensors.hpp"
 
 namespace dnamamba::models {
-
-using Tensors = std::vector<at::Tensor>;
 
 struct Pass {
   Tensors outputs;
@@ -18,7 +15,7 @@ struct Pass {
 };
 
 // Runs `forward` outside autograd, telling it whether a backward pass may follow. Inputs and outputs may be
-// undefined. An output may be an input that was overwritten, provided that nothing else still needs it.
+// undefined.
 Tensors differentiate(const Tensors& inputs, const std::function<Pass(bool)>& forward);
 
 }  // namespace dnamamba::models

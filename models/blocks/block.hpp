@@ -1,26 +1,20 @@
 #pragma once
 
-#include <ATen/TensorOperators.h>
-
 #include <functional>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "io/base/error.hpp"
-#include "models/autograd/gradient.hpp"
-#include "models/autograd/parameters.hpp"
 #include "models/format/config.hpp"
-#include "models/ops/layout.hpp"
+#include "models/ops/context.hpp"
 
 namespace dnamamba::models {
 
 // Opaque outside its block. Empty where no sequence resumes.
-using BlockState = Tensors;
+using BlockState = Arrays;
 
 // Bytes per position.
 struct BlockMemory {
-  int64_t working;                 // while the forward pass runs
+  int64_t working;                 // while the forward pass of inference runs
   int64_t kept;                    // until the backward pass
   int64_t backward = 2 * working;  // while that runs
 };
@@ -34,7 +28,15 @@ struct Stepper {
   int64_t bytes_per_sequence = 0;
 };
 
-// A residual block, norm and add included. Training and streaming are this one call at different lengths.
+// What a Stepper is made for. The weights and the arena must outlive it.
+struct StepContext {
+  const Weights& weights;
+  Arena& arena;
+  Array residual;   // [sequences, width]
+  int64_t context;  // a state that grows holds so many of the last positions
+};
+
+// A residual block, norm and add included. It holds sizes and the ids of its weights, and no values.
 class Block {
  public:
   Block() = default;
@@ -42,18 +44,16 @@ class Block {
   Block& operator=(const Block&) = delete;
   virtual ~Block() = default;
 
-  // The residual is fp32 [rows, width], and may be overwritten. Other activations have type `precision`.
+  // Adds to the residual, fp32 [rows, width], in place. Training and streaming are this one call at different lengths.
   // The layout's incoming slots index `state`, which is replaced by the outgoing ones.
-  [[nodiscard]] virtual at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
-                                           BlockState& state) const = 0;
+  virtual void forward(const Context& context, const Array& residual, BlockState& state, Saved* saved) const = 0;
 
-  // For a residual [sequences, width], from zero states. A state that grows holds the last `context` positions.
-  // By default it throws, for blocks that cannot generate.
-  [[nodiscard]] virtual Stepper stepper(const at::Tensor& /*residual*/, int64_t /*context*/) const {
+  // From zero states. By default it throws, for blocks that cannot generate.
+  [[nodiscard]] virtual Stepper stepper(const StepContext& /*context*/) const {
     throw Error("this model cannot generate: its blocks cannot take one position at a time");
   }
 
-  [[nodiscard]] virtual BlockMemory memory(at::ScalarType precision) const = 0;
+  [[nodiscard]] virtual BlockMemory memory(Arena& arena, Precision precision) const = 0;
 };
 
 using BlockMaker = std::unique_ptr<Block> (*)(const Config&, const ParameterScope&);

@@ -1,46 +1,24 @@
 #include "models/blocks/fused_block.hpp"
 
-#include <c10/core/GradMode.h>
-
-#include "models/ops/slots.hpp"
+#include "models/ops/operands.hpp"
 
 namespace dnamamba::models {
 
-bool Fusion::serves_inference(at::ScalarType precision) const {
-  return rule_.most_ranges > 0 && precision == at::kBFloat16;
+kernels::FusedProjections FusedCall::projections(const kernels::ScheduleRule& rule, const Array& residual,
+                                                 const InProjection& in, const OutProjection& out) const {
+  const Array& in_weight = context_.values(in.weight);
+  return {context_.layout.schedule(rule),
+          static_cast<int>(in_weight.columns),
+          static_cast<int>(in_weight.rows),
+          floats_of(residual, packing_of(context_.layout, residual).rows * in_weight.columns),
+          in_weight.as<float>(),
+          context_.floats(out.weight)};
 }
 
-bool Fusion::serves_now(at::ScalarType precision) const {
-  return serves_inference(precision) && !c10::GradMode::is_enabled();
-}
-
-kernels::FusedProjections FusedCall::projections(const Fusion& fusion, const at::Tensor& in_weight,
-                                                 const at::Tensor& out_weight) {
-  const int64_t width = in_weight.size(1);
-  return {layout_.schedule(fusion.rule()),
-          static_cast<int>(width),
-          static_cast<int>(in_weight.size(0)),
-          operands_.floats(residual_, {packing_of(layout_, residual_).rows, width}),
-          weights(in_weight),
-          weights(out_weight)};
-}
-
-float* FusedCall::weights(const at::Tensor& tensor) {
-  return operands_.floats(held_.emplace_back(tensor.contiguous()), tensor.sizes());
-}
-
-kernels::Carried FusedCall::carry(at::Tensor& state, at::IntArrayRef shape) {
-  kernels::Carried carried;
-  if (layout_.slots_in() > 0) {
-    TORCH_CHECK(state.defined() && state.size(0) >= layout_.slots_in() && state.sizes().slice(1) == shape,
-                "a sequence starts from a state that is missing");
-    carried.in = weights(state);
-  }
-  std::vector<int64_t> sizes{layout_.slots_out()};
-  sizes.insert(sizes.end(), shape.begin(), shape.end());
-  state = layout_.slots_out() > 0 ? operands_.new_floats(sizes) : at::Tensor();
-  carried.out = operands_.floats(state, sizes);
-  return carried;
+kernels::Carried FusedCall::carry(Array& state, int64_t size) {
+  const float* in = incoming(context_.layout, incoming_.emplace_back(state), size);
+  state = new_slots(context_.arena(), context_.layout.slots_out(), size);
+  return {in, state.as<float>()};
 }
 
 }  // namespace dnamamba::models

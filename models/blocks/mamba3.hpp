@@ -1,50 +1,40 @@
 // The Mamba-3 block: a trapezoidal update, and a complex state in the form of rotations of B and C.
 //
-// Its state is h and the last position's v and k. The kernels know only h, so the part of the trapezoid that
-// reaches across two batches is added here.
+// Its state is h and the last position's v and k. The scan knows only h, so two small passes add the part of the
+// trapezoid that reaches across two batches.
 #pragma once
 
-#include "models/autograd/index_map.hpp"
-#include "models/autograd/layers.hpp"
-#include "models/autograd/ssd.hpp"
 #include "models/blocks/block.hpp"
-#include "models/blocks/fused_block.hpp"
+#include "models/blocks/saved.hpp"
 
 namespace dnamamba::models {
 
 class Mamba3Block : public Block {
  public:
+  enum StatePart : uint8_t { kMatrix, kLastValues, kLastKeys, kStateParts };
+
   Mamba3Block(const Config& config, const ParameterScope& scope);
 
-  [[nodiscard]] at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
-                                   BlockState& state) const override;
-  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t context) const override;
-  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override;
+  void forward(const Context& context, const Array& residual, BlockState& state, Saved* saved) const override;
+  [[nodiscard]] Stepper stepper(const StepContext& context) const override;
+  [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override;
 
  protected:
-  // With the norm's weight folded in, and its rows in the order of `columns_`.
-  [[nodiscard]] virtual at::Tensor in_proj() const;
-  // All that follows that projection.
-  [[nodiscard]] at::Tensor mix(const Projected& in, const Layout& layout, BlockState& state) const;
+  // All that follows the projection in, whose columns are all in `rest`.
+  [[nodiscard]] Mamba3Saved mix(const Context& context, const Array& residual, const InProjection::Outputs& in,
+                                BlockState& state, bool saves) const;
 
-  kernels::SsdSizes sizes_;
-  kernels::SsdColumns columns_;
+  InProjection in_;
+  SsdOperator ssd_;
   int64_t projected_columns_ = 0;
-  Rearrangement channels_, keys_;
+  IndexMap channels_, keys_;  // from the checkpoint's order to the kernels'
 
  private:
-  void lay_out(int64_t rank, int64_t angles, at::Device device);
-  [[nodiscard]] SsdOperator heads() const;
-  [[nodiscard]] at::Tensor entering_state(const at::Tensor& projected, const Layout& layout,
-                                          const BlockState& state) const;
-  [[nodiscard]] BlockState leaving_state(const at::Tensor& projected, const Layout& layout, const SsdOperator& all,
-                                         const at::Tensor& matrix) const;
-  at::Tensor run_fused(const at::Tensor& residual, const Layout& layout, BlockState& state) const;
+  IndexMap lay_out(int64_t rank, int64_t angles, bool mimo);
+  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const;
 
-  Fusion fusion_;
-  Rearrangement projected_, values_;
-  at::Tensor norm_, in_proj_, dt_bias_, no_decay_log_, b_norm_, c_norm_, b_bias_, c_bias_, d_, out_proj_;
-  Tensors mimo_;  // in the order of kernels::MimoWeight
+  OutProjection out_;
+  int64_t width_;
 };
 
 }  // namespace dnamamba::models

@@ -21,6 +21,8 @@ io::Json delta_settings(int64_t width, int64_t /*length*/) {
   return {{"num_heads", kernels::ceil_div(3 * width, 4 * kKeySize)}, {"head_dim", kKeySize}, {"expand_v", 2}};
 }
 
+BlockMaker registered_attention = nullptr;
+
 std::vector<Mixer>& registry() {
   static std::vector<Mixer> all{
       {.option_name = "mamba1",
@@ -66,5 +68,12 @@ void register_mixer(Mixer mixer) {
   const auto same = std::ranges::find(registry(), mixer.option_name, &Mixer::option_name);
   (same == registry().end() ? registry().emplace_back() : *same) = std::move(mixer);
 }
+
+BlockMaker attention_maker(const Config& config) {
+  if (registered_attention == nullptr) throw Error(config.source + ": this dnamamba cannot run layers of attention");
+  return registered_attention;
+}
+
+void register_attention(BlockMaker make_block) { registered_attention = make_block; }
 
 }  // namespace dnamamba::models

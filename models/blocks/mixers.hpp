@@ -30,8 +30,9 @@ std::unique_ptr<Block> make_mamba2_block(const Config& config, const ParameterSc
 std::unique_ptr<Block> make_mamba3_block(const Config& config, const ParameterScope& scope);
 std::unique_ptr<Block> make_gated_deltanet_block(const Config& config, const ParameterScope& scope);
 std::unique_ptr<Block> make_mlp_block(const Config& config, const ParameterScope& scope);
-// As a hybrid's attn_cfg describes it.
-std::unique_ptr<Block> make_attention_block(const Config& config, const ParameterScope& scope);
-std::unique_ptr<Block> make_rotary_attention_block(const Config& config, const ParameterScope& scope, int64_t heads);
+
+// For a hybrid's attention layers, which need libtorch. It throws unless one has been registered.
+BlockMaker attention_maker(const Config& config);
+void register_attention(BlockMaker make_block);
 
 }  // namespace dnamamba::models

@@ -1,42 +1,46 @@
 // The SwiGLU block that may follow each mixer.
-#include <ATen/ops/silu.h>
-
-#include "models/autograd/layers.hpp"
 #include "models/blocks/mixers.hpp"
+#include "models/blocks/saved.hpp"
 #include "models/blocks/step_builder.hpp"
+#include "models/weights/usual_parameters.hpp"
 
 namespace dnamamba::models {
 namespace {
 
 class MlpBlock : public Block {
  public:
-  MlpBlock(const Config& config, const ParameterScope& scope) {
-    constexpr int64_t kMultiple = 128;  // as mamba_ssm rounds it
-    const int64_t hidden = kernels::ceil_div(config.mlp_width, kMultiple) * kMultiple;
-    norm_ = add_norm(scope, "norm2", config.width);
-    in_proj_ = add_projection(scope, "mlp.fc1", 2 * hidden, config.width);
-    out_proj_ = add_out_projection(scope, "mlp.fc2", config, hidden);
+  MlpBlock(const Config& config, const ParameterScope& scope)
+      : width_(config.width), hidden_(kernels::ceil_div(config.mlp_width, kMultiple) * kMultiple) {
+    const Derivation norm = add_norm(scope, "norm2", width_);
+    in_.weight = scope.derive(add_projection(scope, "mlp.fc1", 2 * hidden_, width_).scaled_by(norm), Use::gemm);
+    out_.weight = scope.derive(add_out_projection(scope, "mlp.fc2", config, hidden_), Use::gemm);
   }
 
-  at::Tensor forward(const at::Tensor& residual, const Layout& layout, at::ScalarType precision,
-                     BlockState& /*state*/) const override {
-    const Projected in = project_in(residual, in_proj_ * norm_, layout, precision);
-    const Tensors value_and_gate = in.rest.chunk(2, 1);
-    return project_out(in.residual, value_and_gate[0] * at::silu(value_and_gate[1]), out_proj_);
+  void forward(const Context& context, const Array& residual, BlockState& /*state*/, Saved* saved) const override {
+    const InProjection::Outputs in = in_.forward(context, residual, saved != nullptr);
+    const Array y = context.arena().array(in.rest.type, residual.rows, hidden_);
+    context.arena().launch(
+        kernels::SwiGlu{y.rows, static_cast<int>(hidden_), y.precision(), in.rest.as_rows(), y.as_rows()});
+    const OutProjection::Outputs out = out_.forward(context, residual, y, saved != nullptr);
+    if (saved != nullptr) *saved = MlpSaved{in, out};
   }
 
-  [[nodiscard]] Stepper stepper(const at::Tensor& residual, int64_t /*context*/) const override {
-    StepBuilder builder(residual);
-    return builder.finish(kernels::MlpStep{builder.projections(in_proj_ * norm_, out_proj_)});
+  [[nodiscard]] Stepper stepper(const StepContext& context) const override {
+    StepBuilder builder(context);
+    return builder.finish(kernels::MlpStep{builder.projections(builder.values(in_.weight), out_.weight)});
   }
 
-  [[nodiscard]] BlockMemory memory(at::ScalarType precision) const override {
-    const int64_t bytes = (4 * norm_.numel() + 2 * in_proj_.size(0)) * static_cast<int64_t>(at::elementSize(precision));
+  [[nodiscard]] BlockMemory memory(Arena& /*arena*/, Precision precision) const override {
+    const int64_t bytes = 4 * (width_ + hidden_) * bytes_of(precision);
     return {bytes, bytes};
   }
 
  private:
-  at::Tensor norm_, in_proj_, out_proj_;
+  static constexpr int64_t kMultiple = 128;  // as mamba_ssm rounds the hidden units
+
+  int64_t width_, hidden_;
+  InProjection in_;
+  OutProjection out_;
 };
 
 }  // namespace

@@ -1,39 +1,37 @@
 #include "models/blocks/step_builder.hpp"
 
+#include "models/ops/operands.hpp"
+#include "models/ops/operations.hpp"
+
 namespace dnamamba::models {
 
-float* StepBuilder::weights(const at::Tensor& tensor) {
-  return tensor.defined() ? held_.emplace_back(tensor.detach().contiguous()).data_ptr<float>() : nullptr;
+float* StepBuilder::state(int64_t size) {
+  return states_.emplace_back(context_.arena.zeros(Type::fp32, context_.residual.rows, size)).as<float>();
 }
 
-float* StepBuilder::state(at::IntArrayRef shape) {
-  std::vector<int64_t> sizes{residual_.size(0)};
-  sizes.insert(sizes.end(), shape.begin(), shape.end());
-  return states_.emplace_back(residual_.new_zeros(sizes)).data_ptr<float>();
+kernels::StepProjections StepBuilder::projections(const Array& in_proj, WeightId out_proj) {
+  const Array& residual = context_.residual;
+  return {residual.rows,
+          static_cast<int>(residual.columns),
+          static_cast<int>(in_proj.rows),
+          static_cast<int>(values(out_proj).columns),
+          floats_of(residual, residual.rows * in_proj.columns),
+          hold(in_proj),
+          floats(out_proj)};
 }
 
-kernels::StepProjections StepBuilder::projections(const at::Tensor& in_proj, const at::Tensor& out_proj) {
-  return {residual_.size(0),
-          static_cast<int>(residual_.size(1)),
-          static_cast<int>(in_proj.size(0)),
-          static_cast<int>(out_proj.size(1)),
-          Operands(residual_).floats(residual_, {residual_.size(0), in_proj.size(1)}),
-          weights(in_proj),
-          weights(out_proj)};
-}
-
-kernels::StepConv StepBuilder::conv(const at::Tensor& parameters) {
-  return {static_cast<int>(parameters.size(1)), weights(parameters),
-          state({kernels::kConvStateRows, parameters.size(1)})};
+kernels::StepConv StepBuilder::conv(const Array& parameters) {
+  return {static_cast<int>(parameters.columns), hold(parameters), state(kernels::kConvStateRows * parameters.columns)};
 }
 
 Stepper StepBuilder::stepper_of(std::function<void()> step, int64_t scratch_floats) const {
-  int64_t floats = scratch_floats;
-  for (const at::Tensor& state : states_) floats += state[0].numel();
-  const auto resume = [states = states_](const BlockState& from, int64_t first, int64_t count) {
-    for (size_t i = 0; i < states.size(); ++i) states[i].narrow(0, first, count).copy_(from.at(i)[0]);
+  int64_t count = scratch_floats;
+  for (const Array& state : states_) count += state.columns;
+  const auto resume = [states = states_, &arena = context_.arena](const BlockState& from, int64_t first, int64_t rows) {
+    for (size_t i = 0; i < states.size(); ++i)
+      copy_rows(arena, from.at(i).row_range(0, 1), states[i].row_range(first, rows));
   };
-  return {std::move(step), resume, floats * int64_t{sizeof(float)}};
+  return {std::move(step), resume, count * int64_t{sizeof(float)}};
 }
 
 }  // namespace dnamamba::models

@@ -2,38 +2,38 @@
 #pragma once
 
 #include "models/blocks/block.hpp"
-#include "models/ops/launch.hpp"
 
 namespace dnamamba::models {
 
 class StepBuilder {
  public:
-  explicit StepBuilder(at::Tensor residual) : residual_(std::move(residual)) {}
+  explicit StepBuilder(StepContext context) : context_(std::move(context)) {}
 
-  // An undefined tensor gives null.
-  float* weights(const at::Tensor& tensor);
-  // Zeros of that shape for each sequence. Ask for states in the order of the block's BlockState.
-  float* state(at::IntArrayRef shape);
+  [[nodiscard]] const Array& values(WeightId id) const { return context_.weights[id].values; }
+  [[nodiscard]] float* floats(WeightId id) const { return values(id).as<float>(); }
+  // So many zeros for each sequence. Ask for states in the order of the block's BlockState.
+  float* state(int64_t size);
   [[nodiscard]] const BlockState& states() const { return states_; }
 
-  kernels::StepProjections projections(const at::Tensor& in_proj, const at::Tensor& out_proj);
+  kernels::StepProjections projections(const Array& in_proj, WeightId out_proj);
   // Its convolution states are a state.
-  kernels::StepConv conv(const at::Tensor& parameters);
+  kernels::StepConv conv(const Array& parameters);
 
   template <class Operation>
   Stepper finish(Operation operation) {
     kernels::StepProjections& projections = operation.projections;
     projections.scratch_floats = projections.own_floats() + operation.extra_floats();
-    projections.scratch = weights(residual_.new_empty({projections.sequences, projections.scratch_floats}));
-    return stepper_of([operation, owner = *this] { Operands(owner.residual_).launch(operation); },
+    projections.scratch = hold(context_.arena.floats(projections.sequences, projections.scratch_floats));
+    return stepper_of([operation, owner = *this] { owner.context_.arena.launch(operation); },
                       projections.scratch_floats);
   }
 
  private:
+  float* hold(const Array& array) { return held_.emplace_back(array).as<float>(); }
   [[nodiscard]] Stepper stepper_of(std::function<void()> step, int64_t scratch_floats) const;
 
-  at::Tensor residual_;
-  Tensors held_;
+  StepContext context_;
+  Arrays held_;
   BlockState states_;
 };
 

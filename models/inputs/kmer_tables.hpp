@@ -1,29 +1,44 @@
 #pragma once
 
-#include "models/autograd/parameters.hpp"
 #include "models/format/kmer_codes.hpp"
+#include "models/inputs/input_layer.hpp"
 
 namespace dnamamba::models {
 
-// For each length k, a narrow table indexed by the last k bases. Their rows, side by side, are projected up to the
-// residual. A k-mer that holds an N or reaches before the start adds nothing.
-class KmerTables {
+// The token's row of the embedding, and for each length k a row of a narrow table indexed by the last k bases. Those
+// rows, side by side, are projected up and added. A k-mer that holds an N or reaches before the start adds nothing.
+// Its ids are a KmerCoder's.
+class KmerTables : public InputLayer {
  public:
+  struct Table {
+    WeightId weight;
+    int length;  // 0 for the embedding
+    kernels::BitField row;
+  };
+
+  struct Kept {
+    const KmerTables* source;
+    Array codes, rows;
+  };
+
+  static constexpr kernels::BitField kKnownBases{KmerCoder::kKnownShift, KmerCoder::kFieldMask};
+
   // Fresh tables are zero, so they leave a trained backbone as it was.
-  KmerTables(KmerShape shape, int64_t residual_width, const ParameterScope& scope);
+  KmerTables(const KmerShape& shape, WeightId embedding, int64_t residual_width, const ParameterScope& scope);
 
-  [[nodiscard]] const KmerShape& shape() const { return shape_; }
+  [[nodiscard]] const Tokeniser& tokeniser() const override;
+  [[nodiscard]] Array forward(const Context& context, const Array& ids, Saved* saved) const override;
+  [[nodiscard]] int64_t bytes_per_row() const override { return bytes_per_row_; }
 
-  // `codes` [rows] are a KmerCoder's.
-  [[nodiscard]] static at::Tensor tokens(const at::Tensor& codes);
-  [[nodiscard]] at::Tensor added_to(const at::Tensor& residual, const at::Tensor& codes) const;
-
-  [[nodiscard]] int64_t bytes_per_row() const;
+  [[nodiscard]] const Table& embedding() const { return embedding_; }
+  [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
+  [[nodiscard]] WeightId projection() const { return projection_; }
 
  private:
-  KmerShape shape_;
-  std::vector<at::Tensor> tables_;
-  at::Tensor projection_;
+  Table embedding_;
+  std::vector<Table> tables_;
+  WeightId projection_ = 0;
+  int64_t table_width_, bytes_per_row_ = 0;
 };
 
 }  // namespace dnamamba::models

@@ -1,44 +1,32 @@
 #include "models/ops/layout.hpp"
 
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/arange.h>
-#include <ATen/ops/empty.h>
-
 #include <algorithm>
 #include <set>
 
-#include "models/ops/gpu.hpp"
+#include "models/arrays/gpu.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-kernels::SplitRule rule_for(std::span<const kernels::Sequence> sequences, at::Device device, kernels::ScanLoad load) {
+kernels::SplitRule rule_for(std::span<const kernels::Sequence> sequences, Device device, kernels::ScanLoad load) {
   if (!device.is_cuda()) return {};
   int64_t rows = 0;
   for (const kernels::Sequence& sequence : sequences) rows += sequence.length;
-  return kernels::gpu_split_rule(rows, load, find_gpus().gpus.at(device.index()).multiprocessors);
+  return kernels::gpu_split_rule(rows, load, find_gpus().gpus.at(device.gpu).multiprocessors);
 }
 
 }  // namespace
 
-at::Tensor staging_tensor(at::IntArrayRef shape, at::ScalarType type, at::Device device) {
-  return at::empty(shape, at::TensorOptions(type).pinned_memory(device.is_cuda()));
-}
+Layout::Layout(std::span<const kernels::Sequence> sequences, Arena& arena, kernels::ScanLoad load)
+    : Layout(sequences, arena, rule_for(sequences, arena.device(), load)) {}
 
-at::Tensor indices_on(at::Device device, std::span<const int64_t> indices) {
-  const at::Tensor staged = staging_tensor({std::ssize(indices)}, at::kLong, device);
-  std::copy(indices.begin(), indices.end(), staged.data_ptr<int64_t>());
-  return staged.to(device, at::kLong, /*non_blocking=*/true);
-}
-
-Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::ScanLoad load)
-    : Layout(sequences, device, rule_for(sequences, device, load)) {}
-
-Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, kernels::SplitRule rule)
-    : rule_(rule), sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
+Layout::Layout(std::span<const kernels::Sequence> sequences, Arena& arena, kernels::SplitRule rule)
+    : arena_(&arena),
+      rule_(rule),
+      sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
   const kernels::PackingPlan plan(sequences, rule);
-  table_ = indices_on(device, plan.table());
-  packing_ = plan.view(table_.data_ptr<int64_t>());
+  table_ = arena.upload_indices(plan.table());
+  packing_ = plan.view(table_.as<int64_t>());
 
   std::set<int64_t> used;
   for (const kernels::Sequence& sequence : sequences) {
@@ -59,7 +47,7 @@ Layout::Layout(std::span<const kernels::Sequence> sequences, at::Device device, 
     if (sequence.state_out != kernels::kNoState) last_rows[sequence.state_out] = row - 1;
   }
   const auto on_device = [&](const std::vector<int64_t>& all) {
-    return all.empty() ? at::Tensor() : indices_on(device, all);
+    return all.empty() ? Array() : arena.upload_indices(all);
   };
   ends_ = {on_device(first_rows), on_device(slots_in), on_device(last_rows)};
 }
@@ -73,17 +61,17 @@ Layout Layout::with_own_slots() const {
     changed = changed || sequence.state_in != next;
     sequence.state_in = next++;
   }
-  return changed ? Layout(renumbered, table_.device(), rule_) : *this;
+  return changed ? Layout(renumbered, *arena_, rule_) : *this;
 }
 
 kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const {
   if (schedule_->rule == rule) return schedule_->view;
   const kernels::SchedulePlan plan(*sequences_, rule);
   const auto ranges = std::as_bytes(std::span(plan.ranges)), items = std::as_bytes(std::span(plan.items));
-  const at::Tensor staged = staging_tensor({std::ssize(ranges) + std::ssize(items)}, at::kByte, table_.device());
-  std::ranges::copy(items, std::ranges::copy(ranges, static_cast<std::byte*>(staged.data_ptr())).out);
-  const at::Tensor table = staged.to(table_.device(), at::kByte, /*non_blocking=*/true);
-  const auto* first = static_cast<const kernels::WorkRange*>(table.data_ptr());
+  const Array staged = arena_->staging(Type::uint8, 1, std::ssize(ranges) + std::ssize(items));
+  std::ranges::copy(items, std::ranges::copy(ranges, staged.as<std::byte>()).out);
+  const Array table = arena_->upload(staged);
+  const auto* first = table.as<const kernels::WorkRange>();
   *schedule_ = {rule,
                 table,
                 {static_cast<int>(plan.ranges.size()), plan.has_cuts(), first,
@@ -97,16 +85,8 @@ std::vector<int64_t> Layout::first_rows() const {
   return rows;
 }
 
-at::Tensor Layout::first_rows_on_device() const {
-  return table_.narrow(0, packing_.first_row - table_.data_ptr<int64_t>(), packing_.sequences + 1);
-}
-
-at::Tensor Layout::lengths() const { return first_rows_on_device().diff(); }
-
-at::Tensor Layout::mirror_order() const {
-  const at::Tensor edges = first_rows_on_device(), first_plus_last = edges.slice(0, 0, -1) + edges.slice(0, 1) - 1;
-  const int64_t rows = first_rows().back();
-  return first_plus_last.repeat_interleave(lengths(), 0, rows).sub_(at::arange(rows, edges.options()));
+Array Layout::first_rows_on_device() const {
+  return table_.row_range(packing_.first_row - table_.as<int64_t>(), packing_.sequences + 1);
 }
 
 }  // namespace dnamamba::models

@@ -1,150 +1,149 @@
 #include "models/ops/operations.hpp"
 
-#include "models/ops/gemm.hpp"
-#include "models/ops/slots.hpp"
+#include "models/ops/operands.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-int columns(const at::Tensor& matrix) { return static_cast<int>(matrix.size(1)); }
+int width_of(const Array& matrix) { return static_cast<int>(matrix.columns); }
 
-kernels::ConvInputs conv_inputs(const Conv& conv, const Operands& operands, const Layout& layout) {
-  const int channels = columns(conv.x);
-  return {packing_of(layout, conv.x),
-          operands.precision(),
-          channels,
-          operands.rows(conv.x, channels),
-          operands.floats(conv.parameters, {kernels::kConvRows, channels}),
-          incoming(operands, layout, conv.conv_state_in, kernels::kConvStateRows, channels)};
+Normed normalise_into(Arena& arena, const Array& values, const Array& x, float epsilon) {
+  const Array scale = arena.floats(x.rows, 1);
+  arena.launch(kernels::NormForward{x.precision(), values.precision(), x.rows, width_of(x), epsilon,
+                                    dense_like(x, x, x.columns), values.data, scale.as<float>()});
+  return {values, scale, x.type};
 }
 
-kernels::ScanInputs scan_inputs(const Scan& scan, const Operands& operands, const Layout& layout) {
-  const int channels = columns(scan.u);
-  const auto states = static_cast<int>(scan.a.size(0));
-  const auto rank = static_cast<int>(scan.dt_weight.size(0));
-  TORCH_CHECK(states <= kernels::kMaxScanStates && rank <= kernels::kMaxScanRank,
-              "too many states, or too high a rank");
-  return {packing_of(layout, scan.u),
-          operands.precision(),
-          channels,
-          states,
-          rank,
-          operands.rows(scan.u, channels),
-          operands.rows(scan.z, channels),
-          operands.rows(scan.selection, rank + 2 * states),
-          operands.floats(scan.dt_weight, {rank, channels}),
-          operands.floats(scan.dt_bias, {channels}),
-          operands.floats(scan.a, {states, channels}),
-          operands.floats(scan.d, {channels})};
-}
-
-Normed normalise_into(const at::Tensor& values, const at::Tensor& x, float epsilon) {
-  const Operands source(x), operands(values);
-  const at::Tensor scale = operands.new_floats({x.size(0)});
-  operands.launch(kernels::NormForward{source.precision(), operands.precision(), x.size(0), columns(x), epsilon,
-                                       source.dense(x, columns(x)), values.data_ptr(), scale.data_ptr<float>()});
-  return {values, scale, x.scalar_type()};
+template <class Byte>
+const Byte* byte_for_each_row(const Array& bytes, const Array& rows) {
+  check(bytes.type == Type::uint8 && bytes.is_dense() && bytes.size() == rows.rows && bytes.device == rows.device,
+        "tokens or a mask are for another batch");
+  return bytes.as<Byte>();
 }
 
 }  // namespace
 
-Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon) {
-  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == precision, "a norm does not add precision");
-  return normalise_into(x.new_empty(x.sizes(), precision), x, epsilon);
+Normed normalise(Arena& arena, const Array& x, Precision precision, float epsilon) {
+  check(x.type == Type::fp32 || x.type == type_of(precision), "a norm does not add precision");
+  return normalise_into(arena, arena.array(type_of(precision), x.rows, x.columns), x, epsilon);
 }
 
-void normalise_in_place(const at::Tensor& x) { normalise_into(x, x, kernels::kNormEpsilon); }
+Normed normalise_in_place(Arena& arena, const Array& x) { return normalise_into(arena, x, x, kernels::kNormEpsilon); }
 
-at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass) {
-  const at::IntArrayRef shape = normed.values.sizes();
-  const int width = columns(normed.values);
-  at::Tensor d_x = normed.values.new_empty(shape, normed.source_type);
-  const Operands source(d_x), operands(normed.values);
-  operands.launch(kernels::NormBackward{source.precision(), operands.precision(), shape[0], width,
-                                        operands.dense(normed.values, width), operands.floats(normed.scale, {shape[0]}),
-                                        operands.dense(d_normed, width),
-                                        d_bypass.defined() ? source.dense(d_bypass, width) : nullptr, d_x.data_ptr()});
-  return d_x;
+kernels::ConvInputs Conv::inputs(const Layout& layout) const {
+  return {packing_of(layout, x),
+          x.precision(),
+          width_of(x),
+          rows_like(x, x, x.columns),
+          floats_of(parameters, kernels::kConvRows * x.columns),
+          incoming(layout, conv_state_in, kernels::kConvStateRows * x.columns)};
 }
 
-at::Tensor Conv::forward(const Layout& layout, const at::Tensor& u) const {
-  const Operands operands(x);
-  const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
-  at::Tensor conv_state_out = new_slots(operands, layout.slots_out(), kernels::kConvStateRows, in.channels);
-  operands.launch(kernels::ConvForward{
-      in, operands.rows(u, in.channels),
-      operands.floats(conv_state_out, {layout.slots_out(), kernels::kConvStateRows, in.channels})});
+Array Conv::forward(const Layout& layout, const Array& u) const {
+  const kernels::ConvInputs in = inputs(layout);
+  Array conv_state_out = new_slots(layout.arena(), layout.slots_out(), in.conv_state_size());
+  layout.arena().launch(kernels::ConvForward{in, rows_like(x, u, x.columns), conv_state_out.as<float>()});
   return conv_state_out;
 }
 
-Conv::Gradients Conv::backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_conv_state_out,
-                               const at::Tensor& d_x) const {
-  const Operands operands(x);
-  const kernels::ConvInputs in = conv_inputs(*this, operands, layout);
-  const SlotGradients d_conv_states(operands, layout, conv_state_in, d_conv_state_out, kernels::kConvStateRows,
-                                    in.channels);
-  const at::Tensor d_parameters = operands.new_floats(parameters.sizes());
-  operands.launch(kernels::ConvBackward{in, operands.rows(d_u, in.channels), d_conv_states.out_data,
-                                        operands.rows(d_x, in.channels), d_parameters.data_ptr<float>(),
-                                        d_conv_states.in_data});
-  return {d_parameters, d_conv_states.in};
+kernels::ScanInputs Scan::inputs(const Layout& layout) const {
+  const int64_t channels = u.columns, states = a.rows, rank = dt_weight.rows;
+  check(states <= kernels::kMaxScanStates && rank <= kernels::kMaxScanRank, "too many states, or too high a rank");
+  return {packing_of(layout, u),
+          u.precision(),
+          width_of(u),
+          static_cast<int>(states),
+          static_cast<int>(rank),
+          rows_like(u, u, channels),
+          rows_like(u, z, channels),
+          rows_like(u, selection, rank + 2 * states),
+          floats_of(dt_weight, rank * channels),
+          floats_of(dt_bias, channels),
+          floats_of(a, states * channels),
+          floats_of(d, channels)};
 }
 
-Scan::Outputs Scan::forward(const Layout& layout, const at::Tensor& y, bool keep_sub_chunk_states) const {
-  const Operands operands(u);
-  const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
-  Outputs out{new_slots(operands, layout.slots_out(), in.states, in.channels),
-              new_slots(operands, keep_sub_chunk_states ? in.packing.sub_chunks : 0, in.states, in.channels)};
-  operands.launch(kernels::ScanForward{
-      in, incoming(operands, layout, state_in, in.states, in.channels), operands.rows(y, in.channels),
-      operands.floats(out.state_out, {layout.slots_out(), in.states, in.channels}),
-      operands.floats(out.sub_chunk_states, {in.packing.sub_chunks, in.states, in.channels})});
+Scan::Outputs Scan::forward(const Layout& layout, const Array& y, bool keep_sub_chunk_states) const {
+  const kernels::ScanInputs in = inputs(layout);
+  Arena& arena = layout.arena();
+  Outputs out{new_slots(arena, layout.slots_out(), in.state_size()),
+              new_slots(arena, keep_sub_chunk_states ? in.packing.sub_chunks : 0, in.state_size())};
+  arena.launch(kernels::ScanForward{in, incoming(layout, state_in, in.state_size()), rows_like(u, y, u.columns),
+                                    out.state_out.as<float>(), out.sub_chunk_states.as<float>()});
   return out;
 }
 
-Scan::Gradients Scan::backward(const Layout& layout, const at::Tensor& sub_chunk_states, const at::Tensor& d_y,
-                               const at::Tensor& d_state_out, const at::Tensor& d_z) const {
-  const Operands operands(u);
-  const kernels::ScanInputs in = scan_inputs(*this, operands, layout);
-  TORCH_CHECK(sub_chunk_states.defined(), "the forward pass kept no states");
-  const SlotGradients d_states(operands, layout, state_in, d_state_out, in.states, in.channels);
-  const at::Tensor d_u = operands.new_rows(in.channels), d_step = operands.new_rows(in.channels);
-  const at::Tensor d_selection = operands.new_rows(in.selection_width());
-  const at::Tensor d_parameters = operands.new_floats({in.states + 2, in.channels});
-  operands.launch(
-      kernels::ScanBackward{in, operands.floats(sub_chunk_states, {in.packing.sub_chunks, in.states, in.channels}),
-                            operands.rows(d_y, in.channels), d_states.out_data, operands.rows(d_u, in.channels),
-                            operands.rows(d_z, in.channels), operands.rows(d_step, in.channels),
-                            operands.rows(d_selection.slice(1, in.rank), int64_t{2} * in.states),
-                            d_parameters.data_ptr<float>(), d_states.in_data});
-  gemm_into(d_selection.slice(1, 0, in.rank), d_step, dt_weight.t());
-  return {.u = d_u,
-          .selection = d_selection,
-          .dt_weight = sum_over_rows(selection.slice(1, 0, in.rank), d_step),
-          .dt_bias = d_parameters[in.states + 1],
-          .a = d_parameters.slice(0, 0, in.states),
-          .d = d_parameters[in.states],
-          .state_in = d_states.in};
-}
-
-at::Tensor look_up(const at::Tensor& table, const at::Tensor& tokens) {
-  TORCH_CHECK(tokens.device() == table.device(), "the tokens are on another device");
-  const at::Tensor bytes = tokens.to(at::kByte).contiguous();
-  at::Tensor out = table.new_empty({tokens.numel(), table.size(1)});
-  const Operands operands(out);
-  operands.launch(kernels::LookUp{tokens.numel(), columns(table), bytes.data_ptr<uint8_t>(),
-                                  operands.floats(table, table.sizes()), out.data_ptr<float>()});
+Array look_up(Arena& arena, const Array& table, const Array& tokens) {
+  Array out = arena.floats(tokens.size(), table.columns);
+  arena.launch(kernels::LookUp{out.rows, width_of(table), byte_for_each_row<uint8_t>(tokens, out),
+                               floats_of(table, table.size()), out.as<float>()});
   return out;
 }
 
-at::Tensor masked_sum(const Layout& layout, const at::Tensor& x, const at::Tensor& mask) {
-  const Operands operands(x);
-  TORCH_CHECK(mask.numel() == x.size(0) && mask.is_contiguous() && mask.device() == x.device(),
-              "the mask is for another batch");
-  at::Tensor sums = operands.new_floats({layout.packing().sequences, x.size(1)});
-  operands.launch(kernels::MaskedSum{packing_of(layout, x), columns(x), operands.floats(x, x.sizes()),
-                                     mask.data_ptr<bool>(), sums.data_ptr<float>()});
+Array masked_sum(const Layout& layout, const Array& x, const Array& mask) {
+  Array sums = layout.arena().floats(layout.packing().sequences, x.columns);
+  layout.arena().launch(kernels::MaskedSum{packing_of(layout, x), width_of(x), floats_of(x, x.size()),
+                                           byte_for_each_row<bool>(mask, x), sums.as<float>()});
   return sums;
+}
+
+Array masked_rows(Arena& arena, const Array& x, const Array& mask) {
+  Array out = arena.floats(x.rows, x.columns);
+  arena.launch(kernels::WeighRows{x.rows, 1, width_of(x), floats_of(x, x.size()), nullptr,
+                                  byte_for_each_row<bool>(mask, x), out.as<float>()});
+  return out;
+}
+
+Array log_softmax(Arena& arena, const Array& logits, int first, int count, kernels::Picked picked,
+                  const Array& targets) {
+  check(logits.type == Type::fp32 && first + count <= logits.columns, "a softmax lies outside its logits");
+  kernels::LogSoftmax op{
+      logits.rows, first, count, picked, logits.as_rows(), byte_for_each_row<uint8_t>(targets, logits)};
+  Array out = arena.floats(logits.rows, op.columns());
+  op.out = out.as<float>();
+  arena.launch(op);
+  return out;
+}
+
+void copy_rows(Arena& arena, const Array& from, const Array& to, bool adds) {
+  check(from.type == Type::fp32 && to.type == Type::fp32 && from.columns == to.columns &&
+            (from.rows == 1 || from.rows == to.rows),
+        "a copy's two sides differ");
+  arena.launch(
+      kernels::CopyRows{to.rows, width_of(to), {from.data, from.rows == 1 ? 0 : from.stride}, to.as_rows(), adds});
+}
+
+Array stacked(Arena& arena, const Arrays& parts) {
+  if (parts.size() == 1) return parts[0];
+  int64_t rows = 0;
+  for (const Array& part : parts) rows += part.rows;
+  Array all = arena.floats(rows, parts.at(0).columns);
+  rows = 0;
+  for (const Array& part : parts) {
+    arena.copy(part, all.row_range(rows, part.rows));
+    rows += part.rows;
+  }
+  return all;
+}
+
+Array side_by_side(Arena& arena, const Array& left, const Array& right) {
+  Array both = arena.floats(left.rows, left.columns + right.columns);
+  copy_rows(arena, left, both.column_range(0, left.columns));
+  copy_rows(arena, right, both.from_column(left.columns));
+  return both;
+}
+
+void mirror_rows(const Layout& layout, const Array& from, const Array& to, Mirroring how) {
+  check(from.type == Type::fp32, "only fp32 is mirrored");
+  layout.arena().launch(kernels::MirrorRows{packing_of(layout, from), width_of(from), from.as_rows(),
+                                            rows_like(from, to, from.columns), how.reverses_columns, how.adds,
+                                            how.factor});
+}
+
+Array mirrored(const Layout& layout, const Array& x, bool reverses_columns) {
+  Array out = layout.arena().floats(x.rows, x.columns);
+  mirror_rows(layout, x, out, {.reverses_columns = reverses_columns});
+  return out;
 }
 
 }  // namespace dnamamba::models

@@ -1,58 +1,63 @@
-// The kernels on tensors, outside autograd. Shapes and maths are in the headers of kernels/.
-// A state, or a state's gradient, is undefined where the layout has no slots for it.
+// The kernels on arrays. Shapes and maths are in the headers of kernels/.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include "kernels/rms_norm.hpp"
 #include "models/ops/layout.hpp"
 
 namespace dnamamba::models {
 
 struct Normed {
-  at::Tensor values, scale;
-  at::ScalarType source_type;
+  Array values, scale;
+  Type source_type = Type::fp32;
 };
 
-Normed normalise(const at::Tensor& x, at::ScalarType precision, float epsilon = kernels::kNormEpsilon);
-void normalise_in_place(const at::Tensor& x);
-// `d_bypass` may be undefined.
-at::Tensor normalise_backward(const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass);
+Normed normalise(Arena& arena, const Array& x, Precision precision, float epsilon = kernels::kNormEpsilon);
+Normed normalise_in_place(Arena& arena, const Array& x);
 
 struct Conv {
-  at::Tensor x, parameters, conv_state_in;
+  Array x, parameters, conv_state_in;
 
+  [[nodiscard]] kernels::ConvInputs inputs(const Layout& layout) const;
   // Writes u and returns the outgoing convolution states.
-  [[nodiscard]] at::Tensor forward(const Layout& layout, const at::Tensor& u) const;
-
-  struct Gradients {
-    at::Tensor parameters, conv_state_in;
-  };
-  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& d_u, const at::Tensor& d_conv_state_out,
-                                   const at::Tensor& d_x) const;
+  [[nodiscard]] Array forward(const Layout& layout, const Array& u) const;
 };
 
 struct Scan {
-  at::Tensor u, z, selection, dt_weight, dt_bias, a, d, state_in;
+  Array u, z, selection, dt_weight, dt_bias, a, d, state_in;
 
   struct Outputs {
-    at::Tensor state_out, sub_chunk_states;
+    Array state_out, sub_chunk_states;
   };
-  // Writes y.
-  [[nodiscard]] Outputs forward(const Layout& layout, const at::Tensor& y, bool keep_sub_chunk_states) const;
 
-  struct Gradients {
-    at::Tensor u, selection, dt_weight, dt_bias, a, d, state_in;
-  };
-  // Writes d_z.
-  [[nodiscard]] Gradients backward(const Layout& layout, const at::Tensor& sub_chunk_states, const at::Tensor& d_y,
-                                   const at::Tensor& d_state_out, const at::Tensor& d_z) const;
+  [[nodiscard]] kernels::ScanInputs inputs(const Layout& layout) const;
+  // Writes y.
+  [[nodiscard]] Outputs forward(const Layout& layout, const Array& y, bool keep_sub_chunk_states) const;
 };
 
-// Rows of an fp32 table, which must have one for each token.
-at::Tensor look_up(const at::Tensor& table, const at::Tensor& tokens);
+// The rest take and give fp32, and their tokens and masks are bytes, one for each row.
 
-// [sequences, width] from fp32 [rows, width] and a boolean [rows].
-at::Tensor masked_sum(const Layout& layout, const at::Tensor& x, const at::Tensor& mask);
+// The table must have a row for each token.
+Array look_up(Arena& arena, const Array& table, const Array& tokens);
+// For each sequence, the sum of its rows whose mask is set.
+Array masked_sum(const Layout& layout, const Array& x, const Array& mask);
+// Zeros where the mask is clear.
+Array masked_rows(Arena& arena, const Array& x, const Array& mask);
+// Over `count` tokens from the `first`.
+Array log_softmax(Arena& arena, const Array& logits, int first, int count, kernels::Picked picked,
+                  const Array& targets);
+
+// A `from` of one row goes to every row.
+void copy_rows(Arena& arena, const Array& from, const Array& to, bool adds = false);
+// One above another.
+Array stacked(Arena& arena, const Arrays& parts);
+Array side_by_side(Arena& arena, const Array& left, const Array& right);
+
+struct Mirroring {
+  bool reverses_columns = false, adds = false;
+  float factor = 1;
+};
+
+// Each sequence's rows in reverse order.
+void mirror_rows(const Layout& layout, const Array& from, const Array& to, Mirroring how = {});
+Array mirrored(const Layout& layout, const Array& x, bool reverses_columns = false);
 
 }  // namespace dnamamba::models

@@ -1,88 +1,100 @@
 #include "models/ops/projection.hpp"
 
-#include "models/ops/gemm.hpp"
-#include "models/ops/slots.hpp"
+#include "models/ops/operands.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-int size_of(const at::Tensor& tensor, int64_t dimension) { return static_cast<int>(tensor.size(dimension)); }
-
-bool can_fuse(const at::Tensor& source, at::ScalarType precision) {
-  return source.is_cuda() && precision == at::kBFloat16 && kernels::can_fuse(source.size(1)) && source.is_contiguous();
+bool can_fuse(const Array& source, const Weight& weight) {
+  return weight.rounded.defined() && kernels::can_fuse(source.columns) && source.is_dense();
 }
 
-Normed room_for_norm(const at::Tensor& source, bool needed) {
+Normed empty_norm(Arena& arena, const Array& source, bool needed) {
   if (!needed) return {};
-  return {source.new_empty(source.sizes(), at::kBFloat16), source.new_empty({source.size(0)}, at::kFloat),
-          source.scalar_type()};
+  return {arena.array(Type::bf16, source.rows, source.columns), arena.floats(source.rows, 1), source.type};
 }
 
 kernels::FusedNorm fused_norm(std::optional<float> epsilon, const Normed& kept) {
-  if (!kept.values.defined()) return {epsilon.has_value(), epsilon.value_or(0)};
-  return {true, epsilon.value_or(0), kept.values.data_ptr(), kept.scale.data_ptr<float>()};
+  return {epsilon.has_value(), epsilon.value_or(0), kept.values.data, kept.scale.as<float>()};
 }
 
-InProjection::Outputs fused(const InProjection& in, const Layout& layout, int channels, bool needs_gradient) {
-  const int width = size_of(in.residual, 1), rest_columns = size_of(in.weight, 0) - channels;
-  const at::Tensor weight = in.weight.to(at::kBFloat16).contiguous();
-  InProjection::Outputs out{.rest = weight.new_empty({in.residual.size(0), rest_columns}),
-                            .normed = room_for_norm(in.residual, needs_gradient)};
-  const Operands like(out.rest);
-  kernels::FusedInProjection op{.conv = {packing_of(layout, in.residual), kernels::Precision::bf16, channels},
-                                .width = width,
-                                .rest_columns = rest_columns,
-                                .residual = like.floats(in.residual, in.residual.sizes()),
+// Returns the outgoing convolution states.
+Array project_fused(const Context& context, const Array& residual, int channels, bool saves,
+                    InProjection::Outputs& out) {
+  const Array& weight = context.weights[out.source.weight].rounded;
+  Arena& arena = context.arena();
+  out.rest = arena.array(Type::bf16, residual.rows, weight.rows - channels);
+  out.normed = empty_norm(arena, residual, saves);
+  kernels::FusedInProjection op{.conv = {packing_of(context.layout, residual), Precision::bf16, channels},
+                                .width = static_cast<int>(residual.columns),
+                                .rest_columns = static_cast<int>(out.rest.columns),
+                                .residual = floats_of(residual, residual.rows * weight.columns),
                                 .norm = fused_norm(kernels::kNormEpsilon, out.normed),
-                                .weight = Operands(weight).dense(weight, width),
-                                .rest = like.rows(out.rest, rest_columns)};
+                                .weight = weight.data,
+                                .rest = out.rest.as_rows()};
+  Array conv_state_out;
   if (channels > 0) {
-    out.u = like.new_rows(channels);
-    out.conv_state_out = new_slots(like, layout.slots_out(), kernels::kConvStateRows, channels);
-    op.conv.parameters = like.floats(in.conv, {kernels::kConvRows, channels});
-    op.conv.conv_state_in = incoming(like, layout, in.conv_state_in, kernels::kConvStateRows, channels);
-    op.u = like.rows(out.u, channels);
-    op.conv_state_out = like.floats(out.conv_state_out, {layout.slots_out(), kernels::kConvStateRows, channels});
-    if (needs_gradient) op.conv.x = like.rows(out.x = like.new_rows(channels), channels);
+    out.u = arena.array(Type::bf16, residual.rows, channels);
+    if (saves) out.conv.x = arena.array(Type::bf16, residual.rows, channels);
+    conv_state_out = new_slots(arena, context.layout.slots_out(), op.conv.conv_state_size());
+    op.conv.x = out.conv.x.as_rows();
+    op.conv.parameters = out.conv.parameters.as<float>();
+    op.conv.conv_state_in = incoming(context.layout, out.conv.conv_state_in, op.conv.conv_state_size());
+    op.u = out.u.as_rows();
+    op.conv_state_out = conv_state_out.as<float>();
   }
-  like.launch_on_gpu(op);
-  return out;
+  arena.launch_on_gpu(op);
+  return conv_state_out;
 }
 
 }  // namespace
 
-InProjection::Outputs InProjection::forward(const Layout& layout, at::ScalarType precision, bool needs_gradient) const {
+InProjection::Outputs InProjection::forward(const Context& context, const Array& residual, Array& conv_state,
+                                            bool saves) const {
   constexpr int kMostFusedChannels = 1024;  // their filters stay in shared memory
-  const int channels = conv.defined() ? size_of(conv, 1) : 0;
-  if (can_fuse(residual, precision) && channels % kernels::kFusedColumns == 0 && channels <= kMostFusedChannels &&
-      weight.size(0) % kernels::kTile == 0) {
-    return fused(*this, layout, channels, needs_gradient);
+  Outputs out{.source = *this};
+  if (filters) out.conv = {{}, context.values(*filters), conv_state};
+  const auto channels = static_cast<int>(out.conv.parameters.columns);
+  if (can_fuse(residual, context.weights[weight]) && channels % kernels::kFusedColumns == 0 &&
+      channels <= kMostFusedChannels && context.values(weight).rows % kernels::kTile == 0) {
+    conv_state = project_fused(context, residual, channels, saves, out);
+    return out;
   }
-  Outputs out{.normed = normalise(residual, precision)};
-  const at::Tensor all = gemm(out.normed.values, weight.t());
-  out.rest = all.slice(1, channels);
-  if (channels > 0) {
-    out.x = all.slice(1, 0, channels);
-    out.u = all.new_empty(out.x.sizes());
-    out.conv_state_out = Conv{out.x, conv, conv_state_in}.forward(layout, out.u);
+
+  out.normed = normalise(context.arena(), residual, context.precision);
+  const Array all = context.multiplied(out.normed.values, weight);
+  if (!saves) out.normed = {};
+  out.rest = all.from_column(channels);
+  if (filters) {
+    out.conv.x = all.column_range(0, channels);
+    out.u = context.arena().array(all.type, all.rows, channels);
+    conv_state = out.conv.forward(context.layout, out.u);
   }
   return out;
 }
 
-Normed OutProjection::forward(bool needs_gradient) const {
-  if (!can_fuse(y, y.scalar_type()) || residual.size(1) % kernels::kFusedColumns != 0) {
-    const Normed normed = norm_epsilon ? normalise(y, y.scalar_type(), *norm_epsilon) : Normed();
-    gemm_add(residual, norm_epsilon ? normed.values : y, weight.t());
-    return normed;
+InProjection::Outputs InProjection::forward(const Context& context, const Array& residual, bool saves) const {
+  Array no_conv_state;
+  return forward(context, residual, no_conv_state, saves);
+}
+
+OutProjection::Outputs OutProjection::forward(const Context& context, const Array& residual, const Array& y,
+                                              bool saves) const {
+  const Weight& matrix = context.weights[weight];
+  Arena& arena = context.arena();
+  if (!can_fuse(y, matrix) || residual.columns % kernels::kFusedColumns != 0) {
+    const Normed normed = norm_epsilon ? normalise(arena, y, y.precision(), *norm_epsilon) : Normed();
+    Outputs out{weight, norm_epsilon ? normed.values : y, normed};
+    matrix.multiply(out.multiplied, residual, /*adds=*/true);
+    return out;
   }
-  const int channels = size_of(y, 1), width = size_of(weight, 0);
-  const at::Tensor cast = weight.to(at::kBFloat16).contiguous();
-  const Normed kept = room_for_norm(y, needs_gradient && norm_epsilon);
-  const Operands like(y);
-  like.launch_on_gpu(kernels::FusedOutProjection{y.size(0), channels, width, like.dense(y, channels),
-                                                 fused_norm(norm_epsilon, kept), Operands(cast).dense(cast, channels),
-                                                 like.floats(residual, {y.size(0), width})});
-  return kept;
+
+  check(y.type == Type::bf16 && y.columns == matrix.rounded.columns, "a projection's arrays do not match");
+  const Normed kept = empty_norm(arena, y, saves && norm_epsilon);
+  arena.launch_on_gpu(kernels::FusedOutProjection{
+      y.rows, static_cast<int>(y.columns), static_cast<int>(residual.columns), y.data, fused_norm(norm_epsilon, kept),
+      matrix.rounded.data, floats_of(residual, y.rows * matrix.rounded.rows)});
+  return {weight, norm_epsilon ? kept.values : y, kept};
 }
 
 }  // namespace dnamamba::models

@@ -1,32 +1,46 @@
-// A block's two big products with the passes beside them, outside autograd. A GPU fuses them where it can.
+// A block's two big GEMMs with the passes beside them. A GPU fuses them where it can.
 #pragma once
 
 #include <optional>
 
+#include "models/ops/context.hpp"
 #include "models/ops/operations.hpp"
 
 namespace dnamamba::models {
 
-// (x, rest) = rms(residual)·weightᵀ, and u is the convolution of x. Without `conv` there is only the rest.
+// (x, rest) = rms(residual)·weightᵀ, and u is the convolution of x. Without filters there is only the rest.
 struct InProjection {
-  at::Tensor residual, weight, conv, conv_state_in;
+  WeightId weight = 0;  // with the norm's weight folded in
+  std::optional<WeightId> filters;
 
-  struct Outputs {
-    at::Tensor u, rest, conv_state_out;
-    // For a backward pass, and maybe undefined without one.
-    Normed normed;
-    at::Tensor x;
-  };
-  [[nodiscard]] Outputs forward(const Layout& layout, at::ScalarType precision, bool needs_gradient) const;
+  struct Outputs;
+  // Replaces the convolution's state by the outgoing one.
+  [[nodiscard]] Outputs forward(const Context& context, const Array& residual, Array& conv_state, bool saves) const;
+  [[nodiscard]] Outputs forward(const Context& context, const Array& residual, bool saves) const;
+};
+
+struct InProjection::Outputs {
+  Array u, rest;
+  // The others are for a backward pass, and undefined without one.
+  InProjection source;
+  Normed normed;
+  Conv conv;
 };
 
 // residual += y·weightᵀ, where y first goes through a norm if there is an epsilon.
 struct OutProjection {
-  at::Tensor residual, y, weight;
+  WeightId weight = 0;
   std::optional<float> norm_epsilon;
 
-  // Returns the norm's results, which may be undefined unless a gradient needs them.
-  Normed forward(bool needs_gradient) const;  // NOLINT(modernize-use-nodiscard)
+  // For a backward pass.
+  struct Outputs {
+    WeightId weight = 0;
+    Array multiplied;  // y, or its norm
+    Normed normed;
+  };
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Outputs forward(const Context& context, const Array& residual, const Array& y, bool saves) const;
 };
 
 }  // namespace dnamamba::models

@@ -11,15 +11,17 @@
 #include "io/base/log.hpp"
 #include "io/base/output_file.hpp"
 #include "io/formats/output_guard.hpp"
-#include "models/ops/gpu.hpp"
+#include "models/autograd/libtorch.hpp"
+#include "models/format/published.hpp"
+#include "pipelines/api/generator.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/core/shape.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/engine/genome_windows.hpp"
-#include "pipelines/generate/generator.hpp"
 #include "pipelines/training/objectives/base_objective.hpp"
 #include "pipelines/training/trainer.hpp"
 #include "pipelines/training/training_memory.hpp"
+#include "pipelines/training/training_runtime.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -88,8 +90,9 @@ struct Bench {
     io::Random random{options.common.seed};
     io::Intervals windows(kBatchesPerRun * test.shape.batch);
     for (io::Interval& window : windows) window = sampler.sample(random, test.shape.length);
+    const models::PreparedModel prepared = runtime.prepare(model);
     const double seconds = median_seconds(options.repeats, [&] {
-      run_engine(model, runtime, {.output = Output::hidden, .both_strands = false, .batch_tokens = test.tokens()},
+      run_engine(prepared, runtime, {.output = Output::hidden, .both_strands = false, .batch_tokens = test.tokens()},
                  window_queries(genome, windows), [](auto) {});
     });
     return static_cast<double>(kBatchesPerRun * test.tokens()) / seconds / 1e6;
@@ -101,11 +104,10 @@ struct Bench {
     models::Tensors weights;
     int64_t widest = 0;
     for (const models::Parameter& parameter : model.parameters()) {
-      if (!parameter.name.ends_with(".weight") || parameter.value.dim() != 2 ||
-          parameter.value.is_same(model.backbone().embedding()))
+      if (!parameter.name.ends_with(".weight") || parameter.shape.size() != 2 || parameter.name == models::kEmbedding)
         continue;
-      weights.push_back(parameter.value.detach().t().contiguous());
-      widest = std::max({widest, parameter.value.size(0), parameter.value.size(1)});
+      weights.push_back(models::as_tensor(parameter.values).t().contiguous());
+      widest = std::max({widest, parameter.shape[0], parameter.shape[1]});
     }
     const at::Tensor values = at::rand({kRows * widest});
     const int64_t blocks = kernels::ceil_div(kBatchesPerRun * test.tokens(), kRows);
@@ -120,12 +122,13 @@ struct Bench {
   }
 
   // Null if one window does not fit.
-  [[nodiscard]] io::Json training_rate(const models::Model& model, const Case& test) const {
+  [[nodiscard]] io::Json training_rate(models::Model& model, const Case& test) const {
     const int64_t fitting = trainable_rows(model, runtime, test.shape.length);
     if (fitting == 0) return {};
     const auto objective = make_base_objective(genome, {whole, {}, {}}, model.config.bidirectional);
     const Ranks alone;
-    Trainer trainer(model, runtime, *objective, alone);
+    const models::TrainableModel trainable(model, runtime.arena(), runtime.precision());
+    Trainer trainer(trainable, *objective, alone);
     StepShape next{options.common.seed, 0, test.shape.length, test.tokens(), fitting};
     const double seconds = median_seconds(options.repeats, [&] {
       for (int64_t i = 0; i < kStepsPerRun; ++i) {
@@ -139,11 +142,12 @@ struct Bench {
 
   [[nodiscard]] io::Json generation_rate(const models::Model& model, const Case& test) const {
     require_ability({.masked = model.config.bidirectional}, "--objective masked", models::Ability::generate);
+    const models::PreparedModel prepared = runtime.prepare(model);
     const auto prompt = std::make_shared<const Prompt>(Prompt{.tokens = {io::kTokenA}});
     const double seconds = median_seconds(options.repeats, [&] {
       int64_t sample = 0;
       run_generator(
-          model, runtime, {.length = test.shape.length, .batch_sequences = test.shape.batch},
+          prepared, runtime, {.length = test.shape.length, .batch_sequences = test.shape.batch},
           [&] { return sample < test.shape.batch ? std::optional(Request{prompt, sample++}) : std::nullopt; },
           [](const Request&, std::string_view) {});
     });
@@ -153,12 +157,11 @@ struct Bench {
   // Since the last call, in GiB; null on a CPU.
   [[nodiscard]] io::Json peak_memory() const {
     if (runtime.device().is_cpu()) return {};
-    return static_cast<double>(models::take_peak_gpu_memory(runtime.device().index())) / 0x1p30;
+    return static_cast<double>(runtime.arena().take_peak_bytes()) / 0x1p30;
   }
 
   [[nodiscard]] io::Json measure(const Case& test) const {
-    const models::Model model(config_for(test.model, test.shape.length), models::fresh_weights(options.common.seed),
-                              runtime.device());
+    models::Model model(config_for(test.model, test.shape.length), models::fresh_weights(options.common.seed));
     io::note(fmt::format("timing {} at {} x {}", model.describe(), test.shape.batch, test.shape.length));
     io::Json row{{"mixer", models::mixer_of(model.config).option_name},
                  {"layers", model.config.layers},
@@ -187,7 +190,7 @@ struct Bench {
 void bench(const BenchOptions& options) {
   io::guard_outputs({.results = {options.output}}, {}, options.common.force);
   io::OutputFile file(options.output);
-  const Runtime runtime(options.common);
+  const TrainingRuntime runtime(options.common);
   io::note("running on " + runtime.describe());
   const Bench bench{options, runtime};
   io::Json rows = io::Json::array();

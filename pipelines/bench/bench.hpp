@@ -1,24 +1,8 @@
 #pragma once
 
-#include "pipelines/core/options.hpp"
+#include "pipelines/options/bench_options.hpp"
 
 namespace dnamamba::pipelines {
-
-struct BenchShape {
-  int64_t batch = 0, length = 0;
-};
-
-enum class BenchMode : uint8_t { inference, training, both, generation };
-
-struct BenchOptions {
-  CommonOptions common;
-  ShapeOptions model;
-  std::vector<BenchShape> shapes;  // by default, those of docs/performance.md
-  BenchMode mode = BenchMode::both;
-  int64_t repeats = 5;
-  bool json = false;
-  std::string output = "-";
-};
 
 // Times the engine and the trainer that the other jobs use, on random bases and fresh weights.
 void bench(const BenchOptions& options);

@@ -1,31 +1,8 @@
 // Pretraining, fine-tuning, evaluation and classification as one chain. docs/pipeline.md has the rules.
 #pragma once
-
-#include <map>
-
-#include "pipelines/classify/options.hpp"
-#include "pipelines/evaluate/evaluate.hpp"
+#include "pipelines/options/pipeline_options.hpp"
 
 namespace dnamamba::pipelines {
-
-// Values as they were typed, by their option's long name.
-using TypedOptions = std::map<std::string, std::vector<std::string>>;
-
-template <class Options>
-struct Stage {
-  Options options;
-  TypedOptions typed;
-};
-
-struct PipelineOptions {
-  std::string title;
-  std::string output;
-  bool dry_run = false, force = false;
-  std::optional<Stage<PretrainOptions>> pretrain;
-  std::optional<Stage<FinetuneOptions>> finetune;
-  std::optional<Stage<EvaluateOptions>> evaluate;
-  std::optional<Stage<ClassifyOptions>> classify;
-};
 
 Outcome run_pipeline(const PipelineOptions& options);
 

@@ -79,6 +79,6 @@ std::string check_and_plan(const Chain& chain, Manifest& manifest) {
   return planner.table;
 }
 
-models::Card card_of(const std::string& model) { return models::load_model(models::find_model(model), at::kCPU).card; }
+models::Card card_of(const std::string& model) { return models::load_model(models::find_model(model)).card; }
 
 }  // namespace dnamamba::pipelines

@@ -9,9 +9,9 @@
 #include "io/base/plot.hpp"
 #include "io/base/tsv.hpp"
 #include "io/base/units.hpp"
+#include "pipelines/api/classifier.hpp"
 #include "pipelines/chain/plan.hpp"
 #include "pipelines/chain/samples_section.hpp"
-#include "pipelines/classify/classifier.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/training/objective.hpp"
@@ -123,7 +123,7 @@ std::string pipeline_report(const Chain& chain) {
   if (chain.classify) {
     const models::Card card = card_of(chain.classifications[0].model);
     if (card.task == models::Task::classification)
-      body += samples_section(chain.samples, threshold_for(chain.classify->options, card));
+      body += samples_section(chain.samples, chain.classify->options.confidence.value_or(default_threshold(card)));
   }
   std::string model = chain.classify ? chain.classifications[0].model : chain.evaluation.model;
   if (model.empty())

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "pipelines/classify/classifier.hpp"
+#include "pipelines/api/classifier.hpp"
 #include "pipelines/classify/options.hpp"
 
 namespace dnamamba::pipelines {

@@ -4,9 +4,9 @@
 
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/classify/sample_outputs.hpp"
 #include "pipelines/core/model_source.hpp"
-#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
@@ -61,20 +61,12 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
                       const std::function<void(size_t)>& done) {
   const InferenceOptions& inference = options.inference;
   check_files(options, samples);
-  const Runtime runtime(inference.common);
-  const models::Model model = open_model(inference.model, runtime);
-  const models::Card& card = model.card;
+  const Session session(inference.model, inference.common);
+  const models::Card& card = session.card();
   check_model_suits(options, card);
-  const EngineSettings settings = choose_engine_settings(inference, card, runtime, Output::class_logits, card.pool);
-
-  const Classifier classifier{card.taxonomy(),
-                              settings.both_strands ? card.both_strands : card.forward_strand,
-                              threshold_for(options, card),
-                              inference.window.has_value(),
-                              card.takes_reads,
-                              card.task};
-  if (!classifier.calibration.lengths.empty() && settings.context != card.context)
-    io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
+  const Classification how =
+      session.classification({inference.reading, options.confidence, inference.window.has_value(), !options.no_screen});
+  const Classifier& classifier = how.classifier;
   const ReadSelection selection(options, classifier.taxonomy);
   if (!options.outdir.empty()) io::make_output_folder(options.outdir);
 
@@ -82,12 +74,9 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
     if (!options.samples.empty()) io::note("sample " + sample.name);
     io::FragmentReader reader(sample.files, inference.reference,
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
-    SampleOutputs outputs(options, sample, classifier, selection, producer_of(inference.model, card),
-                          runtime.threads());
-    const QuerySource queries = sharded(fragment_queries(reader, inference.window), inference.shard);
-    run_engine(model, runtime, settings,
-               options.no_screen || !card.takes_reads ? queries : screened(queries, classifier.windows),
-               [&](auto results) { outputs.add(results, card); });
+    SampleOutputs outputs(options, sample, classifier, selection, session.producer(), session.runtime().threads());
+    session.run(how, sharded(fragment_queries(reader, inference.window), inference.shard),
+                [&](auto results) { outputs.add(results, card); });
     outputs.commit(reader);
     done(&sample - samples.data());
   }

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "pipelines/classify/classifier.hpp"
+#include "pipelines/api/classifier.hpp"
 
 namespace dnamamba::pipelines {
 

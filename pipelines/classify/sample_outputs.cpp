@@ -7,7 +7,6 @@
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
 #include "pipelines/classify/reports.hpp"
-#include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -35,7 +34,7 @@ void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const 
   std::vector<Call> calls(results.size());
   calls_.add(results, [&](size_t i) {
     const Result& result = *results[i];
-    calls[i] = classifier.call(result, result.known_bases() > 0 ? head_outputs(result, card) : std::vector<double>());
+    calls[i] = classifier.call(result, card);
     return call_line(options_, classifier, result.query, calls[i]);
   });
   if (!classifier.chooses_taxon()) return;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "models/recomputation.hpp"
-
 namespace dnamamba::pipelines {
 namespace {
 
@@ -29,87 +27,44 @@ void write_slice(const Slice& slice, Readout readout, io::Token* tokens, io::Tok
 
 }  // namespace
 
-Batch::Batch(std::span<const Slice> slices, Readout readout, at::Device device)
-    : marked_(models::staging_tensor({std::ssize(slices)}, at::kFloat, device)) {
+Batch::Batch(std::span<const Slice> slices, Readout readout, const models::Backbone& backbone, models::Arena& arena)
+    : backbone_(&backbone), arena_(&arena) {
   int64_t rows = 0;
+  for (const Slice& slice : slices) rows += slice.length();
+  const models::Tokeniser& tokeniser = backbone.tokeniser();
+  ids_ = arena.staging(tokeniser.id_type(), rows, 1);
+  targets_ = arena.staging(models::Type::uint8, rows, 1);
+  mask_ = arena.staging(models::Type::uint8, rows, 1);
+  counts_ = arena.staging(models::Type::fp32, std::ssize(slices), 1);
+
+  std::vector<io::Token> before, tokens;
+  int64_t row = 0;
   for (const Slice& slice : slices) {
-    sequences_.push_back({slice.length(), slice.carry.resumes ? slice.carry.slot : kernels::kNoState,
-                          slice.carry.goes_on ? slice.carry.slot : kernels::kNoState});
-    rows += slice.length();
-    if (!slice.carry.resumes) continue;
-    const int64_t count = std::min(slice.carry.before, models::kLongestKmer);
-    slice.view.part(-count, count).write_tokens(halos_.emplace_back(count).data());
-  }
-  rows_ = models::staging_tensor({3, rows}, at::kByte, device);
-  auto* tokens = rows_.data_ptr<uint8_t>();
-  auto* marked = marked_.data_ptr<float>();
-  for (const Slice& slice : slices) {
-    write_slice(slice, readout, tokens, tokens + rows, tokens + 2 * rows);
-    tokens += slice.length();
-    *marked++ = static_cast<float>(slice.marked(readout));
+    const Carry& carry = slice.carry;
+    before.resize(carry.resumes ? std::min(carry.before, tokeniser.halo()) : 0);
+    if (!before.empty()) slice.view.part(-std::ssize(before), std::ssize(before)).write_tokens(before.data());
+    tokens.resize(slice.length());
+    write_slice(slice, readout, tokens.data(), targets_.as<io::Token>() + row, mask_.as<uint8_t>() + row);
+    tokeniser.write_ids(before, tokens, ids_.row_range(row, slice.length()));
+    counts_.as<float>()[sequences_.size()] = static_cast<float>(slice.marked(readout));
+    sequences_.push_back({slice.length(), carry.resumes ? carry.slot : kernels::kNoState,
+                          carry.goes_on ? carry.slot : kernels::kNoState});
+    row += slice.length();
   }
 }
 
-at::Tensor Batch::kmer_codes(at::Device device) const {
-  const at::Tensor codes = models::staging_tensor({rows_.size(1)}, at::kInt, device);
-  const auto* token = rows_.const_data_ptr<uint8_t>();
-  auto* code = codes.data_ptr<int32_t>();
-  auto halo = halos_.begin();
-  for (const kernels::Sequence& sequence : sequences_) {
-    models::KmerCoder coder;
-    if (sequence.state_in != kernels::kNoState) {
-      for (const io::Token earlier : *halo++) coder(earlier);
-    }
-    for (int64_t i = 0; i < sequence.length; ++i) *code++ = coder(*token++);
-  }
-  return codes;
+DeviceBatch Batch::upload() const {
+  return {backbone_->layout(sequences_, *arena_),
+          arena_->upload(ids_),
+          arena_->upload(targets_),
+          {arena_->upload(mask_), arena_->upload(counts_)}};
 }
 
-Activations Batch::upload(const models::Model& model) const {
-  const auto on_device = [&](const at::Tensor& tensor) {
-    return tensor.to(model.device(), tensor.scalar_type(), /*non_blocking=*/true);
-  };
-  const at::Tensor rows = on_device(rows_);
-  const at::Tensor tokens = model.backbone().kmer_tables() ? on_device(kmer_codes(model.device())) : rows[0];
-  return {model, model.backbone().layout(sequences_), tokens, {}, rows[1], rows[2].view(at::kBool), on_device(marked_)};
-}
-
-void Batch::copy_into(const Activations& activations) const {
-  activations.tokens.copy_(rows_[0], /*non_blocking=*/true);
-  activations.target.copy_(rows_[1], /*non_blocking=*/true);
-  activations.mask.copy_(rows_[2].view(at::kBool), /*non_blocking=*/true);
-  activations.marked.copy_(marked_, /*non_blocking=*/true);
-}
-
-Activations Batch::run(const models::Model& model, at::ScalarType precision, models::State& state,
-                       std::optional<int64_t> layers) const {
-  Activations activations = upload(model);
-  activations.features = model.backbone().features(activations.tokens, activations.layout, precision, state, layers);
-  return activations;
-}
-
-Activations Batch::run(const models::Model& model, at::ScalarType precision, int64_t most_rows) const {
-  models::State no_state;
-  if (rows_.size(1) <= most_rows || !model.backbone().streams()) return run(model, precision, no_state);
-  TORCH_CHECK(sequences_.size() == 1, "only one sequence at a time can be recomputed");
-  Activations activations = upload(model);
-  activations.features = models::recomputed_features(model.backbone(), activations.tokens, most_rows, precision);
-  return activations;
-}
-
-at::Tensor Activations::class_logit_sums() const {
-  const at::Tensor pooled = model.class_logit_sums(sums(features), marked);
-  return model.card.aligned_length ? pooled + marked.unsqueeze(1) * model.position_logits(features, mask) : pooled;
-}
-
-at::Tensor Activations::log_probabilities(int64_t first_token, int64_t token_count) const {
-  return model.backbone().logits(features).narrow(1, first_token, token_count).log_softmax(1);
-}
-
-at::Tensor Activations::log_likelihoods(int64_t first_token, int64_t token_count) const {
-  // An N may lie outside the softmax; the mask drops whatever is taken for it.
-  const at::Tensor index = (target.to(at::kLong) - first_token).clamp_max(token_count - 1).unsqueeze(1);
-  return log_probabilities(first_token, token_count).gather(1, index);
+void Batch::copy_into(const DeviceBatch& other) const {
+  arena_->copy(ids_, other.ids);
+  arena_->copy(targets_, other.targets);
+  arena_->copy(mask_, other.marks.mask);
+  arena_->copy(counts_, other.marks.counts);
 }
 
 }  // namespace dnamamba::pipelines

@@ -10,9 +10,9 @@
 
 namespace dnamamba::pipelines {
 
-models::Model open_model(const std::string& name, const Runtime& runtime) {
+models::Model open_model(const std::string& name) {
   const std::filesystem::path folder = models::find_model(name);
-  models::Model model = models::load_model(folder, runtime.device());
+  models::Model model = models::load_model(folder);
   if (!model.config.reads_dna) throw Error(name + ": it is a study's model of another alphabet, and reads no DNA");
   io::note(fmt::format("model {}: {}, context {}, md5 {}", name.starts_with('@') ? name : folder.string(),
                        model.describe(), model.card.context ? std::to_string(*model.card.context) : "not stated",

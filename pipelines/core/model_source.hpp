@@ -9,7 +9,7 @@
 namespace dnamamba::pipelines {
 
 // What `-m` names. Logs its name, checksum and context.
-models::Model open_model(const std::string& name, const Runtime& runtime);
+models::Model open_model(const std::string& name);
 
 // Throws unless the model was trained for it.
 void require_ability(const models::Card& card, const std::string& name, models::Ability ability);

@@ -1,4 +1,4 @@
-// The options that several jobs share. No job's header includes libtorch.
+// The options that several jobs share.
 #pragma once
 
 #include <cstdint>
@@ -95,15 +95,21 @@ inline constexpr const char* kDefaultClassifier = "@reads-v1";
 inline constexpr const char* kDefaultBaseModel = "@base-v1";
 inline constexpr double kDefaultConfidence = 0.9;
 
+// How sequences are put to a model.
+struct ReadingOptions {
+  StrandChoice strand = StrandChoice::from_model;
+  std::optional<int64_t> context;  // 0 for no cut
+  std::optional<int64_t> batch_tokens;
+};
+
 struct InferenceOptions {
   CommonOptions common;
   std::vector<std::string> inputs;
   std::string model;
   std::string output = "-";
   std::string reference;
-  StrandChoice strand = StrandChoice::from_model;
-  std::optional<int64_t> context;  // 0 for no cut
-  std::optional<int64_t> window, batch_tokens;
+  ReadingOptions reading;
+  std::optional<int64_t> window;
   Shard shard;
 };
 

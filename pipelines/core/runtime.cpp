@@ -1,9 +1,8 @@
 #include "pipelines/core/runtime.hpp"
 
 #include <fmt/format.h>
-#include <malloc.h>
-#include <tbb/global_control.h>
 #include <tbb/info.h>
+#include <tbb/task_arena.h>
 #include <unistd.h>
 
 #include <bit>
@@ -15,9 +14,7 @@
 #include "io/base/log.hpp"
 #include "io/base/units.hpp"
 #include "kernels/device/instruction_set.hpp"
-#include "models/ops/gemm.hpp"
-#include "models/ops/gpu.hpp"
-#include "models/ops/scalar_type.hpp"
+#include "models/arrays/gpu.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -31,35 +28,26 @@ std::string why_unusable(size_t index) {
   return {};
 }
 
-c10::Device choose_device(const std::string& name) {
-  if (name == "cpu") return c10::kCPU;
+models::Device choose_device(const std::string& name) {
+  if (name == "cpu") return {};
   std::smatch match;
   if (!std::regex_match(name, match, std::regex("auto|cuda(?::([0-9]{1,2}))?"))) {
     throw UsageError(fmt::format("--device: '{}' is not auto, cpu, cuda or cuda:N", name));
   }
   const int index = match[1].matched ? std::stoi(match[1]) : 0;
   const std::string obstacle = why_unusable(index);
-  if (obstacle.empty()) {
-    models::select_gpu(index);
-    return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
-  }
+  if (obstacle.empty()) return {index};
   // Going on without a GPU that is there would be a thousand times slower.
   if (name != "auto" || models::find_gpus().has_bad_driver)
     throw Error(fmt::format("--device {}: {}; use --device cpu", name, obstacle));
   static std::once_flag for_all_stages;
   std::call_once(for_all_stages, io::note, "no GPU in use: " + obstacle);
-  return c10::kCPU;
+  return {};
 }
 
 int64_t usable_host_memory() {
   const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return std::max<int64_t>(0, std::min(machine, io::read_job_limits().memory.value_or(machine)) - io::held_memory());
-}
-
-// Otherwise glibc returns each freed tensor to the system, and the next one faults its pages in anew.
-void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 512 << 20);
 }
 
 }  // namespace
@@ -69,21 +57,23 @@ int64_t default_threads() {
   return std::min(cores, io::read_job_limits().cores.value_or(cores));
 }
 
-Runtime::Runtime(const CommonOptions& options)
-    : device_(choose_device(options.device)),
-      precision_(
-          models::scalar_type(options.precision.value_or(device_.is_cuda() ? Precision::bf16 : Precision::fp32))),
+struct Runtime::Workers : tbb::task_arena {
+  using task_arena::task_arena;
+};
+
+Runtime::Runtime(const CommonOptions& options, models::ArenaMaker make_arena)
+    : arena_(make_arena(choose_device(options.device))),
+      precision_(options.precision.value_or(device().is_cuda() ? Precision::bf16 : Precision::fp32)),
       threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
       host_memory_(usable_host_memory()),
       max_gpu_memory_(options.max_gpu_memory),
-      thread_limit_(std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads_)) {
-  models::give_threads_to_tbb();
-  if (device_.is_cpu()) keep_freed_memory();
-}
+      workers_(std::make_shared<Workers>(static_cast<int>(threads_))) {}
+
+void Runtime::with_threads(const std::function<void()>& work) const { workers_->execute(work); }
 
 int64_t Runtime::memory_budget() const {
-  const int64_t available = device_.is_cuda() ? models::available_gpu_memory(device_.index()) : host_memory_;
-  const int64_t bytes = device_.is_cuda() ? std::min(available, max_gpu_memory_.value_or(available)) : available;
+  const int64_t available = device().is_cuda() ? arena_->available_bytes() : host_memory_;
+  const int64_t bytes = device().is_cuda() ? std::min(available, max_gpu_memory_.value_or(available)) : available;
   // The rest is for the libraries' workspaces and for fragmentation.
   return bytes / 8 * 7;
 }
@@ -91,16 +81,16 @@ int64_t Runtime::memory_budget() const {
 void Runtime::fail_for_memory(const std::string& what, int64_t bytes, const std::string& remedy) const {
   const std::string message = fmt::format(
       "{} needs about {} of {} memory, and {} can be used; {}", what, io::format_bytes(static_cast<double>(bytes)),
-      device_.is_cuda() ? "GPU" : "host", io::format_bytes(static_cast<double>(memory_budget())), remedy);
-  if (device_.is_cpu()) throw HostMemoryError(message);
+      device().is_cuda() ? "GPU" : "host", io::format_bytes(static_cast<double>(memory_budget())), remedy);
+  if (device().is_cpu()) throw HostMemoryError(message);
   throw Error(message + (max_gpu_memory_ ? ", or raise --max-gpu-memory" : ""));
 }
 
 std::string Runtime::describe() const {
-  const std::string hardware = device_.is_cuda()
-                                   ? models::find_gpus().gpus[device_.index()].name
+  const std::string hardware = device().is_cuda()
+                                   ? models::find_gpus().gpus[device().gpu].name
                                    : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
-  return fmt::format("{} ({}), {}", device_.str(), hardware, precision_ == c10::kFloat ? "fp32" : "bf16");
+  return fmt::format("{} ({}), {}", device().name(), hardware, precision_ == Precision::fp32 ? "fp32" : "bf16");
 }
 
 }  // namespace dnamamba::pipelines

@@ -1,26 +1,29 @@
 #pragma once
 
-#include <c10/core/Device.h>
-#include <c10/core/ScalarType.h>
-#include <c10/util/Exception.h>
-
 #include <memory>
 #include <string>
 
+#include "models/prepared_model.hpp"
 #include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
 
-// The device, precision and threads of a run. The thread limit holds while it lives.
+// The device, precision and threads of a run. It changes nothing outside itself.
 class Runtime {
  public:
-  explicit Runtime(const CommonOptions& options);
+  explicit Runtime(const CommonOptions& options, models::ArenaMaker make_arena = models::make_arena);
 
-  [[nodiscard]] c10::Device device() const { return device_; }
-  [[nodiscard]] c10::ScalarType precision() const { return precision_; }
+  [[nodiscard]] models::Device device() const { return arena_->device(); }
+  [[nodiscard]] models::Arena& arena() const { return *arena_; }
+  [[nodiscard]] Precision precision() const { return precision_; }
   [[nodiscard]] int64_t threads() const { return threads_; }
 
-  // The bytes that a batch's tensors may take on the device.
+  // Both must outlive the result.
+  [[nodiscard]] models::PreparedModel prepare(const models::Model& model) const { return {model, *arena_, precision_}; }
+  // Holds the work's parallel loops to its threads.
+  void with_threads(const std::function<void()>& work) const;
+
+  // The bytes that a batch's arrays may take on the device.
   [[nodiscard]] int64_t memory_budget() const;
   // Says that `what` needs more than the budget, and what to do about it.
   [[noreturn]] void fail_for_memory(const std::string& what, int64_t bytes, const std::string& remedy) const;
@@ -29,11 +32,13 @@ class Runtime {
   [[nodiscard]] std::string describe() const;
 
  private:
-  c10::Device device_;
-  c10::ScalarType precision_;
+  struct Workers;
+
+  std::shared_ptr<models::Arena> arena_;
+  Precision precision_;
   int64_t threads_, host_memory_;
   std::optional<int64_t> max_gpu_memory_;
-  std::shared_ptr<void> thread_limit_;
+  std::shared_ptr<Workers> workers_;
 };
 
 // The cores that this process may use, within any quota of its job.

@@ -8,9 +8,9 @@
 #include "io/base/input_file.hpp"
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/embed/vector_writer.hpp"
-#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
@@ -54,24 +54,17 @@ void embed(const EmbedOptions& options) {
   inputs.insert(inputs.end(), {options.regions, inference.reference});
   if (table_path(options) != inference.output) outputs.push_back(table_path(options));
   check_paths(inference.model, inputs, {.results = outputs}, inference.common.force);
-  const Runtime runtime(inference.common);
-  const models::Model model = open_model(inference.model, runtime);
-  if (options.layer > model.config.layers)
-    throw UsageError(
-        fmt::format("--layer must be from 0 to {}, the layers of {}", model.config.layers, inference.model));
-  EngineSettings settings =
-      choose_engine_settings(inference, model.card, runtime, Output::hidden,
-                             options.pool == PoolChoice::last ? models::Pool::last : models::Pool::mean);
-  settings.layer = options.layer;
+  const Session session(inference.model, inference.common);
+  EngineSettings settings = session.embedding(
+      {inference.reading, options.pool == PoolChoice::last ? models::Pool::last : models::Pool::mean, options.layer});
   if (options.pool == PoolChoice::none) settings.bin = 1;
 
   Regions regions;
-  VectorWriter vectors(options, producer_of(inference.model, model.card), model.config.width,
+  VectorWriter vectors(options, session.producer(), session.model().config.width,
                        options.regions.empty() ? nullptr : &regions);
   const auto run = [&](const QuerySource& all) {
     const QuerySource source = sharded(all, inference.shard);
-    run_engine(model, runtime, settings, settings.bin ? within_limit(source) : source,
-               [&](auto results) { vectors.add(results); });
+    session.run(settings, settings.bin ? within_limit(source) : source, [&](auto results) { vectors.add(results); });
   };
   if (options.regions.empty()) {
     io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);

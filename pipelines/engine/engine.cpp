@@ -1,8 +1,5 @@
 #include "pipelines/engine/engine.hpp"
 
-#include <c10/core/DeviceGuard.h>
-#include <c10/core/Event.h>
-#include <c10/core/GradMode.h>
 #include <fmt/format.h>
 #include <tbb/parallel_pipeline.h>
 
@@ -10,7 +7,7 @@
 #include <utility>
 
 #include "io/base/error.hpp"
-#include "models/ops/gpu.hpp"
+#include "models/arrays/gpu.hpp"
 #include "pipelines/engine/model_stage.hpp"
 #include "pipelines/engine/submit_thread.hpp"
 #include "pipelines/engine/tally.hpp"
@@ -25,9 +22,8 @@ constexpr int64_t kShareRows = 1024, kSharesPerThread = 2;
 // One batch on its way through the stages.
 struct BatchInFlight {
   BatchPlan plan;
-  std::vector<Batch> shares;         // of the slices, in order; a GPU takes all as one
-  at::Tensor outputs;                // on the host
-  std::optional<c10::Event> copied;  // when a GPU has delivered them
+  std::vector<Batch> shares;  // of the slices, in order; a GPU takes all as one
+  models::Array outputs;      // on the host, once it has been waited for
 };
 
 using BatchPointer = std::shared_ptr<BatchInFlight>;
@@ -36,20 +32,22 @@ int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row) {
   if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * runtime.threads();
   // With the same number of whole windows for each multiprocessor, none is scanned twice.
   constexpr int64_t kMostRowsPerMultiprocessor = 16384, kMostGpuBytes = int64_t{7} << 28U;
-  const int64_t multiprocessors = models::find_gpus().gpus.at(runtime.device().index()).multiprocessors;
+  const int64_t multiprocessors = models::find_gpus().gpus.at(runtime.device().gpu).multiprocessors;
   const int64_t each =
       std::clamp<int64_t>(kMostGpuBytes / bytes_per_row / multiprocessors, 1, kMostRowsPerMultiprocessor);
   return multiprocessors * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(each)));
 }
 
-int64_t choose_batch_rows(const models::Model& model, const Runtime& runtime, const EngineSettings& settings) {
+int64_t choose_batch_rows(const models::PreparedModel& prepared, const Runtime& runtime,
+                          const EngineSettings& settings) {
   // Each batch in flight holds its outputs on the host.
   constexpr int64_t kMostOutputs = int64_t{1} << 24U;
-  const int64_t bytes_per_row = model.backbone().inference_bytes_per_row(runtime.precision());
+  const int64_t bytes_per_row = prepared.bytes_per_row();
   int64_t fitting = runtime.memory_budget() / bytes_per_row;
   if (fitting < kernels::kSubChunkRows)
     runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kSubChunkRows, "use --device cpu");
-  if (settings.bin && settings.output == Output::hidden) fitting = std::min(fitting, kMostOutputs / model.config.width);
+  if (settings.bin && settings.output == Output::hidden)
+    fitting = std::min(fitting, kMostOutputs / prepared.model.config.width);
   return std::min(fitting, settings.batch_tokens.value_or(suitable_rows(runtime, bytes_per_row)));
 }
 
@@ -70,7 +68,8 @@ void check_length(const SequenceView& sequence, std::optional<int64_t> only, con
                           *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
 }
 
-Cutting choose_cutting(const models::Model& model, const Runtime& runtime, const EngineSettings& settings) {
+Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings) {
+  const models::Model& model = prepared.model;
   const Readout readout = readout_for(settings, model);
   const std::optional<int64_t> only = only_length(model, settings);
   if (settings.context && settings.context < only)
@@ -80,36 +79,31 @@ Cutting choose_cutting(const models::Model& model, const Runtime& runtime, const
           .context = settings.context,
           // A classifier hears every piece; an embedding of the last position needs only its own.
           .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
-          .batch_rows = choose_batch_rows(model, runtime, settings),
+          .batch_rows = choose_batch_rows(prepared, runtime, settings),
           .streams = model.backbone().streams() && !only};
 }
 
-std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, at::Device device) {
+std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, const models::PreparedModel& prepared) {
   std::vector<Batch> shares;
   while (!slices.empty()) {
-    size_t count = device.is_cuda() ? slices.size() : 0;
+    size_t count = prepared.arena.device().is_cuda() ? slices.size() : 0;
     for (int64_t rows = 0; rows < kShareRows && count < slices.size(); ++count) rows += slices[count].length();
-    shares.emplace_back(slices.first(count), readout, device);
+    shares.emplace_back(slices.first(count), readout, prepared.model.backbone(), prepared.arena);
     slices = slices.subspan(count);
   }
   return shares;
 }
 
-void start(ModelStage& stage, at::Device device, BatchInFlight& batch) {
+void start(ModelStage& stage, models::Arena& arena, BatchInFlight& batch) {
   if (batch.shares.empty() && batch.plan.forks.empty()) return;
-  const c10::NoGradGuard inference;
-  const c10::DeviceGuard guard(device);
-  const at::Tensor outputs =
-      batch.shares.empty() ? stage.run(batch.plan.forks) : stage.run(batch.plan.slices, batch.shares);
-  batch.outputs = models::staging_tensor(outputs.sizes(), at::kFloat, device).copy_(outputs, /*non_blocking=*/true);
-  if (device.is_cuda())
-    batch.copied.emplace(c10::kCUDA).record(c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device));
+  batch.outputs =
+      arena.download(batch.shares.empty() ? stage.run(batch.plan.forks) : stage.run(batch.plan.slices, batch.shares));
 }
 
-void run_plans(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                const Cutting& cutting, const std::function<std::optional<BatchPlan>()>& next_plan,
                const ResultSink& sink) {
-  ModelStage model_stage(model, runtime, settings, cutting);
+  ModelStage model_stage(prepared, settings, cutting);
   const auto read = [&](tbb::flow_control& flow) {
     auto plan = next_plan();
     if (plan) return std::make_shared<BatchInFlight>(std::move(*plan));
@@ -117,23 +111,22 @@ void run_plans(const models::Model& model, const Runtime& runtime, const EngineS
     return BatchPointer();
   };
   const auto tokenise = [&](BatchPointer batch) {
-    const c10::DeviceGuard guard(model.device());
-    batch->shares = share_out(batch->plan.slices, cutting.readout, model.device());
+    batch->shares = share_out(batch->plan.slices, cutting.readout, prepared);
     return batch;
   };
-  // Each thread that multiplies on a GPU takes memory there for cuBLAS, where no smaller batch can free it.
-  const bool on_one_thread = model.device().is_cuda();
+  // Attention takes GPU memory for cuBLAS on each thread that runs it, where no smaller batch can free it.
+  const bool on_one_thread = runtime.device().is_cuda();
   SubmitThread submitter;
   const auto compute = [&](BatchPointer batch) {
-    const auto start_batch = [&] { start(model_stage, model.device(), *batch); };
+    const auto start_batch = [&] { start(model_stage, prepared.arena, *batch); };
     on_one_thread ? submitter.call(start_batch) : start_batch();
     return batch;
   };
   const auto deliver = [&](const BatchPointer& batch) {
-    if (batch->copied) batch->copied->synchronize();
-    if (batch->outputs.defined())
-      Tally{cutting.readout, settings.bin}.add(batch->plan, batch->outputs.const_data_ptr<float>(),
-                                               batch->outputs.size(1));
+    if (batch->outputs.defined()) {
+      prepared.arena.wait_for(batch->outputs);
+      Tally{cutting.readout, settings.bin}.add(batch->plan, batch->outputs.as<float>(), batch->outputs.columns);
+    }
     sink(batch->plan.finished);
   };
   using tbb::filter_mode;
@@ -144,31 +137,33 @@ void run_plans(const models::Model& model, const Runtime& runtime, const EngineS
                                tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::serial_in_order, compute) &
                                tbb::make_filter<BatchPointer, void>(filter_mode::serial_in_order, deliver));
   };
-  on_one_thread ? submitter.serve(run_stages) : run_stages();
+  const auto run_all = [&] { runtime.with_threads(run_stages); };
+  on_one_thread ? submitter.serve(run_all) : run_all();
 }
 
 }  // namespace
 
-void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, QuerySource source,
-                const ResultSink& sink) {
-  const Cutting cutting = choose_cutting(model, runtime, settings);
-  const auto checked = [source = std::move(source), only = only_length(model, settings)] {
+void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
+                QuerySource source, const ResultSink& sink) {
+  const Cutting cutting = choose_cutting(prepared, runtime, settings);
+  const auto checked = [source = std::move(source), only = only_length(prepared.model, settings)] {
     std::optional<Query> query = source();
     if (!query) return query;
     for (const SequenceView& mate : query->mates) check_length(mate, only, query->origin.get());
     return query;
   };
   BatchPlanner planner(checked, cutting);
-  run_plans(model, runtime, settings, cutting, [&] { return planner.next(); }, sink);
+  run_plans(prepared, runtime, settings, cutting, [&] { return planner.next(); }, sink);
 }
 
-void run_engine(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 std::span<const Fork> forks, const ResultSink& sink) {
-  const Cutting cutting = choose_cutting(model, runtime, settings);
+  const Cutting cutting = choose_cutting(prepared, runtime, settings);
   for (const Fork& fork : forks) {
-    for (const SequenceView& sequence : fork.sequences) check_length(sequence, only_length(model, settings), nullptr);
+    for (const SequenceView& sequence : fork.sequences)
+      check_length(sequence, only_length(prepared.model, settings), nullptr);
   }
-  run_plans(model, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
+  run_plans(prepared, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
 }
 
 }  // namespace dnamamba::pipelines

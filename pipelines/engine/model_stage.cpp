@@ -1,8 +1,5 @@
 #include "pipelines/engine/model_stage.hpp"
 
-#include <ATen/Parallel.h>
-#include <ATen/ops/cat.h>
-#include <c10/core/GradMode.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -17,69 +14,69 @@ int64_t rows_of(std::span<const Slice> slices) {
   return rows;
 }
 
-at::Tensor answers(const Activations& activations) {
-  const at::Tensor all = activations.log_probabilities(0, activations.model.config.vocabulary_rows);
-  const at::Tensor wanted = activations.target.to(at::kLong).unsqueeze(1);
-  return at::cat({all.gather(1, wanted), all.argmax(1, /*keepdim=*/true).eq(wanted).to(at::kFloat)}, 1);
-}
-
 }  // namespace
 
-at::Tensor ModelStage::run(std::span<const Slice> slices, const std::vector<Batch>& shares) {
+models::Array ModelStage::run(std::span<const Slice> slices, const std::vector<Batch>& shares) {
   return shares.size() == 1 ? in_parts_that_fit(slices, shares.data()) : side_by_side(shares);
 }
 
-at::Tensor ModelStage::run(std::span<const PrefixTree> forks) {
+models::Array ModelStage::run(std::span<const PrefixTree> forks) {
   ForkOutputs out;
   run_forks(forks, out);
   out.prefixes.insert(out.prefixes.end(), out.suffixes.begin(), out.suffixes.end());
-  return at::cat(out.prefixes);
+  return stacked(model_.arena, out.prefixes);
 }
 
-at::Tensor ModelStage::outputs(const Batch& batch, models::State& state) const {
-  const Activations activations = batch.run(model_, runtime_.precision(), state, settings_.layer);
-  const auto hidden = [&](const at::Tensor& features) {
-    return settings_.layer ? model_.backbone().mean_of_strands(features) : model_.backbone().hidden(features);
+Batch ModelStage::batch_of(std::span<const Slice> slices) const {
+  return {slices, readout_, model_.model.backbone(), model_.arena};
+}
+
+models::Array ModelStage::outputs(const Batch& batch, models::State& state) const {
+  using kernels::Picked;
+  using models::HeadKind;
+  const DeviceBatch in = batch.upload();
+  const models::Array features = model_.features(in.ids, in.layout, state, settings_.layer);
+  const auto pooled = [&](const models::Array& rows) {
+    return settings_.bin ? masked_rows(model_.arena, rows, in.marks.mask) : masked_sum(in.layout, rows, in.marks.mask);
   };
-  const auto pooled = [&](const at::Tensor& rows) {
-    return settings_.bin ? rows * activations.mask.unsqueeze(1) : activations.sums(rows);
+  const auto of_tokens = [&](int64_t first, int64_t count, Picked picked) {
+    return pooled(log_softmax(model_.arena, model_.apply(HeadKind::language, features, in.layout),
+                              static_cast<int>(first), static_cast<int>(count), picked, in.targets));
   };
+
   switch (settings_.output) {
     case Output::log_likelihood:
-      return pooled(activations.log_likelihoods(io::kTokenA, io::kBaseCount));
+      return of_tokens(io::kTokenA, io::kBaseCount, Picked::target);
     case Output::base_log_probabilities:
-      return pooled(activations.log_probabilities(io::kTokenA, io::kBaseCount));
-    case Output::hidden:
-      return hidden(pooled(activations.features));
+      return of_tokens(io::kTokenA, io::kBaseCount, Picked::all);
     case Output::answers:
-      return pooled(answers(activations));
+      return of_tokens(0, model_.model.config.vocabulary_rows, Picked::target_and_match);
+    case Output::hidden:
+      return model_.apply(settings_.layer ? HeadKind::residual : HeadKind::hidden, pooled(features), in.layout);
     case Output::class_logits:
       break;
   }
-  return activations.class_logit_sums();
+  return model_.apply(HeadKind::classes, features, in.layout, in.marks);
 }
 
 // Only a batch's first slice can resume, and one that goes on has a batch to itself.
-at::Tensor ModelStage::side_by_side(const std::vector<Batch>& shares) {
-  models::Tensors parts(shares.size());
+models::Array ModelStage::side_by_side(const std::vector<Batch>& shares) {
+  models::Arrays parts(shares.size());
   tbb::parallel_for(size_t{0}, shares.size(), [&](size_t i) {
-    // Neither setting passes to other threads by itself.
-    at::internal::lazy_init_num_threads();
-    const c10::NoGradGuard inference;
     models::State state = state_;
     // Otherwise a thread that waits for its helpers could start on a whole other share.
     tbb::this_task_arena::isolate([&] { parts[i] = outputs(shares[i], state); });
   });
-  return at::cat(parts);
+  return stacked(model_.arena, parts);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Batch* whole) {
+models::Array ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Batch* whole) {
   const int64_t rows = rows_of(slices);
-  at::Tensor result;
+  models::Array result;
   const auto run_whole = [&] {
     models::State next = state_;
-    result = whole != nullptr ? outputs(*whole, next) : outputs(Batch(slices, readout_, model_.device()), next);
+    result = whole != nullptr ? outputs(*whole, next) : outputs(batch_of(slices), next);
     state_ = std::move(next);
   };
   if (slices.size() == 1 && !streams_) {
@@ -89,9 +86,11 @@ at::Tensor ModelStage::in_parts_that_fit(std::span<const Slice> slices, const Ba
   if (rows <= limit_.rows() && limit_.attempt(rows, run_whole)) return result;
   const std::array halves = slices[0].divided(slices[0].length() / 2);
   const std::span<const Slice> all = slices.size() == 1 ? halves : slices;
-  const models::Tensors parts{in_parts_that_fit(all.first(all.size() / 2)),
-                              in_parts_that_fit(all.subspan(all.size() / 2))};
-  return slices.size() == 1 && !settings_.bin ? parts[0] + parts[1] : at::cat(parts);
+  const models::Arrays parts{in_parts_that_fit(all.first(all.size() / 2)),
+                             in_parts_that_fit(all.subspan(all.size() / 2))};
+  if (slices.size() > 1 || settings_.bin) return stacked(model_.arena, parts);
+  copy_rows(model_.arena, parts[1], parts[0], /*adds=*/true);
+  return parts[0];
 }
 
 void ModelStage::run_forks(std::span<const PrefixTree> forks, ForkOutputs& out) {  // NOLINT(misc-no-recursion)
@@ -114,9 +113,8 @@ void ModelStage::run_together(std::span<const PrefixTree> forks, ForkOutputs& ou
     for (const Slice& suffix : fork.suffixes) suffixes.emplace_back(suffix).carry.slot = slot;
   }
   models::State state;
-  const at::Tensor of_prefixes =
-      prefixes.empty() ? at::Tensor() : outputs(Batch(prefixes, readout_, model_.device()), state);
-  out.suffixes.push_back(outputs(Batch(suffixes, readout_, model_.device()), state));
+  const models::Array of_prefixes = prefixes.empty() ? models::Array() : outputs(batch_of(prefixes), state);
+  out.suffixes.push_back(outputs(batch_of(suffixes), state));
   if (of_prefixes.defined()) out.prefixes.push_back(of_prefixes);
 }
 

@@ -12,33 +12,32 @@ namespace dnamamba::pipelines {
 // bins for each position. On a GPU it only queues the work, so the next batch can be queued behind it.
 class ModelStage {
  public:
-  ModelStage(const models::Model& model, const Runtime& runtime, const EngineSettings& settings, const Cutting& cutting)
+  ModelStage(const models::PreparedModel& model, const EngineSettings& settings, const Cutting& cutting)
       : model_(model),
-        runtime_(runtime),
         settings_(settings),
         readout_(cutting.readout),
         streams_(cutting.streams),
-        limit_(cutting.batch_rows) {}
+        limit_(model.arena, cutting.batch_rows) {}
 
   // The shares hold the slices, in order.
-  at::Tensor run(std::span<const Slice> slices, const std::vector<Batch>& shares);
+  models::Array run(std::span<const Slice> slices, const std::vector<Batch>& shares);
   // The prefixes' rows, and then the suffixes'.
-  at::Tensor run(std::span<const PrefixTree> forks);
+  models::Array run(std::span<const PrefixTree> forks);
 
  private:
   struct ForkOutputs {
-    models::Tensors prefixes, suffixes;
+    models::Arrays prefixes, suffixes;
   };
 
-  at::Tensor outputs(const Batch& batch, models::State& state) const;
-  at::Tensor side_by_side(const std::vector<Batch>& shares);
-  at::Tensor in_parts_that_fit(std::span<const Slice> slices, const Batch* whole = nullptr);
+  [[nodiscard]] Batch batch_of(std::span<const Slice> slices) const;
+  models::Array outputs(const Batch& batch, models::State& state) const;
+  models::Array side_by_side(const std::vector<Batch>& shares);
+  models::Array in_parts_that_fit(std::span<const Slice> slices, const Batch* whole = nullptr);
   void run_forks(std::span<const PrefixTree> forks, ForkOutputs& out);
   void run_together(std::span<const PrefixTree> forks, ForkOutputs& out) const;
   void run_in_turn(const PrefixTree& fork, ForkOutputs& out);
 
-  const models::Model& model_;
-  const Runtime& runtime_;
+  const models::PreparedModel& model_;
   const EngineSettings& settings_;
   Readout readout_;
   bool streams_;

@@ -10,11 +10,11 @@
 #include "io/base/output_file.hpp"
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/datasets/trained_share.hpp"
-#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/evaluate/evaluation_data.hpp"
 #include "pipelines/metrics/bits_per_base.hpp"
 #include "pipelines/metrics/measuring.hpp"
@@ -26,9 +26,9 @@ constexpr int64_t kAllBases = std::numeric_limits<int32_t>::max() * int64_t{1024
 
 struct Evaluation {
   const EvaluateOptions& options;
-  const Runtime& runtime;
-  const models::Model& model;
+  const Session& session;
   const EvaluationData& data;
+  const models::Model& model = session.model();
   double trained_share = 0;  // of what was measured
 
   [[nodiscard]] io::Intervals intervals_of(const io::Genome& genome) const {
@@ -41,12 +41,12 @@ struct Evaluation {
   }
 
   [[nodiscard]] int64_t window_length() const {
-    return choose_context(options.inference.context, model.card)
-        .value_or(options.inference.context ? io::kLongestWindow : kDefaultWindow);
+    return choose_context(options.inference.reading.context, model.card)
+        .value_or(options.inference.reading.context ? io::kLongestWindow : kDefaultWindow);
   }
 
   [[nodiscard]] EngineSettings head_settings() const {
-    return choose_engine_settings(options.inference, model.card, runtime, Output::class_logits, model.card.pool);
+    return session.settings_for(options.inference.reading, Output::class_logits, model.card.pool);
   }
 
   [[nodiscard]] io::Genome load_genome() {
@@ -73,7 +73,8 @@ struct Evaluation {
                         .value_or(is_whole ? trained_share_of_files(model.card, table.genome) : 0);
     if (trained_share == 0) trained_share = trained_share_of_kmers(options.inference.model, table.genome, rows);
     const Targets targets = read_targets(table, model.card.task, model.card.classes);
-    return head_outcomes(model, runtime, head_settings(), table.genome, rows, [&](size_t row) { return targets[row]; });
+    return head_outcomes(session.prepared(), session.runtime(), head_settings(), table.genome, rows,
+                         [&](size_t row) { return targets[row]; });
   }
 
   [[nodiscard]] Outcomes of_classes() {
@@ -82,15 +83,15 @@ struct Evaluation {
     const double max_n = TrainingRecord(model.card.provenance).max_n;
     const io::Tiling tiling = io::tile_windows(genome, intervals_of(genome), window_length(), max_n, kAllBases);
     if (tiling.too_many_ns > 0) io::note(fmt::format("skipped {} windows for their N", tiling.too_many_ns));
-    return head_outcomes(model, runtime, head_settings(), genome, tiling.windows,
+    return head_outcomes(session.prepared(), session.runtime(), head_settings(), genome, tiling.windows,
                          [&](size_t contig) { return std::vector{labels[genome.contigs[contig].file]}; });
   }
 
   // As training validates it.
   [[nodiscard]] std::vector<Metric> of_language() {
     const io::Genome genome = load_genome();
-    const auto [bits, bases] =
-        measure_bits_per_base(model, runtime, genome, intervals_of(genome), window_length(), kAllBases);
+    const auto [bits, bases] = measure_bits_per_base(session.prepared(), session.runtime(), genome,
+                                                     intervals_of(genome), window_length(), kAllBases);
     return {{model.config.bidirectional ? "bits_per_masked_base" : "bits_per_base", "", bits, bases}};
   }
 };
@@ -99,8 +100,8 @@ struct Evaluation {
 
 void evaluate(const EvaluateOptions& options) {
   const InferenceOptions& inference = options.inference;
-  const Runtime runtime(inference.common);
-  const models::Model model = open_model(inference.model, runtime);
+  const Session session(inference.model, inference.common);
+  const models::Model& model = session.model();
   const EvaluationData data = EvaluationData::choose(options, model.card);
   std::vector<std::string> inputs = data.paths;
   inputs.insert(inputs.end(), {options.samples, inference.reference});
@@ -108,7 +109,7 @@ void evaluate(const EvaluateOptions& options) {
   io::OutputFile file(inference.output);
   std::optional<io::OutputFile> confusion;
   if (!options.confusion.empty()) confusion.emplace(options.confusion);
-  Evaluation evaluation{options, runtime, model, data};
+  Evaluation evaluation{options, session, data};
   std::vector<Metric> metrics;
   if (model.card.classes.empty()) {
     metrics = evaluation.of_language();

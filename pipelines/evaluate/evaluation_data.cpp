@@ -55,7 +55,7 @@ EvaluationData EvaluationData::choose(const EvaluateOptions& options, const mode
   }
   if (!data.classes.empty() && card.task != models::Task::classification)
     throw UsageError(options.inference.model + " does not choose one class, so give it --table");
-  if (card.classes.empty() && options.inference.strand == StrandChoice::both)
+  if (card.classes.empty() && options.inference.reading.strand == StrandChoice::both)
     throw UsageError("a language model is evaluated on the forward strand");
   if (!options.confusion.empty() && (card.classes.empty() || card.task != models::Task::classification))
     throw UsageError("--confusion needs a model that chooses a class");

@@ -7,8 +7,8 @@
 #include "io/base/output_file.hpp"
 #include "io/base/units.hpp"
 #include "io/sources/fragment_reader.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
-#include "pipelines/generate/generator.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -60,11 +60,8 @@ class Requests {
 
  private:
   void take(const io::Record& record) {
-    const int64_t size = record.bases.size(), kept = std::min(size, context_.value_or(size));
-    if (kept < size) ++cut_;
-    Prompt prompt{record.id, prompt_ ? prompt_->index + 1 : 0, std::vector<io::Token>(kept)};
-    record.bases.write_tokens({size - kept, size}, io::Strand::forward, prompt.tokens.data());
-    prompt_ = std::make_shared<const Prompt>(std::move(prompt));
+    prompt_ = std::make_shared<const Prompt>(Prompt::of(record, prompt_ ? prompt_->index + 1 : 0, context_));
+    if (std::ssize(prompt_->tokens) < record.bases.size()) ++cut_;
     sample_ = 0;
   }
 
@@ -90,21 +87,17 @@ void generate(const GenerateOptions& options) {
   std::vector<std::string> inputs = options.inputs;
   inputs.push_back(options.reference);
   check_paths(options.model, inputs, {.data = {options.output}}, options.common.force);
-  const Runtime runtime(options.common);
-  const models::Model model = open_model(options.model, runtime);
-  require_ability(model.card, options.model, models::Ability::generate);
-  const GeneratorSettings settings{options.length,
-                                   choose_context(options.context, model.card),
-                                   {options.temperature, options.top_k},
-                                   options.common.seed};
+  const Session session(options.model, options.common);
+  const GeneratorSettings settings =
+      session.generation({options.length, options.context, {options.temperature, options.top_k}, options.common.seed});
   Requests requests(options, typed, settings.context);
   io::OutputFile file(options.output);
-  io::note("running on " + runtime.describe());
+  io::note("running on " + session.runtime().describe());
 
   const io::Stopwatch watch;
   int64_t written = 0;
-  run_generator(
-      model, runtime, settings, [&] { return requests.next(); },
+  session.run(
+      settings, [&] { return requests.next(); },
       [&](const Request& request, std::string_view bases) {
         file.write(fasta_record(request, bases));
         ++written;

@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <htslib/hts.h>
-#include <torch/headeronly/version.h>
 
 #include "io/base/output_file.hpp"
 #include "io/base/tsv.hpp"
 #include "io/base/units.hpp"
 #include "io/formats/output_guard.hpp"
 #include "kernels/device/instruction_set.hpp"
+#include "models/arrays/gpu.hpp"
 #include "models/model_folder.hpp"
-#include "models/ops/gpu.hpp"
 #include "pipelines/core/runtime.hpp"
 
 namespace dnamamba::pipelines {
@@ -30,17 +29,20 @@ io::Json describe_devices() {
   return devices;
 }
 
-io::Json describe_program() {
+io::Json describe_program(bool has_training) {
   const std::string cuda = models::cuda_version();
   return {{"version", DNAMAMBA_VERSION},
-          {"build", {{"cuda", cuda.empty() ? "none" : cuda}, {"libtorch", TORCH_VERSION}, {"htslib", hts_version()}}},
+          {"build",
+           {{"cuda", cuda.empty() ? "none" : cuda},
+            {"training", has_training ? "installed" : "not installed"},
+            {"htslib", hts_version()}}},
           {"devices", describe_devices()},
           {"bundled_models", models::bundled_models()}};
 }
 
 io::Json describe_model(const std::string& name) {
   const std::filesystem::path folder = models::find_model(name);
-  const models::Model model = models::load_model(folder, at::kCPU);
+  const models::Model model = models::load_model(folder);
   io::Json json{{"model", name},
                 {"folder", folder.string()},
                 {"mixer", models::mixer_of(model.config).option_name},
@@ -78,7 +80,7 @@ void info(const InfoOptions& options) {
                     options.model.empty() ? std::vector<std::string>() : models::model_files(options.model),
                     options.common.force);
   io::OutputFile file(options.output);
-  io::Json json = options.model.empty() ? describe_program() : describe_model(options.model);
+  io::Json json = options.model.empty() ? describe_program(options.has_training) : describe_model(options.model);
   if (!options.json && json.contains(io::Json::json_pointer("/head/calibration")))
     json["head"]["calibration"] = "fitted by read length; --json shows it";
   if (!options.json && json.contains("can"))

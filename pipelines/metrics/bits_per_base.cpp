@@ -33,14 +33,15 @@ MaskedBases choose_masks(const SequenceView& view, io::Random& random) {
   return masks;
 }
 
-BitsPerBase measure_bits_per_base(const models::Model& model, const Runtime& runtime, const io::Genome& genome,
-                                  const io::Intervals& intervals, int64_t length, int64_t most_bases) {
+BitsPerBase measure_bits_per_base(const models::PreparedModel& prepared, const Runtime& runtime,
+                                  const io::Genome& genome, const io::Intervals& intervals, int64_t length,
+                                  int64_t most_bases) {
   double log_likelihood = 0;
   int64_t bases = 0;
   const QuerySource windows =
       window_queries(genome, io::tile_windows(genome, intervals, length, 1, most_bases).windows);
-  run_engine(model, runtime, {.output = Output::log_likelihood, .both_strands = false},
-             model.config.bidirectional ? with_masks(windows) : windows, [&](auto results) {
+  run_engine(prepared, runtime, {.output = Output::log_likelihood, .both_strands = false},
+             prepared.model.config.bidirectional ? with_masks(windows) : windows, [&](auto results) {
                for (const auto& result : results) {
                  log_likelihood += result->strands[0].values[0];
                  bases += result->strands[0].positions;

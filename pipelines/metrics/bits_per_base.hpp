@@ -16,7 +16,8 @@ struct BitsPerBase {
 };
 
 // Over windows that tile the intervals, on the forward strand. A masked model always gets the same masks.
-BitsPerBase measure_bits_per_base(const models::Model& model, const Runtime& runtime, const io::Genome& genome,
-                                  const io::Intervals& intervals, int64_t length, int64_t most_bases);
+BitsPerBase measure_bits_per_base(const models::PreparedModel& prepared, const Runtime& runtime,
+                                  const io::Genome& genome, const io::Intervals& intervals, int64_t length,
+                                  int64_t most_bases);
 
 }  // namespace dnamamba::pipelines

@@ -48,8 +48,8 @@ void warn_of_unrecognised_class(const std::vector<Prediction>& reads, const std:
   }
 }
 
-void add_length(models::Model& model, const Runtime& runtime, const std::vector<Sample>& reads, int64_t length) {
-  models::Card& card = model.card;
+void add_length(const models::PreparedModel& model, const Runtime& runtime, const std::vector<Sample>& reads,
+                int64_t length, models::Card& card) {
   std::vector<Prediction> both, forward;
   run_engine(
       model, runtime, {.output = Output::class_logits, .pool = card.pool, .context = card.context},
@@ -80,13 +80,14 @@ void calibrate(models::Model& model, const Runtime& runtime, const ReadSimulator
   const int64_t context = *model.card.context, longest = std::max(kShortest, kMostContexts * context);
   const int64_t share = bases / static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(longest / kShortest)));
   const int64_t most_reads = std::min(kMostReads, kMostProbabilities / std::ssize(model.card.classes));
+  const models::PreparedModel prepared = runtime.prepare(model);
   for (int64_t length = kShortest; length <= longest; length *= 2) {
     // Lengths up to the context are always measured, and longer ones if the budget allows.
     if (length > context && share / length < kFewestReads) break;
     const std::vector<Sample> reads =
         draw_reads(held_out, length, std::clamp(share / length, kFewestReads, most_reads));
     if (reads.empty()) break;
-    add_length(model, runtime, reads, length);
+    add_length(prepared, runtime, reads, length, model.card);
   }
 }
 

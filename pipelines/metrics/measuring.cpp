@@ -5,14 +5,14 @@
 
 namespace dnamamba::pipelines {
 
-Outcomes head_outcomes(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+Outcomes head_outcomes(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                        const io::Genome& genome, const io::Intervals& windows,
                        const std::function<std::vector<double>(size_t)>& truth_of) {
   Outcomes outcomes;
-  run_engine(model, runtime, settings, window_queries(genome, windows), [&](auto results) {
+  run_engine(prepared, runtime, settings, window_queries(genome, windows), [&](auto results) {
     for (const auto& result : results) {
       outcomes.truths.push_back(truth_of(windows[outcomes.outputs.size()].contig));
-      outcomes.outputs.push_back(head_outputs(*result, model.card));
+      outcomes.outputs.push_back(head_outputs(*result, prepared.model.card));
     }
   });
   return outcomes;

@@ -7,7 +7,7 @@
 namespace dnamamba::pipelines {
 
 // A model's head on those windows. `truth_of` is given a window's contig.
-Outcomes head_outcomes(const models::Model& model, const Runtime& runtime, const EngineSettings& settings,
+Outcomes head_outcomes(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                        const io::Genome& genome, const io::Intervals& windows,
                        const std::function<std::vector<double>(size_t)>& truth_of);
 

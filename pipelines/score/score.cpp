@@ -10,8 +10,8 @@
 #include "io/base/error.hpp"
 #include "io/base/tsv.hpp"
 #include "io/formats/track_file.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
-#include "pipelines/engine/engine_settings.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/engine/row_writer.hpp"
 #include "pipelines/score/variants.hpp"
@@ -24,7 +24,7 @@ void check_score_options(const ScoreOptions& options) {
   if (options.variants.empty() && (options.flank || !options.delta_class.empty() || options.skip_mismatches))
     throw UsageError("--flank, --class and --skip-mismatches are for --variants");
   if (!options.variants.empty() && !options.track.empty()) throw UsageError("give --track or --variants, not both");
-  if (!options.variants.empty() && options.inference.context)
+  if (!options.variants.empty() && options.inference.reading.context)
     throw UsageError("a variant's window is never cut; give --flank, not --context");
 }
 
@@ -80,12 +80,8 @@ void write_surprise(const Result& result, int64_t bin, io::TrackFile& track) {
 
 void score_records(const ScoreOptions& options) {
   const InferenceOptions& inference = options.inference;
-  const Runtime runtime(inference.common);
-  const models::Model model = open_model(inference.model, runtime);
-  require_ability(model.card, inference.model, models::Ability::score_sequences);
-  EngineSettings settings =
-      choose_engine_settings(inference, model.card, runtime, Output::log_likelihood, models::Pool::mean);
-
+  const Session session(inference.model, inference.common);
+  EngineSettings settings = session.scoring(inference.reading);
   io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
   RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
                  inference.shard);
@@ -96,7 +92,7 @@ void score_records(const ScoreOptions& options) {
     source = with_distinct_names(std::move(source));
     if (track->lists_sequences()) source = declared_to(*track, source);
   }
-  run_engine(model, runtime, settings, std::move(source), [&](auto results) {
+  session.run(settings, std::move(source), [&](auto results) {
     rows.add(results, [&](size_t i) { return line_of(*results[i]); });
     if (!track) return;
     for (const auto& result : results) write_surprise(*result, *settings.bin, *track);

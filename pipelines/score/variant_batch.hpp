@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "io/formats/variant_writer.hpp"
-#include "pipelines/score/allele_scorer.hpp"
+#include "pipelines/api/allele_scorer.hpp"
 
 namespace dnamamba::pipelines {
 

@@ -9,8 +9,7 @@
 #include "io/base/units.hpp"
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
-#include "pipelines/core/model_source.hpp"
-#include "pipelines/engine/engine_settings.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/score/variant_batch.hpp"
 
 namespace dnamamba::pipelines {
@@ -24,15 +23,6 @@ int64_t choose_flank(const ScoreOptions& options, const models::Card& card) {
   if (card.context && 2 * flank > *card.context)
     io::warn(fmt::format("the windows are longer than the {} bases that the model was trained on", *card.context));
   return flank;
-}
-
-size_t choose_head_output(const ScoreOptions& options, const std::vector<std::string>& classes) {
-  if (options.delta_class.empty()) return classes.empty() ? 0 : classes.size() - 1;
-  const auto found = std::find(classes.begin(), classes.end(), options.delta_class);
-  if (found == classes.end())
-    throw UsageError(fmt::format("--class: {} has no class '{}'; `dnamamba info` lists its classes",
-                                 options.inference.model, options.delta_class));
-  return found - classes.begin();
 }
 
 void log_outcomes(const VariantBatch& batch, const std::string& file, double seconds) {
@@ -50,18 +40,15 @@ void score_variants(const ScoreOptions& options) {
   InferenceOptions inference = options.inference;
   // The effect of one base is smaller than bf16's rounding over a window.
   if (!inference.common.precision) inference.common.precision = Precision::fp32;
-  inference.context = 0;
-  const Runtime runtime(inference.common);
-  const models::Model model = open_model(inference.model, runtime);
-  const models::Card& card = model.card;
-  const size_t head_output = choose_head_output(options, card.classes);
-  const EngineSettings settings = choose_engine_settings(inference, card, runtime, Output::log_likelihood, card.pool);
-  const AlleleScorer scorer(model, runtime, settings, head_output);
-  const VariantRules rules{AlleleScorer::measure_of(model), choose_flank(options, card), settings.both_strands,
+
+  const Session session(inference.model, inference.common);
+  const models::Card& card = session.card();
+  const AlleleScorer scorer = session.allele_scorer(inference.reading, options.delta_class);
+  const VariantRules rules{scorer.measure(), choose_flank(options, card), scorer.both_strands(),
                            options.skip_mismatches};
   std::string output = "value";
   if (!card.classes.empty() && card.task != models::Task::regression) {
-    output = "probability of " + card.classes[head_output];
+    output = "probability of " + card.classes[scorer.head_output()];
     io::note("DNAMAMBA_DELTA is the change in the " + output + "; --class chooses another");
   }
 
@@ -69,7 +56,7 @@ void score_variants(const ScoreOptions& options) {
   io::VariantWriter writer(inference.output, reader, info_fields(rules, output));
   const io::Genome genome = io::load_genome(inference.inputs, inference.reference);
   VariantBatch batch(genome, reader, rules);
-  writer.write_header(genome, producer_of(inference.model, card), inference.shard.mark());
+  writer.write_header(genome, session.producer(), inference.shard.mark());
   std::optional<std::string> first_contig;
   bool any_is_placed = false;
   const io::Stopwatch watch;

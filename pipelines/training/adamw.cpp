@@ -5,14 +5,13 @@
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
-#include "models/ops/tensor_file.hpp"
-
 namespace dnamamba::pipelines {
 
-AdamW::AdamW(std::vector<models::Parameter> parameters, const Recipe& recipe)
+AdamW::AdamW(models::TrainedParameters parameters, const Recipe& recipe)
     : weight_decay_(recipe.weight_decay), epsilon_(recipe.epsilon), parameters_(std::move(parameters)) {
-  std::erase_if(parameters_, [](const models::Parameter& parameter) { return !parameter.value.requires_grad(); });
-  for (const models::Parameter& parameter : parameters_) {
+  std::erase_if(parameters_,
+                [](const models::TrainedParameter& parameter) { return !parameter.value.requires_grad(); });
+  for (const models::TrainedParameter& parameter : parameters_) {
     means_.push_back(parameter.value.new_zeros(parameter.value.sizes()));
     squares_.push_back(parameter.value.new_zeros(parameter.value.sizes()));
   }
@@ -49,13 +48,13 @@ at::Tensor AdamW::update(int64_t step, double learning_rate) {
 at::Tensor AdamW::update(const at::Tensor& step, const at::Tensor& learning_rate) { return apply(step, learning_rate); }
 
 void AdamW::clear_gradients() {
-  for (const models::Parameter& parameter : parameters_) parameter.value.mutable_grad().reset();
+  for (const models::TrainedParameter& parameter : parameters_) parameter.value.mutable_grad().reset();
 }
 
 std::vector<at::Tensor> AdamW::gradients() {
   std::vector<at::Tensor> all;
   all.reserve(parameters_.size());
-  for (const models::Parameter& parameter : parameters_) {
+  for (const models::TrainedParameter& parameter : parameters_) {
     at::Tensor& gradient = parameter.value.mutable_grad();
     if (!gradient.defined()) gradient = parameter.value.new_zeros(parameter.value.sizes());
     all.push_back(gradient);
@@ -66,7 +65,7 @@ std::vector<at::Tensor> AdamW::gradients() {
 std::vector<at::Tensor> AdamW::weights_and_moments() const {
   std::vector<at::Tensor> all = means_;
   all.insert(all.end(), squares_.begin(), squares_.end());
-  for (const models::Parameter& parameter : parameters_) all.push_back(parameter.value);
+  for (const models::TrainedParameter& parameter : parameters_) all.push_back(parameter.value);
   return all;
 }
 

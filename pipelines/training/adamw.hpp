@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "io/formats/safetensors.hpp"
-#include "models/autograd/parameters.hpp"
+#include "models/autograd/derive.hpp"
 #include "pipelines/core/options.hpp"
 
 namespace dnamamba::pipelines {
@@ -13,7 +13,7 @@ namespace dnamamba::pipelines {
 // AdamW as in the Mamba paper: β 0.9 and 0.95, weight decay on matrices, gradient norm clipped at 1.
 class AdamW {
  public:
-  explicit AdamW(std::vector<models::Parameter> parameters, const Recipe& recipe = {});
+  explicit AdamW(models::TrainedParameters parameters, const Recipe& recipe = {});
 
   // Applies the gradients and clears them. `step` counts from 1. Returns their norm before clipping.
   at::Tensor update(int64_t step, double learning_rate);
@@ -34,7 +34,7 @@ class AdamW {
   at::Tensor apply(const at::Tensor& step, const Rate& learning_rate);
 
   double weight_decay_, epsilon_;
-  std::vector<models::Parameter> parameters_;
+  models::TrainedParameters parameters_;
   std::vector<at::Tensor> means_, squares_;
 };
 

@@ -5,10 +5,10 @@
 
 #include "io/base/json.hpp"
 #include "io/base/random.hpp"
-#include "pipelines/core/batch.hpp"
 #include "pipelines/core/runtime.hpp"
 #include "pipelines/core/sample.hpp"
 #include "pipelines/metrics/learning.hpp"
+#include "pipelines/training/activations.hpp"
 
 namespace dnamamba::pipelines {
 

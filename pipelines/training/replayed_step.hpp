@@ -18,8 +18,7 @@ class ReplayedStep {
     double learning_rate;
   };
 
-  ReplayedStep(const models::Model& model, at::ScalarType precision, const Objective& objective, AdamW& optimiser,
-               const Inputs& first);
+  ReplayedStep(const models::TrainableModel& model, const Objective& objective, AdamW& optimiser, const Inputs& first);
 
   [[nodiscard]] bool serves(const Batch& batch) const;
   // Returns the loss and the gradient's norm, which the next step overwrites.
@@ -28,10 +27,10 @@ class ReplayedStep {
  private:
   void compute();
 
-  at::ScalarType precision_;
+  const models::TrainableModel& model_;
   const Objective& objective_;
   AdamW& optimiser_;
-  Activations batch_;
+  DeviceBatch batch_;
   at::Tensor labels_, scalars_, outcome_;
   int64_t steps_taken_ = 0;
   std::function<void()> replay_;

@@ -142,7 +142,7 @@ void RunFolder::checkpoint(const RunState& state, const models::Model& model, co
                     {"md5", models::save_tensors(scratch / kBestFile, best->weights)}};
   }
   io::write_file(scratch / kStateFile, io::json_text({{"state", json}, {"md5", checksum_of(json)}}));
-  models::save_model(model, scratch, at::kFloat);
+  models::save_model(model, scratch, Precision::fp32);
   fs::rename(scratch, target);
   io::sync_folder(checkpoints);
 

@@ -8,7 +8,6 @@
 
 #include "io/base/folder_lock.hpp"
 #include "models/model.hpp"
-#include "models/ops/tensor_file.hpp"
 #include "pipelines/core/options.hpp"
 #include "pipelines/training/adamw.hpp"
 #include "pipelines/training/schedule.hpp"

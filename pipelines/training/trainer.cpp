@@ -6,17 +6,20 @@
 #include <utility>
 
 #include "io/base/log.hpp"
+#include "kernels/out_of_memory.hpp"
+#include "models/autograd/libtorch.hpp"
 
 namespace dnamamba::pipelines {
 
-Trainer::Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective, const Ranks& ranks,
+Trainer::Trainer(const models::TrainableModel& model, const Objective& objective, const Ranks& ranks,
                  const Recipe& recipe)
     : model_(model),
-      runtime_(runtime),
+
       objective_(objective),
       ranks_(ranks),
       optimiser_(model.parameters(), recipe),
-      replays_(recipe.replays_steps) {}
+      replays_(recipe.replays_steps),
+      limit_(model.arena) {}
 
 StepShape Trainer::fitted(StepShape shape) const {
   shape.micro_batch_rows = std::min(shape.micro_batch_rows, limit_.rows());
@@ -35,8 +38,8 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   std::vector<int64_t> labels;
   int64_t rows = 0;
   const auto close_part = [&] {
-    prepared.parts.push_back(
-        {Batch(slices, objective_.readout(), model_.device()), models::indices_on(model_.device(), labels)});
+    prepared.parts.push_back({Batch(slices, objective_.readout(), model_.model.backbone(), model_.arena),
+                              models::as_tensor(model_.arena.upload_indices(labels)).flatten()});
     slices.clear();
     owners.clear();
     labels.clear();
@@ -64,7 +67,7 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
 }
 
 at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>& stop) {
-  if (step.parts.empty()) return at::zeros({}, model_.device());
+  if (step.parts.empty()) return at::zeros({}, models::torch_device(model_.arena.device()));
   at::Tensor loss;
   for (const MicroBatch& part : step.parts) {
     if (loss.defined() && stop()) {
@@ -72,7 +75,7 @@ at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>
       return {};
     }
     const at::Tensor share =
-        objective_.loss_sum(part.batch.run(model_, runtime_.precision(), step.shape.micro_batch_rows), part.labels) /
+        objective_.loss_sum({model_, part.batch.upload(), step.shape.micro_batch_rows}, part.labels) /
         std::max<int64_t>(1, step.loss_terms);
     share.backward();
     loss = loss.defined() ? loss + share.detach() : share.detach();
@@ -82,7 +85,8 @@ at::Tensor Trainer::accumulate(const Prepared& step, const std::function<bool()>
 
 at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& stop) {
   at::Tensor loss;
-  while (!limit_.attempt(std::min(step.shape.micro_batch_rows, step.tokens), [&] { loss = accumulate(step, stop); })) {
+  const auto try_step = [&] { models::with_our_exceptions([&] { loss = accumulate(step, stop); }); };
+  while (!limit_.attempt(std::min(step.shape.micro_batch_rows, step.tokens), try_step)) {
     optimiser_.clear_gradients();
     step = prepare(fitted(step.shape));
   }
@@ -105,7 +109,7 @@ bool Trainer::add_up_ranks(const at::Tensor& loss, const StepShape& next, const 
 
 bool Trainer::can_replay(const Prepared& step) const {
   // A step with a window that a contig's end has cut short is not worth a recording.
-  return replays_ && step.is_regular && !ranks_.joined() && !model_.backbone().kmer_tables() &&
+  return replays_ && step.is_regular && !ranks_.joined() && !model_.model.backbone().kmer_shape() &&
          step.parts.size() == 1 && step.tokens <= step.shape.micro_batch_rows;
 }
 
@@ -114,11 +118,12 @@ std::optional<StepReport> Trainer::replay(const Prepared& step, double learning_
   const ReplayedStep::Inputs inputs{batch, labels, step.loss_terms, step.shape.step + 1, learning_rate};
   at::Tensor on_device;
   const auto take_step = [&] {
-    if (!replayed_ || !replayed_->serves(batch))
-      replayed_.emplace(model_, runtime_.precision(), objective_, optimiser_, inputs);
+    if (!replayed_ || !replayed_->serves(batch)) replayed_.emplace(model_, objective_, optimiser_, inputs);
     on_device = replayed_->take(inputs);
   };
-  if (shortage_during(take_step)) {
+  try {
+    models::with_our_exceptions(take_step);
+  } catch (const kernels::OutOfGpuMemory&) {
     replays_ = false;
     replayed_.reset();
     optimiser_.clear_gradients();

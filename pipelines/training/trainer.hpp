@@ -33,7 +33,7 @@ struct StepReport {
 
 class Trainer {
  public:
-  Trainer(const models::Model& model, const Runtime& runtime, const Objective& objective, const Ranks& ranks,
+  Trainer(const models::TrainableModel& model, const Objective& objective, const Ranks& ranks,
           const Recipe& recipe = {});
 
   // While the device works, the host prepares `next`. `stop` is asked between micro-batches; if it says so,
@@ -45,6 +45,7 @@ class Trainer {
   double measure_rate(const StepShape& shape);
 
   AdamW& optimiser() { return optimiser_; }
+  [[nodiscard]] const models::TrainedParameters& parameters() const { return model_.parameters(); }
 
  private:
   struct MicroBatch {
@@ -72,8 +73,7 @@ class Trainer {
   // Returns false, and clears the gradients, if any rank was stopped.
   bool add_up_ranks(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop);
 
-  const models::Model& model_;
-  const Runtime& runtime_;
+  const models::TrainableModel& model_;
   const Objective& objective_;
   const Ranks& ranks_;
   AdamW optimiser_;

@@ -10,6 +10,7 @@
 #include "pipelines/training/step_broadcast.hpp"
 #include "pipelines/training/training_loop.hpp"
 #include "pipelines/training/training_plan.hpp"
+#include "pipelines/training/training_runtime.hpp"
 #include "pipelines/training/training_setup.hpp"
 
 namespace dnamamba::pipelines {
@@ -23,16 +24,17 @@ struct Participant {
   Ranks& ranks;
   TrainingSetup setup{options, job, runtime};
 
-  [[nodiscard]] std::unique_ptr<Objective> make_objective() {
-    if (options.freeze) setup.model.freeze_all_but_head();
-    return job.make_objective(setup.model, setup.data());
+  [[nodiscard]] models::TrainableModel make_trainable() {
+    models::TrainableModel trainable(setup.model, runtime.arena(), runtime.precision());
+    if (options.freeze) trainable.freeze_all_but_head();
+    return trainable;
   }
 
   // Returns the checkpoint that it came from, if any.
   std::optional<std::filesystem::path> take_stored_model(const RunFolder& folder) {
     auto checkpoint = folder.finished() ? folder.path() : folder.newest_checkpoint();
     if (!checkpoint) return std::nullopt;
-    models::Model stored = models::load_model(*checkpoint, runtime.device());
+    models::Model stored = models::load_model(*checkpoint);
     check_same_training(stored.card.provenance, setup.model.card.provenance, options.output);
     const std::string device = TrainingRecord(stored.card.provenance).device;
     if (!folder.finished() && device != describe_hardware(runtime, ranks))
@@ -58,8 +60,9 @@ struct Participant {
       return {};
     }
     io::note(fmt::format("training {} on {}", setup.model.describe(), describe_hardware(runtime, ranks)));
-    const auto objective = make_objective();
-    Trainer trainer(setup.model, runtime, *objective, ranks, options.recipe);
+    const models::TrainableModel trainable = make_trainable();
+    const auto objective = job.make_objective(setup.model, setup.data());
+    Trainer trainer(trainable, *objective, ranks, options.recipe);
     RunState state = checkpoint ? folder.restore(*checkpoint, trainer.optimiser()) : RunState();
     ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
     settle_micro_batch(state, checkpoint.has_value());
@@ -83,8 +86,9 @@ struct Participant {
   void follow() {
     const bool is_finished = ranks.largest(0) == 1;
     if (is_finished) return ranks.part();
-    const auto objective = make_objective();
-    Trainer trainer(setup.model, runtime, *objective, ranks, options.recipe);
+    const models::TrainableModel trainable = make_trainable();
+    const auto objective = job.make_objective(setup.model, setup.data());
+    Trainer trainer(trainable, *objective, ranks, options.recipe);
     ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
     follow_leader(ranks, trainer, setup.fitting_rows);
   }
@@ -97,7 +101,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   const std::vector<std::string> inputs = check_training_options(options, job);
   const std::optional<Placement> place = Placement::from_environment();
   if (place && place->rank > 0) io::set_quiet(true);
-  const Runtime runtime(place ? place->own(options.common) : options.common);
+  const TrainingRuntime runtime(place ? place->own(options.common) : options.common);
   // They meet before anything slow or fallible, so that one's failure ends them all.
   if (place) io::note(fmt::format("meeting {} ranks at {}:{}", place->ranks, place->host, place->port));
   Ranks ranks = place ? Ranks(*place, runtime.device(), options.rank_timeout) : Ranks();
@@ -114,7 +118,7 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
 
 models::Card dry_run_training_job(const TrainingOptions& options, const TrainingJob& job) {
   check_training_options(options, job);
-  const Runtime runtime(options.common);
+  const TrainingRuntime runtime(options.common);
   const TrainingSetup setup(options, job, runtime);
   job.make_objective(setup.model, setup.data());
   return setup.model.card;

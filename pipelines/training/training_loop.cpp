@@ -12,7 +12,6 @@
 #include "io/base/units.hpp"
 #include "io/sequence/sketch.hpp"
 #include "models/model_folder.hpp"
-#include "models/ops/scalar_type.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/training/provenance.hpp"
@@ -81,7 +80,7 @@ void TrainingLoop::keep_if_best(std::optional<double> selection_metric) {
   // A tie goes to the later weights, which are surer of the same answers.
   if (!selection_metric || (state.best && *selection_metric < state.best->selection_metric)) return;
   state.best = {*selection_metric, state.step, state.validations};
-  for (const models::Parameter& parameter : model.parameters()) {
+  for (const models::TrainedParameter& parameter : trainer.parameters()) {
     if (parameter.value.requires_grad()) state.best->weights[parameter.name] = parameter.value.detach().clone();
   }
 }
@@ -93,7 +92,7 @@ bool TrainingLoop::is_out_of_patience() const {
 // Returns whether earlier weights had a higher selection metric.
 bool TrainingLoop::return_to_best(std::optional<double> selection_metric) {
   if (!selection_metric || !state.best || state.best->selection_metric <= *selection_metric) return false;
-  for (const models::Parameter& parameter : model.parameters()) {
+  for (const models::TrainedParameter& parameter : trainer.parameters()) {
     if (parameter.value.requires_grad()) parameter.value.detach().copy_(state.best->weights.at(parameter.name));
   }
   io::note(fmt::format("keeping the weights of step {}, which validated best", state.best->step));
@@ -136,7 +135,7 @@ void TrainingLoop::publish() {
   record_progress();
   model.card.provenance["held_out"] = validation.metrics;
   if (validation.learning == Learning::at_chance) model.card.provenance[kBeatsChanceKey] = false;
-  models::save_model(model, folder.path(), models::scalar_type(options.save_precision));
+  models::save_model(model, folder.path(), options.save_precision);
 
   const auto bases = static_cast<double>(state.tokens);
   io::note(fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases), io::format_duration(state.seconds),

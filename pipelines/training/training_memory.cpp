@@ -8,13 +8,13 @@ namespace {
 // Shorter stretches would spend their time on launches, and their memory on states.
 constexpr int64_t kFewestStretchRows = 8192;
 
-// Gradients, two moments, and the copies that the blocks lay out for their kernels.
-int64_t fixed_bytes(const models::Model& model) { return 5 * model.parameter_count() * int64_t{sizeof(float)}; }
+// The parameters, their gradients, two moments, and the weights derived from them with their gradients.
+int64_t fixed_bytes(const models::Model& model) { return 7 * model.parameter_count() * int64_t{sizeof(float)}; }
 
 }  // namespace
 
 int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length) {
-  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.arena(), runtime.precision());
   const int64_t whole = kernels::padded_to_tiles(length) * per_row;
   const int64_t in_stretches = kFewestStretchRows * per_row + length * model.backbone().loss_bytes_per_row();
   return fixed_bytes(model) + (model.backbone().streams() ? std::min(whole, in_stretches) : whole);
@@ -23,7 +23,7 @@ int64_t least_training_bytes(const models::Model& model, const Runtime& runtime,
 int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length) {
   const int64_t budget = runtime.memory_budget(), room = budget - fixed_bytes(model);
   if (budget < least_training_bytes(model, runtime, length)) return 0;
-  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.precision());
+  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.arena(), runtime.precision());
   if (room / per_row >= kernels::padded_to_tiles(length)) return room / per_row;
   return (room - length * model.backbone().loss_bytes_per_row()) / per_row;
 }

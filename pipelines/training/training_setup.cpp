@@ -10,6 +10,7 @@
 #include "io/base/units.hpp"
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "models/autograd/libtorch.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/core/shape.hpp"
 #include "pipelines/training/held_out_copies.hpp"
@@ -31,11 +32,9 @@ TrainingData load_data(const TrainingOptions& options, const TrainingJob& job) {
   return data;
 }
 
-models::Model starting_model(const TrainingOptions& options, const Runtime& runtime,
-                             const models::WeightSource& fresh) {
-  if (options.model.empty())
-    return {config_for(options.shape, options.length.value_or(kDefaultWindow)), fresh, runtime.device()};
-  models::Model model = open_model(options.model, runtime);
+models::Model starting_model(const TrainingOptions& options, const models::WeightSource& fresh) {
+  if (options.model.empty()) return {config_for(options.shape, options.length.value_or(kDefaultWindow)), fresh};
+  models::Model model = open_model(options.model);
   if (options.shape.masked.value_or(model.config.bidirectional) != model.config.bidirectional) {
     throw UsageError(fmt::format("--objective: {} is a {} model, and stays one", options.model,
                                  model.config.bidirectional ? "masked" : "causal"));
@@ -86,7 +85,7 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
 
 TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime,
                              const models::WeightSource& fresh)
-    : model(starting_model(options, runtime, fresh)), given_(job.data) {
+    : model(starting_model(options, fresh)), given_(job.data) {
   const io::Json parent = options.model.empty() ? io::Json() : describe_parent(options.model, model.card);
   const int64_t asked_length =
       options.length.value_or(std::min(io::kLongestWindow, model.card.context.value_or(kDefaultWindow)));

@@ -32,6 +32,7 @@ struct Command {
   std::string name, summary, examples;
   Options options;
   std::function<int()> run;  // returns the exit code
+  bool trains = false;       // so that only dnamamba-train can run it
 };
 
 // Values as they would be typed, by their option's long name.
@@ -43,7 +44,8 @@ inline std::string long_name(const Option& option) { return option.names.substr(
 // Gives each of the command's options its values.
 void set_options(const Command& command, const ConfigValues& values);
 
-// Parses, runs the chosen command, and returns its exit code.
-int run_command_line(int argc, char** argv, const std::vector<Command>& commands);
+// Parses, runs the chosen command, and returns its exit code. `before_running` is called once its options are set.
+int run_command_line(int argc, char** argv, const std::vector<Command>& commands,
+                     void (*before_running)(const Command&, const ConfigValues&) = nullptr);
 
 }  // namespace dnamamba::cli

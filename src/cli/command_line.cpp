@@ -38,7 +38,7 @@ void declare(CLI::App& app, const Command& command) {
   declare(*sub, config_option());
 }
 
-int run(const CLI::App& parsed, const Command& command) {
+ConfigValues given_values(const CLI::App& parsed, const Command& command) {
   const CLI::Option* config = parsed.get_option("--config");
   const std::string config_path = config->empty() ? "" : config->results().front();
   if (config_path == "-") throw UsageError("--config: give a file; stdin is for sequences");
@@ -49,8 +49,7 @@ int run(const CLI::App& parsed, const Command& command) {
     if (option.value_name != "FILE" || option.kind != Option::Kind::single || !values.contains(name)) continue;
     for (const std::string& value : values[name]) io::check_output_is_no_input(value, {config_path});
   }
-  set_options(command, values);
-  return command.run();
+  return values;
 }
 
 }  // namespace
@@ -74,7 +73,8 @@ void set_options(const Command& command, const ConfigValues& values) {
   }
 }
 
-int run_command_line(int argc, char** argv, const std::vector<Command>& commands) {
+int run_command_line(int argc, char** argv, const std::vector<Command>& commands,
+                     void (*before_running)(const Command&, const ConfigValues&)) {
   CLI::App app(kSummary, "dnamamba");
   app.set_version_flag("--version", DNAMAMBA_VERSION);
   app.require_subcommand(0, 1);
@@ -92,7 +92,11 @@ int run_command_line(int argc, char** argv, const std::vector<Command>& commands
                      "--help`");
   }
   for (const Command& command : commands) {
-    if (app.got_subcommand(command.name)) return run(*app.get_subcommand(command.name), command);
+    if (!app.got_subcommand(command.name)) continue;
+    const ConfigValues values = given_values(*app.get_subcommand(command.name), command);
+    set_options(command, values);
+    if (before_running != nullptr) before_running(command, values);
+    return command.run();
   }
   std::cerr << app.help();
   throw UsageError("name a command");

@@ -1,6 +1,6 @@
 #include "src/cli/shared_options.hpp"
 
-#include "experiments/ablations.hpp"
+#include "experiments/options/ablations.hpp"
 #include "io/base/log.hpp"
 #include "src/cli/values.hpp"
 
@@ -121,18 +121,18 @@ Options training_options(pipelines::TrainingOptions& target) {
 
 Options inference_options(pipelines::InferenceOptions& target) {
   using pipelines::StrandChoice;
-  return joined(
-      {{{"inputs", "FILE", "FASTA, FASTQ, 2bit, SAM, BAM, CRAM or a table; plain, gzip or zstd; - is stdin",
-         collect(target.inputs), Kind::inputs},
-        model_option(target.model),
-        output_option(target.output),
-        reference_option(target.reference),
-        {"--strand", "NAME", "forward, or both for the mean of the two (default: the model's)",
-         choice(target.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
-        {"--context", "N", "Cut records into pieces of at most N; 0 for no cut (default: the model's)",
-         parsed(target.context, io::parse_count)},
-        {"--batch-tokens", "N", "Bases on the device at once (default: what suits it)", count(target.batch_tokens)}},
-       general_options(target.common)});
+  return joined({{{"inputs", "FILE", "FASTA, FASTQ, 2bit, SAM, BAM, CRAM or a table; plain, gzip or zstd; - is stdin",
+                   collect(target.inputs), Kind::inputs},
+                  model_option(target.model),
+                  output_option(target.output),
+                  reference_option(target.reference),
+                  {"--strand", "NAME", "forward, or both for the mean of the two (default: the model's)",
+                   choice(target.reading.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
+                  {"--context", "N", "Cut records into pieces of at most N; 0 for no cut (default: the model's)",
+                   parsed(target.reading.context, io::parse_count)},
+                  {"--batch-tokens", "N", "Bases on the device at once (default: what suits it)",
+                   count(target.reading.batch_tokens)}},
+                 general_options(target.common)});
 }
 
 Option class_option(std::vector<pipelines::ClassFile>& target) {

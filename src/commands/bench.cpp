@@ -1,4 +1,3 @@
-#include "pipelines/bench/bench.hpp"
 
 #include <memory>
 
@@ -20,7 +19,7 @@ pipelines::BenchShape parse_shape(const std::string& value) {
 
 }  // namespace
 
-Command bench_command() {
+Command bench_command(const TrainingJobs& jobs) {
   using pipelines::BenchMode;
   const auto options = std::make_shared<pipelines::BenchOptions>();
   const Options own{{"--shape", "BATCHxLENGTH", "A batch to time; repeat it for several (default: a standard set)",
@@ -34,13 +33,16 @@ Command bench_command() {
                     {"--repeats", "N", "Take the median of N runs (default: 5)", count(options->repeats)},
                     flag("--json", "Write JSON, not a table", options->json),
                     output_option(options->output)};
-  return {"bench", "Measure inference and training speed on this machine",
+  return {"bench",
+          "Measure inference and training speed on this machine",
           "  dnamamba bench\n"
           "  dnamamba bench --preset 7m --shape 4x128Ki --mode inference --json",
-          joined({own, shape_options(options->model), general_options(options->common)}), [options] {
-            pipelines::bench(*options);
+          joined({own, shape_options(options->model), general_options(options->common)}),
+          [options, jobs] {
+            jobs.bench(*options);
             return 0;
-          }};
+          },
+          /*trains=*/true};
 }
 
 }  // namespace dnamamba::cli

@@ -1,4 +1,3 @@
-#include "experiments/experiment.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,9 +10,9 @@
 
 namespace dnamamba::cli {
 
-Command experiment_command() {
+Command experiment_command(const TrainingJobs& jobs) {
   const auto options = std::make_shared<experiments::ExperimentOptions>();
-  const std::string studies = fmt::format("{}", fmt::join(experiments::study_names(), ", "));
+  const std::string studies = fmt::format("{}", fmt::join(experiments::kStudyNames, ", "));
   const Options own{
       {"inputs", "STUDY [FILE]", "One of " + studies + "; then its genomes or its file of bytes",
        [options](const std::string& value) {
@@ -29,14 +28,17 @@ Command experiment_command() {
       {"--lr", "X", "Peak learning rate, instead of the recipe's",
        above_zero(options->learning_rate, io::parse_number)},
       stop_after_option(options->stop_after)};
-  return {"experiment", "Repeat a study of the Mamba papers, and write its table and plot",
+  return {"experiment",
+          "Repeat a study of the Mamba papers, and write its table and plot",
           "  dnamamba experiment induction -o induction\n"
           "  dnamamba experiment model-size hg38.fa --valid-contigs chr8 --only 'mamba1-*'\n"
           "  dnamamba experiment species --class cow=cow.fa --class dog=dog.fa --test-contigs chr2",
-          joined({own, split_options(options->split), general_options(options->common)}), [options, studies] {
+          joined({own, split_options(options->split), general_options(options->common)}),
+          [options, studies, jobs] {
             if (options->study.empty()) throw UsageError("name a study: " + studies);
-            return exit_code(experiments::run_experiment(*options));
-          }};
+            return exit_code(jobs.experiment(*options));
+          },
+          /*trains=*/true};
 }
 
 }  // namespace dnamamba::cli

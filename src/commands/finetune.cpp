@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "pipelines/training/jobs/jobs.hpp"
 #include "src/cli/shared_options.hpp"
 #include "src/cli/values.hpp"
 #include "src/commands/commands.hpp"
@@ -70,14 +69,17 @@ Options options_for(pipelines::FinetuneOptions& target) {
   return joined({own, table_options(target), training_options(target.training)});
 }
 
-Command finetune_command() {
+Command finetune_command(const TrainingJobs& jobs) {
   const auto options = std::make_shared<pipelines::FinetuneOptions>();
-  return {"finetune", "Train a model on genomes of known classes, or on a table of labels",
+  return {"finetune",
+          "Train a model on genomes of known classes, or on a table of labels",
           "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o species\n"
           "  dnamamba finetune --samples genomes.tsv --errors mixed --decoys 0.05 -o taxa\n"
           "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
           "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
-          options_for(*options), [options] { return exit_code(pipelines::finetune(*options)); }};
+          options_for(*options),
+          [options, jobs] { return exit_code(jobs.finetune(*options)); },
+          /*trains=*/true};
 }
 
 }  // namespace dnamamba::cli

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "src/cli/hand_over.hpp"
 #include "src/cli/shared_options.hpp"
 #include "src/cli/values.hpp"
 #include "src/commands/commands.hpp"
@@ -17,6 +18,7 @@ Command info_command() {
           "  dnamamba info\n"
           "  dnamamba info -m @reads-v1 --json",
           joined({own, general_options(options->common)}), [options] {
+            options->has_training = std::filesystem::exists(training_program());
             pipelines::info(*options);
             return 0;
           }};

@@ -89,7 +89,7 @@ Command manual_command() {
           "  source <(dnamamba manual --completion)",
           {flag("--completion", "Print the script", *completion)},
           [completion] {
-            io::write_file("-", *completion ? bash_completion(all_commands()) : man_page(all_commands()));
+            io::write_file("-", *completion ? bash_completion(all_commands({})) : man_page(all_commands({})));
             return 0;
           }};
 }

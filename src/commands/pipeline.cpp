@@ -1,4 +1,3 @@
-#include "pipelines/chain/pipeline.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -36,7 +35,7 @@ void read_stage(const PipelineFile& file, const std::string& name, const ConfigV
   }
 }
 
-int run_request(PipelineRequest& request) {
+int run_request(PipelineRequest& request, const TrainingJobs& jobs) {
   if (request.files.size() != 1) throw UsageError("give one TOML file");
   const std::string& path = request.files[0];
   pipelines::PipelineOptions& options = request.options;
@@ -53,12 +52,12 @@ int run_request(PipelineRequest& request) {
   options.title = io::plain_name(file.name());
   // The file's paths start from its own folder.
   if (fs::is_regular_file(path) && !path.starts_with("/dev/")) fs::current_path(fs::absolute(path).parent_path());
-  return exit_code(pipelines::run_pipeline(options));
+  return exit_code(jobs.pipeline(options));
 }
 
 }  // namespace
 
-Command pipeline_command() {
+Command pipeline_command(const TrainingJobs& jobs) {
   const auto request = std::make_shared<PipelineRequest>();
   request->options.output = "run";
   Options general = general_options(request->checked);
@@ -73,10 +72,13 @@ Command pipeline_command() {
        collect(request->files), Option::Kind::inputs},
       {"-o,--output", "DIR", "The run's folder (default: run)", text(request->options.output)},
       flag("--dry-run", "Check every input, and list what would run", request->options.dry_run)};
-  return {"pipeline", "Pretrain, fine-tune, evaluate and classify, skipping what is done",
+  return {"pipeline",
+          "Pretrain, fine-tune, evaluate and classify, skipping what is done",
           "  dnamamba pipeline species.toml --dry-run\n"
           "  dnamamba pipeline species.toml -o run --device cuda:1",
-          joined({own, general}), [request] { return run_request(*request); }};
+          joined({own, general}),
+          [request, jobs] { return run_request(*request, jobs); },
+          /*trains=*/true};
 }
 
 }  // namespace dnamamba::cli

@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "pipelines/training/jobs/jobs.hpp"
 #include "src/cli/shared_options.hpp"
 #include "src/cli/values.hpp"
 #include "src/commands/commands.hpp"
@@ -17,13 +16,16 @@ Options options_for(pipelines::PretrainOptions& target) {
   return joined({own, training_options(target.training)});
 }
 
-Command pretrain_command() {
+Command pretrain_command(const TrainingJobs& jobs) {
   const auto options = std::make_shared<pipelines::PretrainOptions>();
-  return {"pretrain", "Train a model to predict the bases of a genome",
+  return {"pretrain",
+          "Train a model to predict the bases of a genome",
           "  dnamamba pretrain hg38.fa\n"
           "  dnamamba pretrain hg38.fa.gz -o base --valid-contigs chr8 --max-time 2h\n"
           "  dnamamba pretrain hg38.fa -m base -o long --length 1Mi --length-warmup --stop-after 4h --resume",
-          options_for(*options), [options] { return exit_code(pipelines::pretrain(*options)); }};
+          options_for(*options),
+          [options, jobs] { return exit_code(jobs.pretrain(*options)); },
+          /*trains=*/true};
 }
 
 }  // namespace dnamamba::cli

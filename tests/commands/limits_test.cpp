@@ -10,7 +10,8 @@ namespace {
 
 class Limits : public Workspace {
  protected:
-  // Most of the address space is libtorch's libraries. A reader that kept an endless input would exit with 137.
+  // In training, most of the address space is libtorch's libraries. A reader that kept an endless input would exit with
+  // 137.
   void expect_refused_at_once(const std::string& script, const std::string& message, int code = 1) const {
     expect_refusal(
         R"(ulimit -v 8000000; export CUDA_VISIBLE_DEVICES=; endless() { printf "$1"; tr '\0' A < /dev/zero; }; )" +

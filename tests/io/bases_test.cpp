@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/base/checksum.hpp"
 #include "io/base/random.hpp"
 #include "tests/support/files.hpp"
 
@@ -42,6 +43,21 @@ TEST(Bases, GiveBackAnyRangeOnEitherStrandHoweverTheyWereAppended) {
     }
     ASSERT_EQ(rebuilt, expected);
   }
+}
+
+TEST(Bases, ALongRecordKeepsItsLettersAndItsChecksum) {
+  const std::string text = random_dna(2500001, 1);
+  io::Bases bases;
+  for (size_t at = 0; at < text.size(); at += 61) std::ignore = bases.append(std::string_view(text).substr(at, 61));
+  EXPECT_TRUE(bases.letters({0, bases.size()}, io::Strand::forward) == text);
+
+  std::vector<uint64_t> words(text.size() / 32 + 1);
+  for (size_t at = 0; at < text.size(); ++at)
+    words[at / 32] |= std::string_view("ACGT").find(text[at]) << 2 * (at % 32);
+  const int64_t size = bases.size();
+  io::Checksum checksum;
+  bases.add_to(checksum);
+  EXPECT_EQ(checksum.finish(), io::Checksum().add_values<int64_t>({&size, 1}).add_values<uint64_t>(words).finish());
 }
 
 }  // namespace

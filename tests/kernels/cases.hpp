@@ -28,8 +28,8 @@ struct Case {
     return result;
   }
 
-  [[nodiscard]] models::Layout layout(at::Device device) const {
-    return {sequences(), device,
+  [[nodiscard]] models::Layout layout(const Backend& backend) const {
+    return {sequences(), backend.arena(),
             segment_sub_chunks == 0 ? kernels::SplitRule() : kernels::SplitRule{40, segment_sub_chunks}};
   }
 };
@@ -68,7 +68,8 @@ inline std::vector<Case> cases() {
 
 // A state as the reference takes it: zeros for none.
 inline reference::Matrix slot(const at::Tensor& states, int64_t index, int64_t rows, int64_t channels) {
-  return index == kernels::kNoState ? reference::Matrix(rows, channels) : to_matrix(states[index]);
+  return index == kernels::kNoState ? reference::Matrix(rows, channels)
+                                    : to_matrix(states[index].view({rows, channels}));
 }
 
 // In bf16 the inputs are exact, so what remains is a few roundings of 2^-9 each.

@@ -3,17 +3,21 @@
 #include <ATen/TensorOperators.h>
 
 #include "reference/causal_conv.hpp"
-#include "reference/product.hpp"
+#include "reference/gemm.hpp"
 #include "reference/rms_norm.hpp"
 #include "tests/kernels/cases.hpp"
 
 namespace dnamamba::test {
 namespace {
 
-Expected projection_oracle(const Case& test, const models::InProjection& in, int64_t channels) {
+struct InputsOfProjection {
+  at::Tensor residual, weight, conv, conv_state_in;
+};
+
+Expected projection_oracle(const Case& test, const InputsOfProjection& in, int64_t channels) {
   Expected expected;
   const reference::Matrix normed = reference::rms_norm(to_matrix(in.residual), 1e-5);
-  const at::Tensor all = to_tensor(reference::product(normed, to_matrix(in.weight)));
+  const at::Tensor all = to_tensor(reference::gemm(normed, to_matrix(in.weight)));
   expected.add("normed", normed);
   if (channels < all.size(1)) expected.add("rest", to_matrix(all.slice(1, channels)));
   if (channels == 0) return expected;
@@ -25,7 +29,7 @@ Expected projection_oracle(const Case& test, const models::InProjection& in, int
     const auto outputs = reference::causal_conv(inputs);
     expected.stack("x", inputs.x);
     expected.stack("u", outputs.u);
-    if (slot_out != kernels::kNoState) expected.stack("tail", outputs.conv_state);
+    if (slot_out != kernels::kNoState) expected.stack("conv_state", outputs.conv_state);
     row += length;
   }
   return expected;
@@ -34,22 +38,27 @@ Expected projection_oracle(const Case& test, const models::InProjection& in, int
 class Projections : public OnBackend {
  protected:
   static void expect_scale(const models::Normed& normed, const at::Tensor& source) {
-    EXPECT_LT(relative_error(normed.scale.unsqueeze(1) * source, normed.values), tolerance(GetParam()));
+    EXPECT_LT(relative_error(as_tensor(normed.scale) * source, as_tensor(normed.values)), tolerance(GetParam()));
   }
 
   static void check_in(const Case& test, int64_t width, int64_t channels, int64_t rest) {
     SCOPED_TRACE(testing::Message() << test.name << ", " << width << " to " << channels << " + " << rest);
-    const models::Layout layout = test.layout(GetParam().device);
-    models::InProjection in{random({layout.packing().rows, width}, 3), random({channels + rest, width}, 0.125)};
+    const models::Layout layout = test.layout(GetParam());
+    InputsOfProjection in{random({layout.packing().rows, width}, 3), random({channels + rest, width}, 0.125)};
     if (channels > 0) in.conv = random({5, channels}), in.conv_state_in = random({layout.slots_in(), 3, channels});
     const Expected expected = projection_oracle(test, in, channels);
+    const models::Weights weights =
+        prepared({{in.weight, models::Use::gemm}, {channels > 0 ? in.conv : in.weight, models::Use::values}});
+    const models::InProjection projection{0, channels > 0 ? std::optional(1) : std::nullopt};
     for (const bool needs_gradient : {false, true}) {
-      const auto out = in.forward(layout, GetParam().precision, needs_gradient);
+      models::Array conv_state = as_array(in.conv_state_in);
+      const auto out = projection.forward({weights, layout, GetParam().precision}, as_array(in.residual), conv_state,
+                                          needs_gradient);
       if (rest > 0) expected.check("rest", out.rest, tolerance(GetParam()));
       expected.check("u", out.u, tolerance(GetParam()));
-      expected.check("tail", out.conv_state_out, tolerance(GetParam()));
+      expected.check("conv_state", conv_state, tolerance(GetParam()));
       if (!needs_gradient) continue;
-      expected.check("x", out.x, tolerance(GetParam()));
+      expected.check("x", out.conv.x, tolerance(GetParam()));
       expected.check("normed", out.normed.values, tolerance(GetParam()));
       expect_scale(out.normed, in.residual);
     }
@@ -59,12 +68,17 @@ class Projections : public OnBackend {
     SCOPED_TRACE(testing::Message() << rows << " rows, " << channels << " to " << width);
     const at::Tensor before = random({rows, width}), y = activations(rows, channels) * 4;
     const at::Tensor weight = random({width, channels});
+    const models::Weights weights = prepared({{weight, models::Use::gemm}});
+    const models::Layout layout = Case{.lengths = {rows}}.layout(GetParam());
     for (const std::optional<float> epsilon : {std::optional<float>(), std::optional(8.F)}) {
       const reference::Matrix multiplied = epsilon ? reference::rms_norm(to_matrix(y), *epsilon) : to_matrix(y);
-      const at::Tensor added = to_tensor(reference::product(multiplied, to_matrix(weight)));
+      const at::Tensor added = to_tensor(reference::gemm(multiplied, to_matrix(weight)));
       for (const bool needs_gradient : {false, true}) {
         const at::Tensor residual = before.clone();
-        const models::Normed normed = models::OutProjection{residual, y, weight, epsilon}.forward(needs_gradient);
+        const models::Normed normed =
+            models::OutProjection{0, epsilon}
+                .forward({weights, layout, GetParam().precision}, as_array(residual), as_array(y), needs_gradient)
+                .normed;
         EXPECT_LT(relative_error(residual - before, added), epsilon ? tolerance(GetParam()) : 2e-5);
         if (!epsilon || !needs_gradient) continue;
         EXPECT_LT(relative_error(normed.values, to_tensor(multiplied)), tolerance(GetParam()));

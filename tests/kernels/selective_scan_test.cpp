@@ -14,21 +14,18 @@ class SelectiveScan : public OnBackend {
     const auto input = [&](int64_t columns) {
       return Guarded::copy_of(activations(layout.packing().rows, columns), test.margin).view;
     };
-    return {input(test.channels),
-            input(test.channels),
-            input(test.rank + 2 * test.states),
-            random({test.rank, test.channels}, 1 / std::sqrt(test.rank)),
-            random({test.channels}) + step_bias,
-            random({test.states, test.channels}).exp() * -decay,
-            random({test.channels}),
-            random({layout.slots_in(), test.states, test.channels})};
+    return scan_of({input(test.channels), input(test.channels), input(test.rank + 2 * test.states),
+                    random({test.rank, test.channels}, 1 / std::sqrt(test.rank)), random({test.channels}) + step_bias,
+                    random({test.states, test.channels}).exp() * -decay, random({test.channels}),
+                    random({layout.slots_in(), test.states, test.channels})});
   }
 
   static Expected oracle(const Case& test, const models::Scan& scan, const at::Tensor& d_y, const at::Tensor& d_state) {
     Expected expected;
     int64_t row = 0;
     for (const auto& [length, in, out] : test.sequences()) {
-      const auto inputs = reference_inputs(scan, row, length, slot(scan.state_in, in, test.states, test.channels));
+      const auto inputs =
+          reference_inputs(scan, row, length, slot(as_tensor(scan.state_in), in, test.states, test.channels));
       const auto outputs = reference::selective_scan(inputs);
       const auto grad = reference::selective_scan_gradients(
           inputs, {to_matrix(d_y.narrow(0, row, length)), slot(d_state, out, test.states, test.channels)});
@@ -51,9 +48,9 @@ class SelectiveScan : public OnBackend {
 
   static void check(const Case& test, double step_bias = -2, double decay = 1) {
     SCOPED_TRACE(test.name);
-    const models::Layout layout = test.layout(GetParam().device);
+    const models::Layout layout = test.layout(GetParam());
     const models::Scan scan = random_scan(test, layout, step_bias, decay);
-    const at::Tensor d_y = Guarded::copy_of(activations(scan.u.size(0), test.channels), test.margin).view;
+    const at::Tensor d_y = Guarded::copy_of(activations(scan.u.rows, test.channels), test.margin).view;
     const at::Tensor d_state =
         layout.slots_out() > 0 ? random({layout.slots_out(), test.states, test.channels}) : at::Tensor();
     const Expected expected = oracle(test, scan, d_y, d_state);
@@ -61,14 +58,14 @@ class SelectiveScan : public OnBackend {
 
     models::Scan::Outputs out;
     for (const bool keep_sub_chunk_states : {false, true}) {
-      const Guarded y(scan.u, test.margin);
-      out = scan.forward(layout, y.view, keep_sub_chunk_states);
+      const Guarded y(d_y, test.margin);
+      out = scan.forward(layout, as_array(y.view), keep_sub_chunk_states);
       y.expect_intact();
       expected.check("y", y.view, rounded);
       expected.check("state", out.state_out, exact);
     }
-    const Guarded d_z(scan.u, test.margin);
-    const auto grad = scan.backward(layout, out.sub_chunk_states, d_y, d_state, d_z.view);
+    const Guarded d_z(d_y, test.margin);
+    const auto grad = backward(scan, layout, out.sub_chunk_states, d_y, d_state, d_z.view);
     const auto d_selection = grad.selection.split_with_sizes({test.rank, test.states, test.states}, 1);
     d_z.expect_intact();
     expected.check("d_u", grad.u, rounded);
@@ -102,12 +99,12 @@ TEST_P(SelectiveScan, HoldsAtExtremesOfStepAndDecay) {
 
 TEST_P(SelectiveScan, RepeatsToTheBit) {
   const Case test{.lengths = {500, 152, 90}, .channels = 256, .segment_sub_chunks = 4};
-  const models::Layout layout = test.layout(GetParam().device);
+  const models::Layout layout = test.layout(GetParam());
   const models::Scan scan = random_scan(test, layout, -2, 1);
-  const at::Tensor d_y = activations(scan.u.size(0), test.channels);
+  const at::Tensor d_y = activations(scan.u.rows, test.channels);
   const auto results = [&] {
     const at::Tensor y = d_y.new_empty(d_y.sizes()), d_z = d_y.new_empty(d_y.sizes());
-    const auto grad = scan.backward(layout, scan.forward(layout, y, true).sub_chunk_states, d_y, {}, d_z);
+    const auto grad = backward(scan, layout, scan.forward(layout, as_array(y), true).sub_chunk_states, d_y, {}, d_z);
     return std::vector{y, d_z, grad.u, grad.selection, grad.dt_weight, grad.dt_bias, grad.a, grad.d};
   };
   const auto first = results();

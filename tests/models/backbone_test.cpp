@@ -1,7 +1,6 @@
 #include <ATen/Context.h>
 #include <ATen/ops/cat.h>
 
-#include "models/recomputation.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -17,23 +16,22 @@ class Backbone : public OnBackend {
   }
   static double tolerance() { return GetParam().is_bf16() ? 2e-2 : 1e-5; }
 
-  static at::Tensor run(const models::Model& model, const at::Tensor& tokens,
-                        const std::vector<kernels::Sequence>& sequences, models::State& state) {
-    return model.backbone().features(tokens, {sequences, GetParam().device, kernels::ScanLoad{42, 12}},
-                                     GetParam().precision, state);
+  static at::Tensor run(const Running& model, const at::Tensor& tokens, const std::vector<kernels::Sequence>& sequences,
+                        models::TensorState& state) {
+    return model.features(tokens, {sequences, GetParam().arena(), kernels::ScanLoad{42, 12}}, state);
   }
 
   // The output, then every gradient, of one sequence taken in these parts.
   static models::Tensors in_parts(const models::Config& config, const at::Tensor& tokens, const at::Tensor& weights,
                                   const std::vector<int64_t>& lengths) {
-    const models::Model model = small_model(GetParam().device, config);
-    models::State state;
+    const Running model(small_model(config), GetParam());
+    models::TensorState state;
     models::Tensors parts;
     for (const at::Tensor& part : tokens.split_with_sizes(lengths)) {
       const bool last = parts.size() + 1 == lengths.size();
       parts.push_back(run(model, part, {{part.numel(), parts.empty() ? kNoState : 0, last ? kNoState : 0}}, state));
     }
-    models::Tensors results{model.backbone().hidden(at::cat(parts))};
+    models::Tensors results{model.hidden(at::cat(parts))};
     (results[0] * weights).sum().backward();
     for (const auto& parameter : model.parameters()) results.push_back(parameter.value.grad());
     return results;
@@ -59,9 +57,8 @@ TEST_P(Backbone, RecomputationKeepsOutputsAndGradients) {
     SCOPED_TRACE(config.to_json().dump());
     const at::Tensor tokens = random_tokens(100), weights = random({100, config.width});
     const auto kept = in_parts(config, tokens, weights, {33, 33, 33, 1});
-    const models::Model model = small_model(GetParam().device, config);
-    const at::Tensor hidden =
-        model.backbone().hidden(models::recomputed_features(model.backbone(), tokens, 33, GetParam().precision));
+    const Running model(small_model(config), GetParam());
+    const at::Tensor hidden = model.hidden(model.trainable.recomputed_features(as_array(tokens.to(at::kByte)), 33));
     (hidden * weights).sum().backward();
     EXPECT_LT(relative_error(hidden, kept[0]), tolerance());
     for (size_t i = 1; i < kept.size(); ++i)
@@ -83,9 +80,9 @@ TEST_P(Backbone, GradientsRepeatToTheBit) {
 TEST_P(Backbone, PackedSequencesDoNotSeeEachOther) {
   for (const models::Config& config : small_configs()) {
     SCOPED_TRACE(config.to_json().dump());
-    const models::Model model = small_model(GetParam().device, config);
+    const Running model(small_model(config), GetParam());
     const at::Tensor tokens = random_tokens(79);
-    models::State state;
+    models::TensorState state;
     const at::Tensor packed = run(model, tokens, {{19}, {2}, {39}, {19}}, state);
     models::Tensors alone;
     for (const at::Tensor& part : tokens.split_with_sizes({19, 2, 39, 19}))
@@ -99,24 +96,49 @@ TEST_P(Backbone, AStateCanBeForked) {
   const c10::NoGradGuard inference;
   for (const models::Config& config : small_configs()) {
     SCOPED_TRACE(config.to_json().dump());
-    const models::Model model = small_model(GetParam().device, config);
-    const at::Tensor stems = random_tokens(65), branches = random_tokens(20);
-    models::State state;
-    run(model, stems, {{25, kNoState, 1}, {40, kNoState, 0}}, state);
-    const at::Tensor forked = run(model, branches, {{10, 1}, {10, 1}}, state);
+    const Running model(small_model(config), GetParam());
+    const at::Tensor prefixes = random_tokens(65), suffixes = random_tokens(20);
+    models::TensorState state;
+    run(model, prefixes, {{25, kNoState, 1}, {40, kNoState, 0}}, state);
+    const at::Tensor forked = run(model, suffixes, {{10, 1}, {10, 1}}, state);
     for (const int64_t start : {0, 10}) {
       const at::Tensor whole =
-          run(model, at::cat({stems.slice(0, 0, 25), branches.narrow(0, start, 10)}), {{35}}, state);
+          run(model, at::cat({prefixes.slice(0, 0, 25), suffixes.narrow(0, start, 10)}), {{35}}, state);
       EXPECT_LT(relative_error(forked.narrow(0, start, 10), whole.slice(0, 25)), tolerance());
     }
   }
 }
 
-TEST_P(Backbone, PoolingPassesGradientsToMarkedRowsOnly) {
-  const at::Tensor x = random({7, 3}).requires_grad_(), mask = random({7}) > 0, d_sums = random({2, 3});
-  models::pool(x, mask, {std::vector<kernels::Sequence>{{2}, {5}}, GetParam().device, kernels::SplitRule()})
-      .backward(d_sums);
-  EXPECT_TRUE(x.grad().equal(at::cat({d_sums[0].expand({2, 3}), d_sums[1].expand({5, 3})}) * mask.unsqueeze(1)));
+// Along each gradient, the slope of the loss that inference's own forward pass gives.
+TEST_P(Backbone, GradientsOfTheMlpAndOfBothStrandsMatchTheirSlopes) {
+  if (GetParam().is_bf16()) GTEST_SKIP() << "a slope needs fp32";
+  for (const auto& [layers, flips] : {std::pair{1, false}, {2, true}, {3, true}}) {
+    const Running model(small_model({.layers = layers,
+                                     .width = 10,
+                                     .mlp_width = 30,
+                                     .bidirectional = true,
+                                     .equivariant = true,
+                                     .flips_residual = flips}),
+                        GetParam());
+    const at::Tensor tokens = random_tokens(40), weights = random({40, 16});
+    const auto loss = [&] {
+      return (model.logits(model.features(tokens, {{31}, {9}})).to(at::kDouble) * weights).sum();
+    };
+    loss().backward();
+
+    const c10::NoGradGuard inference;
+    for (const auto& parameter : model.parameters()) {
+      if (!parameter.name.ends_with(".weight") || parameter.name.find("dt_proj") != std::string::npos) continue;
+      const at::Tensor gradient = parameter.value.grad(), step = 3e-3 * gradient / gradient.norm();
+      const auto loss_after = [&](double steps) {
+        parameter.value.add_(step, steps);
+        return loss().item<double>();
+      };
+      const double above = loss_after(1), below = loss_after(-2), norm = gradient.norm().item<double>();
+      loss_after(1);
+      EXPECT_NEAR((above - below) / 6e-3, norm, 0.02 * norm + 0.01) << parameter.name << " of " << layers << " layers";
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Backbone, testing::ValuesIn(devices()), testing::PrintToStringParamName());

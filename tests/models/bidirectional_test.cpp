@@ -1,11 +1,9 @@
-#include "models/blocks/bidirectional.hpp"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 
 #include "models/format/published.hpp"
 #include "models/model_folder.hpp"
-#include "models/ops/tensor_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
@@ -26,11 +24,8 @@ at::Tensor some_tokens(int64_t count, at::Device device) {
   return (at::arange(count).pow(3).remainder(11).remainder(5) + 7).to(device);
 }
 
-at::Tensor features_of(const models::Model& model, const at::Tensor& tokens, at::ScalarType precision,
-                       std::vector<kernels::Sequence> sequences = {}, std::optional<int64_t> layers = {}) {
-  if (sequences.empty()) sequences = {{tokens.numel()}};
-  models::State state;
-  return model.backbone().features(tokens, model.backbone().layout(sequences), precision, state, layers);
+at::Tensor complemented(const at::Tensor& tokens) {
+  return tokens + (tokens >= 7).logical_and(tokens <= 10) * (17 - 2 * tokens);
 }
 
 class Bidirectional : public OnBackend {
@@ -44,23 +39,25 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
     if (config.mlp_width > 0) continue;
     SCOPED_TRACE(config.ssm.dump());
     config.layers = 1;
-    const models::Model both = small_model(GetParam().device, both_ways(config));
+    const Running both(small_model(both_ways(config)), GetParam());
     models::NamedTensors weights;
-    for (const models::Parameter& parameter : both.parameters()) weights[parameter.name] = parameter.value;
+    for (const auto& parameter : both.parameters()) weights[parameter.name] = parameter.value;
     const auto stored_name = [&](const std::string& name, bool backward) {
       const size_t at = name.find("mixer.");
       const std::string own = at == std::string::npos ? name : std::string(name).replace(at, 6, "mixer_rev.");
       return backward && weights.contains(own) ? own : name;
     };
     const auto causal = [&](bool backward) {
-      const models::WeightSource source = [&](const std::string& name, auto&&...) {
-        return weights.at(stored_name(name, backward)).detach().clone();
+      const models::WeightSource source = [&](const models::ParameterSpec& spec) {
+        models::Array values = models::host_floats(spec.shape);
+        as_tensor(values).view(spec.shape).copy_(weights.at(stored_name(spec.name, backward)).detach());
+        return values;
       };
-      return models::Model(config, source, GetParam().device);
+      return Running({config, source}, GetParam());
     };
-    const std::array one_way{causal(false), causal(true)};
-    const auto residual = [&](const models::Model& model, const at::Tensor& tokens, int64_t layers) {
-      return features_of(model, tokens, GetParam().precision, {}, layers);
+    const std::array<Running, 2> one_way{causal(false), causal(true)};
+    const auto residual = [&](const Running& model, const at::Tensor& tokens, int64_t layers) {
+      return model.features(tokens, {}, layers);
     };
 
     const at::Tensor tokens = some_tokens(60, GetParam().device), gradient = random({60, config.width});
@@ -68,8 +65,7 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
     for (const at::Tensor& part : tokens.split_with_sizes({41, 1, 18}))
       parts.push_back(residual(one_way[0], part, 1) + residual(one_way[1], part.flip(0), 1).flip(0) -
                       residual(one_way[0], part, 0));
-    const at::Tensor expected = at::cat(parts),
-                     actual = features_of(both, tokens, GetParam().precision, {{41}, {1}, {18}}, 1);
+    const at::Tensor expected = at::cat(parts), actual = both.features(tokens, {{41}, {1}, {18}}, 1);
     EXPECT_LT(relative_error(actual, expected), tolerance());
     (expected * gradient).sum().backward();
     (actual * gradient).sum().backward();
@@ -90,16 +86,14 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
 TEST_P(Bidirectional, AReverseComplementGivesExactlyTheMirroredResult) {
   const c10::NoGradGuard inference;
   const at::Tensor tokens = some_tokens(50, GetParam().device),
-                   complements = models::complemented(at::arange(16).to(GetParam().device));
+                   complements = complemented(at::arange(16).to(GetParam().device));
   for (const auto& [layers, turns] : {std::pair{2, false}, {2, true}, {3, true}}) {
-    const models::Model model = small_model(GetParam().device, both_ways({.layers = layers, .width = 64}, true, turns));
-    const at::Tensor given = features_of(model, tokens, GetParam().precision);
-    const at::Tensor other = features_of(model, models::complemented(tokens.flip(0)), GetParam().precision).flip(0);
-    EXPECT_TRUE(model.backbone().hidden(given).equal(model.backbone().hidden(other)));
-    EXPECT_LT(
-        relative_error(model.backbone().logits(other).index_select(1, complements), model.backbone().logits(given)),
-        1e-5);
-    EXPECT_GT(relative_error(model.backbone().logits(other), model.backbone().logits(given)), 0.1);
+    const Running model(small_model(both_ways({.layers = layers, .width = 64}, true, turns)), GetParam());
+    const at::Tensor given = model.features(tokens);
+    const at::Tensor other = model.features(complemented(tokens.flip(0))).flip(0);
+    EXPECT_TRUE(model.hidden(given).equal(model.hidden(other)));
+    EXPECT_LT(relative_error(model.logits(other).index_select(1, complements), model.logits(given)), 1e-5);
+    EXPECT_GT(relative_error(model.logits(other), model.logits(given)), 0.1);
   }
 }
 
@@ -111,7 +105,7 @@ class Published : public InFolder {
   void publish(const models::Model& model, const io::Json& config, const Rename& rename,
                models::NamedTensors tensors = {}) const {
     for (const models::Parameter& parameter : model.parameters())
-      tensors.emplace(rename(parameter.name), parameter.value);
+      tensors.emplace(rename(parameter.name), tensor_of(parameter));
     models::save_tensors(path("model.safetensors"), tensors);
     write("config.json", config.dump());
   }
@@ -119,17 +113,22 @@ class Published : public InFolder {
   // Also once it is saved as ours.
   void expect_same_logits(const models::Model& model) const {
     const auto logits = [](const models::Model& of) {
-      return of.backbone().logits(features_of(of, some_tokens(30, at::kCPU), at::kFloat)).slice(1, 7, 12);
+      const models::PreparedModel prepared(of, devices()[0].arena(), kernels::Precision::fp32);
+      const models::Layout layout = prepared.layout(std::vector<kernels::Sequence>{{30}});
+      models::State state;
+      const models::Array features =
+          prepared.features(as_array(some_tokens(30, at::kCPU).to(at::kByte)), layout, state);
+      return as_tensor(prepared.apply(models::HeadKind::language, features, layout)).slice(1, 7, 12);
     };
-    const models::Model loaded = models::load_model(path(""), at::kCPU);
+    const models::Model loaded = models::load_model(path(""));
     EXPECT_TRUE(logits(loaded).equal(logits(model)));
     std::filesystem::create_directory(path("ours"));
-    models::save_model(loaded, path("ours"), at::kFloat);
-    EXPECT_TRUE(logits(models::load_model(path("ours"), at::kCPU)).equal(logits(model)));
+    models::save_model(loaded, path("ours"), kernels::Precision::fp32);
+    EXPECT_TRUE(logits(models::load_model(path("ours"))).equal(logits(model)));
   }
 
   [[nodiscard]] std::string load_error() const {
-    return error_of([&] { models::load_model(path(""), at::kCPU); });
+    return error_of([&] { models::load_model(path("")); });
   }
 
   static std::string replaced(std::string text, const std::string& part, const std::string& by) {
@@ -139,11 +138,10 @@ class Published : public InFolder {
 };
 
 TEST_F(Published, TransformersLayoutWithItsOwnTokens) {
-  const models::Model model =
-      small_model(at::kCPU, {.layers = 2, .width = 21, .ssm = {{"d_state", 3}, {"dt_rank", 5}}});
+  const models::Model model = small_model({.layers = 2, .width = 21, .ssm = {{"d_state", 3}, {"dt_rank", 5}}});
   io::Json config{{"model_type", "mamba"}, {"hidden_size", 21},   {"num_hidden_layers", 2},
                   {"state_size", 3},       {"time_step_rank", 5}, {"vocab_size", 32}};
-  const at::Tensor table = model.backbone().embedding().detach();
+  const at::Tensor table = tensor_of(model.parameters()[0]);
   const auto rename = [](const std::string& name) { return replaced(name, "embedding.", "embeddings."); };
   const models::NamedTensors embedding{{"backbone.embeddings.weight", at::cat({table * 2, table.flip(0)})}};
   publish(model, config, rename, embedding);
@@ -159,7 +157,7 @@ TEST_F(Published, TransformersLayoutWithItsOwnTokens) {
 
 TEST_F(Published, BothCaduceusLayouts) {
   for (const bool ps : {false, true}) {
-    const models::Model model = small_model(at::kCPU, both_ways({.layers = 2, .width = 21}, ps, ps));
+    const models::Model model = small_model(both_ways({.layers = 2, .width = 21}, ps, ps));
     const std::string mixer = ps ? ".mixer.submodule." : ".mixer.";
     const auto rename = [&](std::string name) {
       name = replaced(name, "embedding.", ps ? "embeddings.word_embeddings.embedding." : "embeddings.word_embeddings.");
@@ -171,7 +169,7 @@ TEST_F(Published, BothCaduceusLayouts) {
     publish(model, config, rename);
     expect_same_logits(model);
     // A tied tensor that differs from its twin belongs to another model.
-    publish(model, config, rename, {{"lm_head.weight", model.backbone().embedding() + 1}});
+    publish(model, config, rename, {{"lm_head.weight", tensor_of(model.parameters()[0]) + 1}});
     EXPECT_THAT(load_error(), HasSubstr("cannot run a model with tensor lm_head.weight"));
   }
 }
@@ -195,8 +193,8 @@ TEST_F(Published, ACaduceusHasTheContextThatItsFilesShow) {
 }
 
 TEST_F(Published, PlantCad2IsKnownByItsTensors) {
-  const models::Model model = small_model(
-      at::kCPU, both_ways({.layers = 1, .width = 32, .ssm = {{"layer", "Mamba2"}, {"d_state", 8}}}, true, true));
+  const models::Model model =
+      small_model(both_ways({.layers = 1, .width = 32, .ssm = {{"layer", "Mamba2"}, {"d_state", 8}}}, true, true));
   const auto rename = [](std::string name) {
     name = replaced(name, "embedding.", "embeddings.word_embeddings.embedding.");
     return "caduceus." + replaced(replaced(name, ".mixer.", ".mixer.submodule.mamba_fwd."), ".mixer_rev.",
@@ -204,7 +202,7 @@ TEST_F(Published, PlantCad2IsKnownByItsTensors) {
   };
   const io::Json ssm{{"bias", false},         {"conv_bias", true}, {"d_conv", 4},     {"d_state", 8},
                      {"dt_init_floor", 1e-4}, {"dt_max", 0.1},     {"dt_min", 0.001}, {"expand", 2}};
-  const at::Tensor rows = model.backbone().embedding().detach().index_select(0, at::tensor({0, 3, 11, 7, 8, 9, 10, 0}));
+  const at::Tensor rows = tensor_of(model.parameters()[0]).index_select(0, at::tensor({0, 3, 11, 7, 8, 9, 10, 0}));
   publish(model,
           {{"model_type", "caduceus"},
            {"d_model", 32},
@@ -215,11 +213,11 @@ TEST_F(Published, PlantCad2IsKnownByItsTensors) {
           rename, {{rename(models::kEmbedding), rows}});
   write("tokenizer.json", R"({"model": {"vocab": {"[MASK]": 1, "[UNK]": 2, "a": 3, "c": 4, "g": 5, "t": 6}}})");
   expect_same_logits(model);
-  EXPECT_EQ(models::load_model(path(""), at::kCPU).card.context, 8192);
+  EXPECT_EQ(models::load_model(path("")).card.context, 8192);
 }
 
 TEST_F(Published, Mamba3MayStateItsDefaultsButNoOthers) {
-  const models::Model model = small_model(at::kCPU, small_configs()[3]);
+  const models::Model model = small_model(small_configs()[3]);
   io::Json config = model.config.to_json();
   config["ssm_cfg"].update({{"ngroups", 1},
                             {"dt_min", 0.001},

@@ -30,8 +30,8 @@ class FusedBlock : public OnBackend {
     const Backend& backend = GetParam();
     for (const Memory memory : {Memory{}, Memory{-1, -5}, Memory{7, 1}}) {
       SCOPED_TRACE("width " + std::to_string(width) + ", step " + std::to_string(memory.step));
-      const Subject subject(width, ssm, backend.device, memory);
-      ASSERT_EQ(subject.block->memory(backend.precision).working, 0) << "this block is not fused";
+      const Subject subject(width, ssm, backend, memory);
+      ASSERT_TRUE(subject.is_fused()) << "this block is not fused";
       for (const Case& test :
            {Case{.name = "one", .lengths = {150}},
             Case{.name = "edges", .lengths = {15, 16, 17, 1, 2, 3, 4, 5, 7, 48, 64, 65, 192}, .carries_state = true}}) {
@@ -71,17 +71,16 @@ TEST_P(FusedBlock, SharesItsStateWithTheSeparateKernels) {
   const Backend& backend = GetParam();
   for (const io::Json& ssm : {io::Json::object(), mamba("Mamba2", 64, 32), mamba("Mamba3", 64, 64)}) {
     SCOPED_TRACE(ssm.dump());
-    const Subject subject(64, ssm, backend.device, {0, -3});
+    const Subject subject(64, ssm, backend, {0, -3});
     const at::Tensor residual = random({111, 64}, 0.05), mixed = residual.clone();
-    models::BlockState state;
+    Tensors state;
     for (int64_t part = 0; part < 3; ++part) {
       const kernels::Sequence sequence{37, part > 0 ? 0 : kNoState, 0};
       const c10::AutoGradMode separate(part == 1);
       const at::Tensor rows = mixed.narrow(0, 37 * part, 37);
-      rows.copy_(subject.block
-                     ->forward(rows.clone(), {{&sequence, 1}, backend.device, kernels::ScanLoad{128, 12}},
-                               backend.precision, state)
-                     .detach());
+      rows.copy_(
+          subject.forward(rows, {{&sequence, 1}, backend.arena(), kernels::ScanLoad{128, 12}}, backend.precision, state)
+              .detach());
     }
     expect_close(mixed - residual, subject.oracle(subject.inputs(residual), {111}));
   }
@@ -90,7 +89,7 @@ TEST_P(FusedBlock, SharesItsStateWithTheSeparateKernels) {
 TEST_P(FusedBlock, GivesAReadTheSameBitsBesideAnyNeighbours) {
   const c10::NoGradGuard inference;
   for (const io::Json& ssm : {io::Json::object(), mamba("Mamba2", 64, 32), mamba("Mamba3", 64, 64)}) {
-    const Subject subject(128, ssm, GetParam().device);
+    const Subject subject(128, ssm, GetParam());
     const Case crowd{.lengths = std::vector<int64_t>(700, 131)};
     const at::Tensor read = random({131, 128}, 0.05), alone = run(subject, {.lengths = {131}}, read, GetParam());
     EXPECT_TRUE(run(subject, crowd, read.repeat({700, 1}), GetParam()).equal(alone.repeat({700, 1}))) << ssm.dump();

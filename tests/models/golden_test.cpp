@@ -2,8 +2,8 @@
 #include <c10/core/GradMode.h>
 
 #include "models/model_folder.hpp"
-#include "models/ops/tensor_file.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {
@@ -21,13 +21,17 @@ void check_golden(const std::string& model_name, const Backend& backend) {
   const int64_t batch = tokens.size(0), length = tokens.size(1);
 
   for (const kernels::SplitRule rule : {kernels::SplitRule(), kernels::SplitRule{64, 3}}) {
-    const models::Model model = models::load_model(folder, backend.device);
-    const models::Layout layout(std::vector<kernels::Sequence>(batch, {length}), backend.device, rule);
-    models::State state;
-    const at::Tensor features = model.backbone().features(tokens.flatten(), layout, backend.precision, state);
-    const at::Tensor hidden = model.backbone().hidden(features), logits = model.backbone().logits(features);
+    const Running model(models::load_model(folder), backend);
+    const auto run = [&] {
+      models::TensorState state;
+      return model.features(tokens.flatten(), {std::vector<kernels::Sequence>(batch, {length}), backend.arena(), rule},
+                            state);
+    };
+    const at::Tensor features = run(), hidden = model.hidden(features), logits = model.logits(features);
     const at::Tensor known = tokens != 11;
-    const at::Tensor embedding = models::pool(hidden, known.flatten(), layout) / known.sum(1, true);
+    const models::Layout layout = model.layout(std::vector<kernels::Sequence>(batch, {length}));
+    const at::Tensor embedding =
+        as_tensor(masked_sum(layout, as_array(hidden), as_array(known.flatten()))) / known.sum(1, true);
     const at::Tensor loss = -logits.view({batch, length, -1})
                                  .slice(1, 0, -1)
                                  .log_softmax(2)
@@ -45,13 +49,13 @@ void check_golden(const std::string& model_name, const Backend& backend) {
     {
       // Inference has kernels of its own.
       const c10::NoGradGuard inference;
-      const at::Tensor inferred = model.backbone().features(tokens.flatten(), layout, backend.precision, state);
-      const double error = std::max(relative_error(model.backbone().hidden(inferred), expected("hidden")),
-                                    relative_error(model.backbone().logits(inferred), expected("logits")));
+      const at::Tensor inferred = run();
+      const double error = std::max(relative_error(model.hidden(inferred), expected("hidden")),
+                                    relative_error(model.logits(inferred), expected("logits")));
       EXPECT_LT(error, backend.is_bf16() ? 2e-2 : 1e-4) << "without gradients";
       worst_output = std::max(worst_output, error);
     }
-    for (const models::Parameter& parameter : model.parameters()) {
+    for (const auto& parameter : model.parameters()) {
       const double error = relative_error(parameter.value.grad(), expected("grad." + parameter.name));
       EXPECT_LT(error, backend.is_bf16() ? 5e-2 : 1e-3) << parameter.name;
       worst_gradient = std::max(worst_gradient, error);

@@ -1,9 +1,7 @@
-#include "models/inputs/kmer_tables.hpp"
-
 #include <ATen/ops/tensor.h>
 
 #include "tests/support/files.hpp"
-#include "tests/support/tensors.hpp"
+#include "tests/support/models.hpp"
 
 namespace dnamamba::test {
 namespace {
@@ -12,34 +10,48 @@ using KmerTables = OnBackend;
 
 TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
   const std::vector<int64_t> lengths{2, 10};
-  std::vector<models::Parameter> parameters;
-  const models::WeightSource weights = [&](const std::string&, at::IntArrayRef shape, const models::Initialiser&) {
-    return random(shape).cpu();
-  };
-  const models::KmerTables tables({lengths, 3}, 5, {weights, GetParam().device, parameters, ""});
+  models::Model source = small_model({.layers = 1, .width = 5});
+  source.add_kmer_tables({lengths, 3}, models::fresh_weights(1));
+  for (const models::Parameter& parameter : source.kmer_parameters()) tensor_of(parameter).normal_();
+  const Running model(std::move(source), GetParam());
+  models::Tensors values, copies;  // the embedding, the two tables and the projection
+  for (const auto& parameter : model.parameters()) {
+    if (parameter.name != "backbone.embedding.weight" && !parameter.name.starts_with("kmers.")) continue;
+    values.push_back(parameter.value);
+    copies.push_back(parameter.value.detach().cpu().clone().requires_grad_());
+  }
+
   const std::string dna = random_dna(30, 1) + 'N' + random_dna(12, 2);
+  const auto index_of = [](char letter) { return static_cast<int64_t>(std::string_view("ACGTN").find(letter)); };
   models::KmerCoder coder;
   std::vector<int32_t> codes;
-  for (const char letter : dna) codes.push_back(coder(io::kTokenA + std::string_view("ACGTN").find(letter)));
-
-  const at::Tensor residual = random({std::ssize(dna), 5}), expected = residual.clone();
+  const at::Tensor expected = copies[0].new_zeros({std::ssize(dna), 5});
   for (int64_t end = 1; end <= std::ssize(dna); ++end) {
+    const int64_t token = io::kTokenA + index_of(dna[end - 1]);
+    codes.push_back(coder(token));
+    expected[end - 1] += copies[0][token];
     for (int64_t table = 0; table < 2; ++table) {
       const int64_t k = lengths[table];
       if (end < k || dna.substr(end - k, k).find('N') != std::string::npos) continue;
       int64_t row = 0;
-      for (const char letter : dna.substr(end - k, k))
-        row = 4 * row + static_cast<int64_t>(std::string_view("ACGT").find(letter));
-      expected[end - 1] +=
-          parameters[2].value.detach().narrow(1, 3 * table, 3).mv(parameters[table].value.detach()[row]);
+      for (const char letter : dna.substr(end - k, k)) row = 4 * row + index_of(letter);
+      expected[end - 1] += copies[3].narrow(1, 3 * table, 3).mv(copies[1 + table][row]);
     }
   }
-  const at::Tensor on_device = at::tensor(codes).to(GetParam().device);
-  EXPECT_LT(relative_error(tables.added_to(residual, on_device), expected), 1e-5);
-  EXPECT_EQ(models::KmerTables::tokens(on_device)[30].item<int>(), io::kTokenN);
+
+  const at::Tensor actual = model.features(at::tensor(codes), {}, 0), d_output = random(actual.sizes());
+  EXPECT_LT(relative_error(actual, expected), 1e-5);
+  actual.backward(d_output);
+  expected.backward(d_output.cpu());
+  for (size_t i = 0; i < values.size(); ++i) EXPECT_LT(relative_error(values[i].grad(), copies[i].grad()), 1e-5) << i;
+
+  const c10::NoGradGuard inference;
+  EXPECT_LT(relative_error(model.features(at::tensor(codes), {}, 0), expected), 1e-5);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, KmerTables, testing::ValuesIn(devices()), testing::PrintToStringParamName());
+// The tables are fp32 whatever the precision.
+INSTANTIATE_TEST_SUITE_P(On, KmerTables, testing::Values(devices()[0], devices()[3]),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace dnamamba::test

@@ -18,11 +18,17 @@ class Mixers : public OnBackend {
   static void check(int64_t width, const io::Json& ssm, const Case& test, Memory memory = {}) {
     SCOPED_TRACE(ssm.dump() + ", " + test.name);
     const Backend& backend = GetParam();
-    const Subject subject(width, ssm, backend.device, memory);
+    const Subject subject(width, ssm, backend, memory);
     const int64_t rows = std::accumulate(test.lengths.begin(), test.lengths.end(), int64_t{0});
     const Tensors in = subject.inputs(random_residual(rows, width).requires_grad_());
     const at::Tensor added = run(subject, test, in[0], backend);
     ASSERT_LT(relative_error(added, subject.oracle(in, test.lengths)), backend.is_bf16() ? 2e-2 : 2e-5);
+
+    {
+      const c10::NoGradGuard inference;
+      EXPECT_LT(relative_error(run(subject, test, in[0], backend), added), backend.is_bf16() ? 2e-2 : 2e-5)
+          << "without gradients";
+    }
 
     // Each gradient against the reference's finite difference, half along itself and half at random.
     const at::Tensor weights = random(added.sizes());
@@ -40,7 +46,7 @@ class Mixers : public OnBackend {
       const double expected = (loss(moved) - at_start) / 1e-9;
       EXPECT_NEAR((gradient * direction).sum().item<double>(), expected,
                   tolerance * (2 * gradient.norm().item<double>() + std::abs(expected) / 8) + noise)
-          << (i == 0 ? "the stream" : subject.parameters[i - 1].name);
+          << (i == 0 ? "the residual" : subject.parameters[i - 1].name);
     }
   }
 
@@ -60,7 +66,7 @@ class Mixers : public OnBackend {
     check(64, ssm, split, {0, -6});
     // With no memory, a row can nearly cancel before Mamba-2's norm, so some draws of this case are beyond bf16.
     check(64, ssm, split, {7, 1});
-    check(64, ssm, {.name = "slabs", .lengths = {290, 64, 65}, .carries_state = true, .segment_sub_chunks = 9},
+    check(64, ssm, {.name = "chunks", .lengths = {290, 64, 65}, .carries_state = true, .segment_sub_chunks = 9},
           {0, -3});
   }
 
@@ -70,7 +76,7 @@ class Mixers : public OnBackend {
     const c10::NoGradGuard inference;
     const Backend& backend = GetParam();
     const int64_t width = has_tuned_kernels() ? 8 : 4;
-    const Subject subject(width, ssm, backend.device, {-1, -2});
+    const Subject subject(width, ssm, backend, {-1, -2});
     const at::Tensor period = random_residual(kCycle, width);
     const at::Tensor residual = period.repeat({kLength / kCycle + 1, 1}).slice(0, 0, kLength);
     const at::Tensor expected = subject.oracle(subject.inputs(period), {kLength}, kKept);

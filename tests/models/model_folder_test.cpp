@@ -1,6 +1,7 @@
 #include "models/model_folder.hpp"
 
-#include "models/ops/tensor_file.hpp"
+#include <ATen/ops/tensor.h>
+
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
@@ -16,11 +17,11 @@ class ModelFolder : public InFolder {
     model_.set_head({"a", "<script>\"b\""}, models::fresh_weights(1));
     model_.card.context = 77;
     model_.card.pool = models::Pool::last;
-    models::save_model(model_, path(""), at::kFloat);
+    models::save_model(model_, path(""), kernels::Precision::fp32);
   }
 
   [[nodiscard]] std::string load_error() const {
-    return error_of([&] { models::load_model(path(""), at::kCPU); });
+    return error_of([&] { models::load_model(path("")); });
   }
 
   void edit_json(const std::string& name, const std::string& pointer, const io::Json& value) const {
@@ -31,21 +32,22 @@ class ModelFolder : public InFolder {
 
   void remove_card() const { std::filesystem::remove(path("dnamamba.json")); }
 
-  models::Model model_ = small_model(at::kCPU);
+  models::Model model_ = small_model();
 };
 
 TEST_F(ModelFolder, GivesBackWhatWasSaved) {
-  for (const auto precision : {at::kFloat, at::kBFloat16}) {
+  for (const auto precision : {kernels::Precision::fp32, kernels::Precision::bf16}) {
     models::save_model(model_, path(""), precision);
-    const models::Model loaded = models::load_model(path(""), at::kCPU);
+    const models::Model loaded = models::load_model(path(""));
     EXPECT_EQ(loaded.card.classes, model_.card.classes);
     EXPECT_EQ(loaded.card.context, 77);
     EXPECT_EQ(loaded.card.pool, models::Pool::last);
     const auto before = model_.parameters(), after = loaded.parameters();
     ASSERT_EQ(after.size(), before.size());
     for (size_t i = 0; i < before.size(); ++i) {
-      const auto stored = before[i].role == models::Role::matrix ? precision : at::kFloat;
-      EXPECT_TRUE(after[i].value.equal(before[i].value.to(stored).to(at::kFloat))) << before[i].name;
+      const auto stored =
+          before[i].role == models::Role::matrix && precision == kernels::Precision::bf16 ? at::kBFloat16 : at::kFloat;
+      EXPECT_TRUE(tensor_of(after[i]).equal(tensor_of(before[i]).to(stored).to(at::kFloat))) << before[i].name;
     }
   }
 }
@@ -53,7 +55,7 @@ TEST_F(ModelFolder, GivesBackWhatWasSaved) {
 TEST_F(ModelFolder, HasTheTensorsAndSettingsOfMambaSsm) {
   const auto golden = outside_data("golden/mamba1");
   if (golden.empty()) GTEST_SKIP() << "no golden models: set DNAMAMBA_TEST_DATA";
-  models::save_model(models::load_model(golden, at::kCPU), path(""), at::kFloat);
+  models::save_model(models::load_model(golden), path(""), kernels::Precision::fp32);
   const io::SafetensorsFile ours(path("model.safetensors")), theirs(golden / "model.safetensors");
   for (const auto& [name, array] : theirs.arrays()) {
     EXPECT_EQ(ours.arrays().at(name).shape, array.shape) << name;
@@ -122,9 +124,24 @@ TEST_F(ModelFolder, RefusesTensorsThatShareTheirBytes) {
 }
 
 TEST_F(ModelFolder, RefusesWeightsThatAreNotNumbers) {
-  model_.parameters().back().value.detach().fill_(NAN);
-  models::save_model(model_, path(""), at::kFloat);
+  tensor_of(model_.parameters().back()).fill_(NAN);
+  models::save_model(model_, path(""), kernels::Precision::fp32);
   EXPECT_THAT(load_error(), HasSubstr("head.bias holds NaN"));
+}
+
+TEST_F(ModelFolder, ReadsEveryTypeOfNumber) {
+  const at::Tensor values = at::tensor({0.F, 1.F, 3.F, 200.F, 0.375F, -3e-6F});
+  for (const auto& [name, type] : {std::pair{"F64", at::kDouble},
+                                   {"F16", at::kHalf},
+                                   {"BF16", at::kBFloat16},
+                                   {"I64", at::kLong},
+                                   {"I32", at::kInt},
+                                   {"U8", at::kByte}}) {
+    const at::Tensor stored = values.to(type);
+    io::write_safetensors(path(name),
+                          {{"x", {name, {6}, {static_cast<const char*>(stored.data_ptr()), stored.nbytes()}}}});
+    EXPECT_TRUE(models::load_tensor(io::SafetensorsFile(path(name)), "x", {6}).equal(stored.to(at::kFloat))) << name;
+  }
 }
 
 TEST_F(ModelFolder, AnUnfinishedRunMeansItsNewestCheckpoint) {

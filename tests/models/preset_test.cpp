@@ -42,16 +42,13 @@ class Presets : public OnBackend {
 
   static void check_model(const io::Json& ssm) {
     const Backend& backend = GetParam();
-    const models::Model model({.layers = 2, .width = kWidth, .ssm = ssm}, models::fresh_weights(1), backend.device);
+    const Running running({{.layers = 2, .width = kWidth, .ssm = ssm}, models::fresh_weights(1)}, backend);
+    const models::Model& model = running.model;
     const at::Tensor tokens =
         at::randint(io::kTokenA, io::kTokenN + 1, {2 * kReadLength}, at::kLong).to(backend.device);
-    const models::Layout layout = model.backbone().layout(std::vector<kernels::Sequence>(2, {kReadLength}));
-    const auto logits = [&] {
-      models::State state;
-      return model.backbone().logits(model.backbone().features(tokens, layout, backend.precision, state));
-    };
+    const auto logits = [&] { return running.logits(running.features(tokens, {2, {kReadLength}})); };
     Tensors values;
-    for (const models::Parameter& parameter : model.backbone_parameters()) values.push_back(parameter.value);
+    for (const auto& parameter : running.parameters()) values.push_back(parameter.value);
     const at::Tensor expected = reference_logits(model, values, tokens), trained = logits();
     EXPECT_LT(relative_error(trained, expected), backend.is_bf16() ? 2e-2 : 1e-4);
     {
@@ -79,9 +76,9 @@ class Presets : public OnBackend {
     constexpr int64_t kCycleRows = 4099, kCycles = 256, kWarmUpCycles = 7;
     const c10::NoGradGuard inference;
     const Backend& backend = GetParam();
-    const Subject subject(kWidth, ssm, backend.device, {0, -1});
+    const Subject subject(kWidth, ssm, backend, {0, -1});
     if (backend.device.is_cuda() && backend.is_bf16()) {
-      ASSERT_EQ(subject.block->memory(backend.precision).working, 0) << "this block is not fused";
+      ASSERT_TRUE(subject.is_fused()) << "this block is not fused";
     }
     const at::Tensor cycle = random({kCycleRows, kWidth}, 0.05);
     const at::Tensor expected = subject.oracle(subject.inputs(cycle), {(kWarmUpCycles + 1) * kCycleRows}, kCycleRows)

@@ -4,9 +4,9 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
 
 #include "io/sequence/bases.hpp"
-#include "models/autograd/layers.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
@@ -17,32 +17,38 @@ namespace {
 class Stepping : public OnBackend {
  protected:
   // With no two of its exact parameters equal, so that none can stand in for another.
-  static models::Model varied_model(const models::Config& config) {
-    models::Model model = small_model(GetParam().device, config);
-    for (const auto& parameter : model.parameters()) parameter.value.mul_(1 + random(parameter.value.sizes(), 0.1));
-    return model;
+  static Running varied_model(const models::Config& config) {
+    models::Model model = small_model(config);
+    for (const auto& parameter : model.parameters()) tensor_of(parameter).mul_(1 + random(parameter.shape, 0.1).cpu());
+    return Running(std::move(model), GetParam());
+  }
+
+  static std::vector<uint8_t> draw_round(models::Sampler& sampler, const at::Tensor& uniform) {
+    return sampler.draw_round({uniform.data_ptr<float>(), static_cast<size_t>(uniform.numel())});
   }
 
   static at::Tensor random_tokens(int64_t count) {
     return (random({count}).abs() * 100).to(at::kLong).remainder(5).add(7);
   }
 
-  static at::Tensor features(const models::Model& model, const at::Tensor& tokens, models::State& state) {
+  static at::Tensor features(const Running& model, const at::Tensor& tokens, models::TensorState& state) {
     const std::vector<kernels::Sequence> one{{tokens.numel(), kernels::kNoState, 0}};
-    return model.backbone().features(tokens, {one, GetParam().device, kernels::ScanLoad{42, 12}}, at::kFloat, state);
+    return model.features(tokens, model.layout(one), state);
   }
 
   // [positions, sequences, width], from tokens [positions, sequences]. The last sequence starts from the state.
-  static at::Tensor in_steps(const models::Model& model, const at::Tensor& tokens, const models::State& state,
+  static at::Tensor in_steps(const Running& model, const at::Tensor& tokens, const models::TensorState& state,
                              int64_t context) {
-    const at::Tensor residual = random({tokens.size(1), model.config.width});
-    const std::vector<models::Stepper> steppers = model.backbone().steppers(residual, context);
-    for (size_t i = 0; i < state.size(); ++i) steppers[i].resume(state[i], tokens.size(1) - 1, 1);
+    const at::Tensor residual = random({tokens.size(1), model.model.config.width});
+    const models::PreparedModel prepared = model.prepared();
+    const auto steppers =
+        model.model.backbone().steppers({prepared.backbone_weights(), prepared.arena, as_array(residual), context});
+    for (size_t i = 0; i < state.size(); ++i) steppers[i].resume(models::as_arrays(state[i]), tokens.size(1) - 1, 1);
     models::Tensors results;
     for (const at::Tensor& position : tokens.unbind()) {
-      residual.copy_(model.backbone().embedding().index_select(0, position));
+      residual.copy_(model.parameters()[0].value.index_select(0, position));
       for (const models::Stepper& stepper : steppers) stepper.step();
-      results.push_back(models::normalised(residual));
+      results.push_back(as_tensor(normalise(prepared.arena, as_array(residual), kernels::Precision::fp32).values));
     }
     return at::stack(results);
   }
@@ -60,9 +66,9 @@ TEST_P(Stepping, AgreesWithWholeSequencesFromNothingAndAfterAPrompt) {
   }
   for (const models::Config& config : configs) {
     SCOPED_TRACE(config.to_json().dump());
-    const models::Model model = varied_model(config);
+    const Running model = varied_model(config);
     const at::Tensor prompt = random_tokens(37), tokens = random_tokens(100).view({50, 2});
-    models::State state, unused;
+    models::TensorState state, unused;
     features(model, prompt, state);
     const at::Tensor stepped = in_steps(model, tokens, state, 100);
     EXPECT_LT(relative_error(stepped.select(1, 0), features(model, tokens.select(1, 0), unused)), 2e-5);
@@ -75,9 +81,9 @@ TEST_P(Stepping, AgreesWithWholeSequencesFromNothingAndAfterAPrompt) {
 TEST_P(Stepping, AttentionSeesExactlyItsContext) {
   models::Config config = small_configs().back();
   config.layers = 1;
-  const models::Model model = varied_model(config);
+  const Running model = varied_model(config);
   const at::Tensor tokens = random_tokens(30);
-  models::State state, unused;
+  models::TensorState state, unused;
   features(model, tokens.slice(0, 0, 11), state);
   const at::Tensor stepped = in_steps(model, tokens.slice(0, 11).unsqueeze(1), state, 8);
   for (int64_t t = 11; t < 30; ++t)
@@ -86,25 +92,27 @@ TEST_P(Stepping, AttentionSeesExactlyItsContext) {
 }
 
 TEST_P(Stepping, EachDrawFallsInItsBasesShareOfTheProbability) {
-  const models::Model model = varied_model(small_configs()[3]);
+  const Running model = varied_model(small_configs()[3]);
   for (const models::Sampling sampling : {models::Sampling{}, {0.3, 4}, {2.5, 2}, {1, 1}}) {
     constexpr int64_t kSequences = 5, kSteps = 8;
-    models::Sampler sampler(model.backbone(), kSequences, 100, kSteps, sampling);
+    const models::PreparedModel prepared = model.prepared();
+    models::Sampler sampler(prepared, kSequences, 100, kSteps, sampling);
     sampler.start(0, kSequences, {}, io::kTokenN);
     const at::Tensor draws = at::rand({3 * kSteps, kSequences});
     draws[3].fill_(0);
     draws[4].fill_(1);
     models::Tensors rounds;
-    for (const at::Tensor& round : draws.split(kSteps)) rounds.push_back(sampler.draw_round(round));
+    for (const at::Tensor& round : draws.split(kSteps))
+      rounds.push_back(at::tensor(draw_round(sampler, round)).view(round.sizes()));
     const at::Tensor choices = at::cat(rounds).to(at::kLong);
 
     for (int64_t i = 0; i < kSequences; ++i) {
       const at::Tensor chosen = choices.select(1, i).unsqueeze(1), drawn = draws.select(1, i).unsqueeze(1);
       const at::Tensor tokens =
           at::cat({choices.new_full({1}, io::kTokenN), chosen.flatten().slice(0, 0, -1) + io::kTokenA});
-      models::State state;
+      models::TensorState state;
       const at::Tensor logits =
-          model.backbone().logits(features(model, tokens.to(GetParam().device), state)).narrow(1, io::kTokenA, 4).cpu();
+          model.logits(features(model, tokens.to(GetParam().device), state)).narrow(1, io::kTokenA, 4).cpu();
       const at::Tensor least = std::get<0>(logits.topk(sampling.top_k, 1)).slice(1, -1);
       const at::Tensor shares = (logits / sampling.temperature).masked_fill(logits < least, -1e30).softmax(1);
       const at::Tensor share = shares.gather(1, chosen), end = shares.cumsum(1).gather(1, chosen);
@@ -115,11 +123,12 @@ TEST_P(Stepping, EachDrawFallsInItsBasesShareOfTheProbability) {
 }
 
 TEST_P(Stepping, UnusableWeightsAreAnError) {
-  const models::Model model = varied_model(small_configs()[2]);
+  const Running model = varied_model(small_configs()[2]);
   model.parameters().back().value.fill_(std::numeric_limits<float>::quiet_NaN());
-  models::Sampler sampler(model.backbone(), 1, 10, 2, {});
+  const models::PreparedModel prepared = model.prepared();
+  models::Sampler sampler(prepared, 1, 10, 2, {});
   sampler.start(0, 1, {}, io::kTokenA);
-  EXPECT_THAT(error_of([&] { sampler.draw_round(at::rand({2, 1})); }), testing::HasSubstr("NaN"));
+  EXPECT_THAT(error_of([&] { draw_round(sampler, at::rand({2, 1})); }), testing::HasSubstr("NaN"));
 }
 
 // Steps are fp32 whatever the precision.

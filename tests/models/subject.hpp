@@ -2,10 +2,14 @@
 #pragma once
 
 #include <ATen/ops/rand.h>
+#include <ATen/ops/tensor.h>
 
+#include "models/autograd/blocks_backward.hpp"
+#include "models/autograd/gradient.hpp"
 #include "models/blocks/mixers.hpp"
 #include "reference/baselines.hpp"
 #include "tests/kernels/cases.hpp"
+#include "tests/support/models.hpp"
 
 namespace dnamamba::test {
 
@@ -39,24 +43,71 @@ inline reference::Mixer reference_mixer(const models::Config& config, const refe
 // One block, with every weight moved off its initial value.
 struct Subject {
   models::Config config;
-  std::vector<models::Parameter> parameters;
+  Backend backend;
+  models::Parameters stored;
+  models::DerivedWeights derived;
+  models::TrainedParameters parameters;
   std::unique_ptr<models::Block> block;
 
-  Subject(int64_t width, const io::Json& ssm, at::Device device, Memory memory = {})
-      : config{.layers = 1, .width = width, .ssm = ssm} {
+  Subject(int64_t width, const io::Json& ssm, Backend its_backend, Memory memory = {})
+      : config{.layers = 1, .width = width, .ssm = ssm}, backend(std::move(its_backend)) {
     const models::WeightSource fresh = models::fresh_weights(1);
-    const models::WeightSource moved = [&](const std::string& name, at::IntArrayRef shape, const auto& fill) {
-      const at::Tensor weight = fresh(name, shape, fill) * (0.75 + 0.5 * at::rand(shape));
-      if (name.ends_with("dt_bias") || name.ends_with("dt_proj.bias")) return weight + memory.step;
-      return name.ends_with("A_log") ? weight + memory.rate : weight;
+    const models::WeightSource moved = [&](const models::ParameterSpec& spec) {
+      const at::Tensor weight = as_tensor(fresh(spec));
+      weight.mul_(0.75 + 0.5 * at::rand(weight.sizes()));
+      if (spec.name.ends_with("dt_bias") || spec.name.ends_with("dt_proj.bias")) weight.add_(memory.step);
+      if (spec.name.ends_with("A_log")) weight.add_(memory.rate);
+      return as_array(weight.to(backend.device));
     };
-    block = models::mixer_of(config).make_block(config, {moved, device, parameters, ""});
+    block = models::mixer_of(config).make_block(config, {listing_in(stored, moved), derived, ""});
+    parameters = trained(stored);
+  }
+
+  [[nodiscard]] bool is_fused() const { return block->memory(backend.arena(), backend.precision).working == 0; }
+
+  // While gradients are on it runs as training does, and otherwise as inference does.
+  at::Tensor forward(const at::Tensor& residual, const models::Layout& layout, kernels::Precision precision,
+                     Tensors& state) const {
+    const at::Tensor sum = residual.detach().clone();
+    models::BlockState arrays = models::as_arrays(state);
+    if (!c10::GradMode::is_enabled()) {
+      block->forward({prepare(derived, stored, precision, layout.arena()), layout, precision}, as_array(sum), arrays,
+                     nullptr);
+      state = models::as_tensors(arrays);
+      return sum;
+    }
+
+    const models::WeightMaker maker(derived, parameters, layout.arena().device());
+    Tensors inputs = maker.tensors();
+    const models::Weights weights = maker.weights(inputs, precision);
+    inputs.push_back(residual);
+    inputs.insert(inputs.end(), state.begin(), state.end());
+    state = models::differentiate(inputs, [&](bool) {
+      models::Saved saved;
+      block->forward({weights, layout, precision}, as_array(sum), arrays, &saved);
+      models::Pass pass{models::as_tensors(arrays), [=, count = inputs.size()](Tensors d_state) {
+                          Tensors gradients(weights.size());
+                          const at::Tensor d_sum = d_state.back().contiguous();
+                          d_state.pop_back();
+                          const at::Tensor d_residual = block_backward(
+                              models::BackwardContext{weights, layout, gradients}, saved, d_sum, d_state);
+                          gradients.push_back(d_residual);
+                          gradients.insert(gradients.end(), d_state.begin(), d_state.end());
+                          gradients.resize(count);
+                          return gradients;
+                        }};
+      pass.outputs.push_back(sum);
+      return pass;
+    });
+    at::Tensor result = state.back();
+    state.pop_back();
+    return result;
   }
 
   // The residual, then the parameters.
   [[nodiscard]] Tensors inputs(const at::Tensor& residual) const {
     Tensors all{residual};
-    for (const models::Parameter& parameter : parameters) all.push_back(parameter.value);
+    for (const auto& parameter : parameters) all.push_back(parameter.value);
     return all;
   }
 
@@ -97,14 +148,14 @@ inline at::Tensor run(const Subject& subject, const Case& test, const at::Tensor
     batches[1].push_back({length - early, early > 0 ? slots++ : kNoState});
     for (int64_t t = 0; t < length; ++t) rows[t < early ? 0 : 1].push_back(row++);
   }
-  models::BlockState state;
+  Tensors state;
   at::Tensor result = residual.new_zeros(residual.sizes());
   for (size_t i = 0; i < batches.size(); ++i) {
     if (batches[i].empty()) continue;
-    const at::Tensor indices = models::indices_on(backend.device, rows[i]);
-    const models::Layout layout(batches[i], backend.device, rule);
-    result = result.index_add(
-        0, indices, subject.block->forward(residual.index_select(0, indices), layout, backend.precision, state));
+    const at::Tensor indices = at::tensor(rows[i]).to(backend.device);
+    const models::Layout layout(batches[i], backend.arena(), rule);
+    result = result.index_add(0, indices,
+                              subject.forward(residual.index_select(0, indices), layout, backend.precision, state));
   }
   return result - residual;
 }

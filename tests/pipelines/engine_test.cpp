@@ -39,37 +39,43 @@ class Engine : public OnBackend {
   void SetUp() override {
     OnBackend::SetUp();
     if (IsSkipped()) return;
-    model_ = std::make_unique<models::Model>(small_model(GetParam().device));
-    model_->set_head({"a", "b", "c"}, models::fresh_weights(5));
-    for (const auto& parameter : model_->head_parameters())
-      parameter.value.detach().copy_(random(parameter.value.sizes(), 0.3));
+    use_classifier(false);
   }
 
-  void add_kmer_tables() {
-    model_->add_kmer_tables({{2, 5, 10}, 3}, models::fresh_weights(6));
-    for (const auto& parameter : model_->kmer_parameters())
-      parameter.value.detach().copy_(random(parameter.value.sizes(), 0.3));
+  void use_classifier(bool with_kmer_tables) {
+    models::Model model = small_model();
+    model.set_head({"a", "b", "c"}, models::fresh_weights(5));
+    if (with_kmer_tables) model.add_kmer_tables({{2, 5, 10}, 3}, models::fresh_weights(6));
+    for (const models::Parameters* list : {&model.head_parameters(), &model.kmer_parameters()}) {
+      for (const auto& parameter : *list) tensor_of(parameter).copy_(random(parameter.shape, 0.3));
+    }
+    model_ = std::make_unique<Running>(std::move(model), GetParam());
+  }
+
+  template <class Input>
+  void run(const EngineSettings& settings, const Input& input, const pipelines::ResultSink& sink,
+           models::ArenaMaker make_arena = models::make_arena) const {
+    const pipelines::Runtime runtime(GetParam().options(), make_arena);
+    pipelines::run_engine(runtime.prepare(model_->model), runtime, settings, input, sink);
   }
 
   // One row for each position, straight from the definitions.
   [[nodiscard]] at::Tensor per_position(const std::string& dna, Output output) const {
     std::vector<int64_t> ids;
     for (const char letter : dna) ids.push_back(7 + static_cast<int64_t>(std::string_view("ACGTN").find(letter)));
-    if (model_->backbone().kmer_tables()) {
+    if (model_->model.backbone().kmer_shape()) {
       models::KmerCoder coder;
       for (int64_t& id : ids) id = coder(id);
     }
-    models::State state;
-    const models::Layout layout(std::vector<kernels::Sequence>{{std::ssize(dna)}}, model_->device(),
-                                kernels::SplitRule());
-    const at::Tensor features =
-        model_->backbone().features(at::tensor(ids).to(model_->device()), layout, GetParam().precision, state);
-    const at::Tensor hidden = model_->backbone().hidden(features);
+    const at::Tensor features = model_->features(at::tensor(ids));
+    const at::Tensor hidden = model_->hidden(features);
     if (output == Output::hidden) return hidden.cpu();
     if (output == Output::class_logits) {
-      return (hidden.mm(model_->head_parameters()[0].value.t()) + model_->head_parameters()[1].value).cpu();
+      return (hidden.mm(tensor_of(model_->model.head_parameters()[0]).t()) +
+              tensor_of(model_->model.head_parameters()[1]))
+          .cpu();
     }
-    const at::Tensor chances = model_->backbone().logits(features).slice(1, 7, 11).softmax(1).cpu();
+    const at::Tensor chances = model_->logits(features).slice(1, 7, 11).softmax(1).cpu();
     at::Tensor result = chances.new_full({std::ssize(dna), 1}, 0.25);
     for (int64_t t = 1; t < std::ssize(dna); ++t) {
       if (dna[t] != 'N') result[t] = chances[t - 1][ids[t] - 7];
@@ -108,8 +114,8 @@ class Engine : public OnBackend {
       std::vector<pipelines::Result> results;
       std::optional<ScarceMemory> memory;
       if (largest_tensor) memory.emplace(*largest_tensor);
-      pipelines::run_engine(
-          *model_, pipelines::Runtime(GetParam().options()), settings,
+      run(
+          settings,
           [&]() -> std::optional<pipelines::Query> {
             if (sent == all.size()) return std::nullopt;
             const io::Bases& bases = all[sent++];
@@ -117,7 +123,8 @@ class Engine : public OnBackend {
           },
           [&](auto batch) {
             for (const auto& result : batch) results.push_back(*result);
-          });
+          },
+          memory ? models::make_torch_arena : models::make_arena);
       EXPECT_EQ(memory && memory->refusals() > 0, memory && batch_tokens > 23);
       memory.reset();
       ASSERT_EQ(results.size(), texts.size());
@@ -157,8 +164,7 @@ class Engine : public OnBackend {
     for (const int64_t batch_tokens : {23, 4096}) {
       std::optional query = pipelines::Query{{{&bases, {0, bases.size()}, io::Strand::reverse}}};
       std::vector<float> bins;
-      pipelines::run_engine(
-          *model_, pipelines::Runtime(GetParam().options()),
+      run(
           {.output = output, .context = 100, .batch_tokens = batch_tokens, .bin = bin},
           [&] { return std::exchange(query, std::nullopt); },
           [&](auto batch) {
@@ -186,7 +192,7 @@ class Engine : public OnBackend {
     for (const int64_t batch_tokens : {23, 65536}) {
       settings.batch_tokens = batch_tokens;
       size_t done = 0;
-      pipelines::run_engine(*model_, pipelines::Runtime(GetParam().options()), settings, forks, [&](auto batch) {
+      run(settings, forks, [&](auto batch) {
         for (const auto& result : batch) {
           const auto actual = settings.output == Output::class_logits ? result->class_probabilities() : result->mean();
           EXPECT_LT(relative_error(at::tensor(actual, at::kDouble), expected(texts[done++], settings)),
@@ -198,12 +204,10 @@ class Engine : public OnBackend {
     }
   }
 
-  void use(const models::Config& config) {
-    model_ = std::make_unique<models::Model>(small_model(GetParam().device, config));
-  }
+  void use(const models::Config& config) { model_ = std::make_unique<Running>(small_model(config), GetParam()); }
 
  private:
-  std::unique_ptr<models::Model> model_;
+  std::unique_ptr<Running> model_;
 };
 
 TEST_P(Engine, ScoresAsDefined) { check_all_cuts(Output::log_likelihood, models::Pool::mean); }
@@ -219,7 +223,7 @@ TEST_P(Engine, ClassifiesAsDefined) {
 }
 
 TEST_P(Engine, KmersReachAcrossBatchesButNotPieces) {
-  add_kmer_tables();
+  use_classifier(true);
   check_all_cuts(Output::hidden, models::Pool::mean);
 }
 
@@ -231,7 +235,7 @@ TEST_P(Engine, BinsHoldEachBasesOwnValue) {
 
 TEST_P(Engine, AForkGivesWhatEachSequenceGetsAlone) {
   check_forks({.output = Output::class_logits, .pool = models::Pool::last});
-  add_kmer_tables();
+  use_classifier(true);
   check_forks({.output = Output::class_logits});
   for (const models::Config& config : small_configs()) {
     SCOPED_TRACE(config.ssm.dump());

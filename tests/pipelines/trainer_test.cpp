@@ -19,10 +19,13 @@ bool never() { return false; }
 
 class Trainer : public OnBackend {
  protected:
-  [[nodiscard]] pipelines::StepReport first_step(const models::Model& model, int64_t micro_batch_rows) const {
-    const pipelines::Runtime runtime(GetParam().options());
+  static Running small(const models::Config& config = small_configs()[0]) {
+    return Running(small_model(config), GetParam());
+  }
+
+  [[nodiscard]] pipelines::StepReport first_step(const Running& model, int64_t micro_batch_rows) const {
     const pipelines::StepShape shape{0, 0, 64, 1024, micro_batch_rows};
-    return pipelines::Trainer(model, runtime, *objective_, ranks_)
+    return pipelines::Trainer(model.trainable, *objective_, ranks_)
         .step(shape, 1e-3, shape, never)
         .value_or(pipelines::StepReport());
   }
@@ -41,30 +44,31 @@ class Trainer : public OnBackend {
 };
 
 TEST_P(Trainer, MicroBatchesAndStretchesDoNotChangeTheStep) {
-  const auto whole = first_step(small_model(GetParam().device), 4096);
+  const auto whole = first_step(small(), 4096);
   EXPECT_THAT(whole.tokens, testing::AllOf(testing::Ge(1024), testing::Lt(1024 + 64)));
-  for (const int64_t rows : {128, 25}) expect_same_step(first_step(small_model(GetParam().device), rows), whole);
+  for (const int64_t rows : {128, 25}) expect_same_step(first_step(small(), rows), whole);
 }
 
 TEST_P(Trainer, KmerTablesStartAsNoChangeAndLearnInStretchesToo) {
   const auto step_with_tables = [&](int64_t rows) {
-    models::Model model = small_model(GetParam().device);
-    model.add_kmer_tables({{2, 4}, 3}, models::fresh_weights(1));
+    models::Model source = small_model();
+    source.add_kmer_tables({{2, 4}, 3}, models::fresh_weights(1));
+    const Running model(std::move(source), GetParam());
     const auto report = first_step(model, rows);
-    EXPECT_GT(model.kmer_parameters()[1].value.abs().max().item<float>(), 0);
+    EXPECT_GT(tensor_of(model.model.kmer_parameters()[1]).abs().max().item<float>(), 0);
     return report;
   };
   const auto whole = step_with_tables(4096);
-  EXPECT_NEAR(whole.loss, first_step(small_model(GetParam().device), 4096).loss, 1e-5);
+  EXPECT_NEAR(whole.loss, first_step(small(), 4096).loss, 1e-5);
   expect_same_step(step_with_tables(25), whole);
   EXPECT_EQ(step_with_tables(4096).gradient_norm, whole.gradient_norm);
 }
 
 TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
   if (GetParam().device.is_cuda()) GTEST_SKIP() << "the shortage is staged on the CPU";
-  const auto whole = first_step(small_model(GetParam().device), 4096);
+  const auto whole = first_step(small(), 4096);
   const ScarceMemory memory(100000);
-  const auto parts = first_step(small_model(GetParam().device), 4096);
+  const auto parts = first_step(small(), 4096);
   EXPECT_GT(memory.refusals(), 1);
   EXPECT_LE(parts.micro_batch_rows, 512);
   expect_same_step(parts, whole);
@@ -72,15 +76,14 @@ TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
 
 // On a GPU, all but the first two steps of each length are a CUDA graph.
 TEST_P(Trainer, ReplayedStepsAreOrdinaryOnes) {
-  const pipelines::Runtime runtime(GetParam().options());
   const auto objective = pipelines::make_base_objective(genome_, {{{0, {0, 450}}}, {}, {}});
   std::vector<models::Config> configs = small_configs();
   configs.push_back({.layers = 1, .width = 8, .ssm = {{"layer", "H3"}}});
   for (const models::Config& config : configs) {
     SCOPED_TRACE(config.to_json().dump());
-    const models::Model one = small_model(GetParam().device, config), other = small_model(GetParam().device, config);
-    pipelines::Trainer ordinary(one, runtime, *objective, ranks_),
-        replaying(other, runtime, *objective, ranks_, {.replays_steps = true});
+    const Running one = small(config), other = small(config);
+    pipelines::Trainer ordinary(one.trainable, *objective, ranks_),
+        replaying(other.trainable, *objective, ranks_, {.replays_steps = true});
     for (int64_t step = 0; step < 9; ++step) {
       const pipelines::StepShape shape{0, step, step < 5 ? 32 : 64, 128, 4096};
       const double rate = 1e-3 * static_cast<double>(1 + step);
@@ -92,11 +95,11 @@ TEST_P(Trainer, ReplayedStepsAreOrdinaryOnes) {
 
 // On a GPU this is NCCL, which takes no second rank on one card.
 TEST_P(Trainer, AGroupOfOneRankTakesTheSameStep) {
-  const auto alone = first_step(small_model(GetParam().device), 4096);
+  const auto alone = first_step(small(), 4096);
   setenv("GLOO_SOCKET_IFNAME", "lo", 1);
   setenv("NCCL_SOCKET_IFNAME", "lo", 1);
   ranks_ = pipelines::Ranks({.host = "127.0.0.1"}, pipelines::Runtime(GetParam().options()).device(), 60);
-  const models::Model model = small_model(GetParam().device);
+  const Running model = small();
   ranks_.copy_from_leader(pipelines::AdamW(model.parameters()).weights_and_moments());
   expect_same_step(first_step(model, 4096), alone);
   ranks_.part();
@@ -104,25 +107,24 @@ TEST_P(Trainer, AGroupOfOneRankTakesTheSameStep) {
 
 TEST_P(Trainer, TheLossIsAMeanOverTargetsOtherThanN) {
   // With no embedding all logits are 0, so any N in the sum or in its count would move the mean off ln 16.
-  const models::Model model = small_model(GetParam().device);
+  const Running model = small();
   model.parameters()[0].value.detach().zero_();
   EXPECT_NEAR(first_step(model, 256).loss, std::log(16), 1e-5);
 }
 
 TEST_P(Trainer, ADroppedStepLeavesNoTrace) {
-  const pipelines::Runtime runtime(GetParam().options());
   const pipelines::StepShape shape{0, 0, 64, 1024, 128};
-  const models::Model model = small_model(GetParam().device);
-  pipelines::Trainer trainer(model, runtime, *objective_, ranks_);
+  const Running model = small();
+  pipelines::Trainer trainer(model.trainable, *objective_, ranks_);
   EXPECT_FALSE(trainer.step(shape, 1e-3, shape, [] { return true; }));
   EXPECT_GT(trainer.measure_rate(shape), 0);
   EXPECT_EQ(trainer.step(shape, 1e-3, shape, never).value_or(pipelines::StepReport()).gradient_norm,
-            first_step(small_model(GetParam().device), 128).gradient_norm);
+            first_step(small(), 128).gradient_norm);
 }
 
 TEST_P(Trainer, AdamWClipsAndDecaysOnlyMatrices) {
-  const std::vector<models::Parameter> parameters{{"matrix", random({3, 4}).requires_grad_(), models::Role::matrix},
-                                                  {"bias", random({5}).requires_grad_(), models::Role::exact}};
+  const models::TrainedParameters parameters{{"matrix", random({3, 4}).requires_grad_(), models::Role::matrix},
+                                             {"bias", random({5}).requires_grad_(), models::Role::exact}};
   pipelines::AdamW optimiser(parameters);
   std::vector<at::Tensor> values, means, squares;
   for (const auto& parameter : parameters) {
@@ -149,7 +151,7 @@ TEST_P(Trainer, AdamWClipsAndDecaysOnlyMatrices) {
 
 TEST_P(Trainer, ASmallEpsilonLetsTinyGradientsMoveTheWeights) {
   const auto first_move = [&](const pipelines::Recipe& recipe) {
-    const std::vector<models::Parameter> parameters{
+    const models::TrainedParameters parameters{
         {"matrix", random({1, 1}).zero_().requires_grad_(), models::Role::matrix},
         {"bias", random({1}).requires_grad_(), models::Role::exact}};
     parameters[0].value.mutable_grad() = random({1, 1}).fill_(-1e-12);

@@ -2,7 +2,10 @@
 
 #include <c10/core/GradMode.h>
 
-#include "models/model.hpp"
+#include "models/autograd/libtorch.hpp"
+#include "models/autograd/trainable_model.hpp"
+#include "models/prepared_model.hpp"
+#include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {
 
@@ -26,12 +29,75 @@ inline std::vector<models::Config> small_configs() {
           hybrid};
 }
 
+// It shares the parameter's memory.
+inline at::Tensor tensor_of(const models::Parameter& parameter) {
+  return as_tensor(parameter.values).view(parameter.shape);
+}
+
 // With an embedding large enough to give sharp logits.
-inline models::Model small_model(at::Device device, models::Config config = small_configs()[0]) {
-  models::Model model(std::move(config), models::fresh_weights(3), device);
-  const c10::NoGradGuard outside_autograd;
-  model.backbone_parameters().front().value.mul_(10);
+inline models::Model small_model(models::Config config = small_configs()[0]) {
+  models::Model model(std::move(config), models::fresh_weights(3));
+  tensor_of(model.backbone_parameters().front()).mul_(10);
   return model;
 }
+
+// A model on a back end, with tensors in and out. While gradients are on it runs as training does, and otherwise as
+// inference does.
+class Running {
+ public:
+  explicit Running(models::Model source, const Backend& backend = devices()[0])
+      : model(std::move(source)), trainable(model, backend.torch_arena(), backend.precision), backend_(backend) {}
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+  [[nodiscard]] models::PreparedModel prepared() const { return {model, backend_.arena(), backend_.precision}; }
+  [[nodiscard]] const models::TrainedParameters& parameters() const { return trainable.parameters(); }
+
+  [[nodiscard]] models::Layout layout(const std::vector<kernels::Sequence>& sequences) const {
+    return model.backbone().layout(sequences, backend_.arena());
+  }
+
+  at::Tensor features(const at::Tensor& ids, const models::Layout& layout,
+                      models::TensorState& state,  // NOLINT(modernize-use-nodiscard)
+                      std::optional<int64_t> layers = {}) const {
+    const models::Array own =
+        as_array(ids.to(backend_.device, model.backbone().kmer_shape() ? at::kInt : at::kByte).contiguous());
+    if (c10::GradMode::is_enabled()) return trainable.features(own, layout, state, layers);
+    models::State arrays;
+    for (const models::Tensors& block : state) arrays.push_back(models::as_arrays(block));
+    const models::Array result = prepared().features(own, layout, arrays, layers);
+    state.clear();
+    for (const models::BlockState& block : arrays) state.push_back(models::as_tensors(block));
+    return as_tensor(result);
+  }
+
+  // From zero state, and by default as one sequence.
+  [[nodiscard]] at::Tensor features(const at::Tensor& ids, std::vector<kernels::Sequence> sequences = {},
+                                    std::optional<int64_t> layers = {}) const {
+    if (sequences.empty()) sequences = {{ids.numel()}};
+    models::TensorState state;
+    return features(ids, layout(sequences), state, layers);
+  }
+
+  [[nodiscard]] at::Tensor apply(models::HeadKind kind, const at::Tensor& features, const models::Layout& layout,
+                                 const models::Marks& marks = {}) const {
+    if (c10::GradMode::is_enabled()) return trainable.apply(kind, features, layout, marks);
+    return as_tensor(prepared().apply(kind, as_array(features.contiguous()), layout, marks));
+  }
+
+  [[nodiscard]] at::Tensor hidden(const at::Tensor& features) const {
+    return apply(models::HeadKind::hidden, features, layout({{features.size(0)}}));
+  }
+
+  [[nodiscard]] at::Tensor logits(const at::Tensor& features) const {
+    return apply(models::HeadKind::language, features, layout({{features.size(0)}}));
+  }
+
+  models::Model model;
+  models::TrainableModel trainable;
+
+ private:
+  Backend backend_;
+};
 
 }  // namespace dnamamba::test

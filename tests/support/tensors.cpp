@@ -6,14 +6,15 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/tensor.h>
+#include <c10/core/GradMode.h>
 #include <hwy/targets.h>
 
 #include <cmath>
 #include <limits>
 
 #include "experiments/baselines/baselines.hpp"
-#include "models/ops/gemm.hpp"
-#include "models/ops/gpu.hpp"
+#include "models/arrays/gpu.hpp"
+#include "models/autograd/libtorch.hpp"
 
 namespace dnamamba::test {
 
@@ -24,15 +25,27 @@ namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+// Never freed, since CUDA may have ended by the time that statics do.
+models::Arena& lasting_arena(models::ArenaMaker make, at::Device device) {
+  static std::map<std::pair<models::ArenaMaker, bool>, models::Arena*> arenas;
+  models::Arena*& arena = arenas[{make, device.is_cuda()}];
+  if (arena == nullptr) arena = make({device.is_cuda() ? 0 : -1}).release();
+  return *arena;
+}
+
 void add_precisions(std::vector<Backend>& backends, const std::string& name, at::Device device, int64_t target = 0) {
-  backends.push_back({name + "_fp32", device, at::kFloat, target});
-  backends.push_back({name + "_bf16", device, at::kBFloat16, target});
+  backends.push_back({name + "_fp32", device, kernels::Precision::fp32, target});
+  backends.push_back({name + "_bf16", device, kernels::Precision::bf16, target});
 }
 
 }  // namespace
 
-pipelines::CommonOptions Backend::options() const {
-  return {.device = device.str(), .precision = is_bf16() ? pipelines::Precision::bf16 : pipelines::Precision::fp32};
+pipelines::CommonOptions Backend::options() const { return {.device = device.str(), .precision = precision}; }
+
+models::Arena& Backend::torch_arena() const { return lasting_arena(models::make_torch_arena, device); }
+
+models::Arena& Backend::arena() const {
+  return c10::GradMode::is_enabled() ? torch_arena() : lasting_arena(models::make_arena, device);
 }
 
 void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.name; }
@@ -58,7 +71,7 @@ void OnBackend::SetUp() {
   const Backend& backend = GetParam();
   if (backend.device.is_cuda()) {
     if (models::find_gpus().gpus.empty()) GTEST_SKIP() << "no GPU: " << models::find_gpus().why_none;
-    models::select_gpu(0);
+    backend.torch_arena().enter();
   }
   if (backend.simd_target != 0 && (hwy::SupportedTargets() & backend.simd_target) == 0) {
     GTEST_SKIP() << "this processor lacks " << hwy::TargetName(backend.simd_target);
@@ -74,7 +87,17 @@ void OnBackend::SetUp() {
 void OnBackend::TearDown() { hwy::SetSupportedTargetsForTest(0); }
 
 at::Tensor OnBackend::random(at::IntArrayRef shape, double scale) {
-  return (at::randn(shape) * scale).to(GetParam().precision).to(GetParam().device, at::kFloat);
+  return (at::randn(shape) * scale).to(GetParam().scalar_type()).to(GetParam().device, at::kFloat);
+}
+
+models::Weights OnBackend::prepared(const std::vector<std::pair<at::Tensor, models::Use>>& matrices) {
+  models::DerivedWeights derived;
+  for (const auto& [matrix, use] : matrices) {
+    const at::Tensor values = matrix.cpu().contiguous();
+    const float* first = values.data_ptr<float>();
+    derive(derived, models::Derivation::constant(values.size(0), values.size(1), {first, first + values.numel()}), use);
+  }
+  return models::prepare(derived, {}, GetParam().precision, GetParam().arena());
 }
 
 Guarded::Guarded(const at::Tensor& like, int64_t margin)

@@ -1,23 +1,31 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
 #include <gmock/gmock.h>
 
 #include <string>
 #include <vector>
 
+#include "models/autograd/tensors.hpp"
+#include "models/weights/prepare.hpp"
 #include "pipelines/core/options.hpp"
 #include "reference/matrix.hpp"
 
 namespace dnamamba::test {
 
+using models::as_array;
+using models::as_tensor;
+
 struct Backend {
   std::string name;
   at::Device device;
-  at::ScalarType precision;
+  kernels::Precision precision;
   int64_t simd_target = 0;  // Highway's; 0 for the best
 
-  [[nodiscard]] bool is_bf16() const { return precision == at::kBFloat16; }
+  [[nodiscard]] bool is_bf16() const { return precision == kernels::Precision::bf16; }
+  [[nodiscard]] at::ScalarType scalar_type() const { return is_bf16() ? at::kBFloat16 : at::kFloat; }
+  [[nodiscard]] models::Arena& torch_arena() const;
+  // libtorch's while gradients are on, and otherwise inference's own.
+  [[nodiscard]] models::Arena& arena() const;
   [[nodiscard]] pipelines::CommonOptions options() const;
 };
 
@@ -37,8 +45,11 @@ class OnBackend : public testing::TestWithParam<Backend> {
   // Random values that the back end's precision holds exactly, as fp32 on its device.
   static at::Tensor random(at::IntArrayRef shape, double scale = 1);
   static at::Tensor activations(int64_t rows, int64_t columns) {
-    return random({rows, columns}).to(GetParam().precision);
+    return random({rows, columns}).to(GetParam().scalar_type());
   }
+
+  // As inference prepares them, each for that use.
+  static models::Weights prepared(const std::vector<std::pair<at::Tensor, models::Use>>& matrices);
 };
 
 // A strided view with NaN all round it, which shows stray reads in the result and stray writes here.
@@ -56,10 +67,14 @@ class Guarded {
 
 // A vector becomes one row.
 reference::Matrix to_matrix(const at::Tensor& tensor);
+inline reference::Matrix to_matrix(const models::Array& array) { return to_matrix(as_tensor(array)); }
 at::Tensor to_tensor(const reference::Matrix& matrix);
 
 // ‖actual − expected‖/‖expected‖, or infinity where there is a NaN.
 double relative_error(const at::Tensor& actual, const at::Tensor& expected);
+inline double relative_error(const models::Array& actual, const at::Tensor& expected) {
+  return relative_error(as_tensor(actual), expected);
+}
 
 // Holds one result for each name, adding up or stacking what the reference gives for each sequence.
 class Expected {
@@ -67,6 +82,9 @@ class Expected {
   void add(const std::string& name, const reference::Matrix& part);
   void stack(const std::string& name, const reference::Matrix& part);
   void check(const std::string& name, const at::Tensor& actual, double tolerance) const;
+  void check(const std::string& name, const models::Array& actual, double tolerance) const {
+    check(name, as_tensor(actual), tolerance);
+  }
 
  private:
   std::map<std::string, at::Tensor> results_;

@@ -9,7 +9,7 @@
 
 #include "io/base/error.hpp"
 #include "io/base/units.hpp"
-#include "models/ops/gpu.hpp"
+#include "models/arrays/gpu.hpp"
 #include "pipelines/core/runtime.hpp"
 
 namespace dnamamba::pipelines {

@@ -12,7 +12,7 @@
 
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
-#include "models/ops/gpu.hpp"
+#include "models/arrays/gpu.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -106,7 +106,7 @@ struct Ranks::Links {
   }
 };
 
-Ranks::Ranks(const Placement& place, at::Device device, double timeout)
+Ranks::Ranks(const Placement& place, models::Device device, double timeout)
     : index_(place.rank), count_(place.ranks), links_(std::make_shared<Links>()) {
   constexpr double kLongestMeeting = 300;
   links_->rank = index_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/base/json.hpp"
+#include "models/arrays/array.hpp"
 #include "pipelines/training/distributed/placement.hpp"
 
 namespace dnamamba::pipelines {
@@ -16,7 +17,7 @@ class Ranks {
   // Alone. It opens no socket.
   Ranks() = default;
   // Waits for the others. A call throws once one of them has died, or has kept it waiting for `timeout` seconds.
-  Ranks(const Placement& place, at::Device device, double timeout);
+  Ranks(const Placement& place, models::Device device, double timeout);
 
   [[nodiscard]] int64_t index() const { return index_; }
   [[nodiscard]] int64_t count() const { return count_; }

@@ -123,8 +123,7 @@ std::string TableTask::targets_checksum() const {
 }
 
 void TableTask::fit_head(models::Model& model, const models::WeightSource& fresh) const {
-  model.set_head(card_.classes, fresh);
-  if (card_.aligned_length) model.align_head(*card_.aligned_length, fresh);
+  model.set_head(card_.classes, fresh, /*decoy=*/false, card_.aligned_length);
   models::Card& card = model.card;
   card.task = card_.task;
   card.value_mean = card_.value_mean;

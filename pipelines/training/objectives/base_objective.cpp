@@ -36,14 +36,15 @@ class BaseObjective : public Objective {
 
   // Over every token, not only the bases, so that other programs find sensible logits in our checkpoints.
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& /*labels*/) const override {
-    return activations.sums(activations.log_likelihoods(0, activations.model.config.vocabulary_rows)).sum().neg();
+    return activations.log_likelihood_sum().neg();
   }
 
   [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.slice().marked(readout()); }
 
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                     int64_t most_bases) const override {
-    const auto [bits, bases] = measure_bits_per_base(model, runtime, genome_, valid_, length, most_bases);
+    const auto [bits, bases] =
+        measure_bits_per_base(runtime.prepare(model), runtime, genome_, valid_, length, most_bases);
     Validation validation{{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
                           fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
                                       io::format_bases(static_cast<double>(bases)))};

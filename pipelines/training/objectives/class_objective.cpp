@@ -46,8 +46,7 @@ class ClassObjective : public Objective {
   }
 
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const override {
-    const at::Tensor logits = activations.class_logit_sums() / activations.marked.unsqueeze(1);
-    return logits.log_softmax(1).gather(1, labels.unsqueeze(1)).sum().neg();
+    return activations.class_logits().log_softmax(1).gather(1, labels.unsqueeze(1)).sum().neg();
   }
 
   [[nodiscard]] int64_t loss_terms(const Sample& /*sample*/) const override { return 1; }
@@ -66,8 +65,8 @@ class ClassObjective : public Objective {
     }
     Confusion confusion(task_.files.classes);
     size_t done = 0;
-    run_engine(model, runtime, {.output = Output::class_logits, .pool = task_.pool}, window_queries(genome_, windows),
-               [&](auto results) {
+    run_engine(runtime.prepare(model), runtime, {.output = Output::class_logits, .pool = task_.pool},
+               window_queries(genome_, windows), [&](auto results) {
                  for (const auto& result : results) {
                    confusion.add(labels[done++], likeliest_class(result->class_probabilities(), valid_.size()));
                  }

@@ -15,7 +15,7 @@ namespace {
 
 using models::Task;
 
-at::Tensor as_tensor(const Targets& targets, const models::Card& card) {
+at::Tensor standardised(const Targets& targets, const models::Card& card) {
   std::vector<double> values;
   for (const std::vector<double>& row : targets) values.insert(values.end(), row.begin(), row.end());
   const at::Tensor table = at::tensor(values, at::kDouble).view({std::ssize(targets), -1});
@@ -44,12 +44,12 @@ class TableObjective : public Objective {
       : card_(model.card),
         data_(data),
         truths_(targets),
-        targets_(as_tensor(targets, card_)),
+        targets_(standardised(targets, card_)),
         independent_rows_(independent_rows(data.genome, data.split.valid)) {
     weights_ =
         balanced ? balancing_weights(targets_, data.split.train, card_) : targets_.new_ones({targets_.size(0), 1});
-    targets_ = targets_.to(model.device());
-    weights_ = weights_.to(model.device());
+    targets_ = targets_.to(models::torch_device(model.device()));
+    weights_ = weights_.to(models::torch_device(model.device()));
   }
 
   [[nodiscard]] Readout readout() const override { return readout_of(card_.pool); }
@@ -65,7 +65,7 @@ class TableObjective : public Objective {
   }
 
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const override {
-    const at::Tensor logits = activations.class_logit_sums() / activations.marked.unsqueeze(1);
+    const at::Tensor logits = activations.class_logits();
     return (losses(logits, targets_.index_select(0, labels)) * weights_.index_select(0, labels)).mean(1).sum();
   }
 
@@ -76,7 +76,7 @@ class TableObjective : public Objective {
                                     int64_t /*most_bases*/) const override {
     const EngineSettings settings{Output::class_logits, card_.pool, card_.strands == models::Strands::both,
                                   card_.context};
-    const Outcomes outcomes = head_outcomes(model, runtime, settings, data_.genome, data_.split.valid,
+    const Outcomes outcomes = head_outcomes(runtime.prepare(model), runtime, settings, data_.genome, data_.split.valid,
                                             [&](size_t row) { return truths_[row]; });
     std::vector<Metric> metrics = measure(outcomes, card_);
     Validation validation{.metrics = io::Json::object(),

@@ -1,0 +1,85 @@
+#include "models/autograd/blocks_backward.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/silu_backward.h>
+
+#include "models/autograd/gemm.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+at::Tensor back(const BackwardContext& context, const Mamba1Saved& saved, const at::Tensor& d_residual,
+                Tensors& d_state) {
+  d_state.resize(2);
+  const at::Tensor u = as_tensor(saved.scan.u), d_xz = u.new_empty({u.size(0), 2 * u.size(1)});
+  const Tensors d_x_and_z = d_xz.chunk(2, 1);
+  const ScanGradients d_scan = backward(saved.scan, context.layout, saved.sub_chunk_states,
+                                        backward(context, saved.out, d_residual), d_state[1], d_x_and_z[1]);
+  const ScanWeights& ids = saved.weights;
+  context.add(ids.x_proj, sum_over_rows(d_scan.selection, u));
+  context.add(ids.dt_weight, d_scan.dt_weight);
+  context.add(ids.dt_bias, d_scan.dt_bias);
+  context.add(ids.a, d_scan.a);
+  context.add(ids.d, d_scan.d);
+  gemm_add(d_scan.u, d_scan.selection, context.weight(ids.x_proj));
+  const ConvGradients d_conv = backward(saved.in.conv, context.layout, d_scan.u, d_state[0], d_x_and_z[0]);
+  context.add(*saved.in.source.filters, d_conv.parameters);
+  d_state = {d_conv.conv_state_in, d_scan.state_in};
+  return backward_from_columns(context, saved.in, {d_xz}, d_residual);
+}
+
+at::Tensor back(const BackwardContext& context, const Mamba2Saved& saved, const at::Tensor& d_residual,
+                Tensors& d_state) {
+  d_state.resize(2);
+  const Tensors d_rows = backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[1]);
+  return backward(context, saved.in, d_rows[0], d_rows[1], d_state[0], d_residual);
+}
+
+at::Tensor back(const BackwardContext& context, const Mamba3Saved& saved, const at::Tensor& d_residual,
+                Tensors& d_state) {
+  return backward_from_columns(context, saved.in, {mamba3_mix_backward(context, saved, d_residual, d_state)},
+                               d_residual);
+}
+
+at::Tensor back(const BackwardContext& context, const GatedDeltaNetSaved& saved, const at::Tensor& d_residual,
+                Tensors& d_state) {
+  d_state.resize(3);
+  const Tensors d_rows = backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[2]);
+  return backward(context, saved.keys, d_rows[0], {}, d_state[0],
+                  backward(context, saved.rest, d_rows[1], d_rows[2], d_state[1], d_residual));
+}
+
+// d_value = d_y·silu(gate),  d_gate = d_y·value·silu′(gate)
+at::Tensor back(const BackwardContext& context, const MlpSaved& saved, const at::Tensor& d_residual,
+                Tensors& /*d_state*/) {
+  const at::Tensor d_y = backward(context, saved.out, d_residual);
+  const Tensors x = as_tensor(saved.in.rest).chunk(2, 1);
+  const at::Tensor d_x = at::cat({d_y * at::silu(x[1]), at::silu_backward(d_y * x[0], x[1])}, 1);
+  return backward_from_columns(context, saved.in, {d_x}, d_residual);
+}
+
+// Both directions pass the gradient around themselves, so one of those is taken off.
+at::Tensor back(const BackwardContext& context, const BidirectionalSaved& saved, const at::Tensor& d_residual,
+                Tensors& /*d_state*/) {
+  Tensors none, neither;
+  const at::Tensor d_added =
+      mirrored(context.layout, block_backward(context, saved.reverse, mirrored(context.layout, d_residual), none))
+          .sub_(d_residual);
+  return block_backward(context, saved.forward, d_residual, neither).add_(d_added);
+}
+
+at::Tensor back(const BackwardContext& context, const OwnBackward& own, const at::Tensor& d_residual,
+                Tensors& d_state) {
+  return own(context, d_residual, d_state);
+}
+
+}  // namespace
+
+at::Tensor block_backward(const BackwardContext& context, const Saved& saved, const at::Tensor& d_residual,
+                          Tensors& d_state) {
+  return visit_saved<Mamba1Saved, Mamba2Saved, Mamba3Saved, GatedDeltaNetSaved, MlpSaved, BidirectionalSaved,
+                     OwnBackward>(saved, [&](const auto& kept) { return back(context, kept, d_residual, d_state); });
+}
+
+}  // namespace dnamamba::models

@@ -1,0 +1,152 @@
+#include "models/autograd/operations_backward.hpp"
+
+#include <ATen/ops/cat.h>
+
+#include "models/autograd/gemm.hpp"
+#include "models/ops/operands.hpp"
+
+namespace dnamamba::models {
+namespace {
+
+// The gradients of a recurrence's slots on both sides of a backward pass.
+struct SlotGradients {
+  Array in, out;
+
+  SlotGradients(const Layout& layout, const Array& state_in, const at::Tensor& d_out, int64_t size)
+      : in(new_slots(layout.arena(), layout.slots_in(), size)) {
+    check(layout.uses_each_slot_once() && (!in.defined() || in.rows == state_in.rows),
+          "a forked or unused state has no gradient");
+    if (layout.slots_out() == 0) return;
+    out = d_out.defined() ? as_array(d_out.contiguous()) : layout.arena().zeros(Type::fp32, layout.slots_out(), size);
+    floats_of(out, layout.slots_out() * size);
+  }
+};
+
+Array empty_like(Arena& arena, const Array& like) {
+  return like.defined() ? arena.array(like.type, like.rows, like.columns) : Array();
+}
+
+}  // namespace
+
+void BackwardContext::add(WeightId id, const at::Tensor& gradient) const {
+  if (!gradient.defined()) return;
+  const at::Tensor shaped = gradient.reshape({weights[id].values.rows, weights[id].values.columns});
+  d_weights[id] = d_weights[id].defined() ? d_weights[id] + shaped : shaped;
+}
+
+at::Tensor backward(Arena& arena, const Normed& normed, const at::Tensor& d_normed, const at::Tensor& d_bypass) {
+  const Array& values = normed.values;
+  const Array d_x = arena.array(normed.source_type, values.rows, values.columns);
+  arena.launch(kernels::NormBackward{
+      d_x.precision(), values.precision(), values.rows, static_cast<int>(values.columns), values.data,
+      floats_of(normed.scale, values.rows), dense_like(values, as_array(d_normed), values.columns),
+      d_bypass.defined() ? dense_like(d_x, as_array(d_bypass), values.columns) : nullptr, d_x.data});
+  return as_tensor(d_x);
+}
+
+ConvGradients backward(const Conv& conv, const Layout& layout, const at::Tensor& d_u,
+                       const at::Tensor& d_conv_state_out, const at::Tensor& d_x) {
+  const kernels::ConvInputs in = conv.inputs(layout);
+  const SlotGradients d_states(layout, conv.conv_state_in, d_conv_state_out, in.conv_state_size());
+  const Array d_parameters = layout.arena().floats(kernels::kConvRows, in.channels);
+  layout.arena().launch(kernels::ConvBackward{in, rows_like(conv.x, as_array(d_u), in.channels),
+                                              d_states.out.as<float>(), rows_like(conv.x, as_array(d_x), in.channels),
+                                              d_parameters.as<float>(), d_states.in.as<float>()});
+  return {as_tensor(d_parameters), as_tensor(d_states.in)};
+}
+
+ScanGradients backward(const Scan& scan, const Layout& layout, const Array& sub_chunk_states, const at::Tensor& d_y,
+                       const at::Tensor& d_state_out, const at::Tensor& d_z) {
+  const kernels::ScanInputs in = scan.inputs(layout);
+  check(sub_chunk_states.defined(), "the forward pass kept no states");
+  Arena& arena = layout.arena();
+  const SlotGradients d_states(layout, scan.state_in, d_state_out, in.state_size());
+  const Array d_u = empty_like(arena, scan.u), d_step = empty_like(arena, scan.u);
+  const Array d_selection = empty_like(arena, scan.selection);
+  const Array d_parameters = arena.floats(in.states + 2, in.channels);
+  arena.launch(kernels::ScanBackward{in, floats_of(sub_chunk_states, in.packing.sub_chunks * in.state_size()),
+                                     rows_like(scan.u, as_array(d_y), in.channels), d_states.out.as<float>(),
+                                     d_u.as_rows(), rows_like(scan.u, as_array(d_z), in.channels), d_step.as_rows(),
+                                     d_selection.from_column(in.rank).as_rows(), d_parameters.as<float>(),
+                                     d_states.in.as<float>()});
+  gemm_into(as_tensor(d_selection.column_range(0, in.rank)), as_tensor(d_step), as_tensor(scan.dt_weight).t());
+  const at::Tensor by_channel = as_tensor(d_parameters);
+  return {.u = as_tensor(d_u),
+          .selection = as_tensor(d_selection),
+          .dt_weight = sum_over_rows(as_tensor(scan.selection.column_range(0, in.rank)), as_tensor(d_step)),
+          .dt_bias = by_channel[in.states + 1],
+          .a = by_channel.slice(0, 0, in.states),
+          .d = by_channel[in.states],
+          .state_in = as_tensor(d_states.in)};
+}
+
+at::Tensor backward(const BackwardContext& context, const OutProjection::Outputs& out, const at::Tensor& d_residual) {
+  const at::Tensor multiplied = as_tensor(out.multiplied), d_added = d_residual.to(multiplied.scalar_type());
+  context.add(out.weight, sum_over_rows(d_added, multiplied));
+  const at::Tensor d_multiplied = gemm(d_added, context.weight(out.weight));
+  return out.normed.values.defined() ? backward(context.layout.arena(), out.normed, d_multiplied) : d_multiplied;
+}
+
+Tensors backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y,
+                 at::Tensor& d_state) {
+  const SsdOperator& op = call.source;
+  Arena& arena = call.layout.arena();
+  const SlotGradients d_states(call.layout, call.state_in, d_state, op.sizes.state_size());
+  Arrays d_arrays, d_parameters;
+  for (const Array& array : call.arrays) d_arrays.push_back(empty_like(arena, array));
+  as_tensor(from_column(d_arrays, op.columns.steps)).zero_();
+  const std::array<std::optional<WeightId>, 3> ids{op.per_head, op.keys, op.mimo};
+  for (const auto& id : ids) d_parameters.push_back(id ? empty_like(arena, context.weights[*id].values) : Array());
+
+  arena.launch(
+      kernels::SsdBackward{call.inputs(context.weights),
+                           rows_like(from_column(call.arrays, op.columns.v), as_array(d_y), op.sizes.channels()),
+                           d_states.out.as<float>(),
+                           call.rows_of(d_arrays),
+                           {d_parameters[0].as<float>(), d_parameters[1].as<float>(), d_parameters[2].as<float>()},
+                           d_states.in.as<float>()});
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i]) context.add(*ids[i], as_tensor(d_parameters[i]));
+  }
+  d_state = as_tensor(d_states.in);
+  return as_tensors(d_arrays);
+}
+
+at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_u,
+                    const at::Tensor& d_rest, at::Tensor& d_state, const at::Tensor& d_residual) {
+  Tensors d_columns;
+  if (in.source.filters) {
+    const at::Tensor& d_x = d_columns.emplace_back(d_u.new_empty(d_u.sizes()));
+    const ConvGradients d_conv = backward(in.conv, context.layout, d_u, d_state, d_x);
+    context.add(*in.source.filters, d_conv.parameters);
+    d_state = d_conv.conv_state_in;
+  }
+  if (d_rest.defined()) d_columns.push_back(d_rest);
+  return backward_from_columns(context, in, d_columns, d_residual);
+}
+
+at::Tensor backward_from_columns(const BackwardContext& context, const InProjection::Outputs& in,
+                                 const Tensors& d_columns, const at::Tensor& d_residual) {
+  const at::Tensor normed = as_tensor(in.normed.values), weight = context.weight(in.source.weight);
+  at::Tensor d_normed;
+  Tensors d_weight;
+  int64_t first = 0;
+  for (const at::Tensor& part : d_columns) {
+    d_weight.push_back(sum_over_rows(part, normed));
+    const at::Tensor own = weight.narrow(0, first, part.size(1));
+    first += part.size(1);
+    if (d_normed.defined()) {
+      gemm_add(d_normed, part, own);
+    } else {
+      d_normed = gemm(part, own);
+    }
+  }
+  context.add(in.source.weight, d_weight.size() == 1 ? d_weight[0] : at::cat(d_weight));
+  return backward(context.layout.arena(), in.normed, d_normed, d_residual);
+}
+
+at::Tensor mirrored(const Layout& layout, const at::Tensor& x, bool reverses_columns) {
+  return as_tensor(mirrored(layout, as_array(x), reverses_columns));
+}
+
+}  // namespace dnamamba::models

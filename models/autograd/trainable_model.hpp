@@ -1,0 +1,40 @@
+#pragma once
+
+#include "models/autograd/backbone_backward.hpp"
+#include "models/autograd/derive.hpp"
+#include "models/model.hpp"
+
+namespace dnamamba::models {
+
+// A model under autograd. Its backbone is one node and each head another: the forward passes that inference runs, and
+// written backward passes. Its tensors share the model's parameters, so the model is always up to date. The model and
+// the arena must outlive it, and the model must get no other head or tables meanwhile.
+class TrainableModel {
+ public:
+  // Moves the model's parameters to the arena's device.
+  TrainableModel(Model& source, Arena& its_arena, Precision its_precision);
+
+  [[nodiscard]] const TrainedParameters& parameters() const { return parameters_; }
+  void freeze_all_but_head();
+
+  // See Backbone::forward. Gradients pass through the state too.
+  [[nodiscard]] at::Tensor features(const Array& ids, const Layout& layout, TensorState& state,
+                                    std::optional<int64_t> layers = {}) const;
+  // The same for one sequence from zero state, keeping only the state before each stretch of that many rows. The
+  // backward pass runs each stretch again, last first.
+  [[nodiscard]] at::Tensor recomputed_features(const Array& ids, int64_t stretch_rows) const;
+
+  [[nodiscard]] at::Tensor apply(HeadKind kind, const at::Tensor& features, const Layout& layout,
+                                 const Marks& marks = {}) const;
+
+  const Model& model;
+  Arena& arena;
+  Precision precision;
+
+ private:
+  TrainedParameters parameters_;
+  WeightMaker backbone_;
+  std::array<WeightMaker, kHeadKinds> heads_;
+};
+
+}  // namespace dnamamba::models

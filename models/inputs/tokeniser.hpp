@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "io/sequence/bases.hpp"
+#include "models/arrays/array.hpp"
+
+namespace dnamamba::models {
+
+// From bases to the ids that an input layer takes. It runs on the host, for several batches at once.
+class Tokeniser {
+ public:
+  Tokeniser() = default;
+  Tokeniser(const Tokeniser&) = delete;
+  Tokeniser& operator=(const Tokeniser&) = delete;
+  virtual ~Tokeniser() = default;
+
+  [[nodiscard]] virtual Type id_type() const = 0;
+  // How many earlier bases an id can depend on.
+  [[nodiscard]] virtual int64_t halo() const = 0;
+  // One id for each token, into `ids`. `before` is the halo, or as much of it as the sequence has.
+  virtual void write_ids(std::span<const io::Token> before, std::span<const io::Token> tokens,
+                         const Array& ids) const = 0;
+};
+
+}  // namespace dnamamba::models

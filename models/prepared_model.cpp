@@ -1,0 +1,25 @@
+#include "models/prepared_model.hpp"
+
+namespace dnamamba::models {
+
+PreparedModel::PreparedModel(const Model& source, Arena& its_arena, Precision its_precision)
+    : model(source), arena(its_arena), precision(its_precision) {
+  const Parameters parameters = model.parameters();
+  backbone_weights_ = prepare(model.backbone().derived(), parameters, precision, arena);
+  for (size_t kind = 0; kind < kHeadKinds; ++kind) {
+    if (const Head* head = model.head(static_cast<HeadKind>(kind)))
+      head_weights_[kind] = prepare(head->derived(), parameters, Precision::fp32, arena);
+  }
+}
+
+Array PreparedModel::apply(HeadKind kind, const Array& features, const Layout& layout, const Marks& marks) const {
+  check(model.head(kind) != nullptr, "the model has no such head");
+  return model.head(kind)->forward({head_weights(kind), layout, Precision::fp32}, features, marks, nullptr);
+}
+
+int64_t PreparedModel::bytes_per_row() const {
+  const Head* head = model.head(HeadKind::classes);
+  return model.backbone().inference_bytes_per_row(arena, precision) + (head != nullptr ? head->bytes_per_row() : 0);
+}
+
+}  // namespace dnamamba::models

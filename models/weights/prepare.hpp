@@ -1,0 +1,28 @@
+// Weights as the kernels take them, on their device.
+#pragma once
+
+#include <functional>
+
+#include "models/arrays/arena.hpp"
+#include "models/weights/parameters.hpp"
+
+namespace dnamamba::models {
+
+struct Weight {
+  Array values;   // dense fp32
+  Array rounded;  // in bf16, for a GPU's fused projections
+  // For a GEMM's weight: out = x·valuesᵀ, or out += that.
+  std::function<void(const Array& x, const Array& out, bool adds)> multiply;
+};
+
+// By WeightId.
+using Weights = std::vector<Weight>;
+
+constexpr Precision precision_for(Use use, Precision of_activations) {
+  return use == Use::gemm ? of_activations : Precision::fp32;
+}
+
+// For inference. The arena must outlive the result.
+Weights prepare(const DerivedWeights& derived, const Parameters& parameters, Precision precision, Arena& arena);
+
+}  // namespace dnamamba::models

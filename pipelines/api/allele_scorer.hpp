@@ -1,0 +1,46 @@
+// What a model makes of other alleles than the reference's.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipelines/engine/engine.hpp"
+
+namespace dnamamba::pipelines {
+
+// The alleles that replace one stretch of a contig.
+struct Locus {
+  const io::Bases* contig = nullptr;
+  io::Range site, window;  // the window is the site with its flanks
+  std::vector<std::string> alts;
+  std::vector<double> scores;  // one for each, once it is scored
+};
+
+enum class Measure : uint8_t {
+  likelihood,   // ALT less REF: over the window, or for another length over the flank that follows
+  masked_site,  // ln(p(ALT) / p(REF)) with the one base masked
+  head_output,  // ALT less REF
+};
+
+class AlleleScorer {
+ public:
+  // `head_output` is the index of the output that Measure::head_output compares.
+  AlleleScorer(const models::PreparedModel& model, const Runtime& runtime, const EngineSettings& settings,
+               size_t head_output);
+
+  [[nodiscard]] Measure measure() const;
+  [[nodiscard]] bool both_strands() const { return settings_.both_strands; }
+  [[nodiscard]] size_t head_output() const { return head_output_; }
+
+  // Each score is the mean over the strands.
+  void score(std::span<Locus> loci) const;
+
+ private:
+  const models::PreparedModel& model_;
+  const Runtime& runtime_;
+  EngineSettings settings_;
+  size_t head_output_;
+};
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,157 @@
+#include "pipelines/api/session.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "io/base/error.hpp"
+#include "io/base/log.hpp"
+#include "pipelines/core/model_source.hpp"
+#include "pipelines/engine/fragment_queries.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+void append_text(io::Bases& bases, const std::string& text, size_t number) {
+  if (const size_t place = bases.append(text); place != std::string::npos)
+    throw Error(fmt::format("sequence {}, character {}: {}", number, place + 1, io::describe_non_base(text[place])));
+}
+
+QuerySource text_queries(std::span<const std::string> sequences) {
+  return [sequences, next = size_t{0}]() mutable -> std::optional<Query> {
+    if (next == sequences.size()) return std::nullopt;
+    const auto fragment = std::make_shared<io::Fragment>();
+    io::Bases& bases = fragment->first.bases;
+    append_text(bases, sequences[next], next + 1);
+    ++next;
+    return Query{{{&bases, {0, bases.size()}}}, fragment};
+  };
+}
+
+// What `convert` makes of each sequence's result.
+template <class Settings, class Convert>
+auto collect(const Session& session, const Settings& settings, std::span<const std::string> sequences,
+             const Convert& convert) {
+  std::vector<std::invoke_result_t<Convert, Result>> values;
+  session.run(settings, text_queries(sequences), [&](auto results) {
+    for (const auto& result : results) values.push_back(convert(*result));
+  });
+  return values;
+}
+
+}  // namespace
+
+Session::Session(std::string name, const CommonOptions& options)
+    : name_(std::move(name)), runtime_(options), model_(open_model(name_)), prepared_(runtime_.prepare(model_)) {}
+
+std::vector<std::vector<float>> Session::embed(std::span<const std::string> sequences,
+                                               const EmbeddingOptions& options) const {
+  return collect(*this, embedding(options), sequences, [&](const Result& result) {
+    const std::vector<double> mean =
+        result.known_bases() > 0 ? result.mean() : std::vector(model_.config.width, kNoValue);
+    return std::vector<float>(mean.begin(), mean.end());
+  });
+}
+
+std::vector<double> Session::log_likelihoods(std::span<const std::string> sequences,
+                                             const ReadingOptions& options) const {
+  return collect(*this, scoring(options), sequences, [](const Result& result) {
+    const auto scored = static_cast<double>(result.known_bases());
+    return scored > 0 ? result.mean()[0] * scored : kNoValue;
+  });
+}
+
+std::vector<Call> Session::classify(std::span<const std::string> sequences, const CallingOptions& options) const {
+  const Classification how = classification(options);
+  return collect(*this, how, sequences, [&](const Result& result) { return how.classifier.call(result, card()); });
+}
+
+std::vector<std::string> Session::generate(const std::string& prompt, int64_t samples,
+                                           GeneratorSettings settings) const {
+  settings = generation(settings);
+  io::Record record;
+  append_text(record.bases, prompt, 1);
+  const auto shared = std::make_shared<const Prompt>(Prompt::of(record, 0, settings.context));
+  std::vector<std::string> results;
+  int64_t next = 0;
+  run(
+      settings, [&] { return next < samples ? std::optional(Request{shared, next++}) : std::nullopt; },
+      [&](const Request& /*request*/, std::string_view bases) { results.emplace_back(bases); });
+  return results;
+}
+
+AlleleScorer Session::allele_scorer(ReadingOptions options, const std::string& class_name) const {
+  const std::vector<std::string>& classes = card().classes;
+  size_t output = classes.empty() ? 0 : classes.size() - 1;
+  if (!class_name.empty()) {
+    output = std::ranges::find(classes, class_name) - classes.begin();
+    if (output == classes.size())
+      throw UsageError(
+          fmt::format("--class: {} has no class '{}'; `dnamamba info` lists its classes", name_, class_name));
+  }
+  options.context = 0;
+  return {prepared_, runtime_, settings_for(options, Output::log_likelihood, card().pool), output};
+}
+
+EngineSettings Session::embedding(const EmbeddingOptions& options) const {
+  if (options.layer > model_.config.layers)
+    throw UsageError(fmt::format("--layer must be from 0 to {}, the layers of {}", model_.config.layers, name_));
+  EngineSettings settings = settings_for(options.reading, Output::hidden, options.pool);
+  settings.layer = options.layer;
+  return settings;
+}
+
+EngineSettings Session::scoring(const ReadingOptions& options) const {
+  require_ability(card(), name_, models::Ability::score_sequences);
+  return settings_for(options, Output::log_likelihood, models::Pool::mean);
+}
+
+Classification Session::classification(const CallingOptions& options) const {
+  const models::Card& own = card();
+  require_ability(own, name_, models::Ability::classify);
+  const EngineSettings settings = settings_for(options.reading, Output::class_logits, own.pool);
+  const models::Calibration& calibration = settings.both_strands ? own.both_strands : own.forward_strand;
+  if (!calibration.lengths.empty() && settings.context != own.context)
+    io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
+  return {settings,
+          {own.taxonomy(), calibration, options.confidence.value_or(default_threshold(own)), options.windows,
+           own.takes_reads, own.task},
+          options.screens && own.takes_reads};
+}
+
+GeneratorSettings Session::generation(GeneratorSettings asked) const {
+  require_ability(card(), name_, models::Ability::generate);
+  asked.context = choose_context(asked.context, card());
+  return asked;
+}
+
+void Session::run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const {
+  run_engine(prepared_, runtime_, settings, std::move(source), sink);
+}
+
+void Session::run(const Classification& classification, const QuerySource& source, const ResultSink& sink) const {
+  run(classification.settings, classification.screens ? screened(source, classification.classifier.windows) : source,
+      sink);
+}
+
+void Session::run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const {
+  run_generator(prepared_, runtime_, settings, source, sink);
+}
+
+EngineSettings Session::settings_for(const ReadingOptions& options, Output output, models::Pool pool) const {
+  const models::Card& own = card();
+  // An equivariant model needs only one strand, unless it is read at the last base.
+  const bool needs_both =
+      own.strands == models::Strands::both || (own.masked && own.takes_reads && pool == models::Pool::last);
+  const bool both = options.strand == StrandChoice::from_model ? needs_both : options.strand == StrandChoice::both;
+  const std::optional<int64_t> context = choose_context(options.context, own);
+  io::note(fmt::format("running on {}: {}, {}", runtime_.describe(), both ? "both strands" : "forward strand",
+                       context ? fmt::format("pieces of at most {} bases", *context) : "records uncut"));
+  return {output, pool, both, context, options.batch_tokens};
+}
+
+io::Producer Session::producer() const { return producer_of(name_, card()); }
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/base/producer.hpp"
+#include "pipelines/api/allele_scorer.hpp"
+#include "pipelines/api/classifier.hpp"
+#include "pipelines/api/generator.hpp"
+
+namespace dnamamba::pipelines {
+
+struct EmbeddingOptions {
+  ReadingOptions reading;
+  models::Pool pool = models::Pool::mean;
+  std::optional<int64_t> layer;
+};
+
+struct CallingOptions {
+  ReadingOptions reading;
+  std::optional<double> confidence;  // by default, what suits the model
+  bool windows = false;              // whether the queries are windows of records
+  bool screens = true;               // for adapters and the like, if the model takes reads
+};
+
+// How a model's results become calls.
+struct Classification {
+  EngineSettings settings;
+  Classifier classifier;
+  bool screens = true;
+};
+
+// A model that is ready on its device, and every inference job that it can do. It changes nothing process-wide, so a
+// program may hold several. Use one from one thread at a time.
+//
+// Each job has a form for sequences in memory. A command streams its files instead: it asks for the job's settings,
+// which refuses a model that was not trained for the job, and gives those to `run`.
+class Session {
+ public:
+  // The name is what `-m` takes.
+  Session(std::string name, const CommonOptions& options);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // A sequence without any A, C, G or T gets NaN.
+  [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> sequences,
+                                                      const EmbeddingOptions& options = {}) const;
+  [[nodiscard]] std::vector<double> log_likelihoods(std::span<const std::string> sequences,
+                                                    const ReadingOptions& options = {}) const;
+  [[nodiscard]] std::vector<Call> classify(std::span<const std::string> sequences,
+                                           const CallingOptions& options = {}) const;
+  // That many continuations. The settings' context is what --context asks for.
+  [[nodiscard]] std::vector<std::string> generate(const std::string& prompt, int64_t samples,
+                                                  GeneratorSettings settings) const;
+  // It scores loci in memory. With a class head it compares that class, or by default the last.
+  [[nodiscard]] AlleleScorer allele_scorer(ReadingOptions options = {}, const std::string& class_name = {}) const;
+
+  [[nodiscard]] EngineSettings embedding(const EmbeddingOptions& options) const;
+  [[nodiscard]] EngineSettings scoring(const ReadingOptions& options) const;
+  [[nodiscard]] Classification classification(const CallingOptions& options) const;
+  [[nodiscard]] GeneratorSettings generation(GeneratorSettings asked) const;
+
+  void run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const;
+  void run(const Classification& classification, const QuerySource& source, const ResultSink& sink) const;
+  void run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const;
+
+  // What the options and the model's card decide between them, which it logs.
+  [[nodiscard]] EngineSettings settings_for(const ReadingOptions& options, Output output, models::Pool pool) const;
+
+  [[nodiscard]] const Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] const models::Model& model() const { return model_; }
+  [[nodiscard]] const models::Card& card() const { return model_.card; }
+  [[nodiscard]] const models::PreparedModel& prepared() const { return prepared_; }
+  // For the headers of what its jobs write.
+  [[nodiscard]] io::Producer producer() const;
+
+ private:
+  std::string name_;
+  Runtime runtime_;
+  models::Model model_;
+  models::PreparedModel prepared_;
+};
+
+}  // namespace dnamamba::pipelines

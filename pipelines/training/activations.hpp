@@ -1,0 +1,26 @@
+#pragma once
+
+#include "models/autograd/trainable_model.hpp"
+#include "pipelines/core/batch.hpp"
+
+namespace dnamamba::pipelines {
+
+// A batch after the backbone, under autograd: what a loss is made from.
+class Activations {
+ public:
+  // From zero state. A sequence longer than `most_rows` must be alone, and is recomputed in stretches if the model
+  // streams.
+  Activations(const models::TrainableModel& model, DeviceBatch batch, int64_t most_rows);
+
+  // [sequences, outputs]: the mean over each sequence's marked rows.
+  [[nodiscard]] at::Tensor class_logits() const;
+  // Of the marked rows' targets, from a softmax over every token.
+  [[nodiscard]] at::Tensor log_likelihood_sum() const;
+
+ private:
+  const models::TrainableModel& model_;
+  DeviceBatch batch_;
+  at::Tensor features_;
+};
+
+}  // namespace dnamamba::pipelines

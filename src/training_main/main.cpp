@@ -1,0 +1,22 @@
+// `dnamamba-train`, which has every command and every kind of block.
+#include "experiments/baselines/baselines.hpp"
+#include "experiments/experiment.hpp"
+#include "models/autograd/libtorch.hpp"
+#include "pipelines/bench/bench.hpp"
+#include "pipelines/chain/pipeline.hpp"
+#include "pipelines/training/jobs/jobs.hpp"
+#include "src/commands/commands.hpp"
+#include "src/program.hpp"
+
+int main(int argc, char** argv) {
+  using namespace dnamamba;
+  models::give_threads_to_tbb();
+  models::baselines::register_all();
+  const cli::TrainingJobs jobs{pipelines::pretrain, pipelines::finetune, pipelines::run_pipeline,
+                               experiments::run_experiment, pipelines::bench};
+  return cli::run_program([&] {
+    int code = 0;
+    models::with_our_exceptions([&] { code = cli::run_command_line(argc, argv, cli::all_commands(jobs)); });
+    return code;
+  });
+}
