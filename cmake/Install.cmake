@@ -22,7 +22,7 @@ install(DIRECTORY library/include/dnamamba DESTINATION include)
 install(DIRECTORY share/dnamamba DESTINATION share)
 install(DIRECTORY examples DESTINATION share/doc/dnamamba USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/dnamamba)
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/dnamamba)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/dnamamba)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(dnamambaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

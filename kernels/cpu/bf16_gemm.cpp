@@ -34,13 +34,13 @@ __attribute__((target("avx512f,avx512bf16"))) void multiply_with_avx512(const ui
   for (int64_t first = 0; first < rows; first += kRows) {
     __m512 low[kRows] = {}, high[kRows] = {};
     for (int64_t k = 0; k < size_k; k += 2) {
-      const auto left = (__m512bh)_mm512_load_si512(weight[k / 2].values);
-      const auto right = (__m512bh)_mm512_load_si512(weight[k / 2].values + kHalf);
+      const auto left = reinterpret_cast<__m512bh>(_mm512_load_si512(weight[k / 2].values));
+      const auto right = reinterpret_cast<__m512bh>(_mm512_load_si512(weight[k / 2].values + kHalf));
 #pragma GCC unroll 8
       for (int64_t r = 0; r < kRows; ++r) {
         int32_t bits = 0;
         std::memcpy(&bits, x + (first + r) * size_k + k, sizeof(bits));
-        const auto pair = (__m512bh)_mm512_set1_epi32(bits);
+        const auto pair = reinterpret_cast<__m512bh>(_mm512_set1_epi32(bits));
         low[r] = _mm512_dpbf16_ps(low[r], pair, left);
         high[r] = _mm512_dpbf16_ps(high[r], pair, right);
       }
@@ -103,7 +103,7 @@ __attribute__((target("avx512f,avx512bw,avx512bf16"))) void deliver(const SumTil
     const int64_t at = (first_row + r) * op.out.stride + first_column;
     if (op.out_precision == Precision::bf16) {
       const __m512bh narrowed = _mm512_cvtne2ps_pbh(_mm512_load_ps(sums[r] + kHalf), _mm512_load_ps(sums[r] + 0));
-      _mm512_mask_storeu_epi16(static_cast<uint16_t*>(op.out.data) + at, mask, (__m512i)narrowed);
+      _mm512_mask_storeu_epi16(static_cast<uint16_t*>(op.out.data) + at, mask, reinterpret_cast<__m512i>(narrowed));
       continue;
     }
     for (const int64_t half : {int64_t{0}, kHalf}) {

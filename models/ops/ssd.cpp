@@ -20,7 +20,7 @@ Array from_column(const Arrays& arrays, int64_t column) {
 }
 
 kernels::SsdRows SsdOperator::Call::rows_of(const Arrays& all) const {
-  const kernels::SsdSizes& sizes = source.sizes;
+  const kernels::SsdSizes& shape = source.sizes;
   const kernels::SsdColumns& first = source.columns;
   const auto rows = [&](const Array& like, int column, int width) {
     const Array part = from_column(all, column).column_range(0, width);
@@ -29,14 +29,14 @@ kernels::SsdRows SsdOperator::Call::rows_of(const Arrays& all) const {
           "rows of heads must be padded");
     return rows_like(like, part, width);
   };
-  const Array values = from_column(arrays, first.v), keys = from_column(arrays, first.k);
-  check(keys.type == (sizes.rule == Rule::delta ? Type::fp32 : values.type), "the keys have the wrong precision");
-  return {rows(keys, first.q, sizes.key_width()),
-          rows(keys, first.k, sizes.key_width()),
-          rows(values, first.v, sizes.channels()),
-          rows(values, first.z, sizes.channels()),
-          rows(values, first.steps, sizes.step_groups() * sizes.heads),
-          sizes.angles > 0 ? rows(values, first.turns, sizes.angles) : kernels::Rows()};
+  const Array values = from_column(arrays, first.v), c_and_b = from_column(arrays, first.k);
+  check(c_and_b.type == (shape.rule == Rule::delta ? Type::fp32 : values.type), "the keys have the wrong precision");
+  return {rows(c_and_b, first.q, shape.key_width()),
+          rows(c_and_b, first.k, shape.key_width()),
+          rows(values, first.v, shape.channels()),
+          rows(values, first.z, shape.channels()),
+          rows(values, first.steps, shape.step_groups() * shape.heads),
+          shape.angles > 0 ? rows(values, first.turns, shape.angles) : kernels::Rows()};
 }
 
 kernels::SsdInputs SsdOperator::Call::inputs(const Weights& weights) const {

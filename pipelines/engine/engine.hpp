@@ -31,11 +31,11 @@ struct EngineSettings {
 // Called for one batch at a time, in order.
 using ResultSink = std::function<void(std::span<const std::shared_ptr<Result>>)>;
 
-void run_engine(const models::PreparedModel& model, const Runtime& runtime, const EngineSettings& settings,
+void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 QuerySource source, const ResultSink& sink);
 
 // Gives each sequence of each fork the result that it would get alone, on its one strand and uncut.
-void run_engine(const models::PreparedModel& model, const Runtime& runtime, const EngineSettings& settings,
+void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 std::span<const Fork> forks, const ResultSink& sink);
 
 }  // namespace dnamamba::pipelines

@@ -28,10 +28,11 @@ TEST(Copies, SurviveStrandsShiftsAndAFewEdits) {
 
 TEST(Copies, AreNotWhatSharesOnlyAMotifAFrameOrGaps) {
   const std::string frame = random_dna(20, 1), gap(80, 'N');
+  const auto around = [](const std::string& outer, const std::string& inner) { return outer + inner + outer; };
   for (int64_t seed = 2; seed < 200; seed += 2) {
     const std::string one = random_dna(40, seed), other = random_dna(40, seed + 1);
-    EXPECT_FALSE(are_same(frame + one + frame, frame + other + frame)) << seed;
-    EXPECT_FALSE(are_same(one + frame + one, other + frame + other)) << seed;
+    EXPECT_FALSE(are_same(around(frame, one), around(frame, other))) << seed;
+    EXPECT_FALSE(are_same(around(one, frame), around(other, frame))) << seed;
     EXPECT_FALSE(are_same(one + gap, other + gap)) << seed;
   }
   EXPECT_TRUE(are_same("AACG", "CGTT"));

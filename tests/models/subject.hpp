@@ -68,7 +68,7 @@ struct Subject {
   // While gradients are on it runs as training does, and otherwise as inference does.
   at::Tensor forward(const at::Tensor& residual, const models::Layout& layout, kernels::Precision precision,
                      Tensors& state) const {
-    const at::Tensor sum = residual.detach().clone();
+    at::Tensor sum = residual.detach().clone();
     models::BlockState arrays = models::as_arrays(state);
     if (!c10::GradMode::is_enabled()) {
       block->forward({prepare(derived, stored, precision, layout.arena()), layout, precision}, as_array(sum), arrays,

@@ -18,8 +18,8 @@
 
 namespace dnamamba::test {
 
-[[maybe_unused]] const bool kHasBaselines =
-    (models::baselines::register_all(), true);  // NOLINT(bugprone-throwing-static-initialization)
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+[[maybe_unused]] const bool kHasBaselines = (models::baselines::register_all(), true);
 
 namespace {
 
