@@ -58,6 +58,10 @@ struct Packing {
     return {sequence, row, position, first_row[sequence + 1] - row};
   }
 
+  [[nodiscard]] DNAMAMBA_SHARED int64_t length(int64_t sequence) const {
+    return first_row[sequence + 1] - first_row[sequence];
+  }
+
   // A sequence's slot in an array of states of `size` floats each, or null if it has none.
   template <class Float>
   [[nodiscard]] DNAMAMBA_SHARED Float* slot_in(Float* states, int64_t sequence, int64_t size) const {
@@ -93,6 +97,7 @@ class PackingPlan {
 
   [[nodiscard]] std::span<const int64_t> table() const { return table_; }
   [[nodiscard]] Packing view(const int64_t* table_copy) const;
+  [[nodiscard]] Packing on_host() const { return view(table_.data()); }
 
  private:
   Packing counts_;

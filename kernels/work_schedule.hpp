@@ -6,7 +6,6 @@
 // which gives the convolution its state and changes nothing else.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "kernels/packing.hpp"
@@ -54,7 +53,8 @@ struct SchedulePlan {
   std::vector<WorkRange> ranges;
   std::vector<WorkItem> items;
 
-  SchedulePlan(std::span<const Sequence> sequences, const ScheduleRule& rule);
+  // The packing is on the host.
+  SchedulePlan(const Packing& packing, const ScheduleRule& rule);
 
   [[nodiscard]] bool has_cuts() const;
 };

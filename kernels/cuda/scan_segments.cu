@@ -1,9 +1,6 @@
-// Lets the segments of a long sequence be scanned side by side.
-//
-// The recurrence is linear, so a segment maps what enters it to exp(a·ΣΔ)·entry + aggregate, where the
-// aggregate is what it gives from a zero entry. One pass finds every aggregate, and a short scan over the
-// segments turns them into entries. The state's gradient obeys the same rule from right to left.
+// Mamba-1's aggregates. A segment's map is a product with exp(a·ΣΔ).
 #include "kernels/cuda/scan_thread.cuh"
+#include "kernels/device/segment_scan.hpp"
 
 namespace dnamamba::kernels::cuda {
 namespace {
@@ -61,7 +58,7 @@ __global__ void __launch_bounds__(kScanThreads) find_aggregates(ScanInputs in, R
 
 // One thread per sequence, state and channel replaces each aggregate by its segment's entry.
 template <Direction Way>
-__global__ void scan_aggregates(ScanInputs in, const float* boundary_slots, Aggregates aggregates) {
+__global__ void find_entries(ScanInputs in, const float* boundary_slots, Aggregates aggregates) {
   constexpr bool kForward = Way == Direction::forward;
   constexpr int kInFlight = 16;
   const int64_t sequence = blockIdx.x;
@@ -75,21 +72,19 @@ __global__ void scan_aggregates(ScanInputs in, const float* boundary_slots, Aggr
   const float* boundary = kForward ? in.packing.slot_in(boundary_slots, sequence, in.state_size())
                                    : in.packing.slot_out(boundary_slots, sequence, in.state_size());
   const float a_log2 = kLog2E * in.a[at];
-  float h = boundary != nullptr ? boundary[at] : 0;
-  for (int64_t done = 0; done < count; done += kInFlight) {
-    float aggregate[kInFlight] = {}, delta_sum[kInFlight] = {};
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (done + i >= count) continue;
-      aggregate[i] = aggregates.states[segment(done + i) * in.state_size() + at];
-      delta_sum[i] = aggregates.delta_sums[segment(done + i) * in.channels + channel];
-    }
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (done + i < count) aggregates.states[segment(done + i) * in.state_size() + at] = h;
-      h = fmaf(fast_exp2(delta_sum[i] * a_log2), h, aggregate[i]);
-    }
-  }
+  const auto state_of = [&](int64_t step) { return aggregates.states + segment(step) * in.state_size() + at; };
+  struct Aggregate {
+    float delta_sum, own;
+  };
+  scan_aggregates<kInFlight>(
+      count, boundary != nullptr ? boundary[at] : 0.F,
+      [&](int64_t step) {
+        return Aggregate{aggregates.delta_sums[segment(step) * in.channels + channel], *state_of(step)};
+      },
+      [&](const Aggregate& aggregate, float& h) {
+        h = fmaf(fast_exp2(aggregate.delta_sum * a_log2), h, aggregate.own);
+      },
+      [&](int64_t step, float h) { *state_of(step) = h; });
 }
 
 template <Direction Way>
@@ -101,7 +96,7 @@ const float* segment_entries(const ScanInputs& in, Rows d_y, const float* bounda
     start(find_aggregates<T, Way>, scan_grid(in), kScanThreads, staged_floats(in) + 2 * per_state_floats(in), launch,
           in, d_y, aggregates);
   });
-  start(scan_aggregates<Way>, dim3(in.packing.sequences, blocks_for(in.state_size(), kScanThreads)), kScanThreads, 0,
+  start(find_entries<Way>, dim3(in.packing.sequences, blocks_for(in.state_size(), kScanThreads)), kScanThreads, 0,
         launch, in, boundary_slots, aggregates);
   return aggregates.states;
 }

@@ -300,7 +300,7 @@ void run_passes(const typename Mixer::Operation& op, int gate_row, const Launch&
                            reinterpret_cast<float2*>(launch.scratch(2 * ranges * kPairs))};
     prepared.halos = launch.scratch(ranges * kTile * F::kWidth);
     pass(main_loop<Mixer, false>);
-    scan_aggregates(prepared.aggregates, ranges, launch);
+    find_entries(prepared.aggregates, ranges, launch);
   }
   pass(main_loop<Mixer, true>);
 }

@@ -47,7 +47,7 @@ class Mamba1 {
 
   DNAMAMBA_INLINE void begin_from_aggregate() {
     Count<kStatePairs>{}.each([&](int pair) {
-      const float2 two = prepared_.aggregates.states[prepared_.aggregates.place(pair, -1)];
+      const float2 two = prepared_.aggregates.states[prepared_.aggregates.place(pair)];
       h_[2 * pair] = two.x, h_[2 * pair + 1] = two.y;
     });
     park();

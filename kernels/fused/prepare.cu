@@ -1,3 +1,4 @@
+#include "kernels/device/segment_scan.hpp"
 #include "kernels/fused/prepare.cuh"
 
 namespace dnamamba::kernels::cuda {
@@ -17,24 +18,22 @@ __global__ void arrange_fragments(WeightSource source, uint4* to) {
 
 constexpr int kAggregateThreads = 64;
 
-__global__ void scan_aggregates_kernel(Aggregates aggregates, int ranges) {
+__global__ void find_range_entries(Aggregates aggregates, int ranges) {
   constexpr int kInFlight = 12;
   const int pair = static_cast<int>(blockIdx.x) * kAggregateThreads + thread_index();
-  float2 state{0, 0};
-  for (int first = 0; first < ranges; first += kInFlight) {
-    float4 maps[kInFlight];
-    float2 own[kInFlight];
-    Count<kInFlight>{}.each([&](int i) {
-      const int place = min(first + i, ranges - 1) * aggregates.pairs + pair;
-      maps[i] = aggregates.maps[place];
-      own[i] = aggregates.states[place];
-    });
-    Count<kInFlight>{}.each([&](int i) {
-      state = {maps[i].x * state.x + maps[i].y * state.y + own[i].x,
-               maps[i].z * state.x + maps[i].w * state.y + own[i].y};
-      if (first + i < ranges) aggregates.states[(first + i) * aggregates.pairs + pair] = state;
-    });
-  }
+  const auto place = [&](int64_t range) { return range * aggregates.pairs + pair; };
+  struct Aggregate {
+    float4 map;
+    float2 own;
+  };
+  scan_aggregates<kInFlight>(
+      ranges, float2{0, 0},
+      [&](int64_t range) { return Aggregate{aggregates.maps[place(range)], aggregates.states[place(range)]}; },
+      [](const Aggregate& aggregate, float2& state) {
+        state = {aggregate.map.x * state.x + aggregate.map.y * state.y + aggregate.own.x,
+                 aggregate.map.z * state.x + aggregate.map.w * state.y + aggregate.own.y};
+      },
+      [&](int64_t range, float2 state) { aggregates.states[place(range)] = state; });
 }
 
 }  // namespace
@@ -43,8 +42,8 @@ void arrange(const WeightSource& source, int row_fragments, int k_fragments, uin
   start(arrange_fragments, dim3(k_fragments, row_fragments), kWarp, 0, launch, source, to);
 }
 
-void scan_aggregates(const Aggregates& aggregates, int ranges, const Launch& launch) {
-  start(scan_aggregates_kernel, aggregates.pairs / kAggregateThreads, kAggregateThreads, 0, launch, aggregates, ranges);
+void find_entries(const Aggregates& aggregates, int ranges, const Launch& launch) {
+  start(find_range_entries, aggregates.pairs / kAggregateThreads, kAggregateThreads, 0, launch, aggregates, ranges);
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -26,20 +26,19 @@ inline ArrangedWeight arranged(const WeightSource& source, const Launch& launch)
   return to;
 }
 
-// What each work range's last piece makes of the state that enters it, taken two values at a time: map·entering +
-// state.
+// The aggregate of each work range's last segment, two values of the state at a time.
 struct Aggregates {
   int pairs = 0;
   float4* maps = nullptr;    // [ranges, pairs], by rows
   float2* states = nullptr;  // [ranges, pairs]
 
-  // A thread's own pair of that number, in the aggregate of the work range that lies `ranges_on` from its own.
-  [[nodiscard]] DNAMAMBA_INLINE int place(int pair, int ranges_on = 0) const {
-    return (static_cast<int>(blockIdx.x) + ranges_on) * pairs + pair * static_cast<int>(blockDim.x) + thread_index();
+  // A thread's own pair of that number, in its work range's aggregate.
+  [[nodiscard]] DNAMAMBA_INLINE int place(int pair) const {
+    return static_cast<int>(blockIdx.x) * pairs + pair * static_cast<int>(blockDim.x) + thread_index();
   }
 };
 
-// Replaces each aggregate's state by the one that leaves its work range.
-void scan_aggregates(const Aggregates& aggregates, int ranges, const Launch& launch);
+// Replaces each aggregate's state by the one that enters its work range.
+void find_entries(const Aggregates& aggregates, int ranges, const Launch& launch);
 
 }  // namespace dnamamba::kernels::cuda

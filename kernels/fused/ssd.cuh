@@ -78,7 +78,7 @@ class HeadState {
 
   DNAMAMBA_INLINE void begin_from_aggregate(const Aggregates& aggregates) {
     each_pair([&](int pair, float& first, float& second, int /*column*/, bool /*turns*/) {
-      const float2 two = aggregates.states[aggregates.place(pair, -1)];
+      const float2 two = aggregates.states[aggregates.place(pair)];
       first = two.x, second = two.y;
     });
   }

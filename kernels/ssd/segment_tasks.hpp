@@ -1,11 +1,10 @@
 // Takes a head along a segment, a sub-chunk at a time, for either recurrence.
 //
-// Both are linear in the state, so the segments of a long sequence can go side by side. A state pass finds what
-// each gives from a zero state and, through the probe's rows, what it does to any other. Those are its aggregate.
-// ScanAggregates then replaces each aggregate's state by the one that enters the segment. Gradients do the same from
-// the right.
+// Where a sequence is split, a state pass makes each segment's aggregate: the probe's rows give its map. ScanAggregates
+// then replaces each aggregate's state by the one that enters the segment.
 #pragma once
 
+#include "kernels/device/segment_scan.hpp"
 #include "kernels/ssd/delta_rule.hpp"
 #include "kernels/ssd/mamba_rule.hpp"
 
@@ -178,6 +177,15 @@ struct ScanAggregates {
   float* aggregates;
   const float* slots;
 
+  struct State {
+    MmaFragment at[S::kMostStates];
+  };
+
+  // Too large for registers, so it is fetched into the cache.
+  struct Aggregate {
+    Scratch probed, own;
+  };
+
   DNAMAMBA_INLINE void operator()(int64_t task, const Scratch& /*unused*/) const {
     const int p = static_cast<int>(task % shape.values), head = static_cast<int>(task / shape.values % in.sizes.heads);
     const int64_t sequence = task / shape.values / in.sizes.heads;
@@ -186,27 +194,32 @@ struct ScanAggregates {
     const int64_t size = in.sizes.state_size();
     const float* slot =
         gradient ? in.packing.slot_out(slots, sequence, size) : in.packing.slot_in(slots, sequence, size);
-    MmaFragment state[S::kMostStates];
-    shape.states.each([&](int n) { state[n] = load(slot_rows(slot, in.sizes, head, p), n); });
+    State initial{};
+    shape.states.each([&](int n) { initial.at[n] = load(slot_rows(slot, in.sizes, head, p), n); });
 
     const int64_t begin = gradient ? first + count - 1 : first;
     // NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result): the first factor is a sign
     const int64_t stride = (gradient ? -1 : 1) * in.sizes.heads * in.sizes.aggregate_size();
-    Scratch own{aggregate_of(aggregates, in, sequence, begin, head).first + shape.place(p, 0) * kFragmentFloats};
-    Scratch probed{aggregate_of(in.aggregates, in, sequence, begin, head).first +
-                   shape.state_fragments() * kFragmentFloats};
-    for (int64_t done = 0; done < count; ++done, own.first += stride, probed.first += stride) {
-      constexpr int kAhead = 4;
-      if (done + kAhead < count) {
-        prefetch(own.first + kAhead * stride, shape.states * kFragmentFloats);
-        prefetch(probed.first + kAhead * stride, in.sizes.probe_rows() * in.sizes.states);
-      }
-      MmaFragment entering[S::kMostStates];
-      shape.states.each([&](int n) { entering[n] = state[n]; });
-      Core<S>::carry(shape, probed, gradient, state);
-      shape.states.each([&](int n) { state[n] += own.get(n); });
-      shape.states.each([&](int n) { own.put(n, entering[n]); });
-    }
+    float* own = aggregate_of(aggregates, in, sequence, begin, head).first + shape.place(p, 0) * kFragmentFloats;
+    float* probed =
+        aggregate_of(in.aggregates, in, sequence, begin, head).first + shape.state_fragments() * kFragmentFloats;
+    scan_aggregates<1>(
+        count, initial,
+        [&](int64_t step) {
+          constexpr int kAhead = 4;
+          if (step + kAhead < count) {
+            prefetch(own + (step + kAhead) * stride, shape.states * kFragmentFloats);
+            prefetch(probed + (step + kAhead) * stride, in.sizes.probe_rows() * in.sizes.states);
+          }
+          return Aggregate{{probed + step * stride}, {own + step * stride}};
+        },
+        [&](const Aggregate& aggregate, State& state) {
+          Core<S>::carry(shape, aggregate.probed, gradient, state.at);
+          shape.states.each([&](int n) { state.at[n] += aggregate.own.get(n); });
+        },
+        [&](int64_t step, const State& state) {
+          shape.states.each([&](int n) { Scratch{own + step * stride}.put(n, state.at[n]); });
+        });
   }
 };
 

@@ -23,11 +23,10 @@ Layout::Layout(std::span<const kernels::Sequence> sequences, Arena& arena, kerne
 Layout::Layout(std::span<const kernels::Sequence> sequences, Arena& arena, kernels::SplitRule rule)
     : arena_(&arena),
       rule_(rule),
-      sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())) {
-  const kernels::PackingPlan plan(sequences, rule);
-  table_ = arena.upload_indices(plan.table());
-  packing_ = plan.view(table_.as<int64_t>());
-
+      sequences_(std::make_shared<std::vector<kernels::Sequence>>(sequences.begin(), sequences.end())),
+      plan_(std::make_shared<kernels::PackingPlan>(sequences, rule)),
+      table_(arena.upload_indices(plan_->table())),
+      packing_(plan_->view(table_.as<int64_t>())) {
   std::set<int64_t> used;
   for (const kernels::Sequence& sequence : sequences) {
     slots_in_ = std::max(slots_in_, sequence.state_in + 1);
@@ -66,7 +65,7 @@ Layout Layout::with_own_slots() const {
 
 kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const {
   if (schedule_->rule == rule) return schedule_->view;
-  const kernels::SchedulePlan plan(*sequences_, rule);
+  const kernels::SchedulePlan plan(plan_->on_host(), rule);
   const auto ranges = std::as_bytes(std::span(plan.ranges)), items = std::as_bytes(std::span(plan.items));
   const Array staged = arena_->staging(Type::uint8, 1, std::ssize(ranges) + std::ssize(items));
   std::ranges::copy(items, std::ranges::copy(ranges, staged.as<std::byte>()).out);
@@ -80,9 +79,8 @@ kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const 
 }
 
 std::vector<int64_t> Layout::first_rows() const {
-  std::vector<int64_t> rows{0};
-  for (const kernels::Sequence& sequence : *sequences_) rows.push_back(rows.back() + sequence.length);
-  return rows;
+  const int64_t* first = plan_->on_host().first_row;
+  return {first, first + packing_.sequences + 1};
 }
 
 Array Layout::first_rows_on_device() const {

@@ -56,6 +56,7 @@ class Layout {
   kernels::SplitRule rule_;
   Ends ends_;
   std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;
+  std::shared_ptr<const kernels::PackingPlan> plan_;
   Array table_;
   kernels::Packing packing_;
   int64_t slots_in_ = 0, slots_out_ = 0;

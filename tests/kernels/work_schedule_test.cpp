@@ -11,6 +11,10 @@ std::span<const WorkItem> items_of(const SchedulePlan& plan, int first_chunk, in
   return std::span(plan.items).first(size_t{kSubChunks} * end_chunk).subspan(size_t{kSubChunks} * first_chunk);
 }
 
+SchedulePlan planned(const std::vector<Sequence>& sequences, const ScheduleRule& rule) {
+  return {PackingPlan(sequences, {}).on_host(), rule};
+}
+
 int longest_range(const SchedulePlan& plan) {
   int chunks = 0;
   for (const WorkRange& range : plan.ranges) chunks = std::max(chunks, range.end - range.first);
@@ -25,7 +29,7 @@ TEST(WorkSchedule, VisitsEveryRowOnceAndCutsOnlyLongSequences) {
     for (int64_t i = 0; i < std::ssize(sequences); ++i)
       sequences[i] = {1 + random.below(random.coin() ? 40 : 900), random.coin() ? i : kNoState, i};
     const ScheduleRule rule{static_cast<int>(1 + random.below(20)), 0.5, 100};
-    const SchedulePlan plan(sequences, rule);
+    const SchedulePlan plan = planned(sequences, rule);
     plans_with_cuts += plan.has_cuts() ? 1 : 0;
     ASSERT_LE(std::ssize(plan.ranges), rule.most_ranges);
     ASSERT_EQ(std::ssize(plan.items), (plan.ranges.back().end + kChunksAhead) * kSubChunks);
@@ -60,7 +64,7 @@ TEST(WorkSchedule, CutsOnlyWhereThatSavesTime) {
   const ScheduleRule rule{132, 0.5};
   std::vector<Sequence> windows(131, {16384});
   windows.insert(windows.begin(), {7000});
-  const SchedulePlan many(windows, rule), one(std::vector<Sequence>{{1 << 20}}, rule);
+  const SchedulePlan many = planned(windows, rule), one = planned({{1 << 20}}, rule);
   EXPECT_FALSE(many.has_cuts());
   EXPECT_EQ(longest_range(many), 16384 / kChunkRows);
   EXPECT_TRUE(one.has_cuts());
