@@ -36,6 +36,7 @@ Model::Model(const std::string& name, const std::string& device, int64_t threads
   if (experiments::needs_baselines(name)) {
     models::give_threads_to_tbb();
     models::baselines::register_all();
+    pipelines::Session::take_memory_from(models::make_torch_arena);
   }
 #endif
   const pipelines::CommonOptions options{.device = device,

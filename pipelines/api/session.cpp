@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <limits>
 
 #include "io/base/error.hpp"
@@ -13,6 +14,8 @@ namespace dnamamba::pipelines {
 namespace {
 
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+std::atomic<models::ArenaMaker> arena_maker = models::make_arena;
 
 void append_text(io::Bases& bases, const std::string& text, size_t number) {
   if (const size_t place = bases.append(text); place != std::string::npos)
@@ -44,7 +47,12 @@ auto collect(const Session& session, const Settings& settings, std::span<const s
 }  // namespace
 
 Session::Session(std::string name, const CommonOptions& options)
-    : name_(std::move(name)), runtime_(options), model_(open_model(name_)), prepared_(runtime_.prepare(model_)) {}
+    : name_(std::move(name)),
+      runtime_(options, arena_maker),
+      model_(open_model(name_)),
+      prepared_(runtime_.prepare(model_)) {}
+
+void Session::take_memory_from(models::ArenaMaker make_arena) { arena_maker = make_arena; }
 
 std::vector<std::vector<float>> Session::embed(std::span<const std::string> sequences,
                                                const EmbeddingOptions& options) const {

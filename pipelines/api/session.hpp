@@ -43,6 +43,10 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
+  // For a program that also runs libtorch, so that later sessions share its allocator. Two allocators would each keep
+  // idle GPU memory from the other.
+  static void take_memory_from(models::ArenaMaker make_arena);
+
   // A sequence without any A, C, G or T gets NaN.
   [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> sequences,
                                                       const EmbeddingOptions& options = {}) const;

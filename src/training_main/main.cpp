@@ -2,6 +2,7 @@
 #include "experiments/baselines/baselines.hpp"
 #include "experiments/experiment.hpp"
 #include "models/autograd/libtorch.hpp"
+#include "pipelines/api/session.hpp"
 #include "pipelines/bench/bench.hpp"
 #include "pipelines/chain/pipeline.hpp"
 #include "pipelines/training/jobs/jobs.hpp"
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   using namespace dnamamba;
   models::give_threads_to_tbb();
   models::baselines::register_all();
+  pipelines::Session::take_memory_from(models::make_torch_arena);
   const cli::TrainingJobs jobs{pipelines::pretrain, pipelines::finetune, pipelines::run_pipeline,
                                experiments::run_experiment, pipelines::bench};
   return cli::run_program([&] {
