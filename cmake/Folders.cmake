@@ -16,10 +16,11 @@ file(WRITE "${DNAMAMBA_FOLDER_LIST}" "")
 #   LINKS    outside libraries. Only a folder that lists libtorch may include its headers.
 #   WITHOUT  source files to leave out.
 #   PROGRAM  makes it a program of that name instead.
+#   COLD     says that a run spends next to no time in it, so it is optimised less and builds sooner.
 #
 # scripts/check-includes.sh holds the includes to these lists.
 function(dnamamba_folder path)
-  cmake_parse_arguments(PARSE_ARGV 1 folder "" "PROGRAM" "USES;LINKS;WITHOUT")
+  cmake_parse_arguments(PARSE_ARGV 1 folder "COLD" "PROGRAM" "USES;LINKS;WITHOUT")
   string(REPLACE "/" "_" target "${path}")
   set(patterns *.cpp)
   if(DNAMAMBA_WITH_CUDA)
@@ -38,6 +39,9 @@ function(dnamamba_folder path)
       add_library(${target} STATIC ${sources})
     endif()
     dnamamba_target(${target})
+    if(folder_COLD)
+      target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
     # libtorch's headers bring their own fmt.
     if(NOT libtorch IN_LIST folder_LINKS)
       list(APPEND folder_LINKS fmt::fmt)

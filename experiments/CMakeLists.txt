@@ -1,4 +1,4 @@
-dnamamba_folder(experiments/options USES pipelines/core)
+dnamamba_folder(experiments/options COLD USES pipelines/core)
 
 if(DNAMAMBA_TRAINING)
   dnamamba_folder(experiments/baselines USES models/torch_blocks LINKS libtorch)

@@ -6,7 +6,7 @@ else()
   set(other_torch_gpu torch_gpu_arena.cpp)
 endif()
 
-dnamamba_folder(models/format USES io/sequence kernels)
+dnamamba_folder(models/format COLD USES io/sequence kernels)
 dnamamba_folder(models/arrays USES io/formats kernels/cpu kernels/cuda kernels/fused LINKS ${gpu_toolkit}
   WITHOUT ${other_gpu})
 target_compile_definitions(models_arrays PUBLIC DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)
@@ -18,6 +18,7 @@ dnamamba_folder(models/heads USES models/ops)
 dnamamba_folder(models USES models/inputs models/blocks models/heads)
 
 if(DNAMAMBA_TRAINING)
-  dnamamba_folder(models/autograd USES models LINKS libtorch TBB::tbb WITHOUT ${other_torch_gpu})
+  dnamamba_folder(models/autograd USES models LINKS kernels_cpu_backward libtorch TBB::tbb
+    WITHOUT ${other_torch_gpu})
   dnamamba_folder(models/torch_blocks USES models/autograd LINKS libtorch)
 endif()

@@ -9,9 +9,10 @@ kind=$2
 case $kind in
   # PyPI has no wheel for the CPU alone, and libtorch_cpu.so names these two.
   cpu) nvidia=("cuda-toolkit[cudart,cupti]==13.0.2") size="0.6 GB" ;;
+  # What libtorch_cuda.so names, and NVRTC, with which it compiles its complex arithmetic on first use.
   cuda)
     nvidia=(
-      "cuda-toolkit[cublas,cudart,cufft,cufile,cupti,curand,cusolver,cusparse,nvjitlink,nvrtc,nvtx]==13.0.2"
+      "cuda-toolkit[cublas,cudart,cufft,cufile,cupti,curand,cusparse,nvjitlink,nvrtc]==13.0.2"
       nvidia-cudnn-cu13==9.19.0.56
       nvidia-cusparselt-cu13==0.8.0
       nvidia-nccl-cu13==2.28.9

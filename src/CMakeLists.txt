@@ -1,7 +1,7 @@
-dnamamba_folder(src/cli USES experiments/options LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
-dnamamba_folder(src/commands USES src/cli pipelines/embed pipelines/generate pipelines/info pipelines/merge
+dnamamba_folder(src/cli COLD USES experiments/options LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+dnamamba_folder(src/commands COLD USES src/cli pipelines/embed pipelines/generate pipelines/info pipelines/merge
   pipelines/options pipelines/score)
-dnamamba_folder(src USES src/commands)
+dnamamba_folder(src COLD USES src/commands)
 
 dnamamba_folder(src/inference_main PROGRAM dnamamba USES src)
 set_target_properties(dnamamba PROPERTIES CUDA_RUNTIME_LIBRARY Static)

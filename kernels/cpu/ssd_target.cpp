@@ -1,4 +1,4 @@
-// The chunked kernels for one instruction set: the build compiles this once for each, into a namespace of its own.
+// The chunked kernels for one operation and one instruction set, which has a namespace of its own.
 //
 // Every header that other files also use comes before the change of target. Otherwise the linker could pick this
 // file's copy of an inline function for a processor that cannot run it.
@@ -24,18 +24,11 @@ HWY_PUSH_ATTRIBUTES(DNAMAMBA_TARGET)
 #include "kernels/ssd/passes.hpp"
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
-namespace {
 
-template <class Operation>
-void run_any(const Operation& op, const Launch& launch) {
+void run(const DNAMAMBA_OPERATION& op, const Launch& launch) {
   run_as_one_of<Shape<Rule::mamba2, float>, Shape<Rule::mamba2, Bf16>, Shape<Rule::mamba3, float>,
                 Shape<Rule::mamba3, Bf16>, Shape<Rule::delta, float>, Shape<Rule::delta, Bf16>>(op, launch);
 }
-
-}  // namespace
-
-void run(const SsdForward& op, const Launch& launch) { run_any(op, launch); }
-void run(const SsdBackward& op, const Launch& launch) { run_any(op, launch); }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END
 HWY_POP_ATTRIBUTES

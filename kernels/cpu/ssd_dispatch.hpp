@@ -1,0 +1,28 @@
+// Chooses among the builds of ssd_target.cpp.
+#pragma once
+
+#include <hwy/detect_targets.h>
+
+#include "kernels/device/instruction_set.hpp"
+#include "kernels/ssd.hpp"
+
+namespace dnamamba::kernels::cpu {
+
+#define DNAMAMBA_DECLARE_TARGET(name)                    \
+  namespace name {                                       \
+  void run(const SsdForward& op, const Launch& launch);  \
+  void run(const SsdBackward& op, const Launch& launch); \
+  }
+DNAMAMBA_DECLARE_TARGET(sse2)
+DNAMAMBA_DECLARE_TARGET(avx2)
+DNAMAMBA_DECLARE_TARGET(avx512)
+#undef DNAMAMBA_DECLARE_TARGET
+
+template <class Operation>
+void run_on_best_target(const Operation& op, const Launch& launch) {
+  if (chosen_target() <= HWY_AVX3) return avx512::run(op, launch);
+  if (chosen_target() <= HWY_AVX2) return avx2::run(op, launch);
+  sse2::run(op, launch);
+}
+
+}  // namespace dnamamba::kernels::cpu
