@@ -17,7 +17,7 @@ int gradient_copies(const SsdSizes& sizes) {
 }
 
 template <class S>
-void scan_aggregates(const SsdInputs& in, bool gradient, float* aggregates, const float* slots, const Launch& launch) {
+void find_entries(const SsdInputs& in, bool gradient, float* aggregates, const float* slots, const Launch& launch) {
   const S shape = S::of(in);
   run_tasks(ScanAggregates<S>{in, shape, gradient, aggregates, slots},
             in.packing.sequences * in.sizes.heads * shape.values.value, 0, launch);
@@ -30,7 +30,7 @@ void run_pass(const SsdForward& op, const Launch& launch) {
   const int64_t tasks = in.packing.segments * in.sizes.heads;
   if (in.packing.segments > in.packing.sequences) {
     run_tasks(StatePassForward<S>{in, shape}, tasks, in.sizes.aggregate_size() / kFragmentFloats, launch);
-    scan_aggregates<S>(in, false, in.aggregates, in.state_in, launch);
+    find_entries<S>(in, false, in.aggregates, in.state_in, launch);
   }
   run_tasks(Forward<S>{op, shape}, tasks, shape.state_fragments() + Core<S>::kForwardRows * shape.values.value, launch);
 }
@@ -73,7 +73,7 @@ void run_pass(const SsdBackward& op, const Launch& launch) {
   if (segments > in.packing.sequences) {
     d_aggregates = launch.scratch(sizes.aggregate_floats(in.packing));
     run_tasks(StatePassBackward<S>{in, shape, op.d_y, entries, d_aggregates}, tasks, shape.state_fragments(), launch);
-    scan_aggregates<S>(in, true, d_aggregates, op.d_state_out, launch);
+    find_entries<S>(in, true, d_aggregates, op.d_state_out, launch);
   }
 
   SsdBackward in_parts = op;

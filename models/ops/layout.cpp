@@ -78,9 +78,8 @@ kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const 
   return schedule_->view;
 }
 
-std::vector<int64_t> Layout::first_rows() const {
-  const int64_t* first = plan_->on_host().first_row;
-  return {first, first + packing_.sequences + 1};
+std::span<const int64_t> Layout::first_rows() const {
+  return {plan_->on_host().first_row, static_cast<size_t>(packing_.sequences + 1)};
 }
 
 Array Layout::first_rows_on_device() const {

@@ -22,7 +22,7 @@ class Layout {
   [[nodiscard]] const kernels::Packing& packing() const { return packing_; }
   [[nodiscard]] std::span<const kernels::Sequence> sequences() const { return *sequences_; }
   // [sequences + 1]
-  [[nodiscard]] std::vector<int64_t> first_rows() const;
+  [[nodiscard]] std::span<const int64_t> first_rows() const;
   [[nodiscard]] Array first_rows_on_device() const;
 
   // How many slots of state come in and go out.

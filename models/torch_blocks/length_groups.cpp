@@ -19,7 +19,7 @@ LengthGroups::LengthGroups(const Layout& layout) {
   }
   // Tables of a million rows would keep a GPU waiting.
   if (groups.size() == 1) return;
-  const std::vector<int64_t> first_rows = layout.first_rows();
+  const std::span<const int64_t> first_rows = layout.first_rows();
   std::vector<int64_t> grouped_rows, positions(first_rows.back());
   for (const std::vector<size_t>& members : members_) {
     for (const size_t i : members) {
