@@ -48,11 +48,12 @@ struct BitField {
   [[nodiscard]] DNAMAMBA_SHARED int of(int32_t code) const { return code >> shift & mask; }
 };
 
-// The row of a table that one field of each code names, or zeros where another field is below `least_length`.
+// The sum, over each row's codes, of the table's row that one field names. A code adds nothing if another field is
+// below `least_length`.
 struct FieldLookUp {
   int64_t rows = 0;
-  int width = 0;
-  const int32_t* codes = nullptr;
+  int patch = 1, width = 0;
+  const int32_t* codes = nullptr;  // [rows, patch]
   BitField row, length;
   int least_length = 0;
   const float* table = nullptr;

@@ -34,6 +34,8 @@ class Backbone {
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const DerivedWeights& derived() const { return derived_; }
   [[nodiscard]] const Tokeniser& tokeniser() const { return inputs_[0]->tokeniser(); }
+  // How many bases make one row.
+  [[nodiscard]] int64_t patch() const { return tokeniser().patch(); }
   // For heads.
   [[nodiscard]] Features features() const { return {final_norm_, std::ssize(inputs_)}; }
   [[nodiscard]] const std::vector<Derivation>& embeddings() const { return embeddings_; }
@@ -45,7 +47,7 @@ class Backbone {
   }
 
   // Whether a sequence can be taken in parts, with its state carried from each to the next.
-  [[nodiscard]] bool streams() const { return !config_.bidirectional && mixer_of(config_).streams; }
+  [[nodiscard]] bool streams() const { return !config_.bidirectional && mixer_of(config_).streams && patch() == 1; }
 
   // fp32 [rows, width] from its tokeniser's ids: the final norm's output before its weight, which heads apply where it
   // costs least. An equivariant model puts the other strand's features for each position beside them.

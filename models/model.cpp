@@ -24,6 +24,7 @@ void Model::set_head(std::vector<std::string> classes, const WeightSource& weigh
   card.classes = std::move(classes);
   card.decoy = decoy;
   card.aligned_length = aligned_length;
+  index.reset();
   head_parameters_.clear();
   const int64_t outputs = std::ssize(card.classes) + (decoy ? 1 : 0);
   const Declare declare = listing_in(head_parameters_, weights);
@@ -35,6 +36,12 @@ void Model::set_head(std::vector<std::string> classes, const WeightSource& weigh
   } else {
     own = std::make_unique<PooledHead>(backbone_.features(), outputs, declare);
   }
+}
+
+void Model::set_taxon_head(const WeightSource& weights) {
+  head_parameters_.clear();
+  heads_[static_cast<size_t>(HeadKind::classes)] =
+      std::make_unique<TaxonHead>(backbone_.features(), TaxonScorer(card), listing_in(head_parameters_, weights));
 }
 
 void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
@@ -64,7 +71,9 @@ std::string Model::describe() const {
   std::string extras = config.mlp_width > 0 ? " with MLPs" : "";
   if (!config.attention_layers.empty())
     extras += fmt::format(" ({} of attention)", io::count_of(std::ssize(config.attention_layers), "layer"));
-  if (backbone_.kmer_shape()) extras += " and k-mer tables";
+  if (backbone_.kmer_shape())
+    extras += backbone_.patch() > 1 ? fmt::format(" on patches of {}", backbone_.patch()) : " and k-mer tables";
+  if (card.index) extras += ", with a k-mer index";
   if (config.bidirectional) extras += config.equivariant ? ", bidirectional and equivariant" : ", bidirectional";
   return fmt::format("{} {} x {}{}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
                      extras, static_cast<double>(parameter_count()) / 1e6);

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "io/sequence/kmer_table.hpp"
 #include "models/backbone.hpp"
 #include "models/format/card.hpp"
+#include "models/heads/taxon_head.hpp"
 
 namespace dnamamba::models {
 
@@ -13,7 +15,7 @@ enum class HeadKind : uint8_t {
   language,  // LanguageHead
   hidden,    // HiddenHead
   residual,  // the same without the norm's weight, for a backbone that stopped early
-  classes,   // PooledHead or PositionalHead, where the model has one
+  classes,   // PooledHead, PositionalHead or TaxonHead, where the model has one
 };
 
 inline constexpr size_t kHeadKinds = 4;
@@ -27,11 +29,14 @@ class Model {
   // an aligned length, the head has weights of its own for each position.
   void set_head(std::vector<std::string> classes, const WeightSource& weights, bool decoy = false,
                 std::optional<int64_t> aligned_length = {});
+  // The same with the head for the classes, tree, index and context that the card states.
+  void set_taxon_head(const WeightSource& weights);
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
 
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }
   // Null if it has none.
   [[nodiscard]] const Head* head(HeadKind kind) const { return heads_[static_cast<size_t>(kind)].get(); }
+  [[nodiscard]] const TaxonHead* taxon_head() const { return dynamic_cast<const TaxonHead*>(head(HeadKind::classes)); }
 
   [[nodiscard]] const Parameters& backbone_parameters() const { return backbone_parameters_; }
   [[nodiscard]] const Parameters& head_parameters() const { return head_parameters_; }
@@ -49,6 +54,7 @@ class Model {
 
   Config config;
   Card card;
+  std::optional<io::KmerIndex> index;  // it goes with a TaxonHead
 
  private:
   Parameters backbone_parameters_, head_parameters_, kmer_parameters_;

@@ -10,6 +10,7 @@
 #include "io/base/files.hpp"
 #include "io/base/output_file.hpp"
 #include "models/format/published.hpp"
+#include "models/index_file.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -136,9 +137,18 @@ Model load_model(const fs::path& folder) {
   weights.read_as(dialect);
   Model model(dialect.config(), weights.source());
   weights.check_nothing_left_over();
+  model.card = card.value_or(Card{.context = dialect.context(),
+                                  .masked = model.config.bidirectional,
+                                  .strands = model.config.equivariant ? Strands::forward : Strands::both,
+                                  .checksums = {{kWeightsFile, weights.checksum()}}});
   if (card && !card->classes.empty()) {
     StoredWeights head(folder / kHeadFile, card);
-    model.set_head(card->classes, head.source(), card->decoy, card->aligned_length);
+    if (card->index) {
+      model.set_taxon_head(head.source());
+      model.index = load_index(folder / kIndexFile, *card);
+    } else {
+      model.set_head(card->classes, head.source(), card->decoy, card->aligned_length);
+    }
     head.check_nothing_left_over();
   }
   if (card && !card->kmers.lengths.empty()) {
@@ -147,10 +157,6 @@ Model load_model(const fs::path& folder) {
     model.add_kmer_tables(card->kmers, tables.source());
     tables.check_nothing_left_over();
   }
-  model.card = card.value_or(Card{.context = dialect.context(),
-                                  .masked = model.config.bidirectional,
-                                  .strands = model.config.equivariant ? Strands::forward : Strands::both,
-                                  .checksums = {{kWeightsFile, weights.checksum()}}});
   return model;
 }
 
@@ -171,6 +177,7 @@ void save_model(const Model& model, const fs::path& folder, Precision precision)
     card.kmers = *shape;
     card.checksums[kKmersFile] = save_arrays(folder / kKmersFile, named(model.kmer_parameters(), precision));
   }
+  if (model.index) save_index(*model.index, folder / kIndexFile, *card.index);
   io::sync_folder(folder);
   io::write_file(folder / kCardFile, io::json_text(card.to_json()));
   io::sync_folder(folder);

@@ -10,6 +10,10 @@ PreparedModel::PreparedModel(const Model& source, Arena& its_arena, Precision it
     if (const Head* head = model.head(static_cast<HeadKind>(kind)))
       head_weights_[kind] = prepare(head->derived(), parameters, Precision::fp32, arena);
   }
+  if (const TaxonHead* head = model.taxon_head()) {
+    const Array values = on_host(head_weights(HeadKind::classes)[head->scorer_weights].values);
+    scorer_weights_.assign(values.as<float>(), values.as<float>() + values.size());
+  }
 }
 
 Array PreparedModel::apply(HeadKind kind, const Array& features, const Layout& layout, const Marks& marks) const {

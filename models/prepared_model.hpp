@@ -22,6 +22,11 @@ class PreparedModel {
 
   [[nodiscard]] Array apply(HeadKind kind, const Array& features, const Layout& layout, const Marks& marks = {}) const;
 
+  // For a model with a TaxonHead.
+  [[nodiscard]] Candidates score_taxa(const ScorerInput& input) const {
+    return model.taxon_head()->scorer.score(scorer_weights_, input);
+  }
+
   [[nodiscard]] const Weights& backbone_weights() const { return backbone_weights_; }
   [[nodiscard]] const Weights& head_weights(HeadKind kind) const { return head_weights_[static_cast<size_t>(kind)]; }
 
@@ -35,6 +40,7 @@ class PreparedModel {
  private:
   Weights backbone_weights_;
   std::array<Weights, kHeadKinds> head_weights_;
+  std::vector<float> scorer_weights_;
 };
 
 }  // namespace dnamamba::models

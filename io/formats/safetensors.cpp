@@ -79,7 +79,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : name_(path
 
 std::string SafetensorsFile::checksum() const { return Checksum().add(bytes_).finish(); }
 
-std::string write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays) {
+std::string write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays, size_t alignment) {
   Json header{{"__metadata__", {{"format", "pt"}}}};
   std::vector<std::string_view> parts;
   size_t offset = 0;
@@ -90,7 +90,7 @@ std::string write_safetensors(const std::filesystem::path& path, const StoredArr
     parts.push_back(array.bytes);
   }
   std::string text = header.dump();
-  text.append(-text.size() % kLengthBytes, ' ');
+  text.append(-(kLengthBytes + text.size()) % alignment, ' ');
   const uint64_t header_bytes = text.size();
   parts.insert(parts.begin(), {std::string_view(reinterpret_cast<const char*>(&header_bytes), kLengthBytes), text});
 

@@ -34,7 +34,7 @@ class SafetensorsFile {
   StoredArrays arrays_;
 };
 
-// Returns the file's checksum.
-std::string write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays);
+// The first array starts at a multiple of the alignment. Returns the file's checksum.
+std::string write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays, size_t alignment = 8);
 
 }  // namespace dnamamba::io

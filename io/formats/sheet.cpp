@@ -32,6 +32,7 @@ Sheet::Sheet(const std::string& path, const Cells& required, const Cells& option
     throw Error(fmt::format("{}: expected a header with the columns {} (and any of {}), separated by tabs or commas",
                             name_, fmt::join(required, ", "), fmt::join(optional, ", ")));
   }
+  header_ = *reader.header();
   Cells columns = required;
   columns.insert(columns.end(), optional.begin(), optional.end());
   while (std::optional<Row> row = reader.next()) check_nothing_is_ignored(rows_.emplace_back(std::move(*row)), columns);

@@ -13,6 +13,7 @@ class Sheet {
   Sheet(const std::string& path, const Cells& required, const Cells& optional, const Aliases& aliases = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool has(const std::string& column) const { return header_.has(column); }
   // At least one.
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
 
@@ -25,6 +26,7 @@ class Sheet {
   void check_nothing_is_ignored(const Row& row, const Cells& columns) const;
 
   std::string path_, name_;
+  SheetHeader header_;
   std::vector<Row> rows_;
 };
 

@@ -126,6 +126,18 @@ std::string Bases::letters(Range range, Strand strand) const {
   return text;
 }
 
+Strand Bases::canonical_strand(Range range) const {
+  constexpr int64_t kAtOnce = 8;
+  for (int64_t done = 0; 2 * done < range.length(); done += kAtOnce) {
+    const int64_t count = std::min(kAtOnce, range.length() - done);
+    std::array<Token, kAtOnce> forward{}, reverse{};
+    write_tokens({range.start + done, range.start + done + count}, Strand::forward, forward.data());
+    write_tokens({range.end - done - count, range.end - done}, Strand::reverse, reverse.data());
+    if (forward != reverse) return forward < reverse ? Strand::forward : Strand::reverse;
+  }
+  return Strand::forward;
+}
+
 std::vector<Range> Bases::known_stretches(Range range) const {
   std::vector<Range> stretches;
   int64_t start = range.start;

@@ -46,6 +46,9 @@ class Bases {
   // The same as upper-case letters.
   [[nodiscard]] std::string letters(Range range, Strand strand = Strand::forward) const;
 
+  // That on which the range's tokens sort first, so a sequence and its reverse complement are read alike.
+  [[nodiscard]] Strand canonical_strand(Range range) const;
+
   // The parts of the range between its runs of N.
   [[nodiscard]] std::vector<Range> known_stretches(Range range) const;
   [[nodiscard]] int64_t known_bases(Range range) const;

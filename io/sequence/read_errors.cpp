@@ -53,6 +53,31 @@ Bases simulate_read(const Bases& genome, Range range, Strand strand, ReadErrors 
   return packed(misread(letters, errors == ReadErrors::illumina ? kIllumina : long_reads, random));
 }
 
+void substitute(std::string& letters, double rate, Random& random) {
+  if (rate <= 0) return;
+  const auto gap = [&] { return std::floor(std::log1p(-random.uniform()) / std::log1p(-rate)); };
+  for (double at = gap(); at < static_cast<double>(letters.size());) {
+    char& letter = letters[static_cast<size_t>(at)];
+    if (letter != 'N') letter = kBaseLetters[(kBaseLetters.find(letter) + 1 + random.below(3)) % 4];
+    at += 1 + gap();
+  }
+}
+
+void convert_with_bisulfite(std::string& letters, Random& random) {
+  const char* change = random.coin() ? "CT" : "GA";
+  const double methylated = 0.1 * random.uniform();
+  for (char& letter : letters) {
+    if (letter == change[0] && random.uniform() >= methylated) letter = change[1];
+  }
+}
+
+std::string tandem_repeat(int64_t length, Random& random) {
+  const int64_t unit = 1 + random.below(8);
+  std::string letters;
+  for (int64_t at = 0; at < length; ++at) letters += at < unit ? kBaseLetters[random.below(4)] : letters[at - unit];
+  return letters;
+}
+
 Bases random_bases(int64_t length, Random& random) {
   const double gc = 0.2 + 0.6 * random.uniform();
   std::string letters(length, 'N');

@@ -13,8 +13,8 @@
 
 namespace dnamamba::io {
 
-Taxonomy::Taxonomy(const std::vector<std::string>& classes, const std::vector<Taxon>& described)
-    : class_count_(classes.size()), taxa_{{.name = "root"}} {
+Taxonomy::Taxonomy(const std::vector<std::string>& classes, const std::vector<Taxon>& described, Kind kind)
+    : kind_(kind), class_count_(classes.size()), taxa_{{.name = "root"}} {
   std::map<std::string, size_t> by_name{{"", kRoot}};
   const auto index_of = [&](const std::string& name) {
     const auto [entry, is_new] = by_name.emplace(name, taxa_.size());
@@ -46,7 +46,7 @@ Taxonomy::Taxonomy(const std::vector<std::string>& classes, const std::vector<Ta
                       "'other {0}'",
                       taxa_[taxon].name, taxa_[children_[taxon][0]].name));
     }
-    if (!is_class(taxon) && children_[taxon].empty())
+    if (!is_open() && !is_class(taxon) && children_[taxon].empty())
       throw Error(fmt::format("'{}' has no file and is the parent of nothing; give it either", taxa_[taxon].name));
   }
   check_taxids();
@@ -57,10 +57,10 @@ Taxonomy::Taxonomy(const std::vector<std::string>& classes, const std::vector<Ta
 
 void Taxonomy::order_by_depth() {
   constexpr size_t kDeepest = 100;
-  std::vector<size_t> depths(size());
+  depths_.resize(size());
   for (size_t taxon = 1; taxon < size(); ++taxon) {
     for (size_t above = taxon; above != kRoot; above = parents_[above]) {
-      if (++depths[taxon] > kDeepest) {
+      if (++depths_[taxon] > kDeepest) {
         throw Error(
             fmt::format("the parents of '{}' go round in a circle, or are over {} deep; end them with an empty "
                         "parent",
@@ -70,8 +70,9 @@ void Taxonomy::order_by_depth() {
   }
   deepest_first_.resize(size() - 1);
   std::iota(deepest_first_.begin(), deepest_first_.end(), 1);
-  std::sort(deepest_first_.begin(), deepest_first_.end(),
-            [&](size_t left, size_t right) { return std::pair(depths[left], right) > std::pair(depths[right], left); });
+  std::sort(deepest_first_.begin(), deepest_first_.end(), [&](size_t left, size_t right) {
+    return std::pair(depths_[left], right) > std::pair(depths_[right], left);
+  });
 }
 
 void Taxonomy::check_taxids() const {
@@ -92,6 +93,14 @@ void Taxonomy::check_taxids() const {
 bool Taxonomy::contains(size_t clade, size_t taxon) const {
   while (taxon != clade && taxon != kRoot) taxon = parents_[taxon];
   return taxon == clade;
+}
+
+size_t Taxonomy::common_ancestor(size_t first, size_t second) const {
+  while (first != second) {
+    size_t& deeper = depths_[first] > depths_[second] ? first : second;
+    deeper = parents_[deeper];
+  }
+  return first;
 }
 
 int64_t Taxonomy::number(size_t taxon) const {

@@ -19,13 +19,16 @@ struct Taxon {
 };
 
 // A tree whose leaves are a model's classes. Taxon 0 is the root, the classes follow in order, and then their
-// ancestors.
+// ancestors. In an open tree a read may belong to a taxon and to none of its classes, and a taxon needs no class.
 class Taxonomy {
  public:
   static constexpr size_t kRoot = 0;
+  enum class Kind : uint8_t { closed, open };
 
   // A class or parent that `described` leaves out hangs from the root. Throws Error unless they form such a tree.
-  Taxonomy(const std::vector<std::string>& classes, const std::vector<Taxon>& described);
+  Taxonomy(const std::vector<std::string>& classes, const std::vector<Taxon>& described, Kind kind = Kind::closed);
+
+  [[nodiscard]] bool is_open() const { return kind_ == Kind::open; }
 
   [[nodiscard]] static size_t of_class(size_t label) { return label + 1; }
   [[nodiscard]] size_t class_count() const { return class_count_; }
@@ -33,11 +36,13 @@ class Taxonomy {
 
   [[nodiscard]] size_t size() const { return taxa_.size(); }
   [[nodiscard]] const Taxon& operator[](size_t taxon) const { return taxa_[taxon]; }
+  [[nodiscard]] size_t parent(size_t taxon) const { return parents_[taxon]; }
   [[nodiscard]] const std::vector<size_t>& children(size_t taxon) const { return children_[taxon]; }
-  // A call of such a taxon is certain whatever the read, and so says nothing. The root is one.
+  // In a closed tree, a call of such a taxon is certain whatever the read, and so says nothing. The root is one.
   [[nodiscard]] bool holds_every_class(size_t taxon) const { return classes_within_[taxon] == class_count_; }
   // A taxon contains itself.
   [[nodiscard]] bool contains(size_t clade, size_t taxon) const;
+  [[nodiscard]] size_t common_ancestor(size_t first, size_t second) const;
 
   // What a call at this taxon is called: the root is `unclassified`.
   [[nodiscard]] std::string label(size_t taxon) const { return taxon == kRoot ? kUnclassified : taxa_[taxon].name; }
@@ -57,9 +62,10 @@ class Taxonomy {
   void order_by_depth();
   void check_taxids() const;
 
+  Kind kind_;
   size_t class_count_;
   std::vector<Taxon> taxa_;
-  std::vector<size_t> parents_, deepest_first_, classes_within_;
+  std::vector<size_t> parents_, depths_, deepest_first_, classes_within_;
   std::vector<std::vector<size_t>> children_;
 };
 

@@ -70,11 +70,14 @@ DNAMAMBA_INLINE void compute_row(const AddCounted& op, int64_t row) {
 }
 
 DNAMAMBA_INLINE void compute_row(const FieldLookUp& op, int64_t row) {
-  const int32_t code = op.codes[row];
-  const bool is_whole = op.length.of(code) >= op.least_length;
-  const float* from = op.table + int64_t{op.row.of(code)} * op.width;
-  float* to = floats_at(op.out, row);
-  each_column(op.width, [&](int j) { to[j] = is_whole ? from[j] : 0; });
+  float* __restrict__ to = floats_at(op.out, row);
+  each_column(op.width, [&](int j) { to[j] = 0; });
+  for (int i = 0; i < op.patch; ++i) {
+    const int32_t code = op.codes[row * op.patch + i];
+    if (op.length.of(code) < op.least_length) continue;
+    const float* __restrict__ from = op.table + int64_t{op.row.of(code)} * op.width;
+    each_column(op.width, [&](int j) { to[j] += from[j]; });
+  }
 }
 
 DNAMAMBA_INLINE void compute_row(const LogSoftmax& op, int64_t row) {

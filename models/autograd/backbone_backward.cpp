@@ -22,21 +22,42 @@ void input_backward(const BackwardContext& context, const TokenTable::Kept& kept
   add_to_token_rows(context, kept.table, as_tensor(kept.tokens), d_residual);
 }
 
+at::Tensor field_of(const Array& codes, kernels::BitField bits) {
+  return as_tensor(codes).bitwise_right_shift(bits.shift).bitwise_and(bits.mask);
+}
+
+// d_table[r] = Σ d_rows[t] over the codes of row t that name r, in their order.
+void add_to_table_rows(const KmerTables::Table& table, const Array& codes, const at::Tensor& d_rows,
+                       const at::Tensor& d_table) {
+  if (codes.device.is_cuda()) {
+    // This sorts, where `index_add_` would use float atomics.
+    const c10::List<std::optional<at::Tensor>> rows(
+        {std::optional(field_of(codes, table.row).flatten().to(at::kLong))});
+    const at::Tensor counts = field_of(codes, KmerTables::kKnownBases).ge(table.length);
+    d_table.index_put_(rows, (d_rows.unsqueeze(1) * counts.unsqueeze(2)).flatten(0, 1), /*accumulate=*/true);
+    return;
+  }
+  const Array from = as_array(d_rows), to = as_array(d_table);
+  for (int64_t i = 0; i < codes.size(); ++i) {
+    const int32_t code = codes.as<int32_t>()[i];
+    if (KmerTables::kKnownBases.of(code) < table.length) continue;
+    const float* gradient = from.as<float>() + i / codes.columns * from.stride;
+    float* sums = to.as<float>() + table.row.of(code) * to.stride;
+    std::transform(gradient, gradient + to.columns, sums, sums, std::plus());
+  }
+}
+
 void input_backward(const BackwardContext& context, const KmerTables::Kept& kept, const at::Tensor& d_residual) {
   const KmerTables& source = *kept.source;
-  const auto field = [codes = as_tensor(kept.codes)](kernels::BitField bits) {
-    return codes.bitwise_right_shift(bits.shift).bitwise_and(bits.mask);
-  };
-  add_to_token_rows(context, source.embedding().weight, field(source.embedding().row), d_residual);
+  if (const auto& embedding = source.embedding())
+    add_to_token_rows(context, embedding->weight, field_of(kept.codes, embedding->row), d_residual);
   context.add(source.projection(), sum_over_rows(d_residual, as_tensor(kept.rows)));
   const Tensors d_rows = gemm(d_residual, context.weight(source.projection())).chunk(std::ssize(source.tables()), 1);
-  const at::Tensor known = field(KmerTables::kKnownBases);
   for (size_t i = 0; i < d_rows.size(); ++i) {
     const KmerTables::Table& table = source.tables()[i];
-    // This sorts, where `index_add_` would use float atomics.
-    const c10::List<std::optional<at::Tensor>> kmers({std::optional(field(table.row).flatten().to(at::kLong))});
-    at::Tensor d_table = d_residual.new_zeros(context.weight(table.weight).sizes());
-    context.add(table.weight, d_table.index_put_(kmers, d_rows[i] * known.ge(table.length), /*accumulate=*/true));
+    const at::Tensor d_table = d_residual.new_zeros(context.weight(table.weight).sizes());
+    add_to_table_rows(table, kept.codes, d_rows[i], d_table);
+    context.add(table.weight, d_table);
   }
 }
 

@@ -139,4 +139,26 @@ at::Tensor TrainableModel::apply(HeadKind kind, const at::Tensor& features, cons
   })[0];
 }
 
+at::Tensor TrainableModel::taxon_loss(const at::Tensor& outputs, std::span<const io::HitCounts> hits,
+                                      const at::Tensor& taxa) const {
+  const TaxonHead& head = *model.taxon_head();
+  const at::Tensor weights = heads_[static_cast<size_t>(HeadKind::classes)].tensors()[head.scorer_weights];
+  return differentiate({weights, outputs}, [&](bool) {
+    const auto values_of = [](const at::Tensor& dense) { return std::span(dense.data_ptr<float>(), dense.numel()); };
+    const at::Tensor own = weights.cpu().contiguous(), rows = outputs.cpu().contiguous(), truths = taxa.cpu();
+    const at::Tensor d_weights = own.new_zeros(own.sizes()), d_rows = rows.new_zeros(rows.sizes());
+    const auto width = static_cast<size_t>(rows.size(1));
+    double sum = 0;
+    for (size_t i = 0; i < hits.size(); ++i) {
+      sum += head.scorer.loss(values_of(own), {values_of(rows).subspan(i * width, width), hits[i]},
+                              truths.data_ptr<int64_t>()[i], values_of(d_weights),
+                              values_of(d_rows).subspan(i * width, width));
+    }
+    return Pass{{outputs.new_full({}, sum)}, [d_weights, d_rows](const Tensors& d_outputs) {
+                  const at::Tensor& d_sum = d_outputs[0];
+                  return Tensors{d_weights.to(d_sum.device()) * d_sum, d_rows.to(d_sum.device()) * d_sum};
+                }};
+  })[0];
+}
+
 }  // namespace dnamamba::models

@@ -27,6 +27,10 @@ class TrainableModel {
   [[nodiscard]] at::Tensor apply(HeadKind kind, const at::Tensor& features, const Layout& layout,
                                  const Marks& marks = {}) const;
 
+  // The sum of TaxonScorer::loss over sequences, from the mean outputs of a TaxonHead.
+  [[nodiscard]] at::Tensor taxon_loss(const at::Tensor& outputs, std::span<const io::HitCounts> hits,
+                                      const at::Tensor& taxa) const;
+
   const Model& model;
   Arena& arena;
   Precision precision;

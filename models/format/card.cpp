@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "io/base/error.hpp"
+#include "io/sequence/sampled_kmers.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -29,12 +31,52 @@ void parse_task(const io::Json& head, Card& card) {
   card.value_deviation = head.at("deviation");
 }
 
+void parse_index(const io::Json& json, const io::Taxonomy& taxonomy, Card& card) {
+  IndexCard& index = *card.index;
+  index.kmer_length = io::whole_number(json.at("kmer_length"));
+  for (const io::Json& density : json.at("densities")) index.densities.push_back(io::whole_number(density));
+  index.spot_checksum = json.at("spot_md5");
+  std::map<std::string, size_t> places;
+  for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) places[taxonomy[taxon].name] = taxon;
+  const auto place_of = [&](const io::Json& name) {
+    const auto found = places.find(name);
+    if (found == places.end()) throw Error(fmt::format("its index names {}, which its tree lacks", name.dump()));
+    return found->second;
+  };
+  std::set<size_t> listed{io::Taxonomy::kRoot};
+  for (const io::Json& name : json.at("modelled")) {
+    const size_t taxon = index.modelled.emplace_back(place_of(name));
+    if (!listed.contains(taxonomy.parent(taxon)) || !listed.insert(taxon).second)
+      throw Error("its modelled taxa must each come once, after their parent");
+  }
+  for (const io::Json& name : json.at("sampled")) index.sampled.push_back(place_of(name));
+  if (index.kmer_length < io::kShortestIndexKmer || index.kmer_length > io::kLongestIndexKmer ||
+      index.densities.empty() || !std::ranges::all_of(index.densities, io::is_index_density) || !card.context ||
+      card.classes.empty() || card.task != Task::classification || card.pool != Pool::mean || card.aligned_length)
+    throw Error("this dnamamba cannot run its index");
+}
+
+io::Json describe_index(const IndexCard& index, const io::Taxonomy& taxonomy) {
+  const auto names_of = [&](const std::vector<size_t>& taxa) {
+    io::Json names = io::Json::array();
+    for (const size_t taxon : taxa) names.push_back(taxonomy[taxon].name);
+    return names;
+  };
+  return {{"kmer_length", index.kmer_length},
+          {"densities", index.densities},
+          {"spot_md5", index.spot_checksum},
+          {"modelled", names_of(index.modelled)},
+          {"sampled", names_of(index.sampled)}};
+}
+
 void parse_tree(const io::Json& head, Card& card) {
   for (const io::Json& entry : head.value("taxa", io::Json::array())) {
     card.taxa.push_back({entry.at("name"), entry.value("parent", ""),
                          io::whole_number(entry.value("taxid", io::Json(0))), entry.value("rank", "")});
   }
+  if (head.contains("index")) card.index.emplace();
   const io::Taxonomy taxonomy = card.taxonomy();
+  if (card.index) parse_index(head.at("index"), taxonomy, card);
   for (size_t taxon = 1; taxon < taxonomy.size(); ++taxon) {
     if (const std::string fault = io::fault_in_taxon_name(taxonomy[taxon].name); !fault.empty()) throw Error(fault);
   }
@@ -50,6 +92,7 @@ void add_tree(const Card& card, io::Json& head) {
     if (taxid != 0) entry["taxid"] = taxid;
     if (!rank.empty()) entry["rank"] = rank;
   }
+  if (card.index) head["index"] = describe_index(*card.index, card.taxonomy());
   if (card.both_strands.lengths.empty()) return;
   // Says whose the false-positive rates are, for other readers than this one.
   const io::Taxonomy taxonomy = card.taxonomy();
@@ -60,8 +103,8 @@ void add_tree(const Card& card, io::Json& head) {
 }
 
 Card parse(const io::Json& json) {
-  if (json.at("format_version") != kFormatVersion) {
-    throw Error(fmt::format("its format version is {}, and this dnamamba reads {}; install a newer dnamamba",
+  if (json.at("format_version") != 1 && json.at("format_version") != kFormatVersion) {
+    throw Error(fmt::format("its format version is {}, and this dnamamba reads up to {}; install a newer dnamamba",
                             json.at("format_version").dump(), kFormatVersion));
   }
   Card card;
@@ -73,6 +116,7 @@ Card parse(const io::Json& json) {
     for (const io::Json& length : json.at("kmers").at("lengths"))
       card.kmers.lengths.push_back(io::whole_number(length));
     card.kmers.width = io::whole_number(json.at("kmers").at("width"));
+    card.kmers.patch = io::whole_number(json.at("kmers").value("patch", io::Json(1)));
     if (!card.kmers.is_valid()) throw Error("this dnamamba cannot run its k-mer tables");
   }
   if (json.contains("head")) {
@@ -88,6 +132,7 @@ Card parse(const io::Json& json) {
     if (card.aligned_length && *card.aligned_length < 1) throw Error("its aligned length must be at least 1");
     parse_tree(head, card);
   }
+  if (card.kmers.patch > 1 && !card.index) throw Error("this dnamamba cannot run patches without an index");
   card.checksums = json.at("md5");
   card.provenance = json.value("provenance", io::Json::object());
   return card;
@@ -96,6 +141,8 @@ Card parse(const io::Json& json) {
 }  // namespace
 
 std::string_view Card::why_it_cannot(Ability ability) const {
+  if (index && ability == Ability::score_variants)
+    return "it tells taxa apart by looking k-mers up, which says nothing of a variant's effect";
   if (ability == Ability::embed || ability == Ability::score_variants) return {};
   if (ability == Ability::classify)
     return classes.empty() ? "it has no class head; train one with `dnamamba finetune`" : "";
@@ -118,7 +165,7 @@ Card Card::from_json(const io::Json& json, const std::string& source) {
 }
 
 io::Json Card::to_json() const {
-  io::Json json{{"format_version", kFormatVersion},
+  io::Json json{{"format_version", index ? kFormatVersion : 1},
                 {"objective", masked ? "masked" : "causal"},
                 {"context", context ? io::Json(*context) : io::Json()},
                 {"strand", strands == Strands::both ? "both" : "forward"}};
@@ -126,6 +173,7 @@ io::Json Card::to_json() const {
     if (why_it_cannot(static_cast<Ability>(ability)).empty()) json["can"].push_back(kAbilityNames[ability]);
   }
   if (!kmers.lengths.empty()) json["kmers"] = {{"lengths", kmers.lengths}, {"width", kmers.width}};
+  if (kmers.patch > 1) json["kmers"]["patch"] = kmers.patch;
   if (!classes.empty()) {
     json["head"] = {{"task", kTaskNames[static_cast<size_t>(task)]}, {"pool", pool == Pool::last ? "last" : "mean"}};
     for (const std::string& name : classes) json["head"]["classes"].push_back({{"name", name}});

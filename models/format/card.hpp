@@ -14,7 +14,8 @@
 
 namespace dnamamba::models {
 
-inline constexpr int kFormatVersion = 1;
+// A model states the lowest version that can describe it: 2 for one with an index, and else 1.
+inline constexpr int kFormatVersion = 2;
 inline constexpr size_t kMostClasses = 65536;
 inline constexpr int64_t kLongestCard = int64_t{256} << 20U;  // it lists every class and training file
 inline constexpr int64_t kMostAlignedWeights = 262144;        // positions times outputs
@@ -29,6 +30,15 @@ enum class Ability : uint8_t { embed, classify, score_sequences, score_variants,
 inline constexpr std::array<std::string_view, 5> kAbilityNames{"embed", "classify", "score", "score --variants",
                                                                "generate"};
 
+// Of a classifier that looks k-mers up. Taxa are given by their place in its tree.
+struct IndexCard {
+  int64_t kmer_length = 0;
+  std::vector<int64_t> densities;  // one for each table
+  std::vector<size_t> modelled;    // those that it can name without a hit, each after its parent
+  std::vector<size_t> sampled;     // the classes of which the index holds only a part
+  std::string spot_checksum;
+};
+
 struct Card {
   std::optional<int64_t> context;  // the trained length
   bool masked = false;             // its objective
@@ -42,13 +52,16 @@ struct Card {
   bool takes_reads = true;                     // false for a table's sequences, which have no adapters to screen out
   bool decoy = false;                          // whether the head has one more output, for random sequence
   std::vector<io::Taxon> taxa;                 // what is known of the classes and their ancestors
+  std::optional<IndexCard> index;
   Calibration both_strands, forward_strand;
   std::map<std::string, std::string> checksums;  // MD5 by file name
   io::Json provenance = io::Json::object();
 
   // Why its training does not fit it for that, or empty if it does.
   [[nodiscard]] std::string_view why_it_cannot(Ability ability) const;
-  [[nodiscard]] io::Taxonomy taxonomy() const { return {classes, taxa}; }
+  [[nodiscard]] io::Taxonomy taxonomy() const {
+    return {classes, taxa, index ? io::Taxonomy::Kind::open : io::Taxonomy::Kind::closed};
+  }
 
   static Card from_json(const io::Json& json, const std::string& source);
   [[nodiscard]] io::Json to_json() const;

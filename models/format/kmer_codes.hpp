@@ -10,25 +10,27 @@
 
 namespace dnamamba::models {
 
-inline constexpr int64_t kLongestKmer = 10, kWidestKmerTable = 256;
+inline constexpr int64_t kLongestKmer = 10, kWidestKmerTable = 256, kLongestPatch = 256;
 
 struct KmerShape {
   std::vector<int64_t> lengths;  // rising; empty for a model without tables
   int64_t width = 16;            // of each table
+  int64_t patch = 1;             // the bases that make one row
 
   bool operator==(const KmerShape&) const = default;
 
   [[nodiscard]] bool is_valid() const {
     return !lengths.empty() && lengths.front() >= 2 && lengths.back() <= kLongestKmer && width >= 1 &&
-           width <= kWidestKmerTable &&
+           width <= kWidestKmerTable && patch >= 1 && patch <= kLongestPatch &&
            std::adjacent_find(lengths.begin(), lengths.end(), std::greater_equal()) == lengths.end();
   }
 };
 
-// From the lowest bits: the token, how many bases in a row up to here are known, and those at two bits each.
+// From the lowest bits: the token, how many bases in a row up to here are known, and those at two bits each. Two more
+// bits are left for what an index says of the k-mer that ends here.
 class KmerCoder {
  public:
-  static constexpr int kKnownShift = 4, kBasesShift = 8, kFieldMask = 15;
+  static constexpr int kKnownShift = 4, kBasesShift = 8, kFieldMask = 15, kHitShift = 28;
 
   int32_t operator()(io::Token token) {
     known_ = token == io::kTokenN ? 0 : std::min<int32_t>(known_ + 1, kLongestKmer);

@@ -77,8 +77,8 @@ fs::path find_model(const std::string& name) {
 
 std::vector<std::string> model_files(const std::string& name) {
   const fs::path folder = find_model(name);
-  return {folder / kConfigFile, folder / kWeightsFile,   folder / kHeadFile,           folder / kKmersFile,
-          folder / kCardFile,   folder / kTokenizerFile, folder / kTokenizerConfigFile};
+  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile,      folder / kKmersFile,
+          folder / kIndexFile,  folder / kCardFile,    folder / kTokenizerFile, folder / kTokenizerConfigFile};
 }
 
 }  // namespace dnamamba::models

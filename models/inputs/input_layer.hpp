@@ -14,7 +14,7 @@ class InputLayer {
   virtual ~InputLayer() = default;
 
   [[nodiscard]] virtual const Tokeniser& tokeniser() const = 0;
-  // fp32 [rows, width], from its tokeniser's ids [rows, 1].
+  // fp32 [rows, width], from its tokeniser's ids [rows, patch].
   [[nodiscard]] virtual Array forward(const Context& context, const Array& ids, Saved* saved) const = 0;
   // What it takes beside the residual.
   [[nodiscard]] virtual int64_t bytes_per_row() const = 0;

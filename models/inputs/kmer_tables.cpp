@@ -5,9 +5,14 @@
 namespace dnamamba::models {
 namespace {
 
+constexpr int kHitRows = 4;
+
 class KmerTokeniser : public Tokeniser {
  public:
+  explicit KmerTokeniser(int64_t patch) : patch_(patch) {}
+
   [[nodiscard]] Type id_type() const override { return Type::int32; }
+  [[nodiscard]] int64_t patch() const override { return patch_; }
   [[nodiscard]] int64_t halo() const override { return kLongestKmer; }
 
   void write_ids(std::span<const io::Token> before, std::span<const io::Token> tokens,
@@ -16,17 +21,34 @@ class KmerTokeniser : public Tokeniser {
     for (const io::Token earlier : before) coder(earlier);
     auto* code = ids.as<int32_t>();
     for (const io::Token token : tokens) *code++ = coder(token);
+    std::fill(code, ids.as<int32_t>() + ids.size(), coder(io::kTokenN));
   }
+
+  void add_hits(std::span<const io::Kmer> kmers, const Array& ids) const override {
+    for (const io::Kmer& kmer : kmers) {
+      const int32_t row = 1 + (kmer.is_hit() ? 1 : 0) + (kmer.repeats ? 1 : 0);
+      ids.as<int32_t>()[kmer.position] |= row << KmerCoder::kHitShift;
+    }
+  }
+
+ private:
+  int64_t patch_;
 };
 
 }  // namespace
 
 KmerTables::KmerTables(const KmerShape& shape, WeightId embedding, int64_t residual_width, const ParameterScope& scope)
-    : embedding_{embedding, 0, {0, KmerCoder::kFieldMask}}, table_width_(shape.width) {
+    : tokeniser_(std::make_unique<KmerTokeniser>(shape.patch)), table_width_(shape.width) {
   for (const int64_t k : shape.lengths) {
     const int kmers = 1 << 2 * k;
     const Derivation table = scope.add("table_" + std::to_string(k), {kmers, shape.width}, Role::matrix, constant(0));
     tables_.push_back({scope.derive(table), static_cast<int>(k), {KmerCoder::kBasesShift, kmers - 1}});
+  }
+  if (shape.patch == 1) {
+    embedding_ = {embedding, 0, {0, KmerCoder::kFieldMask}};
+  } else {
+    const Derivation table = scope.add("hits", {kHitRows, shape.width}, Role::matrix, normal(0.1));
+    tables_.push_back({scope.derive(table), 1, {KmerCoder::kHitShift, kHitRows - 1}});
   }
   const int64_t inputs = std::ssize(tables_) * shape.width;
   projection_ = scope.derive(
@@ -34,24 +56,20 @@ KmerTables::KmerTables(const KmerShape& shape, WeightId embedding, int64_t resid
   bytes_per_row_ = int64_t{sizeof(float)} * (3 * inputs + 8 * std::ssize(tables_));
 }
 
-const Tokeniser& KmerTables::tokeniser() const {
-  static const KmerTokeniser coding;
-  return coding;
-}
-
 Array KmerTables::forward(const Context& context, const Array& ids, Saved* saved) const {
-  check(ids.type == Type::int32 && ids.is_dense(), "k-mer tables take codes");
+  check(ids.type == Type::int32 && ids.is_dense() && ids.columns == tokeniser_->patch(), "k-mer tables take codes");
   Arena& arena = context.arena();
   const auto look_up_into = [&](const Table& table, const Array& out) {
-    arena.launch(kernels::FieldLookUp{ids.size(), static_cast<int>(out.columns), ids.as<int32_t>(), table.row,
-                                      kKnownBases, table.length, context.floats(table.weight), out.as_rows()});
+    arena.launch(kernels::FieldLookUp{ids.rows, static_cast<int>(ids.columns), static_cast<int>(out.columns),
+                                      ids.as<int32_t>(), table.row, kKnownBases, table.length,
+                                      context.floats(table.weight), out.as_rows()});
   };
-  Array residual = arena.floats(ids.size(), context.values(embedding_.weight).columns);
-  const Array rows = arena.floats(ids.size(), std::ssize(tables_) * table_width_);
-  look_up_into(embedding_, residual);
+  Array residual = arena.floats(ids.rows, context.values(projection_).rows);
+  const Array rows = arena.floats(ids.rows, std::ssize(tables_) * table_width_);
+  if (embedding_) look_up_into(*embedding_, residual);
   for (int64_t i = 0; i < std::ssize(tables_); ++i)
     look_up_into(tables_[i], rows.column_range(i * table_width_, table_width_));
-  context.weights[projection_].multiply(rows, residual, /*adds=*/true);
+  context.weights[projection_].multiply(rows, residual, /*adds=*/embedding_.has_value());
   if (saved != nullptr) *saved = Kept{this, ids, rows};
   return residual;
 }

@@ -1,5 +1,8 @@
 #include "pipelines/api/classifier.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 #include "pipelines/metrics/metrics.hpp"
@@ -18,6 +21,25 @@ void choose_labels(double threshold, Call& call) {
   if (call.labels.empty()) call.reason = "low_confidence";
 }
 
+// Both return the reason to give if the read is left unclassified.
+std::string_view add_probabilities(std::vector<double> outputs, const io::Taxonomy& taxonomy, Call& call) {
+  const bool is_likely_random = outputs.size() > taxonomy.class_count() && outputs.back() > 0.5;
+  outputs.resize(taxonomy.class_count());
+  const size_t best = likeliest_class(outputs, taxonomy.class_count());
+  call.best = {io::Taxonomy::of_class(best), outputs[best]};
+  call.probabilities = std::move(outputs);
+  return is_likely_random ? "random" : "low_confidence";
+}
+
+std::string_view add_candidates(models::Candidates candidates, const io::Taxonomy& taxonomy, Call& call) {
+  for (const models::Candidate& candidate : candidates) {
+    if (taxonomy.is_class(candidate.taxon) && (!call.best || candidate.probability > call.best->confidence))
+      call.best = {candidate.taxon, candidate.probability};
+  }
+  call.candidates = std::move(candidates);
+  return std::exp(call.candidates[0].log_other) > 0.5 ? "no_match" : "low_confidence";
+}
+
 }  // namespace
 
 double default_threshold(const models::Card& card) {
@@ -25,7 +47,14 @@ double default_threshold(const models::Card& card) {
   return card.task == models::Task::multi_label ? kLabelThreshold : 0;
 }
 
-Call Classifier::call(const Result& result, const models::Card& card) const {
+std::optional<double> Call::probability_of_class(size_t label) const {
+  if (!probabilities.empty()) return probabilities[label];
+  if (candidates.empty()) return std::nullopt;
+  const auto found = std::ranges::find(candidates, io::Taxonomy::of_class(label), &models::Candidate::taxon);
+  return found == candidates.end() ? 0 : found->probability;
+}
+
+Call Classifier::call(const Result& result, const models::PreparedModel& model) const {
   const io::Fragment& fragment = *result.query.origin;
   const int64_t whole = fragment.first.bases.size() + (fragment.second ? fragment.second->bases.size() : 0);
   Call call;
@@ -33,16 +62,14 @@ Call Classifier::call(const Result& result, const models::Card& card) const {
   call.length = windows ? result.length() : whole;
   call.used_bases = result.known_bases();
   if (!call.reason.empty()) return call;
-  std::vector<double> outputs = head_outputs(result, card);
 
   if (task == models::Task::regression) {
-    call.value = outputs[0];
+    call.value = head_outputs(result, model.model.card)[0];
     return call;
   }
-  std::vector<double>& probabilities = call.probabilities = std::move(outputs);
-  const bool is_likely_random = probabilities.size() > taxonomy.class_count() && probabilities.back() > 0.5;
-  probabilities.resize(taxonomy.class_count());
-  call.best_class = likeliest_class(probabilities, taxonomy.class_count());
+  const std::string_view reason_if_unclassified =
+      taxonomy.is_open() ? add_candidates(taxon_candidates(result, model), taxonomy, call)
+                         : add_probabilities(head_outputs(result, model.model.card), taxonomy, call);
   if (task == models::Task::multi_label) {
     choose_labels(threshold, call);
     return call;
@@ -51,8 +78,9 @@ Call Classifier::call(const Result& result, const models::Card& card) const {
     call.reason = result.query.artefact;
     return call;
   }
-  static_cast<TaxonCall&>(call) = call_taxon(taxonomy, probabilities, threshold);
-  if (call.taxon == io::Taxonomy::kRoot) call.reason = is_likely_random ? "random" : "low_confidence";
+  static_cast<TaxonCall&>(call) =
+      taxonomy.is_open() ? call_taxon(call.candidates, threshold) : call_taxon(taxonomy, call.probabilities, threshold);
+  if (call.taxon == io::Taxonomy::kRoot) call.reason = reason_if_unclassified;
   return call;
 }
 

@@ -73,7 +73,7 @@ std::vector<double> Session::log_likelihoods(std::span<const std::string> sequen
 
 std::vector<Call> Session::classify(std::span<const std::string> sequences, const CallingOptions& options) const {
   const Classification how = classification(options);
-  return collect(*this, how, sequences, [&](const Result& result) { return how.classifier.call(result, card()); });
+  return collect(*this, how, sequences, [&](const Result& result) { return how.classifier.call(result, prepared_); });
 }
 
 std::vector<std::string> Session::generate(const std::string& prompt, int64_t samples,
@@ -91,6 +91,7 @@ std::vector<std::string> Session::generate(const std::string& prompt, int64_t sa
 }
 
 AlleleScorer Session::allele_scorer(ReadingOptions options, const std::string& class_name) const {
+  require_ability(card(), name_, models::Ability::score_variants);
   const std::vector<std::string>& classes = card().classes;
   size_t output = classes.empty() ? 0 : classes.size() - 1;
   if (!class_name.empty()) {
@@ -155,7 +156,10 @@ EngineSettings Session::settings_for(const ReadingOptions& options, Output outpu
       own.strands == models::Strands::both || (own.masked && own.takes_reads && pool == models::Pool::last);
   const bool both = options.strand == StrandChoice::from_model ? needs_both : options.strand == StrandChoice::both;
   const std::optional<int64_t> context = choose_context(options.context, own);
-  io::note(fmt::format("running on {}: {}, {}", runtime_.describe(), both ? "both strands" : "forward strand",
+  io::note(fmt::format("running on {}: {}, {}", runtime_.describe(),
+                       both        ? "both strands"
+                       : own.index ? "one strand"
+                                   : "forward strand",
                        context ? fmt::format("pieces of at most {} bases", *context) : "records uncut"));
   return {output, pool, both, context, options.batch_tokens};
 }

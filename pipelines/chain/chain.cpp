@@ -6,8 +6,9 @@
 
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
+#include "io/formats/taxdump.hpp"
 #include "pipelines/core/training_record.hpp"
-#include "pipelines/datasets/class_files.hpp"
+#include "pipelines/datasets/genome_list.hpp"
 #include "pipelines/training/objective.hpp"
 
 namespace dnamamba::pipelines {
@@ -89,14 +90,23 @@ void Chain::join_finetuning() {
   if (pretrain && (options.training.shape.any() || options.training.shape.masked))
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
+  finetuning.inputs = {options.genomes.samples};
+  bool starts_afresh = options.from_scratch;
   if (options.table.path.empty()) {
-    for (const ClassFiles::File& file : list_class_files(options).files) training_files_.push_back(file.path);
+    const std::variant<ClassFiles, TaxonFiles> listed = list_genomes(options);
+    std::visit(
+        [&](const auto& each) {
+          for (const auto& file : each.files) training_files_.push_back(file.path);
+        },
+        listed);
+    starts_afresh |= std::holds_alternative<TaxonFiles>(listed);
+    if (!options.genomes.taxonomy.empty())
+      std::ranges::copy(io::taxdump_files(options.genomes.taxonomy), std::back_inserter(finetuning.inputs));
   } else {
     training_files_.push_back(options.table.path);
     training_files_.insert(training_files_.end(), options.valid.begin(), options.valid.end());
   }
-  finetuning.inputs = {options.genomes.samples};
-  if (!pretrain && !options.from_scratch && options.training.model.empty()) options.training.model = kDefaultBaseModel;
+  if (!pretrain && !starts_afresh && options.training.model.empty()) options.training.model = kDefaultBaseModel;
   join_training("finetune", options.training, finetune->typed, finetuning);
 }
 

@@ -30,9 +30,8 @@ std::string label_fields(const io::Taxonomy& taxonomy, const Call& call) {
 
 // `best_label` and `best_confidence`.
 std::string best_fields(const io::Taxonomy& taxonomy, const Call& call) {
-  if (call.probabilities.empty()) return "NA\tNA";
-  return fmt::format("{}\t{:.6f}", io::tsv_field(class_name(taxonomy, call.best_class)),
-                     call.probabilities[call.best_class]);
+  if (!call.best) return "NA\tNA";
+  return fmt::format("{}\t{:.6f}", io::tsv_field(taxonomy[call.best->taxon].name), call.best->confidence);
 }
 
 std::string table_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
@@ -47,8 +46,10 @@ std::string table_line(const ClassifyOptions& options, const Classifier& classif
   }
   fmt::format_to(out, "\t{}", call.reason.empty() ? "NA" : call.reason);
   if (options.inference.window) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
-  for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label)
-    line += call.probabilities.empty() ? "\tNA" : fmt::format("\t{:.6f}", call.probabilities[label]);
+  for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label) {
+    const std::optional<double> probability = call.probability_of_class(label);
+    line += probability ? fmt::format("\t{:.6f}", *probability) : "\tNA";
+  }
   return line;
 }
 

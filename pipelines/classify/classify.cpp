@@ -76,7 +76,7 @@ void classify_samples(const ClassifyOptions& options, const std::vector<ReadSamp
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
     SampleOutputs outputs(options, sample, classifier, selection, session.producer(), session.runtime().threads());
     session.run(how, sharded(fragment_queries(reader, inference.window), inference.shard),
-                [&](auto results) { outputs.add(results, card); });
+                [&](auto results) { outputs.add(results, session.prepared()); });
     outputs.commit(reader);
     done(&sample - samples.data());
   }

@@ -29,8 +29,8 @@ void Composition::add(const Call& call) {
   by_length_[static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(call.length)))].count(call,
                                                                                              classifier_.taxonomy);
   if (!call.reason.empty()) ++reasons_[call.reason];
-  if (call.probabilities.empty()) return;
-  const auto bin = static_cast<size_t>(call.probabilities[call.best_class] * kConfidenceBins);
+  if (!call.best) return;
+  const auto bin = static_cast<size_t>(call.best->confidence * kConfidenceBins);
   by_confidence_[std::min(bin, kConfidenceBins - 1)].count(call, classifier_.taxonomy);
   if (!by_calibrated_length_.empty()) ++by_calibrated_length_[classifier_.calibration.nearest(call.used_bases)];
 }

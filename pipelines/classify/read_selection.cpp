@@ -31,9 +31,9 @@ ReadSelection::ReadSelection(const ClassifyOptions& options, const io::Taxonomy&
   // `unclassified` is the root without its descendants.
   const bool names_unclassified = std::erase(named, io::Taxonomy::kRoot) > 0;
 
-  // Each taxon's classes that lie within a named taxon, and those that do not.
+  // Each taxon's outcomes that lie within a named taxon, and those that do not. In an open tree every taxon has one.
   std::vector<int> within(taxonomy.size()), beyond(taxonomy.size());
-  for (size_t taxon = 1; taxonomy.is_class(taxon); ++taxon) {
+  for (size_t taxon = 1; taxon <= (taxonomy.is_open() ? taxonomy.size() - 1 : taxonomy.class_count()); ++taxon) {
     const auto holds_it = [&](size_t clade) { return taxonomy.contains(clade, taxon); };
     (std::any_of(named.begin(), named.end(), holds_it) ? within : beyond)[taxon] = 1;
   }

@@ -29,12 +29,12 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
   }
 }
 
-void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const models::Card& card) {
+void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const models::PreparedModel& model) {
   const Classifier& classifier = composition_.classifier();
   std::vector<Call> calls(results.size());
   calls_.add(results, [&](size_t i) {
     const Result& result = *results[i];
-    calls[i] = classifier.call(result, card);
+    calls[i] = classifier.call(result, model);
     return call_line(options_, classifier, result.query, calls[i]);
   });
   if (!classifier.chooses_taxon()) return;

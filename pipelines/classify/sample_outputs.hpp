@@ -17,7 +17,7 @@ class SampleOutputs {
   SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Classifier& classifier,
                 const ReadSelection& selection, io::Producer producer, int64_t threads);
 
-  void add(std::span<const std::shared_ptr<Result>> results, const models::Card& card);
+  void add(std::span<const std::shared_ptr<Result>> results, const models::PreparedModel& model);
   // Also logs the sample's summary.
   void commit(const io::FragmentReader& reader);
 

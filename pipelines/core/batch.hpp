@@ -17,24 +17,28 @@ struct DeviceBatch {
   models::Array ids;      // as the backbone takes them
   models::Array targets;  // a byte for each row: the token to predict, where the mask is set
   models::Marks marks;
+  std::span<const io::HitCounts> hits;  // its Batch's, on the host
 };
 
 class Batch {
  public:
-  // Host work only, so it can run while the device is busy. The backbone and the arena must outlive it.
-  Batch(std::span<const Slice> slices, Readout readout, const models::Backbone& backbone, models::Arena& arena);
+  // Host work only, so it can run while the device is busy. The model and the arena must outlive it.
+  Batch(std::span<const Slice> slices, Readout readout, const models::Model& model, models::Arena& arena);
 
   [[nodiscard]] DeviceBatch upload() const;
   // Over those of a batch with the same lengths.
   void copy_into(const DeviceBatch& other) const;
 
   [[nodiscard]] std::span<const kernels::Sequence> sequences() const { return sequences_; }
+  // One for each slice, if the model has an index.
+  [[nodiscard]] std::span<io::HitCounts> hits() { return hits_; }
 
  private:
   const models::Backbone* backbone_;
   models::Arena* arena_;
   std::vector<kernels::Sequence> sequences_;
   models::Array ids_, targets_, mask_, counts_;
+  std::vector<io::HitCounts> hits_;
 };
 
 }  // namespace dnamamba::pipelines

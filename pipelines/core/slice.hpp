@@ -36,11 +36,22 @@ struct Slice {
             Slice{view.part(count, length() - count), supervision, {true, carry.goes_on, carry.before + count}}};
   }
 
-  // How many positions the readout marks. For `last`, the whole sequence must have no final Ns.
-  [[nodiscard]] int64_t marked(Readout readout) const {
+  // How many rows the readout marks. For `last`, the whole sequence must have no final Ns. Patches are read by their
+  // mean.
+  [[nodiscard]] int64_t marked(Readout readout, int64_t patch = 1) const {
+    if (patch > 1) return known_patches(patch);
     if (readout == Readout::supervised) return supervision->target_count(view);
     if (readout == Readout::last) return carry.goes_on ? 0 : 1;
     return (readout == Readout::mean ? view : view.part(1, carry.goes_on ? length() : length() - 1)).known_bases();
+  }
+
+ private:
+  [[nodiscard]] int64_t known_patches(int64_t patch) const {
+    int64_t count = (length() + patch - 1) / patch;
+    if (view.known_bases() == length()) return count;
+    for (int64_t first = 0; first < length(); first += patch)
+      count -= view.part(first, std::min(patch, length() - first)).known_bases() == 0 ? 1 : 0;
+    return count;
   }
 };
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
+#include "io/sequence/sampled_kmers.hpp"
 #include "pipelines/core/sequence_view.hpp"
 
 namespace dnamamba::pipelines {
@@ -12,9 +14,13 @@ class Supervision {
  public:
   virtual ~Supervision() = default;
 
-  // `tokens` come in as the view's bases. `mask` is set where there is a target.
-  virtual void write(const SequenceView& view, io::Token* tokens, io::Token* targets, uint8_t* mask) const = 0;
-  [[nodiscard]] virtual int64_t target_count(const SequenceView& view) const = 0;
+  // These two are for Readout::supervised. `tokens` come in as the view's bases. `mask` is set where there is a target.
+  virtual void write(const SequenceView& /*view*/, io::Token* /*tokens*/, io::Token* /*targets*/,
+                     uint8_t* /*mask*/) const {}
+  [[nodiscard]] virtual int64_t target_count(const SequenceView& /*view*/) const { return 0; }
+
+  // What the model is told of the view's k-mers, in place of what its index says. Empty to leave that to the index.
+  [[nodiscard]] virtual std::optional<std::span<const io::Kmer>> kmers() const { return std::nullopt; }
 };
 
 // Bases that are hidden from the model, which must name them. It serves one whole view, and none of its parts.

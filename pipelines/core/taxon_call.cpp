@@ -26,4 +26,16 @@ TaxonCall call_taxon(const io::Taxonomy& taxonomy, std::span<const double> proba
   return call;
 }
 
+TaxonCall call_taxon(const models::Candidates& candidates, double threshold) {
+  std::vector<bool> reaches_lower(candidates.size());
+  TaxonCall call;
+  for (size_t i = candidates.size(); i-- > 1;) {
+    const models::Candidate& candidate = candidates[i];
+    if (candidate.probability < threshold) continue;
+    reaches_lower[candidate.parent] = true;
+    if (!reaches_lower[i] && candidate.probability >= call.confidence) call = {candidate.taxon, candidate.probability};
+  }
+  return call;
+}
+
 }  // namespace dnamamba::pipelines

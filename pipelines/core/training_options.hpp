@@ -25,10 +25,12 @@ struct ClassFile {
 struct GenomeClassOptions {
   std::vector<ClassFile> classes;
   std::string samples;
+  std::string folder, taxonomy;  // from NCBI
+  std::optional<int64_t> patch, index_density;
   std::optional<int64_t> min_length;
   double max_n = kDefaultMaxN;
-  io::ReadErrors errors = io::ReadErrors::none;
-  double decoys = 0;
+  std::optional<io::ReadErrors> errors;
+  std::optional<double> decoys;
 };
 
 // Learning the labels of a table's rows.

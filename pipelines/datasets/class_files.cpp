@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 
@@ -12,6 +11,7 @@
 #include "io/base/text.hpp"
 #include "io/formats/sheet.hpp"
 #include "models/format/card.hpp"
+#include "pipelines/datasets/genome_sheet.hpp"
 #include "pipelines/datasets/ranked_names.hpp"
 
 namespace dnamamba::pipelines {
@@ -33,18 +33,6 @@ class Numbering {
  private:
   std::map<std::string, size_t> numbers_;
 };
-
-// pandas writes a column of whole numbers with gaps as 9606.0.
-int64_t taxid_of(const io::Sheet& sheet, const Row& row) {
-  const std::string cell = row.unless_missing("taxid");
-  if (cell.empty()) return 0;
-  int64_t taxid = 0;
-  const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), taxid);
-  const std::string_view rest = end;
-  if (status != std::errc{} || taxid < 1 || !(rest.empty() || rest == ".0"))
-    sheet.fail(row, fmt::format("'{}' is not a taxid; write a plain whole number, such as 9606", cell));
-  return taxid;
-}
 
 // What several rows say of one taxon must agree, but one row is enough to say it.
 class TaxonNotes {
@@ -161,9 +149,14 @@ ClassFile ClassFile::parse(const std::string& value) {
   return {value.substr(0, equals), value.substr(equals + 1)};
 }
 
-ClassFiles read_class_sheet(const std::string& path) {
-  const io::Sheet sheet(path, {"class", "file"}, {"parent", "taxid", "rank", "genome", "split"},
-                        {{"class", {"label"}}, {"file", {"path", "fasta", "filename"}}});
+ClassFiles read_class_sheet(const std::string& path) { return classes_of(read_genome_sheet(path)); }
+
+ClassFiles classes_of(const io::Sheet& sheet) {
+  if (!sheet.has("class")) {
+    throw Error(sheet.name() +
+                ": expected a header with the columns class and file; file and taxid need --taxonomy, and file and "
+                "lineage nothing more");
+  }
   ClassFiles listed;
   TaxonNotes notes(sheet);
   Numbering labels;
@@ -171,12 +164,11 @@ ClassFiles read_class_sheet(const std::string& path) {
   for (const Row& row : sheet.rows()) {
     notes.add(row);
     if (row.unless_missing("file").empty()) continue;
-    const std::string file = sheet.file(row, "file"), genome = row.unless_missing("genome"),
-                      split = row.unless_missing("split");
+    const std::string file = sheet.file(row, "file"), genome = row.unless_missing("genome");
     const size_t label = labels(row["class"]);
-    listed.files.push_back({file, label, genomes[label](genome.empty() ? file : genome), io::part_named(split)});
-    if (!split.empty() && !listed.files.back().part)
-      sheet.fail(row, fmt::format("its split is '{}'; write train, valid or test, or leave it empty", split));
+    listed.files.push_back({file, label, genomes[label](genome.empty() ? file : genome), part_of(sheet, row)});
+    if (!row.unless_missing("extent").empty())
+      sheet.fail(row, "an extent is for genomes in a taxonomy; give --taxonomy, or a lineage in place of the class");
   }
   listed.classes = labels.names;
   listed.taxa = notes.taxa();
@@ -190,11 +182,7 @@ ClassFiles read_class_sheet(const std::string& path) {
   return listed;
 }
 
-ClassFiles list_class_files(const FinetuneOptions& options) {
-  if (!options.genomes.samples.empty() && !options.genomes.classes.empty())
-    throw UsageError("give --class or --samples, not both");
-  ClassFiles listed = options.genomes.samples.empty() ? number_classes(options.genomes.classes)
-                                                      : read_class_sheet(options.genomes.samples);
+ClassFiles with_validation(ClassFiles listed, const FinetuneOptions& options) {
   if (options.valid.empty() && !options.training.split.names_validation()) hold_out_genomes(listed);
   for (const std::string& value : options.valid) {
     const auto [name, path] = ClassFile::parse(value);

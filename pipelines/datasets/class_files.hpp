@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/formats/bed.hpp"
+#include "io/formats/sheet.hpp"
 #include "io/sequence/taxonomy.hpp"
 #include "pipelines/core/training_options.hpp"
 
@@ -26,8 +27,9 @@ struct ClassFiles {
 
 ClassFiles number_classes(const std::vector<ClassFile>& given);
 ClassFiles read_class_sheet(const std::string& path);
+ClassFiles classes_of(const io::Sheet& sheet);
 
-// From --class or --samples, and --valid.
-ClassFiles list_class_files(const FinetuneOptions& options);
+// Adds the files of --valid, or else holds some genomes out.
+ClassFiles with_validation(ClassFiles listed, const FinetuneOptions& options);
 
 }  // namespace dnamamba::pipelines

@@ -28,8 +28,8 @@ struct BatchInFlight {
 
 using BatchPointer = std::shared_ptr<BatchInFlight>;
 
-int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row) {
-  if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * runtime.threads();
+int64_t suitable_rows(const Runtime& runtime, int64_t bytes_per_row, int64_t patch) {
+  if (runtime.device().is_cpu()) return kSharesPerThread * kShareRows * patch * runtime.threads();
   // With the same number of whole windows for each multiprocessor, none is scanned twice.
   constexpr int64_t kMostRowsPerMultiprocessor = 16384, kMostGpuBytes = int64_t{7} << 28U;
   const int64_t multiprocessors = models::find_gpus().gpus.at(runtime.device().gpu).multiprocessors;
@@ -48,7 +48,8 @@ int64_t choose_batch_rows(const models::PreparedModel& prepared, const Runtime& 
     runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kSubChunkRows, "use --device cpu");
   if (settings.bin && settings.output == Output::hidden)
     fitting = std::min(fitting, kMostOutputs / prepared.model.config.width);
-  return std::min(fitting, settings.batch_tokens.value_or(suitable_rows(runtime, bytes_per_row)));
+  return std::min(fitting, settings.batch_tokens.value_or(
+                               suitable_rows(runtime, bytes_per_row, prepared.model.backbone().patch())));
 }
 
 // A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
@@ -71,6 +72,8 @@ void check_length(const SequenceView& sequence, std::optional<int64_t> only, con
 Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings) {
   const models::Model& model = prepared.model;
   const Readout readout = readout_for(settings, model);
+  if (model.backbone().patch() > 1 && (readout != Readout::mean || settings.bin))
+    throw UsageError("the model reads patches of bases, so it gives only their mean: use --pool mean, without bins");
   const std::optional<int64_t> only = only_length(model, settings);
   if (settings.context && settings.context < only)
     throw UsageError(fmt::format("--context: a model trained with --aligned reads its {} bases uncut", *only));
@@ -80,15 +83,17 @@ Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& run
           // A classifier hears every piece; an embedding of the last position needs only its own.
           .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
           .batch_rows = choose_batch_rows(prepared, runtime, settings),
-          .streams = model.backbone().streams() && !only};
+          // A cut would lose the k-mers across it, and so let the batch's size change the hits.
+          .streams = model.backbone().streams() && !only && !model.index};
 }
 
 std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, const models::PreparedModel& prepared) {
+  const int64_t most_bases = kShareRows * prepared.model.backbone().patch();
   std::vector<Batch> shares;
   while (!slices.empty()) {
     size_t count = prepared.arena.device().is_cuda() ? slices.size() : 0;
-    for (int64_t rows = 0; rows < kShareRows && count < slices.size(); ++count) rows += slices[count].length();
-    shares.emplace_back(slices.first(count), readout, prepared.model.backbone(), prepared.arena);
+    for (int64_t bases = 0; bases < most_bases && count < slices.size(); ++count) bases += slices[count].length();
+    shares.emplace_back(slices.first(count), readout, prepared.model, prepared.arena);
     slices = slices.subspan(count);
   }
   return shares;
@@ -125,7 +130,10 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
   const auto deliver = [&](const BatchPointer& batch) {
     if (batch->outputs.defined()) {
       prepared.arena.wait_for(batch->outputs);
-      Tally{cutting.readout, settings.bin}.add(batch->plan, batch->outputs.as<float>(), batch->outputs.columns);
+      const Tally tally{cutting.readout, settings.bin, prepared.model.backbone().patch()};
+      tally.add(batch->plan, batch->outputs.as<float>(), batch->outputs.columns);
+      if (settings.output == Output::class_logits)
+        add_hits_and_pieces(batch->plan, batch->shares, batch->outputs, prepared);
     }
     sink(batch->plan.finished);
   };
@@ -146,10 +154,14 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
 void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 QuerySource source, const ResultSink& sink) {
   const Cutting cutting = choose_cutting(prepared, runtime, settings);
-  const auto checked = [source = std::move(source), only = only_length(prepared.model, settings)] {
+  const bool orients = prepared.model.index && !settings.both_strands && !settings.bin;
+  const auto checked = [source = std::move(source), orients, only = only_length(prepared.model, settings)] {
     std::optional<Query> query = source();
     if (!query) return query;
-    for (const SequenceView& mate : query->mates) check_length(mate, only, query->origin.get());
+    for (SequenceView& mate : query->mates) {
+      check_length(mate, only, query->origin.get());
+      if (orients && !query->supervision) mate.strand = mate.bases->canonical_strand(mate.range);
+    }
     return query;
   };
   BatchPlanner planner(checked, cutting);

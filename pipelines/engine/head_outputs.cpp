@@ -17,4 +17,9 @@ std::vector<double> head_outputs(const Result& result, const models::Card& card)
   return probabilities;
 }
 
+models::Candidates taxon_candidates(const Result& result, const models::PreparedModel& model) {
+  const std::vector<double> mean = result.mean();
+  return model.score_taxa({std::vector<float>(mean.begin(), mean.end()), result.hits});
+}
+
 }  // namespace dnamamba::pipelines

@@ -28,7 +28,7 @@ models::Array ModelStage::run(std::span<const PrefixTree> forks) {
 }
 
 Batch ModelStage::batch_of(std::span<const Slice> slices) const {
-  return {slices, readout_, model_.model.backbone(), model_.arena};
+  return {slices, readout_, model_.model, model_.arena};
 }
 
 models::Array ModelStage::outputs(const Batch& batch, models::State& state) const {

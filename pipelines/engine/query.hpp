@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "io/sequence/fragment.hpp"
+#include "io/sequence/hit_counts.hpp"
 #include "pipelines/core/slice.hpp"
 
 namespace dnamamba::pipelines {
 
 // What gets one result: a record, a window of one, or a pair.
 struct Query {
-  std::vector<SequenceView> mates;                 // on one strand, which is read first
+  std::vector<SequenceView> mates;                 // on the strand that is read first
   std::shared_ptr<const io::Fragment> origin;      // keeps the bases alive, unless the caller does
   std::string_view artefact;                       // what the screen took all of it for, or empty
   std::shared_ptr<const Supervision> supervision;  // of its one mate, for a model that is asked for targets
@@ -39,11 +40,20 @@ struct Result {
     int64_t positions = 0;
   };
 
+  // What a model with an index makes of one piece alone.
+  struct Piece {
+    size_t mate = 0;
+    io::Range range;
+    std::vector<std::pair<uint32_t, float>> taxa;  // those that are not out of the question, parents first
+  };
+
   Query query;
   std::array<Sums, 2> strands;
   size_t strand_count = 1;
   // [bins, outputs] along the query, where they were asked for: sums over the bin's positions and the strands.
   std::vector<float> bins;
+  io::HitCounts hits;         // if the model has an index
+  std::vector<Piece> pieces;  // then also these, of any mate that was cut
 
   [[nodiscard]] int64_t length() const;
   [[nodiscard]] int64_t known_bases() const;

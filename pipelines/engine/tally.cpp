@@ -13,6 +13,10 @@ double checked(double value) {
   return value;
 }
 
+size_t strand_of(const Slice& slice, const Result& result) {
+  return result.strand_count == 1 || slice.view.strand == result.query.mates[0].strand ? 0 : 1;
+}
+
 // One slice's part in one result.
 struct Entry {
   const Tally& tally;
@@ -20,7 +24,7 @@ struct Entry {
   Result& result;
   int64_t width;
   const SequenceView& whole = result.query.mates[0];
-  Result::Sums& sums = result.strands[slice.view.strand == whole.strand ? 0 : 1];
+  Result::Sums& sums = result.strands[strand_of(slice, result)];
 
   // Rows for `count` positions of the slice, from its `first`.
   void add_to_bins(int64_t first, int64_t count, const float* values) const {
@@ -47,7 +51,7 @@ struct Entry {
   // Returns the end of the slice's values.
   const float* add(const float* values) const {
     sums.values.resize(width);
-    sums.positions += slice.marked(tally.readout);
+    sums.positions += slice.marked(tally.readout, tally.patch);
     const bool looks_ahead = tally.readout == Readout::next_base;
     if (looks_ahead && !slice.carry.resumes && slice.view.part(0, 1).known_bases() == 1) add_first_base();
     if (!tally.bin) {
@@ -86,6 +90,33 @@ void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const
   owner = plan.finished.begin();
   for (const PrefixTree& fork : plan.forks) {
     for (const Slice& suffix : fork.suffixes) values = Entry{*this, suffix, **owner++, width}.add(values);
+  }
+}
+
+void add_hits_and_pieces(const BatchPlan& plan, std::span<Batch> shares, const models::Array& outputs,
+                         const models::PreparedModel& model) {
+  constexpr float kLeastProbability = 0.01F;
+  size_t index = 0;
+  for (Batch& share : shares) {
+    for (io::HitCounts& hits : share.hits()) {
+      const Slice& slice = plan.slices[index];
+      Result& result = *plan.owners[index];
+      const float* sums = outputs.as<float>() + index++ * outputs.columns;
+      // Both strands have the same k-mers, so those of one are enough.
+      if (strand_of(slice, result) != 0) continue;
+      const size_t mate = slice.view.bases == result.query.mates[0].bases ? 0 : 1;
+      if (slice.length() < result.query.mates[mate].length()) {
+        std::vector<float> means(sums, sums + outputs.columns);
+        const auto rows = static_cast<float>(slice.marked(Readout::mean, model.model.backbone().patch()));
+        for (float& value : means) value /= rows;
+        Result::Piece& piece = result.pieces.emplace_back(Result::Piece{mate, slice.view.range});
+        for (const models::Candidate& candidate : model.score_taxa({means, hits})) {
+          if (candidate.probability >= kLeastProbability)
+            piece.taxa.emplace_back(candidate.taxon, candidate.probability);
+        }
+      }
+      result.hits.add(std::move(hits));
+    }
   }
 }
 

@@ -30,6 +30,10 @@ EvaluationData data_of_training(const EvaluateOptions& options, const models::Ca
 }  // namespace
 
 EvaluationData EvaluationData::choose(const EvaluateOptions& options, const models::Card& card) {
+  if (card.index) {
+    throw UsageError(options.inference.model +
+                     " holds its genomes whole, so it is measured on simulated reads: see its validation.tsv");
+  }
   const std::array given{!options.inference.inputs.empty(), !options.table.empty(), !options.samples.empty(),
                          !options.classes.empty()};
   EvaluationData data{options.inference.inputs};

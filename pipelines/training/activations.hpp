@@ -14,6 +14,10 @@ class Activations {
 
   // [sequences, outputs]: the mean over each sequence's marked rows.
   [[nodiscard]] at::Tensor class_logits() const;
+  // For a model with an index: see TrainableModel::taxon_loss.
+  [[nodiscard]] at::Tensor taxon_loss(const at::Tensor& taxa) const {
+    return model_.taxon_loss(class_logits(), batch_.hits, taxa);
+  }
   // Of the marked rows' targets, from a softmax over every token.
   [[nodiscard]] at::Tensor log_likelihood_sum() const;
 

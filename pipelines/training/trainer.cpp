@@ -14,7 +14,6 @@ namespace dnamamba::pipelines {
 Trainer::Trainer(const models::TrainableModel& model, const Objective& objective, const Ranks& ranks,
                  const Recipe& recipe)
     : model_(model),
-
       objective_(objective),
       ranks_(ranks),
       optimiser_(model.parameters(), recipe),
@@ -38,7 +37,7 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   std::vector<int64_t> labels;
   int64_t rows = 0;
   const auto close_part = [&] {
-    prepared.parts.push_back({Batch(slices, objective_.readout(), model_.model.backbone(), model_.arena),
+    prepared.parts.push_back({Batch(slices, objective_.readout(), model_.model, model_.arena),
                               models::as_tensor(model_.arena.upload_indices(labels)).flatten()});
     slices.clear();
     owners.clear();

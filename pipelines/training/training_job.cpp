@@ -45,8 +45,9 @@ struct Participant {
 
   void settle_micro_batch(RunState& state, bool resumes) const {
     if (resumes && !options.micro_batch_tokens && state.micro_batch_rows <= setup.fitting_rows) return;
-    const int64_t rows = std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length),
-                                  setup.model.backbone().streams() ? 0 : kernels::padded_to_tiles(setup.length));
+    const int64_t rows =
+        std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length, setup.model.backbone().patch()),
+                 setup.model.backbone().streams() ? 0 : kernels::padded_to_tiles(setup.length));
     if (resumes && rows != state.micro_batch_rows)
       io::warn("the micro-batch has changed, so rounding will differ from an unbroken run's");
     state.micro_batch_rows = rows;
@@ -59,7 +60,8 @@ struct Participant {
       io::note(options.output + " is finished: nothing to do");
       return {};
     }
-    io::note(fmt::format("training {} on {}", setup.model.describe(), describe_hardware(runtime, ranks)));
+    io::note(fmt::format("{} {} on {}", job.keeps_weights ? "checking" : "training", setup.model.describe(),
+                         describe_hardware(runtime, ranks)));
     const models::TrainableModel trainable = make_trainable();
     const auto objective = job.make_objective(setup.model, setup.data());
     Trainer trainer(trainable, *objective, ranks, options.recipe);
@@ -67,7 +69,8 @@ struct Participant {
     ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
     settle_micro_batch(state, checkpoint.has_value());
     const double rate =
-        measure_rate(trainer, runtime, setup.length, state.micro_batch_rows) * static_cast<double>(ranks.count());
+        measure_rate(trainer, runtime, setup.length, state.micro_batch_rows, setup.model.backbone().patch()) *
+        static_cast<double>(ranks.count());
     if (checkpoint) {
       io::note("resuming from " + checkpoint->string());
     } else {
@@ -77,7 +80,11 @@ struct Participant {
       folder.start_afresh(io::split_bed(genome, split));
     }
     state.schedule.recipe = options.recipe;
-    announce(state, rate, ranks.count());
+    if (job.keeps_weights) {
+      state.final_metrics = {{"step", 0}, {"tokens", 0}};
+    } else {
+      announce(state, rate, ranks.count());
+    }
     return TrainingLoop{options,     runtime, ranks,  since_start, *objective,
                         setup.model, trainer, folder, state,       setup.data()}
         .run();

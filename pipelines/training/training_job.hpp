@@ -21,13 +21,17 @@ struct TrainingJob {
   size_t valid_files = 0;                 // how many of the last files are all validation
   double fresh_learning_rate = 0;         // the highest defaults, for fresh weights and for -m
   double continued_learning_rate = 0;
-  int64_t fewest_default_windows = 1;      // in a step
-  double scheduled_share_of_time = 0.95;   // the rest of --max-time is for the held-out data and for saving
+  int64_t fewest_default_windows = 1;     // in a step
+  double scheduled_share_of_time = 0.95;  // the rest of --max-time is for the held-out data and for saving
+  double fewest_default_tokens = 0x1p22, most_default_tokens = 0x1p62;
+  bool keeps_weights = false;              // it takes no step, and only validates and saves
   io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
 
   const TrainingData* data = nullptr;  // where the job has read its files itself
 
   std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;
+  // For a model with an index, once the data are loaded and its context is known.
+  std::function<void(models::Model&, const TrainingData&, const models::WeightSource& fresh)> fit_index;
   // The model's context is the window length.
   std::function<std::unique_ptr<Objective>(const models::Model&, const TrainingData&)> make_objective;
 };

@@ -138,8 +138,10 @@ void TrainingLoop::publish() {
   models::save_model(model, folder.path(), options.save_precision);
 
   const auto bases = static_cast<double>(state.tokens);
-  io::note(fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases), io::format_duration(state.seconds),
-                       io::format_bases(bases / state.seconds), validation.summary));
+  io::note(state.step == 0 ? validation.summary
+                           : fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases),
+                                         io::format_duration(state.seconds), io::format_bases(bases / state.seconds),
+                                         validation.summary));
   constexpr size_t kLongestShownTable = 4096;
   for (const auto& [title, text] : validation.shown) {
     if (text.size() <= kLongestShownTable) io::note(title + ":\n" + io::align_columns(text));

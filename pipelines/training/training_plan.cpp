@@ -14,7 +14,6 @@ namespace dnamamba::pipelines {
 namespace {
 
 constexpr double kDefaultEpochs = 2;
-constexpr double kFewestDefaultTokens = 0x1p22;
 
 // Wider models need lower rates, and Mamba-2 bears twice that of the others. docs/training.md has the measurements.
 double default_learning_rate(const TrainingOptions& options, const TrainingJob& job, const models::Config& config) {
@@ -30,18 +29,20 @@ double default_learning_rate(const TrainingOptions& options, const TrainingJob& 
 
 }  // namespace
 
-int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length) {
+int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length,
+                           int64_t patch) {
   constexpr int64_t kFewestCpuRows = 4096, kCpuRowsPerThread = 1024;
   auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting)));
-  if (runtime.device().is_cpu()) rows = std::min(rows, std::max(kFewestCpuRows, kCpuRowsPerThread * runtime.threads()));
+  if (runtime.device().is_cpu())
+    rows = std::min(rows, patch * std::max(kFewestCpuRows, kCpuRowsPerThread * runtime.threads()));
   if (kernels::padded_to_tiles(length) <= fitting) rows = std::max(rows, kernels::padded_to_tiles(length));
   return std::min(fitting, options.micro_batch_tokens.value_or(rows));
 }
 
 // On a small sample: a long window runs at about the rate of many short ones.
-double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows) {
+double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows, int64_t patch) {
   const int64_t rows =
-      std::min(micro_batch_rows, runtime.device().is_cuda() ? int64_t{1} << 18U : 1024 * runtime.threads());
+      std::min(micro_batch_rows, runtime.device().is_cuda() ? int64_t{1} << 18U : 1024 * patch * runtime.threads());
   return trainer.measure_rate({0, 0, std::min(length, kDefaultWindow), rows, micro_batch_rows});
 }
 
@@ -49,7 +50,8 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, c
                        int64_t length, int64_t training_bases, double rate, double seconds_spent) {
   double tokens = options.epochs.value_or(kDefaultEpochs) * static_cast<double>(training_bases);
   if (!options.epochs)
-    tokens = options.tokens ? static_cast<double>(*options.tokens) : std::max(tokens, kFewestDefaultTokens);
+    tokens = options.tokens ? static_cast<double>(*options.tokens)
+                            : std::clamp(tokens, job.fewest_default_tokens, job.most_default_tokens);
 
   Schedule schedule{.length = length, .length_warmup = options.length_warmup};
   if (options.max_time) {

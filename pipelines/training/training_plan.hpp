@@ -8,10 +8,11 @@
 namespace dnamamba::pipelines {
 
 // A power of two, so that small changes in free memory do not change the result.
-int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length);
+int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtime, int64_t fitting, int64_t length,
+                           int64_t patch);
 
 // One rank's bases a second.
-double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows);
+double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows, int64_t patch);
 
 Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
                        int64_t length, int64_t training_bases, double rate, double seconds_spent);

@@ -26,7 +26,8 @@ constexpr int64_t kMostBatchTokens = int64_t{1} << 28U;
 TrainingData load_data(const TrainingOptions& options, const TrainingJob& job) {
   TrainingData data{io::load_genome(job.files, options.reference)};
   data.split = io::split_genome(data.genome, options.split, job.valid_files);
-  leave_out_held_out_copies(options, job, data);
+  // An index holds what is held out too.
+  if (!job.fit_index) leave_out_held_out_copies(options, job, data);
   if (!options.split.regions.empty() || job.files.size() > 1)
     keep_split_of_resumed_run(options, data.genome, data.split);
   return data;
@@ -90,6 +91,8 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
   const int64_t asked_length =
       options.length.value_or(std::min(io::kLongestWindow, model.card.context.value_or(kDefaultWindow)));
   model.card = {.strands = model.config.equivariant ? models::Strands::forward : models::Strands::both};
+  if (model.backbone().patch() > 1 && !job.fit_index)
+    throw UsageError(options.model + " reads patches and index hits, so it can only be given genomes in a taxonomy");
   job.fit_head(model, fresh);
   fitting_rows = trainable_rows(model, runtime, asked_length);
   if (fitting_rows == 0) {
@@ -108,7 +111,8 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
     io::warn(kSeenTestsWarning);
   if (given_ == nullptr) log_data(genome, split, loading.seconds());
   length = model.config.reads_dna ? longest_window(split, asked_length) : asked_length;
-  model.card.context = length;
+  model.card.context = job.keeps_weights ? asked_length : length;
+  if (job.fit_index) job.fit_index(model, data(), fresh);
 }
 
 }  // namespace dnamamba::pipelines

@@ -8,12 +8,23 @@
 namespace dnamamba::cli {
 namespace {
 
-Setter read_errors(io::ReadErrors& target) {
-  std::vector<std::pair<std::string, io::ReadErrors>> choices;
+Setter read_errors(std::optional<io::ReadErrors>& target) {
+  std::vector<std::pair<std::string, std::optional<io::ReadErrors>>> choices;
   choices.reserve(io::kReadErrorNames.size());
   for (const std::string_view name : io::kReadErrorNames)
     choices.emplace_back(name, static_cast<io::ReadErrors>(choices.size()));
   return choice(target, choices);
+}
+
+Options taxon_options(pipelines::GenomeClassOptions& target) {
+  return grouped(
+      "Genomes in a taxonomy (the model gets a k-mer index, and can answer \"something else\")",
+      {{"--taxonomy", "DIR",
+        "NCBI's taxdump, for a sheet of file and taxid. A sheet of file and GTDB lineage needs none",
+        text(target.taxonomy)},
+       {"--genomes", "DIR", "Instead of a sheet, a folder from NCBI's datasets", text(target.folder)},
+       {"--index-density", "N", "Index one k-mer in N, a power of two (default: 8)", count(target.index_density)},
+       {"--patch", "N", "The bases that make one position of a fresh model (default: 16)", count(target.patch)}});
 }
 
 Options table_options(pipelines::FinetuneOptions& target) {
@@ -49,12 +60,14 @@ Options options_for(pipelines::FinetuneOptions& target) {
        text(target.table.path)},
       {"--valid", "[NAME=]FILE", "A genome of that class, or a table, to validate on", collect(target.valid),
        Option::Kind::repeatable},
-      {"-m,--model", "MODEL", "The model to start from (default: @base-v1)", text(target.training.model)},
+      {"-m,--model", "MODEL", "The model to start from (default: @base-v1, or none for genomes in a taxonomy)",
+       text(target.training.model)},
       flag("--from-scratch", "Start from fresh weights", target.from_scratch),
       {"--min-length", "N", "Mix window lengths down to N (default: --length if given, else 50)",
        count(target.genomes.min_length)},
       {"--max-n", "FRACTION", "Skip windows with more N than this (default: 0.01)", fraction(target.genomes.max_n)},
-      {"--errors", "NAME", "Simulate read errors: none (default), illumina, ont, hifi or mixed",
+      {"--errors", "NAME",
+       "Simulate read errors: none (default), illumina, ont, hifi or mixed (in a taxonomy, by length)",
        read_errors(target.genomes.errors)},
       {"--decoys", "FRACTION", "Teach it to leave random sequence unclassified, with this share of samples",
        fraction(target.genomes.decoys)},
@@ -66,15 +79,16 @@ Options options_for(pipelines::FinetuneOptions& target) {
       flag("--freeze", "Train only the head: a linear probe", target.training.freeze),
       {"--pool", "NAME", "mean (default) of the positions that are not N, or the last one",
        choice(target.pool, {{"mean", pipelines::PoolChoice::mean}, {"last", pipelines::PoolChoice::last}})}};
-  return joined({own, table_options(target), training_options(target.training)});
+  return joined({own, taxon_options(target.genomes), table_options(target), training_options(target.training)});
 }
 
 Command finetune_command(const TrainingJobs& jobs) {
   const auto options = std::make_shared<pipelines::FinetuneOptions>();
   return {"finetune",
           "Train a model on genomes of known classes, or on a table of labels",
-          "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o species\n"
-          "  dnamamba finetune --samples genomes.tsv --errors mixed --decoys 0.05 -o taxa\n"
+          "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o hosts\n"
+          "  dnamamba finetune --samples genomes.tsv --taxonomy taxdump -o species\n"
+          "  dnamamba finetune --samples classes.tsv --errors mixed --decoys 0.05 -o taxa\n"
           "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
           "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
           options_for(*options),

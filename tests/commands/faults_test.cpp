@@ -64,7 +64,7 @@ TEST_F(Faults, ADamagedModelIsNamed) {
        {std::pair{"truncate -s -9 m/model.safetensors", "model.safetensors: it is truncated"},
         {"printf xyz | dd of=m/head.safetensors bs=1 seek=900 conv=notrunc", "head.safetensors: its checksum"},
         {"cp at.fa m/kmers.safetensors", "not a safetensors file"},
-        {R"(sed -i 's/"format_version": 1/"format_version": 2/' m/dnamamba.json)", "install a newer dnamamba"},
+        {R"(sed -i 's/"format_version": 1/"format_version": 3/' m/dnamamba.json)", "install a newer dnamamba"},
         {R"(sed -i 's/"context": [0-9]*/&.5/' m/dnamamba.json)", "dnamamba.json: expected a whole number"},
         {R"(sed -i 's/"taxid": 9606/"taxid": 9e28/' m/dnamamba.json)", "not 9e+28"},
         {R"(sed -i 's/"reads": [0-9]\+/"reads": 9223372036854775808/' m/dnamamba.json)", "below 2^63"},

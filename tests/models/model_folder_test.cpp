@@ -85,7 +85,7 @@ TEST_F(ModelFolder, RefusesAlteredAndTruncatedFiles) {
 }
 
 TEST_F(ModelFolder, RefusesANewerFormat) {
-  edit_json("dnamamba.json", "/format_version", 2);
+  edit_json("dnamamba.json", "/format_version", 3);
   EXPECT_THAT(load_error(), HasSubstr("install a newer dnamamba"));
 }
 

@@ -95,7 +95,7 @@ class Reports : public testing::Test {
  protected:
   void add(const std::string& label, int count) {
     const size_t taxon = classifier_.taxonomy.find(label).value_or(io::Taxonomy::kRoot);
-    for (int i = 0; i < count; ++i) composition_.add({{taxon, 1}, "", {1, 0, 0, 0}, 0, 100, 100});
+    for (int i = 0; i < count; ++i) composition_.add({{taxon, 1}, "", {{1, 1}}, 100, 100});
   }
 
   pipelines::Classifier classifier_{

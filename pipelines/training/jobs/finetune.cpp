@@ -5,8 +5,11 @@
 #include "io/base/checksum.hpp"
 #include "io/base/error.hpp"
 #include "pipelines/core/options.hpp"
+#include "pipelines/datasets/genome_list.hpp"
 #include "pipelines/training/jobs/jobs.hpp"
+#include "pipelines/training/jobs/kmer_options.hpp"
 #include "pipelines/training/jobs/table_task.hpp"
+#include "pipelines/training/jobs/taxon_task.hpp"
 #include "pipelines/training/jobs/with_job.hpp"
 #include "pipelines/training/objectives/class_objective.hpp"
 #include "pipelines/training/training_job.hpp"
@@ -26,58 +29,42 @@ std::string sheet_checksum(const ClassFiles& listed) {
   return checksum.finish();
 }
 
-std::optional<models::KmerShape> kmers_for(const FinetuneOptions& options) {
-  if (!options.kmers) {
-    if (!options.kmer_lengths.empty() || options.kmer_width)
-      throw UsageError("--kmer-length and --kmer-width are for --kmers");
-    return std::nullopt;
-  }
-  models::KmerShape shape{options.kmer_lengths.empty() ? std::vector<int64_t>{3, 6, 8} : options.kmer_lengths};
-  std::sort(shape.lengths.begin(), shape.lengths.end());
-  shape.width = options.kmer_width.value_or(shape.width);
-  if (!shape.is_valid()) {
-    throw UsageError(fmt::format("give each --kmer-length once, from 2 to {}, and a --kmer-width of at most {}",
-                                 models::kLongestKmer, models::kWidestKmerTable));
-  }
-  return shape;
-}
-
-void fit_kmer_tables(models::Model& model, const models::KmerShape& shape, const models::WeightSource& fresh) {
-  if (model.config.bidirectional) throw UsageError("--kmers is for causal models");
-  if (!model.backbone().kmer_shape()) model.add_kmer_tables(shape, fresh);
-  if (model.backbone().kmer_shape() != shape)
-    throw UsageError("the model has other k-mer tables; leave out --kmers to go on with them");
-}
-
 models::Pool pool_of(const FinetuneOptions& options) {
   return options.pool == PoolChoice::mean ? models::Pool::mean : models::Pool::last;
 }
 
-void set_up_genomes(const FinetuneOptions& options, TrainingOptions& training, TrainingJob& job) {
+void check_genome_options(const FinetuneOptions& options) {
   if (!options.table.label_columns.empty() || options.table.task != TaskChoice::from_labels || options.table.balanced ||
       options.table.aligned || options.table.exact_labels || options.table.strand != StrandChoice::from_model ||
-      training.patience) {
+      options.training.patience) {
     throw UsageError(
         "--label-column, --exact-labels, --task, --class-weights, --aligned, --strand and --patience are for --table");
   }
   if (options.genomes.decoys > 0.5) throw UsageError("--decoys must be at most 0.5");
-  const ClassTask task{.files = list_class_files(options),
-                       .reads = {options.genomes.max_n, options.genomes.errors, options.genomes.decoys},
+}
+
+void set_up_classes(const FinetuneOptions& options, ClassFiles files, TrainingOptions& training, TrainingJob& job) {
+  if (options.genomes.patch || options.genomes.index_density)
+    throw UsageError(
+        "--patch and --index-density are for genomes in a taxonomy: give --taxonomy, --genomes or lineages");
+  const ClassTask task{.files = std::move(files),
+                       .reads = {options.genomes.max_n, options.genomes.errors.value_or(io::ReadErrors::none),
+                                 options.genomes.decoys.value_or(0)},
                        .min_length = options.genomes.min_length.value_or(training.length.value_or(kDefaultMinLength)),
                        .pool = pool_of(options)};
   job.valid_files = options.valid.size();
   job.settings.update({{"min-length", task.min_length}, {"max-n", options.genomes.max_n}});
-  if (options.genomes.errors != io::ReadErrors::none)
-    job.settings["errors"] = io::kReadErrorNames[static_cast<size_t>(options.genomes.errors)];
-  if (options.genomes.decoys > 0) job.settings["decoys"] = options.genomes.decoys;
+  if (task.reads.errors != io::ReadErrors::none)
+    job.settings["errors"] = io::kReadErrorNames[static_cast<size_t>(task.reads.errors)];
+  if (task.reads.decoys > 0) job.settings["decoys"] = task.reads.decoys;
   if (!options.genomes.samples.empty()) job.settings["samples"] = sheet_checksum(task.files);
   for (const ClassFiles::File& file : task.files.files) {
     if (file.part) training.split.whole_files[job.files.size()] = *file.part;
     job.files.push_back(file.path);
     job.file_classes.push_back(task.files.classes[file.label]);
   }
-  job.fit_head = [&options, task](models::Model& model, const models::WeightSource& fresh) {
-    model.set_head(task.files.classes, fresh, options.genomes.decoys > 0);
+  job.fit_head = [task](models::Model& model, const models::WeightSource& fresh) {
+    model.set_head(task.files.classes, fresh, task.reads.decoys > 0);
     model.card.taxa = task.files.taxa;
   };
   job.make_objective = [&options, task](const models::Model& model, const TrainingData& data) {
@@ -94,7 +81,6 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
   constexpr double kProbeLearningRate = 1e-2;
   TrainingOptions training = options.training;
   if (options.from_scratch && !training.model.empty()) throw UsageError("give -m or --from-scratch, not both");
-  if (!options.from_scratch && training.model.empty()) training.model = kDefaultBaseModel;
   const std::optional<models::KmerShape> kmers = kmers_for(options);
   if (kmers && training.freeze) throw UsageError("--freeze trains only the head, so it cannot add --kmers");
 
@@ -106,7 +92,19 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
                   .settings = {{"pool", options.pool == PoolChoice::mean ? "mean" : "last"}}};
   if (kmers) job.settings["kmers"] = {{"lengths", kmers->lengths}, {"width", kmers->width}};
   std::optional<TableTask> table;
-  options.table.path.empty() ? set_up_genomes(options, training, job) : table.emplace(options).set_up(training, job);
+  std::optional<std::variant<ClassFiles, TaxonFiles>> genomes;
+  if (options.table.path.empty()) {
+    check_genome_options(options);
+    genomes = list_genomes(options);
+  }
+  if (genomes && std::holds_alternative<TaxonFiles>(*genomes)) {
+    TaxonTask task(options, std::get<TaxonFiles>(*genomes), kmers);
+    task.set_up(training, job);
+    return use(training, job);
+  }
+  if (!options.from_scratch && training.model.empty()) training.model = kDefaultBaseModel;
+  genomes ? set_up_classes(options, std::get<ClassFiles>(*genomes), training, job)
+          : table.emplace(options).set_up(training, job);
   job.fit_head = [&, fit_task = job.fit_head](models::Model& model, const models::WeightSource& fresh) {
     fit_task(model, fresh);
     if (kmers) fit_kmer_tables(model, *kmers, fresh);

@@ -23,10 +23,13 @@ using models::Task;
 
 void check_table_options(const FinetuneOptions& options) {
   const io::SplitOptions& split = options.training.split;
-  if (!options.genomes.classes.empty() || !options.genomes.samples.empty())
-    throw UsageError("give one of --table, --class and --samples");
-  if (options.genomes.min_length || options.genomes.errors != io::ReadErrors::none || options.genomes.decoys > 0 ||
-      options.genomes.max_n != kDefaultMaxN || !split.holdout.empty() || !split.regions.empty()) {
+  if (!options.genomes.classes.empty() || !options.genomes.samples.empty() || !options.genomes.folder.empty())
+    throw UsageError("give one of --table, --class, --samples and --genomes");
+  if (!options.genomes.taxonomy.empty() || options.genomes.patch || options.genomes.index_density)
+    throw UsageError("--taxonomy, --patch and --index-density are for genomes, not for --table");
+  if (options.genomes.min_length || options.genomes.errors.value_or(io::ReadErrors::none) != io::ReadErrors::none ||
+      options.genomes.decoys > 0 || options.genomes.max_n != kDefaultMaxN || !split.holdout.empty() ||
+      !split.regions.empty()) {
     throw UsageError(
         "--min-length, --max-n, --errors, --decoys, --holdout and --regions are for genomes, not for --table");
   }

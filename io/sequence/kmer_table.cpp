@@ -1,0 +1,66 @@
+#include "io/sequence/kmer_table.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "io/base/error.hpp"
+
+namespace dnamamba::io {
+namespace {
+
+[[noreturn]] void fail_as_damaged() { throw Error("the model's k-mer index is damaged; copy the model again"); }
+
+}  // namespace
+
+KmerTable::KmerTable(int64_t its_density, std::vector<int32_t> its_taxa, std::span<const uint32_t> entries,
+                     std::shared_ptr<const void> owner)
+    : density(its_density),
+      taxa(std::move(its_taxa)),
+      repeat_bit_(std::bit_ceil(static_cast<uint32_t>(taxa.size()))),
+      fingerprint_mask_(~(2 * repeat_bit_ - 1)),
+      entries_(entries),
+      owner_(std::move(owner)) {}
+
+size_t KmerTable::home_of(uint64_t hash) const {
+  return ((hash >> 32U) * (entries_.size() / kBucketEntries) >> 32U) * kBucketEntries;
+}
+
+uint32_t KmerTable::fingerprint_of(uint64_t hash) const {
+  return std::max(static_cast<uint32_t>(hash) & fingerprint_mask_, 2 * repeat_bit_);
+}
+
+uint32_t KmerTable::find(uint64_t hash) const {
+  const uint32_t fingerprint = fingerprint_of(hash);
+  const size_t home = home_of(hash);
+  size_t bucket = home;
+  do {
+    // A bucket holds a fingerprint at most once, and without a branch this becomes a few vector instructions.
+    uint32_t found = 0;
+    for (const uint32_t entry : entries_.subspan(bucket).first<kBucketEntries>())
+      found |= (entry & fingerprint_mask_) == fingerprint ? entry : 0;
+    if (found != 0 || entries_[bucket + kBucketEntries - 1] == 0) return found;
+    bucket = bucket + kBucketEntries == entries_.size() ? 0 : bucket + kBucketEntries;
+  } while (bucket != home);
+  fail_as_damaged();
+}
+
+void KmerTable::look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const {
+  for (const Kmer& kmer : kmers) {
+    if (kmer.is_sampled_at(density)) __builtin_prefetch(&entries_[home_of(kmer.hash)]);
+  }
+  for (Kmer& kmer : kmers) {
+    const uint32_t entry = kmer.is_sampled_at(density) ? find(kmer.hash) : 0, place = entry & (repeat_bit_ - 1);
+    if (entry == 0) continue;
+    if (place >= taxa.size()) fail_as_damaged();
+    kmer.add_holder(taxa[place], density, taxonomy);
+    kmer.repeats |= (entry & repeat_bit_) != 0;
+  }
+}
+
+void KmerIndex::look_up(std::span<const Token> tokens, const Taxonomy& taxonomy, std::vector<Kmer>& kmers) const {
+  sample_kmers(tokens, {kmer_length, std::ranges::min_element(tables, {}, &KmerTable::density)->density}, kmers);
+  for (const KmerTable& table : tables) table.look_up(kmers, taxonomy);
+}
+
+}  // namespace dnamamba::io

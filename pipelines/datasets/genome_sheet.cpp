@@ -1,0 +1,39 @@
+#include "pipelines/datasets/genome_sheet.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace dnamamba::pipelines {
+
+io::Sheet read_genome_sheet(const std::string& path) {
+  return {path,
+          {"file"},
+          {"class", "taxid", "lineage", "extent", "parent", "rank", "genome", "split"},
+          {{"class", {"label"}},
+           {"file", {"path", "fasta", "filename"}},
+           {"taxid", {"tax_id", "ncbi_taxid"}},
+           {"lineage", {"gtdb_taxonomy", "classification"}}}};
+}
+
+// pandas writes a column of whole numbers with gaps as 9606.0.
+int64_t taxid_of(const io::Sheet& sheet, const io::Sheet::Row& row) {
+  const std::string cell = row.unless_missing("taxid");
+  if (cell.empty()) return 0;
+  int64_t taxid = 0;
+  const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), taxid);
+  const std::string_view rest = end;
+  if (status != std::errc{} || taxid < 1 || !(rest.empty() || rest == ".0"))
+    sheet.fail(row, fmt::format("'{}' is not a taxid; write a plain whole number, such as 9606", cell));
+  return taxid;
+}
+
+std::optional<io::Part> part_of(const io::Sheet& sheet, const io::Sheet::Row& row) {
+  const std::string split = row.unless_missing("split");
+  const std::optional<io::Part> part = io::part_named(split);
+  if (!split.empty() && !part)
+    sheet.fail(row, fmt::format("its split is '{}'; write train, valid or test, or leave it empty", split));
+  return part;
+}
+
+}  // namespace dnamamba::pipelines
