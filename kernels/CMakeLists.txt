@@ -10,7 +10,7 @@ dnamamba_folder(kernels/cuda USES kernels/ssd kernels/rows WITHOUT ssd_backward.
 dnamamba_folder(kernels/fused USES kernels/ssd)
 
 # For the simd pragma alone; it brings no threads.
-set_source_files_properties(cpu/step.cpp cpu/row_passes.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(cpu/look_up.cpp cpu/step.cpp cpu/row_passes.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 function(dnamamba_cpu_targets library operation)
   set(names sse2 avx2 avx512)

@@ -1,6 +1,18 @@
 #include "kernels/rows/passes.hpp"
 
 namespace dnamamba::kernels::cuda {
+
+DNAMAMBA_INLINE void compute_row(const FieldLookUp& op, int64_t row) {
+  float* __restrict__ to = floats_at(op.out, row);
+  each_column(op.width, [&](int j) { to[j] = 0; });
+  for (int i = 0; i < op.patch; ++i) {
+    const int32_t code = op.codes[row * op.patch + i];
+    if (op.length.of(code) < op.least_length) continue;
+    const float* __restrict__ from = op.table + int64_t{op.row.of(code)} * op.width;
+    each_column(op.width, [&](int j) { to[j] += from[j]; });
+  }
+}
+
 namespace {
 
 constexpr int kRowWarps = 8;
@@ -30,6 +42,8 @@ template <class Operation>
 void for_each_row(const Operation& op, int64_t rows, const Launch& launch) {
   start(compute_rows<Operation>, blocks_for(rows, kRowWarps), dim3(kWarp, kRowWarps), 0, launch, op, rows);
 }
+
+void run(const FieldLookUp& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 
 void run(const SwiGlu& op, const Launch& launch) {
   with_element(op.precision, [&]<class T>(T) { for_each_row(TypedSwiGlu<T>{op}, op.rows, launch); });

@@ -69,17 +69,6 @@ DNAMAMBA_INLINE void compute_row(const AddCounted& op, int64_t row) {
   each_column(op.columns, [&](int j) { op.out[row * op.columns + j] += op.counts[row] * x[j]; });
 }
 
-DNAMAMBA_INLINE void compute_row(const FieldLookUp& op, int64_t row) {
-  float* __restrict__ to = floats_at(op.out, row);
-  each_column(op.width, [&](int j) { to[j] = 0; });
-  for (int i = 0; i < op.patch; ++i) {
-    const int32_t code = op.codes[row * op.patch + i];
-    if (op.length.of(code) < op.least_length) continue;
-    const float* __restrict__ from = op.table + int64_t{op.row.of(code)} * op.width;
-    each_column(op.width, [&](int j) { to[j] += from[j]; });
-  }
-}
-
 DNAMAMBA_INLINE void compute_row(const LogSoftmax& op, int64_t row) {
   const float* logits = floats_at(op.logits, row) + op.first;
   int likeliest = 0;
@@ -158,7 +147,6 @@ DNAMAMBA_INLINE void compute_row(const TrapezoidExit& op, int64_t row) {
 void run(const CopyRows& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 void run(const WeighRows& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 void run(const AddCounted& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
-void run(const FieldLookUp& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 void run(const LogSoftmax& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 void run(const PositionDots& op, const Launch& launch) { for_each_row(op, op.rows, launch); }
 void run(const MirrorRows& op, const Launch& launch) {
