@@ -36,7 +36,7 @@ demo:
 	cmake --build $(build_dir) -j $(JOBS) --target dnamamba
 	$(build_dir)/bin/dnamamba classify examples/reads.bam -o $(build_dir)/demo.tsv
 	@head -n 11 $(build_dir)/demo.tsv
-	@echo "The reads are simulated, and each id starts with its true class. All calls: $(build_dir)/demo.tsv"
+	@echo "The reads are simulated, and each id starts with its group. All calls: $(build_dir)/demo.tsv"
 
 check: configure
 	scripts/install-packages.sh check

@@ -7,10 +7,10 @@ target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest
 # The tiers, as CTest labels. `gpu` is what needs one. `quick` is the suites below, which take about a minute together
 # and call no browser or JVM. `slow` is the rest.
 set(quick_suites
-  Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies FarMates
-  Fastx Format1 Fragments InputBehaviour JobLimits Metrics ModelFolder NormalForm PerBase Plumbing Published ReadErrors
-  ReferenceGradients Reports Schedule Sessions Sharding Sheets Split Taxonomy Tsv TwoBit TwoPrograms Units Variants Windows
-  WorkSchedule)
+  Abundance Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
+  FarMates Fastx Format1 Fragments InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm PerBase Plumbing
+  Published ReadErrors ReferenceGradients Reports Schedule Sessions Sharding Sheets Split Taxonomy TaxonScorer Tsv TwoBit
+  TwoPrograms Units Variants Windows WorkSchedule)
 list(TRANSFORM quick_suites APPEND ".*")
 list(APPEND quick_suites "On/Backbone.*cpu_fp32" "On/Engine.*cpu_fp32" "On/Golden.*cpu_fp32" "On/Heads.*cpu_fp32"
   "On/Mixers.*cpu_fp32" "On/Stepping.*cpu_fp32" "On/Trainer.*cpu_fp32" "*/AVX2_fp32")
@@ -31,6 +31,7 @@ endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
 dnamamba_tests(file_tests
+  commands/building_test.cpp
   commands/bundled_models_test.cpp
   commands/classify_test.cpp
   commands/conformance_test.cpp
@@ -50,6 +51,7 @@ dnamamba_tests(file_tests
   commands/ranks_test.cpp
   commands/reads_out_test.cpp
   commands/report_readers_test.cpp
+  commands/screening_test.cpp
   commands/shards_test.cpp
   commands/table_splits_test.cpp
   commands/tables_test.cpp
@@ -66,6 +68,8 @@ dnamamba_tests(file_tests
   io/flagged_mates_test.cpp
   io/fragments_test.cpp
   io/job_limits_test.cpp
+  io/kmer_index_test.cpp
+  io/lineage_test.cpp
   io/read_errors_test.cpp
   io/same_sequence_test.cpp
   io/sheet_test.cpp
@@ -100,6 +104,8 @@ dnamamba_tests(tensor_tests
   models/model_folder_test.cpp
   models/preset_test.cpp
   models/sampler_test.cpp
+  models/taxon_scorer_test.cpp
+  pipelines/abundance_test.cpp
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp
   pipelines/session_test.cpp

@@ -65,7 +65,6 @@ class DumpNodes {
       if (node == nodes_.end() || steps > nodes_.size())
         throw Error(fmt::format("{}: the ancestors of taxid {} do not lead to the root, 1", path_, taxid));
       const std::string& rank = *node->second.rank;
-      if (rank == kMainRanks.back()) lineage.clear();
       if (lineage.empty() || main_rank(rank)) lineage.push_back({.taxid = taxid, .rank = rank});
       taxid = node->second.parent;
     }
@@ -84,6 +83,14 @@ class DumpNodes {
   std::unordered_map<int64_t, Node> nodes_;
   std::unordered_map<int64_t, int64_t> merged_;
 };
+
+// A strain counts as its species. A virus's species can be as wide as all SARS-related coronaviruses, so a virus stays
+// itself, unless that species has a genome of its own.
+void fold_into_species(Lineage& lineage, const std::set<int64_t>& taxids) {
+  const auto species = std::ranges::find(lineage, kMainRanks.back(), &Taxon::rank);
+  if (species != lineage.end() && (lineage[0].taxid != kVirusesTaxid || taxids.contains(species->taxid)))
+    lineage.erase(species + 1, lineage.end());
+}
 
 }  // namespace
 
@@ -105,6 +112,7 @@ std::map<int64_t, Lineage> read_lineages(const std::filesystem::path& folder, co
   std::unordered_map<int64_t, std::string> names;
   for (const int64_t taxid : taxids) {
     Lineage lineage = nodes.lineage_of(taxid);
+    fold_into_species(lineage, taxids);
     for (const Taxon& taxon : lineage) names[taxon.taxid];
     if (!lineage.empty()) lineages[taxid] = std::move(lineage);
   }

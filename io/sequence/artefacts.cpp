@@ -113,6 +113,8 @@ Range between_adapters(std::span<const Token> tokens) {
 template <class Iterator>
 int64_t tail_length(const Iterator& first, int64_t room, Token base) {
   constexpr int64_t kMissCost = 7, kMostMissesInARow = 8;
+  // Genomes have longer runs of A and T.
+  const int64_t shortest = base == kTokenA || base == kTokenT ? 2 * kShortestTail : kShortestTail;
   int64_t score = 0, best_score = 0, matches = 0, length = 0;
   for (int64_t at = 0; at < room && score >= best_score - kMostMissesInARow * kMissCost; ++at) {
     if (first[at] == base) {
@@ -123,7 +125,7 @@ int64_t tail_length(const Iterator& first, int64_t room, Token base) {
     }
     if (score <= best_score) continue;
     best_score = score;
-    if (matches >= kShortestTail) length = at + 1;
+    if (matches >= shortest) length = at + 1;
   }
   return length;
 }
@@ -143,7 +145,51 @@ bool is_one_base(const Bases& bases, Range range) {
   return true;
 }
 
+// Four fifths of its bases repeat those a unit before. AT-rich genomes reach about half.
+bool is_tandem_repeat(std::span<const Token> tokens) {
+  constexpr size_t kLongestUnit = 7;
+  for (size_t unit = 1; unit <= kLongestUnit; ++unit) {
+    uint16_t same = 0;
+    for (size_t at = unit; at < tokens.size(); ++at) same += tokens[at] == tokens[at - unit] ? 1 : 0;
+    if (size_t{5} * same >= 4 * (tokens.size() - unit)) return true;
+  }
+  return false;
+}
+
+// Bisulfite spares little C but that of a methylated CG. The other strand's reads lack G.
+bool is_converted(std::span<const Token> tokens) {
+  constexpr int kFewestSpared = 10, kSparedForEachMissed = 12;
+  uint16_t c = 0, g = 0, cg = 0;
+  for (const Token token : tokens) {
+    c += token == kTokenC ? 1 : 0;
+    g += token == kTokenG ? 1 : 0;
+  }
+  for (size_t at = 1; at < tokens.size(); ++at) cg += tokens[at - 1] == kTokenC && tokens[at] == kTokenG ? 1 : 0;
+  return std::max(c, g) - cg >= std::max(kFewestSpared, kSparedForEachMissed * (std::min(c, g) - cg));
+}
+
 }  // namespace
+
+std::string_view misleading_composition(const Bases& bases, Range range) {
+  std::array<Token, kLongestTrimmed> buffer;
+  std::string_view found;
+  // Every part of a long one must be so.
+  const int64_t parts = (range.length() + kLongestTrimmed - 1) / kLongestTrimmed;
+  for (int64_t part = 0; part < parts; ++part) {
+    const Range own{range.start + range.length() * part / parts, range.start + range.length() * (part + 1) / parts};
+    if (bases.known_bases(own) < kFewestKept) continue;
+    bases.write_tokens(own, Strand::forward, buffer.data());
+    const auto tokens = std::span<const Token>(buffer).first(own.length());
+    if (is_tandem_repeat(tokens)) {
+      if (found.empty()) found = "low_complexity";
+    } else if (is_converted(tokens)) {
+      found = "bisulfite";
+    } else {
+      return {};
+    }
+  }
+  return found;
+}
 
 Screened screen_window(const Bases& record, Range window) {
   return {window, is_one_base(record, window) ? "low_complexity" : ""};
@@ -161,8 +207,11 @@ Screened screen_read(const Bases& read) {
 
   const Range insert = between_adapters(tokens);
   if (is_too_little(insert)) return {whole, "adapter"};
-  const Range kept{std::max(insert.start, tail_length(tokens.begin(), read.size(), kTokenC)),
-                   std::min(insert.end, read.size() - tail_length(tokens.rbegin(), read.size(), kTokenG))};
+  Range kept{std::max(insert.start, tail_length(tokens.begin(), read.size(), kTokenC)),
+             std::min(insert.end, read.size() - tail_length(tokens.rbegin(), read.size(), kTokenG))};
+  // A transcript's tail comes before the adapter.
+  kept = {kept.start + tail_length(tokens.begin() + kept.start, kept.length(), kTokenT),
+          kept.end - tail_length(tokens.rend() - kept.end, kept.length(), kTokenA)};
   if (is_too_little(kept) || is_one_base(read, kept)) return {whole, "low_complexity"};
   return {kept, {}};
 }

@@ -25,21 +25,29 @@ uint32_t place_of(uint32_t taxon, const Taxonomy& taxonomy, Clades& clades) {
 HitCounts::HitCounts(int64_t known_bases, std::span<const Kmer> looked_up, const Taxonomy& taxonomy)
     : bases(known_bases) {
   constexpr size_t kUsualClades = 12;
-  std::vector<int32_t> last_hits;  // the position of each clade's
+  struct Trail {
+    int32_t last_hit = -kLongBlock;
+    uint8_t blocks = 0;  // a bit for each of the last eight
+  };
+  std::vector<Trail> trails;  // of each clade
   for (const Kmer& kmer : looked_up) {
     ++kmers[std::min<size_t>(std::countl_zero(kmer.lot), kmers.size() - 1)];
     if (!kmer.is_hit()) continue;
     clades.reserve(kUsualClades);
     uint32_t place = place_of(kmer.taxon, taxonomy, clades);
-    last_hits.resize(clades.size(), -kLongBlock);
+    trails.resize(clades.size());
     ++clades[place].direct;
     for (;; place = clades[place].parent) {
       Clade& clade = clades[place];
-      const int32_t last = std::exchange(last_hits[place], kmer.position);
+      Trail& trail = trails[place];
+      const int32_t last = std::exchange(trail.last_hit, kmer.position);
+      const auto blocks_on = static_cast<uint32_t>(kmer.position / kShortBlock - last / kShortBlock);
+      trail.blocks = uint32_t{trail.blocks} << std::min(blocks_on, 8U) | 1U;
+      clade.busiest = std::max(clade.busiest, std::popcount(trail.blocks));
       clade.density = std::min<int32_t>(clade.density, kmer.density);
       ++clade.hits;
       clade.repeats += kmer.repeats ? 1 : 0;
-      clade.short_blocks += last / kShortBlock != kmer.position / kShortBlock ? 1 : 0;
+      clade.short_blocks += blocks_on > 0 ? 1 : 0;
       clade.long_blocks += last / kLongBlock != kmer.position / kLongBlock ? 1 : 0;
       if (place == 0) break;
     }
@@ -63,6 +71,7 @@ void HitCounts::add(HitCounts&& more) {
     if (ours == clades.end()) ours = clades.insert(ours, {theirs.taxon, places[theirs.parent]});
     places.push_back(static_cast<uint32_t>(ours - clades.begin()));
     ours->density = std::min(ours->density, theirs.density);
+    ours->busiest = std::max(ours->busiest, theirs.busiest);
     for (const auto count : {&Clade::direct, &Clade::hits, &Clade::repeats, &Clade::short_blocks, &Clade::long_blocks})
       (*ours).*count += theirs.*count;
   }

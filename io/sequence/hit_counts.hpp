@@ -22,6 +22,10 @@ struct HitCounts {
     float direct = 0;     // hits of the taxon itself; the rest count those below it too
     float hits = 0, repeats = 0, short_blocks = 0, long_blocks = 0;
     int32_t density = kSparsestIndex;  // of the densest class that was hit in it
+    int32_t busiest = 0;               // the most short blocks with a hit, among any eight in a row
+
+    // Whether some part of the sequence is its own, whatever the rest is. Chance hits are too scattered for that.
+    [[nodiscard]] bool has_stretch() const { return busiest >= 4; }
   };
 
   int64_t bases = 0;  // other than N

@@ -49,13 +49,28 @@ void KmerTable::look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const {
   for (const Kmer& kmer : kmers) {
     if (kmer.is_sampled_at(density)) __builtin_prefetch(&entries_[home_of(kmer.hash)]);
   }
+  const bool is_crowded = std::ssize(entries_) * density >= kCrowdedKmers;
+  std::vector<Found> doubtful;
+  size_t looked_up = 0;
   for (Kmer& kmer : kmers) {
-    const uint32_t entry = kmer.is_sampled_at(density) ? find(kmer.hash) : 0, place = entry & (repeat_bit_ - 1);
-    if (entry == 0) continue;
-    if (place >= taxa.size()) fail_as_damaged();
-    kmer.add_holder(taxa[place], density, taxonomy);
-    kmer.repeats |= (entry & repeat_bit_) != 0;
+    if (!kmer.is_sampled_at(density)) continue;
+    const Found found{&kmer, find(kmer.hash), looked_up++};
+    if (found.entry != 0) is_crowded ? doubtful.push_back(found) : accept(found, taxonomy);
   }
+  constexpr size_t kNear = 4;
+  for (size_t i = 0; i < doubtful.size(); ++i) {
+    const size_t number = doubtful[i].number;
+    const bool has_company = (i > 0 && number - doubtful[i - 1].number <= kNear) ||
+                             (i + 1 < doubtful.size() && doubtful[i + 1].number - number <= kNear);
+    if (has_company || looked_up < 2 * kNear) accept(doubtful[i], taxonomy);
+  }
+}
+
+void KmerTable::accept(const Found& found, const Taxonomy& taxonomy) const {
+  const uint32_t place = found.entry & (repeat_bit_ - 1);
+  if (place >= taxa.size()) fail_as_damaged();
+  found.kmer->add_holder(taxa[place], density, taxonomy);
+  found.kmer->repeats |= (found.entry & repeat_bit_) != 0;
 }
 
 void KmerIndex::look_up(std::span<const Token> tokens, const Taxonomy& taxonomy, std::vector<Kmer>& kmers) const {

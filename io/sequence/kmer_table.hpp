@@ -16,6 +16,9 @@ namespace dnamamba::io {
 class KmerTable {
  public:
   static constexpr size_t kBucketEntries = 16;
+  // In a table of genomes this large, such as a mammal's, one k-mer in a few thousand hits by chance. A hit among
+  // misses then does not count.
+  static constexpr int64_t kCrowdedKmers = int64_t{1} << 30U;
 
   // `owner` keeps the entries alive, which are a whole number of buckets, and at least one.
   KmerTable(int64_t its_density, std::vector<int32_t> its_taxa, std::span<const uint32_t> entries,
@@ -32,6 +35,13 @@ class KmerTable {
  private:
   friend class KmerTableBuilder;
 
+  struct Found {
+    Kmer* kmer = nullptr;
+    uint32_t entry = 0;
+    size_t number = 0;  // among the k-mers that were looked up
+  };
+
+  void accept(const Found& found, const Taxonomy& taxonomy) const;
   [[nodiscard]] size_t home_of(uint64_t hash) const;
   [[nodiscard]] uint32_t fingerprint_of(uint64_t hash) const;
   [[nodiscard]] uint32_t find(uint64_t hash) const;

@@ -10,6 +10,7 @@
 
 #include "io/base/error.hpp"
 #include "io/base/json.hpp"
+#include "io/base/text.hpp"
 
 namespace dnamamba::io {
 
@@ -109,14 +110,41 @@ int64_t Taxonomy::number(size_t taxon) const {
 }
 
 std::optional<size_t> Taxonomy::find(const std::string& text) const {
-  std::optional<size_t> by_number;
+  std::optional<size_t> by_number, by_common_name;
   std::vector<size_t> in_any_case;
   for (size_t taxon = 1; taxon < size(); ++taxon) {
     if (taxa_[taxon].name == text) return taxon;
     if (std::to_string(number(taxon)) == text) by_number = taxon;
     if (strcasecmp(taxa_[taxon].name.c_str(), text.c_str()) == 0) in_any_case.push_back(taxon);
+    if (!text.empty() && common_name(taxa_[taxon].taxid) == lower_case(text)) by_common_name = taxon;
   }
-  return by_number || in_any_case.size() != 1 ? by_number : in_any_case[0];
+  if (by_number) return by_number;
+  return in_any_case.size() == 1 ? in_any_case[0] : by_common_name;
+}
+
+std::vector<Taxonomy::Listed> Taxonomy::depth_first(const std::vector<double>& clade_values, double least) const {
+  std::vector<Listed> listed, waiting(1);
+  while (!waiting.empty()) {
+    const Listed next = waiting.back();
+    waiting.pop_back();
+    if (next.taxon != kRoot) listed.push_back(next);
+    std::vector<size_t> below = children_[next.taxon];
+    std::erase_if(below, [&](size_t child) { return clade_values[child] <= least; });
+    std::ranges::sort(below, [&](size_t left, size_t right) {
+      return std::pair(clade_values[left], right) < std::pair(clade_values[right], left);
+    });
+    for (const size_t child : below) waiting.push_back({child, next.depth + 1});
+  }
+  return listed;
+}
+
+std::string_view common_name(int64_t taxid) {
+  static const std::map<int64_t, std::string_view> names{
+      {4932, "yeast"},   {7955, "zebrafish"}, {9031, "chicken"},  {9606, "human"},
+      {9823, "pig"},     {9913, "cow"},       {10090, "mouse"},   {10116, "rat"},
+      {33090, "plants"}, {33208, "animals"},  {40674, "mammals"}, {2697049, "sars-cov-2"}};
+  const auto found = names.find(taxid);
+  return found == names.end() ? "" : found->second;
 }
 
 // Signs, and what stands before a digit, can be all that tells two labels apart: CD4+ and CD4-, or 1.5 and 15.

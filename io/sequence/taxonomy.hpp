@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dnamamba::io {
@@ -10,6 +11,7 @@ namespace dnamamba::io {
 inline constexpr const char* kUnclassified = "unclassified";
 // Taxa without a taxid are numbered from here where a format demands one.
 inline constexpr int64_t kFirstStandInTaxid = 2'000'000'000;
+inline constexpr int64_t kVirusesTaxid = 10239;
 
 struct Taxon {
   std::string name;
@@ -48,7 +50,7 @@ class Taxonomy {
   [[nodiscard]] std::string label(size_t taxon) const { return taxon == kRoot ? kUnclassified : taxa_[taxon].name; }
   // Its taxid or a stand-in, and 0 for the root.
   [[nodiscard]] int64_t number(size_t taxon) const;
-  // By name, else by number, else by name in another letter case. Never the root.
+  // By name, else by number, else by name in another letter case, else by a common name. Never the root.
   [[nodiscard]] std::optional<size_t> find(const std::string& text) const;
 
   // Each taxon's value with those of all below it.
@@ -57,6 +59,14 @@ class Taxonomy {
     for (const size_t taxon : deepest_first_) values[parents_[taxon]] += values[taxon];
     return values;
   }
+
+  struct Listed {
+    size_t taxon = kRoot;
+    int depth = 0;  // 1 below the root
+  };
+
+  // The taxa below the root whose clade's value is above `least`: depth first, and siblings by falling value.
+  [[nodiscard]] std::vector<Listed> depth_first(const std::vector<double>& clade_values, double least) const;
 
  private:
   void order_by_depth();
@@ -71,6 +81,9 @@ class Taxonomy {
 
 // The same for two names that differ only in letter case, blanks or stray punctuation.
 std::string label_key(const std::string& name);
+
+// Such as "human", for a few hosts and organisms that users name that way. Empty for any other.
+std::string_view common_name(int64_t taxid);
 
 // Why this cannot name a taxon, or empty if it can.
 std::string fault_in_taxon_name(const std::string& name);

@@ -31,6 +31,15 @@ void parse_task(const io::Json& head, Card& card) {
   card.value_deviation = head.at("deviation");
 }
 
+void parse_rates(const io::Json& json, IndexCard& index) {
+  if (!json.contains("rates")) return;
+  for (const io::Json& entry : json.at("rates"))
+    index.rates.push_back({entry.at("whole"), entry.at("prior"), entry.at("leak"), entry.at("loss")});
+  index.class_prior = json.at("class_prior");
+  if (index.rates.size() != index.modelled.size() + 1)
+    throw Error("its index must have rates for the root and for each modelled taxon");
+}
+
 void parse_index(const io::Json& json, const io::Taxonomy& taxonomy, Card& card) {
   IndexCard& index = *card.index;
   index.kmer_length = io::whole_number(json.at("kmer_length"));
@@ -50,6 +59,7 @@ void parse_index(const io::Json& json, const io::Taxonomy& taxonomy, Card& card)
       throw Error("its modelled taxa must each come once, after their parent");
   }
   for (const io::Json& name : json.at("sampled")) index.sampled.push_back(place_of(name));
+  parse_rates(json, index);
   if (index.kmer_length < io::kShortestIndexKmer || index.kmer_length > io::kLongestIndexKmer ||
       index.densities.empty() || !std::ranges::all_of(index.densities, io::is_index_density) || !card.context ||
       card.classes.empty() || card.task != Task::classification || card.pool != Pool::mean || card.aligned_length)
@@ -62,11 +72,15 @@ io::Json describe_index(const IndexCard& index, const io::Taxonomy& taxonomy) {
     for (const size_t taxon : taxa) names.push_back(taxonomy[taxon].name);
     return names;
   };
-  return {{"kmer_length", index.kmer_length},
-          {"densities", index.densities},
-          {"spot_md5", index.spot_checksum},
-          {"modelled", names_of(index.modelled)},
-          {"sampled", names_of(index.sampled)}};
+  io::Json json{{"kmer_length", index.kmer_length},
+                {"densities", index.densities},
+                {"spot_md5", index.spot_checksum},
+                {"modelled", names_of(index.modelled)},
+                {"sampled", names_of(index.sampled)}};
+  for (const auto& [whole, prior, leak, loss] : index.rates)
+    json["rates"].push_back({{"whole", whole}, {"prior", prior}, {"leak", leak}, {"loss", loss}});
+  if (!index.rates.empty()) json["class_prior"] = index.class_prior;
+  return json;
 }
 
 void parse_tree(const io::Json& head, Card& card) {
@@ -139,6 +153,14 @@ Card parse(const io::Json& json) {
 }
 
 }  // namespace
+
+size_t IndexCard::place_of_group(size_t taxon, const io::Taxonomy& taxonomy) const {
+  for (; taxon != io::Taxonomy::kRoot; taxon = taxonomy.parent(taxon)) {
+    if (const auto found = std::ranges::find(modelled, taxon); found != modelled.end())
+      return found - modelled.begin() + 1;
+  }
+  return 0;
+}
 
 std::string_view Card::why_it_cannot(Ability ability) const {
   if (index && ability == Ability::score_variants)

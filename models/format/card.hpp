@@ -30,13 +30,31 @@ enum class Ability : uint8_t { embed, classify, score_sequences, score_variants,
 inline constexpr std::array<std::string_view, 5> kAbilityNames{"embed", "classify", "score", "score --variants",
                                                                "generate"};
 
+// A model with an index also judges each piece alone, so this is the shortest foreign stretch that it can find.
+inline constexpr int64_t kLongestTaxonPiece = 1024;
+inline constexpr int64_t kShortestLongRead = 500;
+
 // Of a classifier that looks k-mers up. Taxa are given by their place in its tree.
 struct IndexCard {
+  // What training found of the root or a modelled taxon.
+  struct Rates {
+    // The shares of its reads of which this is the lowest modelled taxon: those of whole classes, and the others.
+    double whole = 0, prior = 0;
+    // Of dropping it by composition, for short and for long reads: the share of its own that stay, and of other
+    // domains' that go.
+    std::array<double, 2> leak{}, loss{};
+  };
+
   int64_t kmer_length = 0;
   std::vector<int64_t> densities;  // one for each table
   std::vector<size_t> modelled;    // those that it can name without a hit, each after its parent
   std::vector<size_t> sampled;     // the classes of which the index holds only a part
   std::string spot_checksum;
+  std::vector<Rates> rates;  // the root's, then those of `modelled`; empty until training ends
+  double class_prior = 0;    // the mean share of a whole class
+
+  // The place in `rates` of the lowest modelled taxon that holds this one.
+  [[nodiscard]] size_t place_of_group(size_t taxon, const io::Taxonomy& taxonomy) const;
 };
 
 struct Card {

@@ -60,8 +60,10 @@ struct TaxonScorer::Pass {
     const std::vector<io::HitCounts::Clade>& clades = input.hits.clades;
     candidates.reserve(scorer.modelled_.size() + clades.size());
     candidates = scorer.modelled_;
-    for (size_t i = 1; i < candidates.size(); ++i)
-      candidates[i].log_in_parent = weights[kPriors + i] + gain * input.outputs[kGates + i];
+    for (size_t i = 1; i < candidates.size(); ++i) {
+      const size_t slot = scorer.slots_[i];
+      candidates[i].log_in_parent = weights[kPriors + slot] + gain * input.outputs[kGates + slot];
+    }
     hit_clades.resize(clades.size());
     const std::vector<Surroundings> around = surroundings_of(clades);
     for (size_t i = 1; i < clades.size(); ++i) {
@@ -142,9 +144,10 @@ struct TaxonScorer::Pass {
   //   d_gates = Σ d_h_c   d_W = Σ d_h_c ⊗ features(c)
   void backward(std::span<const float> d_logits, std::span<float> d_weights, std::span<float> d_outputs) const {
     for (size_t i = 1; i < scorer.modelled_.size(); ++i) {
-      d_weights[kPriors + i] += d_logits[i];
-      d_outputs[kGates + i] += d_logits[i] * gain;
-      const float d_exponent = d_logits[i] * gain * input.outputs[kGates + i];
+      const size_t slot = scorer.slots_[i];
+      d_weights[kPriors + slot] += d_logits[i];
+      d_outputs[kGates + slot] += d_logits[i] * gain;
+      const float d_exponent = d_logits[i] * gain * input.outputs[kGates + slot];
       d_weights[kGainWeights] += d_exponent * log_length;
       d_weights[kGainWeights + 1] += d_exponent * log_length * log_length;
     }
@@ -170,24 +173,31 @@ struct TaxonScorer::Pass {
 TaxonScorer::TaxonScorer(const Card& card)
     : taxonomy_(card.taxonomy()),
       modelled_(1),
+      slots_(1),
       places_(taxonomy_.size(), kNoPlace),
       ranks_(taxonomy_.size()),
       is_sampled_(taxonomy_.size()),
       context_(card.context.value()) {
-  places_[io::Taxonomy::kRoot] = 0;
-  for (const size_t taxon : card.index->modelled) {
-    places_[taxon] = static_cast<uint32_t>(modelled_.size());
-    modelled_.push_back({static_cast<uint32_t>(taxon), places_[taxonomy_.parent(taxon)]});
-  }
   std::vector<int64_t> whole(taxonomy_.size());
   std::fill_n(whole.begin() + 1, taxonomy_.class_count(), 1);
   for (const size_t taxon : card.index->sampled) whole[taxon] = 0;
   whole = taxonomy_.clade_sums(std::move(whole));
   for (size_t taxon = 0; taxon < taxonomy_.size(); ++taxon) {
-    const std::optional<size_t> rank =
+    std::optional<size_t> rank =
         taxonomy_.is_class(taxon) ? io::kMainRanks.size() - 1 : io::main_rank(taxonomy_[taxon].rank);
+    // A group that is grafted on beside the domains must win against them as they do against each other.
+    if (taxonomy_.parent(taxon) == io::Taxonomy::kRoot && !taxonomy_.is_class(taxon)) rank = 0;
     ranks_[taxon] = static_cast<uint8_t>(rank.value_or(io::kMainRanks.size()));
     is_sampled_[taxon] = whole[taxon] == 0;
+  }
+  places_[io::Taxonomy::kRoot] = 0;
+  for (const size_t taxon : card.index->modelled) {
+    const size_t slot = slot_count_++;
+    // Once a graft has given it a whole genome, a read without a hit is not its own.
+    if (taxonomy_.is_class(taxon) && !is_sampled_[taxon]) continue;
+    places_[taxon] = static_cast<uint32_t>(modelled_.size());
+    modelled_.push_back({static_cast<uint32_t>(taxon), places_[taxonomy_.parent(taxon)]});
+    slots_.push_back(slot);
   }
 }
 
@@ -197,7 +207,7 @@ Derivation TaxonScorer::declare(const ParameterScope& scope) const {
   return Derivation::side_by_side({scope.add("features", {kFeatures, kGates}, Role::exact, normal(0.3)).reshaped(1, -1),
                                    scope.add("gates", {kGates}, Role::exact, normal(0.2)),
                                    scope.add("gain", {2}, Role::exact, gain),
-                                   scope.add("priors", {std::ssize(modelled_)}, Role::exact, constant(0))});
+                                   scope.add("priors", {static_cast<int64_t>(slot_count_)}, Role::exact, constant(0))});
 }
 
 Candidates TaxonScorer::score(std::span<const float> weights, const ScorerInput& input) const {

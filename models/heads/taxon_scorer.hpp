@@ -43,9 +43,8 @@ class TaxonScorer {
   explicit TaxonScorer(const Card& card);
 
   [[nodiscard]] const io::Taxonomy& taxonomy() const { return taxonomy_; }
-  [[nodiscard]] bool is_modelled(size_t taxon) const { return places_[taxon] != kNoPlace; }
   // What it needs of the pooled head.
-  [[nodiscard]] int64_t outputs() const { return static_cast<int64_t>(kGates + modelled_.size()); }
+  [[nodiscard]] int64_t outputs() const { return static_cast<int64_t>(kGates + slot_count_); }
   // One row with all of its weights.
   [[nodiscard]] Derivation declare(const ParameterScope& scope) const;
 
@@ -60,7 +59,9 @@ class TaxonScorer {
   struct Pass;
 
   io::Taxonomy taxonomy_;
-  Candidates modelled_;           // the root is the first
+  Candidates modelled_;        // the root is the first
+  std::vector<size_t> slots_;  // of each of those among the outputs and priors
+  size_t slot_count_ = 1;
   std::vector<uint32_t> places_;  // of each taxon among those
   std::vector<uint8_t> ranks_;
   std::vector<bool> is_sampled_;  // whether the index holds only part of each class in a clade

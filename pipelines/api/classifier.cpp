@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/sequence/artefacts.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 #include "pipelines/metrics/metrics.hpp"
@@ -40,6 +41,17 @@ std::string_view add_candidates(models::Candidates candidates, const io::Taxonom
   return std::exp(call.candidates[0].log_other) > 0.5 ? "no_match" : "low_confidence";
 }
 
+std::string_view artefact_of(const Result& result, bool has_index) {
+  if (!result.query.artefact.empty() || !has_index) return result.query.artefact;
+  if (!result.hits.clades.empty() && result.hits.clades[0].short_blocks > 1) return {};
+  std::string_view found;
+  for (const SequenceView& mate : result.query.mates) {
+    found = io::misleading_composition(*mate.bases, mate.range);
+    if (found.empty()) break;
+  }
+  return found;
+}
+
 }  // namespace
 
 double default_threshold(const models::Card& card) {
@@ -74,13 +86,13 @@ Call Classifier::call(const Result& result, const models::PreparedModel& model) 
     choose_labels(threshold, call);
     return call;
   }
-  if (threshold > 0 && !result.query.artefact.empty()) {
-    call.reason = result.query.artefact;
-    return call;
-  }
+  if (threshold > 0) call.reason = artefact_of(result, index.has_value());
+  if (!call.reason.empty()) return call;
+  call.is_evidence = true;
   static_cast<TaxonCall&>(call) =
       taxonomy.is_open() ? call_taxon(call.candidates, threshold) : call_taxon(taxonomy, call.probabilities, threshold);
   if (call.taxon == io::Taxonomy::kRoot) call.reason = reason_if_unclassified;
+  if (finds_foreign_spans()) call.foreign = foreign_spans(result, taxonomy, call.taxon);
   return call;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/prepared_model.hpp"
+#include "pipelines/api/foreign_spans.hpp"
 #include "pipelines/core/taxon_call.hpp"
 #include "pipelines/engine/query.hpp"
 
@@ -20,6 +21,8 @@ struct Call : TaxonCall {
   // Without a known base both are empty. A model with an index gives the second, and any other the first.
   std::vector<double> probabilities;
   models::Candidates candidates;
+  bool is_evidence = false;  // whether those say where it is from, which they do not for an adapter, say
+  std::vector<ForeignSpan> foreign;
 
   // Empty without a known base.
   [[nodiscard]] std::optional<double> probability_of_class(size_t label) const;
@@ -36,9 +39,11 @@ struct Classifier {
   bool takes_reads = true;
 
   models::Task task = models::Task::classification;
+  std::optional<models::IndexCard> index;
 
   // Only such calls make up a composition, or decide which reads to keep.
   [[nodiscard]] bool chooses_taxon() const { return task == models::Task::classification; }
+  [[nodiscard]] bool finds_foreign_spans() const { return index && !windows; }
   [[nodiscard]] Call call(const Result& result, const models::PreparedModel& model) const;
 };
 

@@ -126,7 +126,7 @@ Classification Session::classification(const CallingOptions& options) const {
     io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
   return {settings,
           {own.taxonomy(), calibration, options.confidence.value_or(default_threshold(own)), options.windows,
-           own.takes_reads, own.task},
+           own.takes_reads, own.task, own.index},
           options.screens && own.takes_reads};
 }
 

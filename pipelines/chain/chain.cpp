@@ -91,7 +91,7 @@ void Chain::join_finetuning() {
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
-  bool starts_afresh = options.from_scratch;
+  const char* default_model = kDefaultBaseModel;
   if (options.table.path.empty()) {
     const std::variant<ClassFiles, TaxonFiles> listed = list_genomes(options);
     std::visit(
@@ -99,14 +99,14 @@ void Chain::join_finetuning() {
           for (const auto& file : each.files) training_files_.push_back(file.path);
         },
         listed);
-    starts_afresh |= std::holds_alternative<TaxonFiles>(listed);
+    if (std::holds_alternative<TaxonFiles>(listed)) default_model = kDefaultClassifier;
     if (!options.genomes.taxonomy.empty())
       std::ranges::copy(io::taxdump_files(options.genomes.taxonomy), std::back_inserter(finetuning.inputs));
   } else {
     training_files_.push_back(options.table.path);
     training_files_.insert(training_files_.end(), options.valid.begin(), options.valid.end());
   }
-  if (!pretrain && !starts_afresh && options.training.model.empty()) options.training.model = kDefaultBaseModel;
+  if (!pretrain && !options.from_scratch && options.training.model.empty()) options.training.model = default_model;
   join_training("finetune", options.training, finetune->typed, finetuning);
 }
 
@@ -155,7 +155,7 @@ void Chain::join_classification() {
         Work{"classify " + sample.name, classify->typed, sample.inputs(), options.inference.model});
     for (const io::ReadFiles& files : sample.files)
       work.typed["pairing"].push_back(std::to_string(static_cast<int>(files.pairing)));
-    work.inputs.push_back(options.inference.reference);
+    work.inputs.insert(work.inputs.end(), {options.inference.reference, options.regions});
     settle(work);
   }
 }

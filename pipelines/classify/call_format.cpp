@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "io/base/tsv.hpp"
 
 namespace dnamamba::pipelines {
@@ -34,6 +36,18 @@ std::string best_fields(const io::Taxonomy& taxonomy, const Call& call) {
   return fmt::format("{}\t{:.6f}", io::tsv_field(taxonomy[call.best->taxon].name), call.best->confidence);
 }
 
+// A spreadsheet's cell holds little, so only the BED has all of many spans.
+std::string foreign_field(const io::Taxonomy& taxonomy, const Call& call) {
+  constexpr size_t kMostListed = 20;
+  if (call.foreign.empty()) return "NA";
+  std::string text;
+  for (const auto& [range, taxon, confidence] :
+       std::span(call.foreign).first(std::min(kMostListed, call.foreign.size())))
+    text += fmt::format("{}{}:{}-{}", text.empty() ? "" : ";", taxonomy[taxon].name, range.start, range.end);
+  if (call.foreign.size() > kMostListed) text += fmt::format(";and {} more", call.foreign.size() - kMostListed);
+  return io::tsv_field(text);
+}
+
 std::string table_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                        const Call& call) {
   const io::Taxonomy& taxonomy = classifier.taxonomy;
@@ -45,11 +59,12 @@ std::string table_line(const ClassifyOptions& options, const Classifier& classif
     fmt::format_to(out, "\t{}\t{}\t{}", call.length, label_fields(taxonomy, call), best_fields(taxonomy, call));
   }
   fmt::format_to(out, "\t{}", call.reason.empty() ? "NA" : call.reason);
-  if (options.inference.window) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
+  if (options.scans()) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
   for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label) {
     const std::optional<double> probability = call.probability_of_class(label);
     line += probability ? fmt::format("\t{:.6f}", *probability) : "\tNA";
   }
+  if (classifier.finds_foreign_spans()) line += '\t' + foreign_field(taxonomy, call);
   return line;
 }
 
@@ -58,7 +73,7 @@ std::string kraken_line(const ClassifyOptions& options, const Classifier& classi
                         const Call& call) {
   const io::Fragment& fragment = *query.origin;
   std::string id = fragment.first.id;
-  if (options.inference.window) id += fmt::format(":{}-{}", query.mates[0].range.start, query.mates[0].range.end);
+  if (options.scans()) id += fmt::format(":{}-{}", query.mates[0].range.start, query.mates[0].range.end);
   const std::string length = fragment.second
                                  ? fmt::format("{}|{}", fragment.first.bases.size(), fragment.second->bases.size())
                                  : std::to_string(call.length);
@@ -73,15 +88,27 @@ std::vector<std::string> call_columns(const ClassifyOptions& options, const Clas
   std::vector<std::string> columns{"id",         "length",     "label",           "taxid",
                                    "confidence", "best_label", "best_confidence", "reason"};
   if (classifier.task == models::Task::regression) columns = {"id", "length", "value", "reason"};
-  if (options.inference.window) columns.insert(columns.end(), {"start", "end"});
+  if (options.scans()) columns.insert(columns.end(), {"start", "end"});
   for (size_t label = 0; shows_probabilities(options, classifier) && label < classifier.taxonomy.class_count(); ++label)
     columns.push_back("p_" + class_name(classifier.taxonomy, label));
+  if (classifier.finds_foreign_spans()) columns.emplace_back("foreign");
   return columns;
 }
 
 std::string call_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                       const Call& call) {
   return (options.format == CallFormat::kraken ? kraken_line : table_line)(options, classifier, query, call);
+}
+
+std::string foreign_bed_lines(const io::Taxonomy& taxonomy, const Query& query, const Call& call) {
+  std::string lines;
+  for (const auto& [range, taxon, confidence] : call.foreign) {
+    std::string name = taxonomy[taxon].name;
+    std::ranges::replace(name, ' ', '_');
+    lines += fmt::format("{}\t{}\t{}\t{}\t{:.0f}\n", io::plain_field(query.origin->first.id), range.start, range.end,
+                         io::tsv_field(name), 1000 * confidence);
+  }
+  return lines;
 }
 
 }  // namespace dnamamba::pipelines

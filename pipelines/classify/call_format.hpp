@@ -14,4 +14,7 @@ std::vector<std::string> call_columns(const ClassifyOptions& options, const Clas
 std::string call_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                       const Call& call);
 
+// One for each of the call's foreign spans.
+std::string foreign_bed_lines(const io::Taxonomy& taxonomy, const Query& query, const Call& call);
+
 }  // namespace dnamamba::pipelines

@@ -29,8 +29,9 @@ void Composition::add(const Call& call) {
   by_length_[static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(call.length)))].count(call,
                                                                                              classifier_.taxonomy);
   if (!call.reason.empty()) ++reasons_[call.reason];
-  if (!call.best) return;
-  const auto bin = static_cast<size_t>(call.best->confidence * kConfidenceBins);
+  if (!call.foreign.empty()) ++with_foreign_spans_;
+  if (call.used_bases == 0) return;
+  const auto bin = static_cast<size_t>(call.best.value_or(TaxonCall()).confidence * kConfidenceBins);
   by_confidence_[std::min(bin, kConfidenceBins - 1)].count(call, classifier_.taxonomy);
   if (!by_calibrated_length_.empty()) ++by_calibrated_length_[classifier_.calibration.nearest(call.used_bases)];
 }
@@ -42,21 +43,10 @@ std::string Composition::unit() const {
 
 std::vector<Composition::Clade> Composition::clades() const {
   const std::vector<int64_t> calls = classifier_.taxonomy.clade_sums(direct_calls_);
-  std::vector<Clade> listed, waiting{{}};
-  while (!waiting.empty()) {
-    Clade clade = waiting.back();
-    waiting.pop_back();
-    if (clade.taxon != io::Taxonomy::kRoot) {
-      add_false_positives(clade);
-      listed.push_back(clade);
-    }
-    std::vector<size_t> children = classifier_.taxonomy.children(clade.taxon);
-    std::erase_if(children, [&](size_t child) { return calls[child] == 0; });
-    std::sort(children.begin(), children.end(),
-              [&](size_t left, size_t right) { return std::pair(calls[left], right) > std::pair(calls[right], left); });
-    for (auto child = children.rbegin(); child != children.rend(); ++child)
-      waiting.push_back({*child, clade.depth + 1, calls[*child], direct_calls_[*child], share(calls[*child])});
-  }
+  std::vector<Clade> listed;
+  for (const auto& [taxon, depth] : classifier_.taxonomy.depth_first({calls.begin(), calls.end()}, 0))
+    add_false_positives(
+        listed.emplace_back(Clade{taxon, depth, calls[taxon], direct_calls_[taxon], share(calls[taxon])}));
   return listed;
 }
 

@@ -54,6 +54,7 @@ class Composition {
   // By the power of two at or below the length.
   [[nodiscard]] const std::map<int64_t, Outcomes>& by_length() const { return by_length_; }
   [[nodiscard]] const std::map<std::string_view, int64_t>& reasons() const { return reasons_; }
+  [[nodiscard]] int64_t with_foreign_spans() const { return with_foreign_spans_; }
 
  private:
   void add_false_positives(Clade& clade) const;
@@ -64,6 +65,7 @@ class Composition {
   std::array<Outcomes, kConfidenceBins> by_confidence_{};
   std::map<int64_t, Outcomes> by_length_;
   std::map<std::string_view, int64_t> reasons_;
+  int64_t with_foreign_spans_ = 0;
 };
 
 }  // namespace dnamamba::pipelines

@@ -15,12 +15,17 @@ struct ClassifyOptions {
   bool no_screen = false;
   std::string samples, outdir;
   CallFormat format = CallFormat::tsv;
-  std::string report, html;
+  std::string report, html, abundance, foreign;
+  std::string regions;
+  std::optional<int64_t> step, max_reads;
   std::vector<std::string> keep, drop;
   std::optional<bool> keep_ambiguous;
+  bool approximate = false;
   std::string reads_out, reads_out2, singles_out;
 
   [[nodiscard]] bool filters() const { return !keep.empty() || !drop.empty(); }
+  // Whether rows are stretches of records.
+  [[nodiscard]] bool scans() const { return inference.window || !regions.empty(); }
 };
 
 void classify(const ClassifyOptions& options);

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "io/base/text.hpp"
 #include "io/formats/kraken_report.hpp"
+#include "io/sequence/lineage.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -16,10 +18,7 @@ struct RankCode {
   int distance = 0;
 
   [[nodiscard]] RankCode below(const io::Taxon& taxon, bool is_class) const {
-    static const std::map<std::string, char> letters{{"domain", 'D'}, {"superkingdom", 'D'}, {"kingdom", 'K'},
-                                                     {"phylum", 'P'}, {"class", 'C'},        {"order", 'O'},
-                                                     {"family", 'F'}, {"genus", 'G'},        {"species", 'S'}};
-    if (const auto known = letters.find(io::lower_case(taxon.rank)); known != letters.end()) return {known->second};
+    if (const auto rank = io::main_rank(io::lower_case(taxon.rank))) return {"DKPCOFGS"[*rank]};
     if (is_class && taxon.rank.empty() && letter != 'S') return {'S'};
     return {letter, distance + 1};
   }
@@ -27,7 +26,8 @@ struct RankCode {
   [[nodiscard]] std::string text() const { return letter + (distance == 0 ? "" : std::to_string(distance)); }
 };
 
-// Which of them to show: the largest, less ancestors that add nothing to their one child.
+// Which of them to show: the domains and those with the most calls of their own, less ancestors that add nothing to
+// their one child.
 std::vector<bool> worth_showing(const std::vector<Composition::Clade>& clades) {
   constexpr size_t kMostRows = 16;
   std::vector<size_t> rows;
@@ -36,8 +36,8 @@ std::vector<bool> worth_showing(const std::vector<Composition::Clade>& clades) {
         i + 1 < clades.size() && clades[i + 1].depth > clades[i].depth && clades[i + 1].calls == clades[i].calls;
     if (!repeats_child) rows.push_back(i);
   }
-  std::sort(rows.begin(), rows.end(), [&](size_t left, size_t right) {
-    return std::pair(clades[left].calls, right) > std::pair(clades[right].calls, left);
+  std::ranges::sort(rows, {}, [&](size_t i) {
+    return std::tuple(-(clades[i].depth == 1 ? clades[i].calls : clades[i].direct_calls), -clades[i].calls, i);
   });
   std::vector<bool> shown(clades.size());
   for (size_t i = 0; i < std::min(rows.size(), kMostRows); ++i) shown[rows[i]] = true;
@@ -88,7 +88,8 @@ std::string composition_summary(const Composition& composition) {
     depths_above.push_back(clade.depth);
   }
   if (hidden_taxa > 0) text += fmt::format("\n{:22}and {} more, which --report lists", "", hidden_taxa);
-  if (!clades.empty() && !clades[0].false_positive_rate && composition.classifier().takes_reads)
+  const Classifier& classifier = composition.classifier();
+  if (!clades.empty() && !clades[0].false_positive_rate && classifier.takes_reads && !classifier.index)
     text += "\nthe model has no false-positive rates, so small shares are not flagged and may be noise";
   return text;
 }

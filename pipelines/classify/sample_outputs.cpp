@@ -7,24 +7,28 @@
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/html_report.hpp"
 #include "pipelines/classify/reports.hpp"
+#include "pipelines/classify/verdict.hpp"
 
 namespace dnamamba::pipelines {
 
 SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Classifier& classifier,
-                             const ReadSelection& selection, io::Producer producer, int64_t threads)
+                             const ReadSelection& selection, const RunFacts& facts, int64_t threads)
     : options_(options),
       sample_(sample),
       selection_(selection),
-      producer_(std::move(producer)),
+      facts_(facts),
       composition_(classifier),
       calls_(sample.calls, call_columns(options, classifier), options.inference.shard) {
   // A sheet's samples have names for these even where the model gives no composition.
   if (!classifier.chooses_taxon()) return;
   if (!sample.report.empty()) report_.emplace(sample.report);
   if (!sample.html.empty()) html_.emplace(sample.html);
+  if (classifier.index) abundance_.emplace(classifier);
+  if (classifier.index && !sample.abundance.empty()) shares_.emplace(sample.abundance);
+  if (classifier.finds_foreign_spans() && !sample.foreign.empty()) foreign_.emplace(sample.foreign);
   if (!sample.reads.first.empty()) {
     reads_.emplace(sample.reads,
-                   io::BamOptions{producer_, threads, sample.inputs().size() > 1, sample.files.size() > 1},
+                   io::BamOptions{facts.producer, threads, sample.inputs().size() > 1, sample.files.size() > 1},
                    !selection.filters());
   }
 }
@@ -39,13 +43,15 @@ void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const 
   });
   if (!classifier.chooses_taxon()) return;
   for (size_t i = 0; i < results.size(); ++i) {
-    const io::Fragment& fragment = *results[i]->query.origin;
-    if (fragment.first.is_duplex_parent) {
+    const Result& result = *results[i];
+    if (result.query.origin->first.is_duplex_parent) {
       ++duplex_parents_;
     } else {
       composition_.add(calls[i]);
+      if (abundance_) abundance_->add(calls[i], result.hits);
     }
-    if (reads_) copy_read(fragment, calls[i]);
+    if (foreign_) foreign_->write(foreign_bed_lines(classifier.taxonomy, result.query, calls[i]));
+    if (reads_) copy_read(result, calls[i]);
   }
 }
 
@@ -59,10 +65,11 @@ void SampleOutputs::settle_read_files(const io::FragmentReader& reader) {
         "--reads-out2 is for pairs, but no read was known as a mate; give --paired if the two files hold mates");
 }
 
-void SampleOutputs::copy_read(const io::Fragment& fragment, TaxonCall call) {
+void SampleOutputs::copy_read(const Result& result, const Call& call) {
+  const ReadSelection::Place place = selection_.place(call, result);
   ++offered_;
-  if (selection_.is_ambiguous(call.taxon)) ++ambiguous_;
-  if (!selection_.keeps(call.taxon)) return;
+  if (place == ReadSelection::Place::ambiguous) ++ambiguous_;
+  if (!selection_.keeps(place)) return;
   ++copied_;
   std::optional<io::CallTags> tags;
   if (!selection_.filters()) {
@@ -70,33 +77,65 @@ void SampleOutputs::copy_read(const io::Fragment& fragment, TaxonCall call) {
     tags = {taxonomy.label(call.taxon), taxonomy.number(call.taxon)};
     if (call.taxon != io::Taxonomy::kRoot) tags->confidence = call.confidence;
   }
-  reads_->write(fragment, tags);
+  reads_->write(*result.query.origin, tags);
 }
 
-void SampleOutputs::commit(const io::FragmentReader& reader) {
-  reader.log_summary();
+SampleSummary SampleOutputs::summarise() const {
+  const io::Taxonomy& taxonomy = composition_.classifier().taxonomy;
+  SampleSummary summary{sample_.name, composition_.outcomes().total()};
+  if (abundance_) {
+    summary.profile = abundance_->estimate();
+    summary.verdict = verdict(summary.profile, taxonomy, composition_.classifier().index->sampled);
+    return summary;
+  }
+  std::vector<double> own(taxonomy.size());
+  own[io::Taxonomy::kRoot] = composition_.share(composition_.outcomes().unclassified);
+  for (const Composition::Clade& clade : composition_.clades())
+    own[clade.taxon] = composition_.share(clade.direct_calls);
+  summary.profile = Profile::of(taxonomy, own, 0);
+  return summary;
+}
+
+SampleSummary SampleOutputs::commit(const io::FragmentReader* reader) {
+  if (reader != nullptr) reader->log_summary();
+  const bool copies = reads_ && reader != nullptr;
+  SampleSummary summary = summarise();
   if (report_) report_->write(kraken_report(composition_, options_.inference.shard));
-  if (html_) html_->write(html_report(composition_, sample_.name, producer_));
-  if (reads_) settle_read_files(reader);
-  if (reads_) reads_->commit(reader.sam_headers());
-  if (report_) report_->commit();
-  if (html_) html_->commit();
+  if (html_) html_->write(html_report(composition_, summary, facts_));
+  if (shares_) shares_->write(abundance_table(summary.profile, composition_.classifier().taxonomy));
+  if (copies) settle_read_files(*reader);
+  if (copies) reads_->commit(reader->sam_headers());
+  for (std::optional<io::OutputFile>* file : {&report_, &html_, &shares_, &foreign_}) {
+    if (*file) (*file)->commit();
+  }
   calls_.commit();
-  if (reads_) log_copies(reader.counts());
+  if (copies) log_copies(reader->counts());
+  log_summary(summary);
+  return summary;
+}
+
+void SampleOutputs::log_summary(const SampleSummary& summary) const {
   if (duplex_parents_ > 0)
     io::note(io::count_of(duplex_parents_, "row") +
              " of duplex parents (dx:i:-1) not counted, as their duplex reads are");
-  if (composition_.outcomes().total() > 0) io::note(composition_summary(composition_));
+  if (summary.rows == 0) return;
+  io::note(composition_summary(composition_));
+  if (const int64_t count = composition_.with_foreign_spans(); count > 0) {
+    io::note(fmt::format("{} with a stretch of another organism; {}", io::count_of(count, "record"),
+                         foreign_ ? foreign_->name() + " has the spans" : "--foreign FILE writes the spans as BED"));
+  }
+  if (!summary.verdict.empty()) io::note("verdict: " + summary.verdict);
 }
 
 void SampleOutputs::log_copies(const io::AlignmentCounts& counts) const {
   std::string message = fmt::format("wrote {} of {} to {}", copied_, io::count_of(offered_, "read"),
                                     sample_.reads.first == "-" ? "stdout" : sample_.reads.first);
   if (ambiguous_ > 0) {
-    message += fmt::format("; {} were unclassified or called above the taxon, and were {}", ambiguous_,
+    message += fmt::format("; {} may or may not belong to the taxon, and were {}", ambiguous_,
                            options_.keep_ambiguous.value_or(false) ? "kept" : "dropped (--ambiguous keep keeps them)");
   }
   io::note(message);
+  for (const std::string& caveat : selection_.caveats()) io::warn(caveat);
   if (counts.skipped_secondary + counts.skipped_supplementary > 0)
     io::warn("secondary and supplementary alignments are not copied to --reads-out");
 }

@@ -19,6 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kScansSingleRecords = "--window and --regions give calls along single records, not pairs";
+
 void refuse_if(bool condition, const std::string& message) {
   if (condition) throw UsageError(message);
 }
@@ -41,8 +43,12 @@ void check_classify_options(const ClassifyOptions& options) {
   refuse_if(options.paired && has_sheet, "a sheet's fastq_2 column says which samples are paired; leave out --paired");
   refuse_if(options.paired && options.inference.inputs.size() != 2,
             fmt::format("--paired takes exactly two files, not {}", options.inference.inputs.size()));
-  refuse_if(options.inference.window && (options.paired || options.interleaved),
-            "--window gives calls along single records, not pairs");
+  refuse_if(options.scans() && (options.paired || options.interleaved), kScansSingleRecords);
+  refuse_if(options.step && !options.inference.window, "--step is for --window");
+  refuse_if(options.scans() && !options.foreign.empty(),
+            "--foreign judges the parts of whole records, so it cannot go with --window or --regions");
+  refuse_if(!options.abundance.empty() && options.inference.shard.count > 1,
+            "--abundance needs all of a sample at once, so it cannot go with --shard");
   refuse_if(options.probabilities && options.format == CallFormat::kraken,
             "--format kraken has no room for --probabilities");
 
@@ -50,8 +56,11 @@ void check_classify_options(const ClassifyOptions& options) {
   refuse_if(options.keep_ambiguous && !options.filters(), "--ambiguous is for --keep or --drop");
   refuse_if(options.reads_out.empty() && (options.filters() || !options.reads_out2.empty()),
             "--keep, --drop and --reads-out2 need --reads-out");
-  refuse_if(!options.reads_out.empty() && options.inference.window,
-            "--reads-out copies whole reads, so it cannot go with --window");
+  refuse_if(options.approximate && options.drop.empty(), "--approximate is for --drop");
+  refuse_if(!options.reads_out.empty() && options.scans(),
+            "--reads-out copies whole reads, so it cannot go with --window or --regions");
+  refuse_if(!options.reads_out.empty() && options.max_reads,
+            "--reads-out would lack the reads after --max-reads; leave out either");
 }
 
 void check_reads_outputs(const ClassifyOptions& options, const io::ReadsPaths& paths) {
@@ -75,7 +84,7 @@ io::ReadsPaths reads_paths(const ClassifyOptions& options, io::ReadsPaths paths)
 }
 
 io::Pairing pairing_in_one_file(const ClassifyOptions& options) {
-  if (options.inference.window || options.unpaired) return io::Pairing::none;
+  if (options.scans() || options.unpaired) return io::Pairing::none;
   return options.interleaved ? io::Pairing::interleaved : io::Pairing::found;
 }
 
@@ -90,6 +99,8 @@ ReadSample given_sample(const ClassifyOptions& options) {
           options.inference.output,
           options.report,
           options.html,
+          options.abundance,
+          options.foreign,
           reads_paths(options, {options.reads_out, options.reads_out2, options.singles_out})};
 }
 
@@ -109,6 +120,8 @@ void name_outputs(const ClassifyOptions& options, ReadSample& sample) {
   sample.calls = path(calls == "-" ? "" : calls, options.format == CallFormat::kraken ? "kraken" : "tsv");
   sample.report = path(options.report, "report");
   sample.html = path(options.html, "html");
+  sample.abundance = path(options.abundance, options.inference.shard.count > 1 ? "" : "abundance");
+  sample.foreign = path(options.foreign, "foreign.bed");
   sample.reads = reads_paths(options, {path(options.reads_out), path(options.reads_out2), path(options.singles_out)});
 }
 
@@ -138,7 +151,7 @@ std::vector<io::ReadFiles> files_of_row(const ClassifyOptions& options, const io
   const io::Pairing pairing = pairing_in_one_file(options);
   if (!bam.empty()) return {{bam, pairing == io::Pairing::interleaved ? io::Pairing::found : pairing}};
   if (second.empty()) return {{first + fasta, pairing}};
-  if (options.inference.window) sheet.fail(row, "--window gives calls along single records, not pairs");
+  if (options.scans()) sheet.fail(row, kScansSingleRecords);
   if (options.unpaired) return io::each_alone({first, second});
   return {{first, io::Pairing::two_files, second}};
 }
@@ -177,7 +190,9 @@ std::vector<std::string> ReadSample::inputs() const {
   return paths;
 }
 
-io::Outputs ReadSample::outputs() const { return {{calls, report, html}, {reads.first, reads.second, reads.singles}}; }
+io::Outputs ReadSample::outputs() const {
+  return {{calls, report, html, abundance, foreign}, {reads.first, reads.second, reads.singles}};
+}
 
 bool ReadSample::has_two_mate_files() const {
   return std::ranges::count(files, io::Pairing::two_files, &io::ReadFiles::pairing) > 0;

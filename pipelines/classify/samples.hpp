@@ -14,7 +14,7 @@ namespace dnamamba::pipelines {
 struct ReadSample {
   std::string name;
   std::vector<io::ReadFiles> files;
-  std::string calls, report, html;
+  std::string calls, report, html, abundance, foreign;
   io::ReadsPaths reads;
 
   [[nodiscard]] std::vector<std::string> inputs() const;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
 #include "io/base/log.hpp"
@@ -35,12 +37,13 @@ void check_paths(const std::string& model, std::vector<std::string> inputs, cons
 io::Producer producer_of(const std::string& name, const models::Card& card) {
   const auto head = card.checksums.find(models::kHeadFile);
   return {DNAMAMBA_VERSION, io::plain_name(name), card.checksums.at(models::kWeightsFile),
-          head == card.checksums.end() ? "" : head->second};
+          head == card.checksums.end() ? "" : head->second, card.index ? card.index->spot_checksum : ""};
 }
 
 std::optional<int64_t> choose_context(std::optional<int64_t> asked, const models::Card& card) {
   if (asked == 0) return std::nullopt;
-  return asked ? asked : card.context;
+  if (asked) return asked;
+  return card.index ? std::min(*card.context, models::kLongestTaxonPiece) : card.context;
 }
 
 }  // namespace dnamamba::pipelines

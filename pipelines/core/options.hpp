@@ -91,7 +91,7 @@ struct Shard {
   bool operator==(const Shard&) const = default;
 };
 
-inline constexpr const char* kDefaultClassifier = "@reads-v1";
+inline constexpr const char* kDefaultClassifier = "@reads-v2";
 inline constexpr const char* kDefaultBaseModel = "@base-v1";
 inline constexpr double kDefaultConfidence = 0.9;
 

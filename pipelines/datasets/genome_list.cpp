@@ -6,6 +6,7 @@
 #include "io/base/text.hpp"
 #include "io/formats/ncbi_dataset.hpp"
 #include "io/formats/taxdump.hpp"
+#include "models/model_folder.hpp"
 #include "pipelines/datasets/genome_sheet.hpp"
 
 namespace dnamamba::pipelines {
@@ -68,7 +69,33 @@ TaxonFiles taxa_of(const std::vector<io::Assembly>& assemblies, const std::strin
   return listed;
 }
 
+TaxonFiles taxa_of(const std::vector<ClassFile>& given, const io::Taxonomy& stock) {
+  TaxonFiles listed;
+  for (const auto& [name, path] : given) {
+    const std::optional<size_t> known = stock.find(name);
+    const io::Lineage lineage = known ? io::Lineage{stock[*known]} : io::lineage_from_name(name, 0);
+    if (known ? !stock.children(*known).empty() : lineage.size() < 2) {
+      throw UsageError(
+          fmt::format("--class: '{}' is not a species that the model has; give its binomial, such as "
+                      "'Zea mays', or a sheet of taxids with --samples and --taxonomy",
+                      name));
+    }
+    listed.files.push_back({path, lineage});
+  }
+  return listed;
+}
+
 }  // namespace
+
+std::optional<models::Card> card_with_index(const std::string& model) {
+  // A pipeline asks about a model that it has yet to train.
+  if (model.empty() ||
+      (!model.starts_with('@') && !std::filesystem::exists(std::filesystem::path(model) / models::kCardFile) &&
+       models::list_checkpoints(model).empty()))
+    return std::nullopt;
+  std::optional<models::Card> card = models::read_card(models::find_model(model));
+  return card && card->index ? card : std::nullopt;
+}
 
 std::variant<ClassFiles, TaxonFiles> list_genomes(const FinetuneOptions& options) {
   const GenomeClassOptions& genomes = options.genomes;
@@ -80,6 +107,8 @@ std::variant<ClassFiles, TaxonFiles> list_genomes(const FinetuneOptions& options
   }
   if (genomes.samples.empty()) {
     if (!genomes.taxonomy.empty()) throw UsageError("--taxonomy is for --samples or --genomes");
+    const std::optional<models::Card> stock = card_with_index(options.training.model);
+    if (stock && !genomes.classes.empty()) return taxa_of(genomes.classes, stock->taxonomy());
     return with_validation(number_classes(genomes.classes), options);
   }
   const io::Sheet sheet = read_genome_sheet(genomes.samples);

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "io/sequence/lineage.hpp"
+#include "models/format/card.hpp"
 #include "pipelines/datasets/class_files.hpp"
 
 namespace dnamamba::pipelines {
@@ -29,6 +30,9 @@ struct TaxonFiles {
 
   std::vector<File> files;
 };
+
+// Empty for no model, or for one without an index.
+std::optional<models::Card> card_with_index(const std::string& model);
 
 std::variant<ClassFiles, TaxonFiles> list_genomes(const FinetuneOptions& options);
 

@@ -8,8 +8,8 @@ namespace dnamamba::pipelines {
 namespace {
 
 // Shares of the reads that each can apply to. They are the model's priors.
-constexpr double kStrangers = 0.25, kAccessoryStretches = 0.2, kStrains = 0.5, kUnsampled = 0.85;
-constexpr double kRegrafted = 0.4, kDisguised = 0.1, kTails = 0.02;
+constexpr double kStrangers = 0.2, kAccessoryStretches = 0.2, kStrains = 0.5, kUnsampled = 0.85;
+constexpr double kRegrafted = 0.4, kDisguised = 0.1, kTails = 0.02, kDrifted = 0.5;
 constexpr double kMostDivergence = 0.04;
 constexpr int64_t kLongestShortRead = 300;
 
@@ -39,6 +39,19 @@ void replace_end_with_repeat(std::string& letters, io::Random& random) {
   letters.replace(random.coin() ? 0 : letters.size() - length, length, tail);
 }
 
+// Relatives differ in their GC content, which few examples would otherwise tie to their group.
+io::Bases drifted(const io::Bases& bases, io::Random& random) {
+  constexpr double kMostDrift = 0.25;
+  const bool gains_gc = random.coin();
+  const double share = kMostDrift * random.uniform();
+  std::string letters = bases.letters({0, bases.size()});
+  for (char& letter : letters) {
+    const size_t place = std::string_view(gains_gc ? "AT" : "GC").find(letter);
+    if (place != std::string_view::npos && random.uniform() < share) letter = (gains_gc ? "GC" : "AT")[place];
+  }
+  return io::packed(letters);
+}
+
 }  // namespace
 
 TaxonReads::TaxonReads(const TaxonGenomes& genomes, const io::Intervals& part, const TaxonIndex& index,
@@ -46,9 +59,12 @@ TaxonReads::TaxonReads(const TaxonGenomes& genomes, const io::Intervals& part, c
     : genomes_(genomes),
       index_(index),
       recipe_(recipe),
-      is_modelled_(index.taxonomy().size()),
+      can_hide_(index.taxonomy().size(), true),
       is_sampled_(index.taxonomy().size()) {
-  for (const size_t taxon : genomes.tree.modelled) is_modelled_[taxon] = true;
+  // The model would still know a modelled taxon by its composition, and one of the stock by the stock's index.
+  can_hide_[io::Taxonomy::kRoot] = false;
+  for (const size_t taxon : genomes.tree.modelled) can_hide_[taxon] = false;
+  for (const size_t taxon : genomes.tree.of_stock) can_hide_[taxon] = false;
   for (const size_t taxon : genomes.tree.sampled) is_sampled_[taxon] = true;
   std::map<size_t, io::Intervals> by_file;
   for (const io::Interval& interval : part) by_file[genomes.genome.contigs[interval.contig].file].push_back(interval);
@@ -61,10 +77,10 @@ TaxonReads::TaxonReads(const TaxonGenomes& genomes, const io::Intervals& part, c
   weigh_sources(bases);
 }
 
-// A class counts as one source however many files it has. Large sources and crowded domains count for more, but only by
-// the root of their size.
+// A class counts as one source however many files it has. Large sources count for more, but only by the root of their
+// size, and a crowded domain's count for a little less each.
 void TaxonReads::weigh_sources(const std::vector<int64_t>& bases) {
-  constexpr double kIndexedWeight = 2, kMostBases = 0x1p26;
+  constexpr double kIndexedWeight = 3, kMostBases = 0x1p25;
   const io::Taxonomy& taxonomy = index_.taxonomy();
   std::map<size_t, std::pair<double, double>> of_classes;  // the sum of their files' roots, and the largest
   std::vector<double> weights;
@@ -83,7 +99,7 @@ void TaxonReads::weigh_sources(const std::vector<int64_t>& bases) {
   double total = 0;
   for (size_t i = 0; i < sources_.size(); ++i)
     sources_[i].weight_through = total +=
-        weights[i] / std::sqrt(of_domains[highest_ancestor(taxonomy, sources_[i].taxon)]);
+        weights[i] / std::pow(of_domains[highest_ancestor(taxonomy, sources_[i].taxon)], 0.2);
 }
 
 const TaxonReads::Source& TaxonReads::draw_source(io::Random& random) const {
@@ -107,7 +123,12 @@ std::string TaxonReads::draw_decoy(io::Random& random, int64_t length) const {
 
 io::Bases TaxonReads::sequenced(const std::string& letters, io::Random& random) const {
   const io::ReadErrors errors = recipe_.errors ? *recipe_.errors : errors_for(std::ssize(letters), random);
-  return io::simulate_read(io::packed(letters), {0, std::ssize(letters)}, io::Strand::forward, errors, random);
+  // Older Nanopore runs have more errors than one round gives, and then only just differ from a relative's clean reads.
+  int64_t rounds = 1;
+  if (!recipe_.errors && errors == io::ReadErrors::ont) rounds += random.below(5) / 2;
+  io::Bases read = io::packed(letters);
+  for (; rounds > 0; --rounds) read = io::simulate_read(read, {0, read.size()}, io::Strand::forward, errors, random);
+  return read;
 }
 
 ReadKind TaxonReads::choose_hiding(const Source& source, io::Random& random, int64_t length, Hiding& hiding,
@@ -120,11 +141,9 @@ ReadKind TaxonReads::choose_hiding(const Source& source, io::Random& random, int
     hiding.locus = {0, length};
     return ReadKind::unsampled;
   }
-  // The model would still know a modelled taxon by its composition.
-  if (!is_modelled_[source.taxon] && random.uniform() < kStrangers) {
+  if (can_hide_[source.taxon] && random.uniform() < kStrangers) {
     size_t clade = source.taxon;
-    while (taxonomy.parent(clade) != io::Taxonomy::kRoot && !is_modelled_[taxonomy.parent(clade)] && random.coin())
-      clade = taxonomy.parent(clade);
+    while (can_hide_[taxonomy.parent(clade)] && random.coin()) clade = taxonomy.parent(clade);
     hiding.clade = clade;
     label = taxonomy.parent(clade);
     return ReadKind::stranger;
@@ -134,6 +153,21 @@ ReadKind TaxonReads::choose_hiding(const Source& source, io::Random& random, int
     hiding.locus = random.coin() ? io::Range{0, cut} : io::Range{cut, length};
   }
   return ReadKind::known;
+}
+
+std::vector<double> TaxonReads::label_shares() const {
+  constexpr int64_t kDraws = int64_t{1} << 18U;
+  std::vector<double> shares(index_.taxonomy().size());
+  shares[io::Taxonomy::kRoot] = recipe_.decoys;
+  io::Random random{0};
+  for (int64_t i = 0; i < kDraws; ++i) {
+    const Source& source = draw_source(random);
+    size_t label = source.taxon;
+    Hiding hiding;
+    choose_hiding(source, random, 1, hiding, label);
+    shares[label] += (1 - recipe_.decoys) / kDraws;
+  }
+  return shares;
 }
 
 TaxonRead TaxonReads::draw(io::Random& random, int64_t length) const {
@@ -166,6 +200,9 @@ TaxonRead TaxonReads::draw(io::Random& random, int64_t length) const {
     const std::string other = draw_letters(draw_source(random), random, bases.size());
     if (std::ssize(other) == bases.size() && other.find('N') == std::string::npos) bases = io::packed(other);
   }
+  // With hits, it would teach that a noisy read is a stranger.
+  if (recipe_.augments && kind == ReadKind::stranger && hits < 2 && random.uniform() < kDrifted)
+    bases = drifted(bases, random);
   const auto owner = std::make_shared<const io::Bases>(std::move(bases));
   return {{{owner.get(), {0, owner->size()}}, static_cast<int64_t>(label), owner, given}, kind};
 }

@@ -38,6 +38,8 @@ class TaxonReads {
   [[nodiscard]] bool is_empty() const { return sources_.empty(); }
   // At most `length` bases.
   [[nodiscard]] TaxonRead draw(io::Random& random, int64_t length) const;
+  // The share of its reads that has each taxon as its label.
+  [[nodiscard]] std::vector<double> label_shares() const;
 
  private:
   struct Source {
@@ -56,7 +58,7 @@ class TaxonReads {
   TaxonGenomes genomes_;
   const TaxonIndex& index_;
   TaxonReadRecipe recipe_;
-  std::vector<bool> is_modelled_, is_sampled_;
+  std::vector<bool> can_hide_, is_sampled_;
   std::vector<Source> sources_;
 };
 

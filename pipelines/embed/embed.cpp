@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "io/base/error.hpp"
-#include "io/base/input_file.hpp"
 #include "io/sequence/windows.hpp"
-#include "io/sources/genome_loader.hpp"
 #include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/embed/vector_writer.hpp"
@@ -15,23 +11,6 @@
 
 namespace dnamamba::pipelines {
 namespace {
-
-// Windows start at each region's 5' end.
-QuerySource region_queries(const Regions& regions, std::optional<int64_t> window) {
-  return [&regions, window, next = size_t{0}, done = int64_t{0}]() mutable -> std::optional<Query> {
-    if (next == regions.rows.size()) return std::nullopt;
-    const io::BedRow& row = regions.rows[next];
-    const SequenceView whole{&regions.genome.bases(row.interval), row.interval.range, row.strand};
-    Query query{.mates = {whole.part(done, std::min(whole.length() - done, window.value_or(whole.length())))},
-                .region = next};
-    done += query.mates[0].length();
-    if (done == whole.length()) {
-      done = 0;
-      ++next;
-    }
-    return query;
-  };
-}
 
 // The vectors of one query are held together, until both strands have given theirs.
 QuerySource within_limit(QuerySource source) {
@@ -71,9 +50,7 @@ void embed(const EmbedOptions& options) {
     run(fragment_queries(reader, inference.window));
     reader.log_summary();
   } else {
-    regions.genome = io::load_genome(inference.inputs, inference.reference);
-    regions.rows = io::read_bed_rows(options.regions, regions.genome);
-    if (regions.rows.empty()) io::warn(io::input_name(options.regions) + " holds no intervals");
+    regions = load_regions(options.regions, inference.inputs, inference.reference);
     run(region_queries(regions, inference.window));
   }
   vectors.commit();

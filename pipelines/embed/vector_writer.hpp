@@ -3,18 +3,12 @@
 #include <optional>
 #include <span>
 
-#include "io/formats/bed.hpp"
 #include "io/formats/matrix_file.hpp"
 #include "pipelines/embed/embed.hpp"
+#include "pipelines/engine/region_queries.hpp"
 #include "pipelines/engine/row_writer.hpp"
 
 namespace dnamamba::pipelines {
-
-// The intervals of --regions, in the file's order.
-struct Regions {
-  io::Genome genome;
-  std::vector<io::BedRow> rows;
-};
 
 // Embeddings as a table, or as a matrix beside a table that says what its rows are.
 class VectorWriter {

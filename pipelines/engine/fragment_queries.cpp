@@ -16,7 +16,7 @@ void screen(Query& query, bool windows) {
     if (!result.artefact.empty()) {
       artefact = result.artefact;
     } else if (mate.known_bases() > 0) {
-      query.mates[kept++] = {mate.bases, result.kept};
+      query.mates[kept++] = {mate.bases, result.kept, mate.strand};
     }
   }
   if (kept == 0) {
@@ -28,8 +28,8 @@ void screen(Query& query, bool windows) {
 
 }  // namespace
 
-QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window) {
-  return [&reader, window, fragment = std::shared_ptr<const io::Fragment>(),
+QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window, std::optional<int64_t> step) {
+  return [&reader, window, step, fragment = std::shared_ptr<const io::Fragment>(),
           start = int64_t{0}]() mutable -> std::optional<Query> {
     if (!fragment) {
       auto next = reader.next();
@@ -41,8 +41,8 @@ QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> 
     const io::Range range{start, std::min(bases.size(), start + window.value_or(bases.size()))};
     Query query{{{&bases, range}}, fragment};
     if (const auto& mate = fragment->second) query.mates.push_back({&mate->bases, {0, mate->bases.size()}});
-    start = range.end;
-    if (start == bases.size()) fragment.reset();
+    start += step.value_or(range.length());
+    if (range.end == bases.size() || start >= bases.size()) fragment.reset();
     return query;
   };
 }

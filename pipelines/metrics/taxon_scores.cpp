@@ -7,7 +7,7 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr int64_t kShortestLongRead = 500;
+using models::kShortestLongRead;
 
 double share_among(int64_t count, int64_t all) {
   return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(1, all));

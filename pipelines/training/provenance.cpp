@@ -47,6 +47,8 @@ io::Json identity(const io::Json& provenance) {
                   {"sequences or classes", data},
                   {"split", provenance.value("split_md5", "")},
                   {"starting model", provenance.value(io::Json::json_pointer("/parent/md5"), "")}};
+  if (const io::Json::json_pointer index("/parent/index_md5"); provenance.contains(index))
+    result["starting index"] = provenance.at(index);
   const io::Json settings = provenance.value("settings", io::Json::object());
   for (const auto& [option, value] : settings.items()) result["--" + option] = value;
   return result;
@@ -61,9 +63,11 @@ std::string split_checksum(const io::Split& split) {
 }
 
 io::Json describe_parent(const std::string& name, const models::Card& card) {
-  return {{"name", io::plain_name(name)},
-          {"md5", card.checksums.at(models::kWeightsFile)},
-          {"provenance", card.provenance}};
+  io::Json parent{{"name", io::plain_name(name)}, {"md5", card.checksums.at(models::kWeightsFile)}};
+  // A graft has the weights of the model below it.
+  if (card.index) parent["index_md5"] = card.index->spot_checksum;
+  parent["provenance"] = card.provenance;
+  return parent;
 }
 
 io::Json describe_training(const TrainingOptions& options, const TrainingJob& job, const io::Genome& genome,

@@ -60,7 +60,7 @@ Options options_for(pipelines::FinetuneOptions& target) {
        text(target.table.path)},
       {"--valid", "[NAME=]FILE", "A genome of that class, or a table, to validate on", collect(target.valid),
        Option::Kind::repeatable},
-      {"-m,--model", "MODEL", "The model to start from (default: @base-v1, or none for genomes in a taxonomy)",
+      {"-m,--model", "MODEL", "The model to start from (default: @base-v1, or @reads-v2 for genomes in a taxonomy)",
        text(target.training.model)},
       flag("--from-scratch", "Start from fresh weights", target.from_scratch),
       {"--min-length", "N", "Mix window lengths down to N (default: --length if given, else 50)",
@@ -88,6 +88,7 @@ Command finetune_command(const TrainingJobs& jobs) {
           "Train a model on genomes of known classes, or on a table of labels",
           "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o hosts\n"
           "  dnamamba finetune --samples genomes.tsv --taxonomy taxdump -o species\n"
+          "  dnamamba finetune -m @reads-v2 --class human=hg38.fa -o with-host\n"
           "  dnamamba finetune --samples classes.tsv --errors mixed --decoys 0.05 -o taxa\n"
           "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
           "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",

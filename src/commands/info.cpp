@@ -16,7 +16,7 @@ Command info_command() {
                     output_option(options->output)};
   return {"info", "Show the build and the devices, or a model's card",
           "  dnamamba info\n"
-          "  dnamamba info -m @reads-v1 --json",
+          "  dnamamba info -m @reads-v2 --json",
           joined({own, general_options(options->common)}), [options] {
             options->has_training = std::filesystem::exists(training_program());
             pipelines::info(*options);

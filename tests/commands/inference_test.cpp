@@ -22,16 +22,16 @@ class Inference : public Workspace {
 };
 
 TEST_F(Inference, ClassifyKeepsARowForEveryRecord) {
-  const std::string text = table("classify in.fa --probabilities --confidence 0");
+  const std::string text = table("classify -m @reads-v1 in.fa --probabilities --confidence 0");
   EXPECT_THAT(text, StartsWith("id\tlength\tlabel\ttaxid\tconfidence\tbest_label\tbest_confidence\treason\tp_"));
   const auto rows = parse_table(text);
   ASSERT_EQ(rows.size(), 5);
   EXPECT_THAT(text, HasSubstr("\nempty\t0\tunclassified\t0\tNA\tNA\tNA\tempty\tNA\t"));
   EXPECT_EQ(rows[2].at("reason"), "all_n");
-  EXPECT_EQ(parse_table(table("classify in.fa")).at(3).at("reason"), "random");
+  EXPECT_EQ(parse_table(table("classify -m @reads-v1 in.fa")).at(3).at("reason"), "random");
   EXPECT_EQ(rows[3].at("confidence"), rows[3].at("p_" + rows[3].at("label")));
 
-  const Row unsure = parse_table(table("classify in.fa")).back();
+  const Row unsure = parse_table(table("classify -m @reads-v1 in.fa")).back();
   EXPECT_EQ(unsure.at("label"), "unclassified");
   EXPECT_EQ(unsure.at("reason"), "low_confidence");
   EXPECT_EQ(unsure.at("best_label"), rows.back().at("label"));
@@ -81,9 +81,10 @@ TEST_F(Inference, APairGetsOneCall) {
   write("1.fa", ">p/1\n" + long_.substr(0, 100) + '\n');
   write("2.fa", ">p/2\n" + long_.substr(100, 100) + '\n');
   write("joined.fa", ">p\n" + long_.substr(0, 200));
-  const std::string paired = table("classify --probabilities --paired 1.fa 2.fa");
-  expect_same_table(paired, table("classify --probabilities joined.fa --context 100"), 1e-4);
-  EXPECT_EQ(table("classify --probabilities --interleaved <(cat 1.fa 2.fa)"), paired);
+  const std::string classify = "classify -m @reads-v1 --probabilities ",
+                    paired = table(classify + "--paired 1.fa 2.fa");
+  expect_same_table(paired, table(classify + "joined.fa --context 100"), 1e-4);
+  EXPECT_EQ(table(classify + "--interleaved <(cat 1.fa 2.fa)"), paired);
 }
 
 TEST_F(Inference, AnEmptySampleWarnsAndWritesAHeader) {
@@ -102,26 +103,26 @@ TEST_F(Inference, NeedsAClassHeadToClassify) {
 TEST_F(Inference, TheBundledClassifierNamesTheExampleReads) {
   const auto rows =
       parse_table(succeed("env -u HOME dnamamba classify " + project_file("examples/reads.bam").string()));
-  const std::map<std::string, std::string> above{{"human", "Mammalia Opisthokonta Eukaryota"},
-                                                 {"fungi", "Opisthokonta Eukaryota"},
-                                                 {"plasmodium", "Eukaryota"},
-                                                 {"bacteria", ""}};
-  int best_right = 0, right = 0, wrong = 0;
+  const std::map<std::string, std::string> lineages{
+      {"human", "Eukaryota Metazoa Chordata Mammalia Primates Hominidae Homo sapiens"},
+      {"fungi", "Eukaryota Fungi"},
+      {"plasmodium", "Eukaryota Plasmodium falciparum"},
+      {"bacteria", "Bacteria Pseudomonadota Gammaproteobacteria Enterobacterales Enterobacteriaceae Escherichia coli"}};
+  int species = 0, wrong = 0;
   for (const Row& row : rows) {
-    const std::string truth = row.at("id").substr(0, row.at("id").find('_')), label = row.at("label");
-    if (row.at("best_label") == truth) ++best_right;
-    if (label != "unclassified" && above.at(truth).find(label) == std::string::npos) ++(label == truth ? right : wrong);
+    const std::string lineage = lineages.at(row.at("id").substr(0, row.at("id").find('_'))), label = row.at("label");
+    if (label.find(' ') != std::string::npos && lineage.ends_with(label)) ++species;
+    if (label != "unclassified" && lineage.find(label) == std::string::npos) ++wrong;
   }
-  EXPECT_GT(best_right, std::ssize(rows) * 3 / 4);
-  EXPECT_GT(right, std::ssize(rows) / 3);
-  EXPECT_LT(wrong, std::ssize(rows) / 20);
+  EXPECT_GT(species, std::ssize(rows) * 2 / 5);
+  EXPECT_LT(wrong, std::ssize(rows) / 40);
 }
 
 TEST_F(Inference, TheBundledClassifierNamesNoArtefact) {
   write("junk.fa", ">tail\n" + std::string(150, 'G') + "\n>adapter\nAGATCGGAAGAGCACACGTCTGAACTCCAGTCAC\n>gap\n" +
                        std::string(150, 'N') + "\n>random\n" + random_dna(2000, 4));
   EXPECT_EQ(succeed("dnamamba classify junk.fa | cut -f 3,8 | xargs"),
-            "label reason unclassified low_complexity unclassified adapter unclassified all_n unclassified random\n");
+            "label reason unclassified low_complexity unclassified adapter unclassified all_n unclassified no_match\n");
 }
 
 TEST_F(Inference, RealReadsGetTheSameCallsOnBothDevices) {

@@ -152,7 +152,7 @@ TEST_F(Pipeline, ABrowserDrawsTheReport) {
 }
 
 TEST_F(Pipeline, ReadsThatWerePutInPlaceOfItsOwnAreSpared) {
-  write("q.toml", "[classify]\ninputs = [\"low.fa\"]\ndrop = \"human\"\nreads-out = \"fa\"\n");
+  write("q.toml", "[classify]\ninputs = [\"low.fa\"]\ndrop = \"archaea\"\nreads-out = \"fa\"\n");
   expect_refusal("dnamamba pipeline q.toml --quiet; cp at.fa run/classify/low.fa; dnamamba pipeline q.toml --quiet", 1,
                  "it holds FASTA");
   EXPECT_EQ(read("run/classify/low.fa"), read("at.fa"));

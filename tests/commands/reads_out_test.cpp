@@ -33,7 +33,7 @@ TEST_F(ReadsOut, KeepAndDropFollowTheTree) {
   EXPECT_EQ(copied("reads.fq --keep unclassified --keep 10"), at_ + gap_);
   const Run run = shell(classify("reads.fq --drop one --reads-out o.fq"));
   EXPECT_EQ(read("o.fq"), gc_);
-  EXPECT_THAT(run.err, HasSubstr("wrote 1 of 3 reads to o.fq; 2 were unclassified or called above the taxon"));
+  EXPECT_THAT(run.err, HasSubstr("wrote 1 of 3 reads to o.fq; 2 may or may not belong to the taxon"));
 }
 
 TEST_F(ReadsOut, LettersAndHeadersStayAsTheyWere) {

@@ -23,8 +23,10 @@ TEST_F(ReportReaders, ABrowserDrawsThePage) {
   succeed(classify("'<i>\"s\".fq' --html page.html"));
   const io::Json seen = seen_in_browser("page.html", R"({
     title: page.title,
-    ...Object.fromEntries(['composition', 'lengths'].map(table => [table, all('#' + table + ' tbody tr').map(row =>
-      [row.cells[0].firstChild.textContent.trim(), row.cells[1].textContent, filled(row.querySelector('div'), 'width')])])),
+    composition: all('#composition .row:not(.head)').map(row =>
+      [row.children[0].firstChild.textContent.trim(), row.children[1].textContent, filled(row.lastChild, 'width')]),
+    lengths: all('#lengths tbody tr').map(row =>
+      [row.cells[0].textContent, row.cells[1].textContent, filled(row.querySelector('div'), 'width')]),
     tallest: Math.max(...all('#confidence div').map(column => filled(column, 'height')))})");
   EXPECT_EQ(seen, io::Json::parse(R"({
     "title": "<i>\"s\".fq",

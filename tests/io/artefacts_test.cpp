@@ -29,6 +29,28 @@ TEST(Artefacts, TheInsertIsKept) {
   EXPECT_EQ(screen("AATGTACTTCGTTCAGTTACGTATTGCT" + insert), insert);
 }
 
+TEST(Artefacts, ATranscriptsTailIsCut) {
+  const std::string insert = "CG" + random_dna(50, 1) + "TCTC";
+  EXPECT_EQ(screen(insert + run_of('A', 30) + kTruSeq), insert);
+  EXPECT_EQ(screen(run_of('T', 30) + insert), insert);
+  EXPECT_EQ(screen(insert + run_of('A', 15)), insert + run_of('A', 15));
+}
+
+TEST(Artefacts, ConvertedAndRepeatedSequenceIsRecognised) {
+  const auto kind_of = [](const std::string& dna) {
+    return io::misleading_composition(bases_of(dna), {0, std::ssize(dna)});
+  };
+  for (int64_t seed = 0; seed < 200; ++seed) {
+    std::string dna = random_dna(150 + 20 * seed, seed, 0.4), repeat;
+    ASSERT_EQ(kind_of(dna), "");
+    while (repeat.size() < dna.size()) repeat += dna.substr(0, 1 + seed % 7);
+    ASSERT_EQ(kind_of(repeat), "low_complexity");
+    ASSERT_EQ(kind_of(repeat + dna), "");
+    for (size_t at = 0; at + 1 < dna.size(); ++at) dna[at] = dna[at] == 'C' && dna[at + 1] != 'G' ? 'T' : dna[at];
+    ASSERT_EQ(kind_of(seed % 2 == 0 ? dna : reverse_complement(dna)), "bisulfite");
+  }
+}
+
 TEST(Artefacts, AReadOfNothingElseIsNamed) {
   EXPECT_EQ(screen(kTruSeq + random_dna(60, 2)), "adapter");
   EXPECT_EQ(screen("ACGTAC" + std::string(kTruSeq)), "adapter");
@@ -54,6 +76,8 @@ TEST(Artefacts, BothStrandsKeepTheSameBases) {
                                          reverse_complement(kTruSeq),
                                          run_of('G', 15),
                                          run_of('C', 15),
+                                         run_of('A', 25),
+                                         run_of('T', 25),
                                          "N",
                                          random_dna(40, -seed)};
     std::string read;

@@ -1,4 +1,5 @@
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
 
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
@@ -47,6 +48,54 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
 
   const c10::NoGradGuard inference;
   EXPECT_LT(relative_error(model.features(at::tensor(codes), {}, 0), expected), 1e-5);
+}
+
+TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
+  constexpr int64_t kPatch = 8, kRows = 6, kWide = 35;
+  models::Model source = small_model({.layers = 1, .width = 5});
+  source.add_kmer_tables({{3}, kWide, kPatch}, models::fresh_weights(1));
+  for (const models::Parameter& parameter : source.kmer_parameters()) tensor_of(parameter).normal_();
+  const Running model(std::move(source), GetParam());
+  models::Tensors values, copies;  // the table, that of hits, and the projection
+  for (const auto& parameter : model.parameters()) {
+    if (!parameter.name.starts_with("kmers.")) continue;
+    values.push_back(parameter.value);
+    copies.push_back(parameter.value.detach().cpu().clone().requires_grad_());
+  }
+
+  // One patch is all N, and the last is not full.
+  const std::string dna = random_dna(14, 1) + std::string(11, 'N') + random_dna(18, 2);
+  std::vector<io::Token> tokens(dna.size());
+  io::packed(dna).write_tokens({0, std::ssize(dna)}, io::Strand::forward, tokens.data());
+  const std::map<int64_t, int64_t> hit_rows{{5, 1}, {7, 2}, {30, 3}, {42, 2}};
+  const std::vector<io::Kmer> kmers{{.position = 5},
+                                    {.position = 7, .taxon = 1},
+                                    {.position = 30, .taxon = 2, .repeats = true},
+                                    {.position = 42, .taxon = 0}};
+  const at::Tensor ids = at::zeros({kRows, kPatch}, at::kInt);
+  const models::Tokeniser& tokeniser = model.model.backbone().tokeniser();
+  tokeniser.write_ids({}, tokens, as_array(ids));
+  tokeniser.add_hits(kmers, as_array(ids));
+
+  const at::Tensor expected = copies[0].new_zeros({kRows, 5});
+  for (int64_t at = 0; at < std::ssize(dna); ++at) {
+    if (dna[at] == 'N') continue;
+    expected[at / kPatch] +=
+        copies[2].narrow(1, kWide, kWide).mv(copies[1][hit_rows.contains(at) ? hit_rows.at(at) : 0]);
+    if (at < 2 || dna.substr(at - 2, 3).find('N') != std::string::npos) continue;
+    int64_t row = 0;
+    for (const char letter : dna.substr(at - 2, 3)) row = 4 * row + static_cast<int64_t>(io::kBaseLetters.find(letter));
+    expected[at / kPatch] += copies[2].narrow(1, 0, kWide).mv(copies[0][row]);
+  }
+
+  const at::Tensor actual = model.features(ids, {{kRows}}, 0), d_output = random(actual.sizes());
+  EXPECT_LT(relative_error(actual, expected), 1e-5);
+  actual.backward(d_output);
+  expected.backward(d_output.cpu());
+  for (size_t i = 0; i < values.size(); ++i) EXPECT_LT(relative_error(values[i].grad(), copies[i].grad()), 1e-5) << i;
+
+  const c10::NoGradGuard inference;
+  EXPECT_LT(relative_error(model.features(ids, {{kRows}}, 0), expected), 1e-5);
 }
 
 // The tables are fp32 whatever the precision.

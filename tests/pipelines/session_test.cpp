@@ -40,7 +40,7 @@ TEST_F(Sessions, EmbedAndScoreAsTheCommandsDo) {
 }
 
 TEST_F(Sessions, ClassifyAsTheCommandDoes) {
-  const pipelines::Session session("@reads-v1", {});
+  const pipelines::Session session("@reads-v2", {});
   const std::vector<pipelines::Call> calls = session.classify(sequences_, {.confidence = 0});
   const auto rows = rows_of("classify --confidence 0");
   for (const size_t i : {0, 2}) {

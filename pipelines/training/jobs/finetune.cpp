@@ -98,7 +98,10 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
     genomes = list_genomes(options);
   }
   if (genomes && std::holds_alternative<TaxonFiles>(*genomes)) {
-    TaxonTask task(options, std::get<TaxonFiles>(*genomes), kmers);
+    if (!options.from_scratch && training.model.empty()) training.model = kDefaultClassifier;
+    FinetuneOptions settled = options;
+    settled.training = training;
+    TaxonTask task(settled, std::get<TaxonFiles>(*genomes), kmers);
     task.set_up(training, job);
     return use(training, job);
   }

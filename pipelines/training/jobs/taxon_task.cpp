@@ -5,7 +5,6 @@
 #include "io/base/checksum.hpp"
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
-#include "models/model_folder.hpp"
 #include "pipelines/training/jobs/kmer_options.hpp"
 #include "pipelines/training/objectives/taxon_objective.hpp"
 
@@ -14,12 +13,6 @@ namespace {
 
 constexpr int64_t kDefaultPatch = 16, kDefaultTaxonLength = 2048, kDefaultShortestRead = 40;
 constexpr double kDefaultTaxonDecoys = 0.03;
-
-std::optional<models::Card> card_with_index(const std::string& model) {
-  if (model.empty()) return std::nullopt;
-  std::optional<models::Card> card = models::read_card(models::find_model(model));
-  return card && card->index ? card : std::nullopt;
-}
 
 // What the sheet and the taxonomy say of the files.
 std::string tree_checksum(const TaxonTree& tree, const TaxonFiles& listed) {
@@ -56,14 +49,16 @@ void TaxonTask::check_options() const {
     throw UsageError(fmt::format("--index-density must be a power of two, and at most {}", io::kSparsestIndex));
   if (genomes.patch > models::kLongestPatch)
     throw UsageError(fmt::format("--patch must be at most {}", models::kLongestPatch));
-  if (genomes.patch && !training.model.empty()) throw UsageError("--patch shapes fresh weights; leave out it or -m");
+  if (genomes.patch && !training.model.empty() && !stock_)
+    throw UsageError("--patch shapes fresh weights; leave out it or -m");
   if (training.shape.masked.value_or(false) && training.model.empty())
     throw UsageError("a fresh model for genomes in a taxonomy is causal; leave out --objective");
   if (!stock_) return;
-  if (training.tokens || training.epochs || training.learning_rate || training.length || training.freeze || kmers_) {
+  if (training.tokens || training.epochs || training.learning_rate || training.length || training.freeze || kmers_ ||
+      training.shape.any() || genomes.patch) {
     throw UsageError(training.model +
                      " has an index, so the genomes are grafted on and nothing is trained; leave out the options for "
-                     "training, or -m");
+                     "training, or give --from-scratch");
   }
   if (std::ranges::none_of(listed_.files, &TaxonFiles::File::is_indexed))
     throw Error("there is nothing to graft on: every file is an example or held out");
@@ -84,6 +79,8 @@ void TaxonTask::set_up(TrainingOptions& training, TrainingJob& job) {
     job.most_default_tokens = patch * 0x1p25;
     job.fresh_learning_rate = 8e-3;
   }
+  // An index gains from every haplotype, and has no test that a copy could leak into.
+  training.split.keep_alt_contigs = true;
   job.keeps_weights = stock_.has_value();
   job.settings.update(
       {{"min-length", min_length},
@@ -130,6 +127,10 @@ void TaxonTask::fit_index(models::Model& model, const TrainingData& data, const 
   card.classes = tree_.classes;
   card.taxa = tree_.taxa;
   card.index = {.modelled = tree_.modelled, .sampled = tree_.sampled};
+  if (stock_) {
+    card.index->rates = stock_->index->rates;
+    card.index->class_prior = stock_->index->class_prior;
+  }
   const auto kept = [parameters = model.head_parameters()](const models::ParameterSpec& spec) {
     return std::ranges::find(parameters, spec.name, &models::Parameter::name)->values;
   };

@@ -6,6 +6,7 @@
 #include "io/base/error.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/engine/head_outputs.hpp"
+#include "pipelines/metrics/taxon_rates.hpp"
 #include "pipelines/metrics/taxon_scores.hpp"
 
 namespace dnamamba::pipelines {
@@ -36,14 +37,24 @@ class TaxonObjective : public Objective {
 
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                     int64_t most_bases) const override {
-    const TaxonScores scores = measure(model, runtime, length, most_bases);
+    TaxonScores scores(taxonomy_);
+    call_held_out(model, runtime, length, most_bases,
+                  [&](const auto& read, const auto& taxa) { scores.add(read, taxa); });
     return {.metrics = scores.metrics(), .summary = scores.summary()};
   }
 
   void finish(models::Model& model, const Runtime& runtime, int64_t bases, Validation& validation) const override {
     // Reads enough for each row of the tables, where a base costs little.
     const int64_t fewest = model.backbone().patch() << 18U, most = model.backbone().patch() << 21U;
-    const TaxonScores scores = measure(model, runtime, *model.card.context, std::clamp(bases, fewest, most));
+    TaxonScores scores(taxonomy_);
+    TaxonRates rates(taxonomy_, *model.card.index);
+    call_held_out(model, runtime, *model.card.context, std::clamp(bases, fewest, most),
+                  [&](const auto& read, const auto& taxa) {
+                    scores.add(read, taxa);
+                    rates.add(read, taxa);
+                  });
+    // A graft keeps those of the model below it.
+    if (model.card.index->rates.empty()) rates.write_to_card(training_.label_shares());
     validation = {.metrics = scores.metrics(), .summary = scores.summary(), .learning = scores.learning()};
     validation.shown = {{"calls on simulated reads", validation.reports[kValidationFile] = scores.calls_tsv()},
                         {"how often a taxon of each probability is right",
@@ -57,15 +68,14 @@ class TaxonObjective : public Objective {
   }
 
   // On the same reads whatever the run's seed.
-  [[nodiscard]] TaxonScores measure(const models::Model& model, const Runtime& runtime, int64_t length,
-                                    int64_t most_bases) const {
+  void call_held_out(const models::Model& model, const Runtime& runtime, int64_t length, int64_t most_bases,
+                     const std::function<void(const TaxonRead&, const models::Candidates&)>& take) const {
     std::vector<TaxonRead> reads;
     for (int64_t bases = 0; bases < most_bases; bases += reads.back().sample.view.length()) {
       io::Random random{-1, std::ssize(reads)};
       reads.push_back(held_out_.draw(random, draw_length(random, length)));
     }
     const models::PreparedModel prepared = runtime.prepare(model);
-    TaxonScores scores(taxonomy_);
     size_t done = 0;
     run_engine(
         prepared, runtime, {.output = Output::class_logits, .both_strands = false},
@@ -75,9 +85,8 @@ class TaxonObjective : public Objective {
           return Query{.mates = {sample.view}, .supervision = sample.supervision};
         },
         [&](auto results) {
-          for (const auto& result : results) scores.add(reads[done++], taxon_candidates(*result, prepared));
+          for (const auto& result : results) take(reads[done++], taxon_candidates(*result, prepared));
         });
-    return scores;
   }
 
   const io::Taxonomy& taxonomy_;

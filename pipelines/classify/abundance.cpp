@@ -1,0 +1,273 @@
+#include "pipelines/classify/abundance.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "io/base/random.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr size_t kRoot = io::Taxonomy::kRoot;
+constexpr size_t kMostReads = size_t{1} << 15U;
+constexpr double kCertain = 0.99;
+// An outcome that training hardly ever showed has a probability that is mostly noise.
+constexpr double kLeastPrior = 0.003;
+// A real sample is never quite like the training reads of its group, so each group is taken to give this share of reads
+// that look like any of its domain's. Otherwise the odd ones would be put down to a second organism.
+constexpr double kAtypical = 0.5;
+
+// The chance that a class's read has no hit of that class. Some of a strain's sequence is in no genome, and a third of
+// its k-mers may be changed or shared. A sampled class is hit mostly in its repeats.
+Abundance::ByExtent misses_with(double kmers) {
+  return {std::min(1.0, 0.02 + std::pow(0.35, kmers)), std::max(0.3, std::pow(0.97, kmers))};
+}
+
+// Wilson's, at 95%.
+std::array<double, 2> interval(double share, double count) {
+  constexpr double kZ = 1.96;
+  const double pull = kZ * kZ / count, centre = (share + pull / 2) / (1 + pull);
+  const double radius = std::sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
+  return {std::clamp(centre - radius, 0.0, share), std::clamp(centre + radius, share, 1.0)};
+}
+
+}  // namespace
+
+// Expectation maximisation. A read's likelihood under the mixture is Σ over its taxa t of
+//
+//   likelihood(t) · (share(t) + Σ miss(c) · share(c))
+//
+// where c is any class below t, with no group between: one whose hits the read may lack.
+class Abundance::Fit {
+ public:
+  explicit Fit(const Abundance& source)
+      : source_(source),
+        taxonomy_(source.taxonomy_),
+        shares_(taxonomy_.size()),
+        holders_(taxonomy_.size()),
+        is_sampled_(taxonomy_.size()) {
+    for (const size_t taxon : source.index_.sampled) is_sampled_[taxon] = true;
+    const auto is_group = [&](size_t taxon) {
+      return source.groups_[taxon] && source.groups_[taxon]->taxon == taxon && !taxonomy_.is_class(taxon);
+    };
+    for (size_t taxon = 0; taxon < taxonomy_.size(); ++taxon) {
+      for (size_t above = taxon; taxonomy_.is_class(taxon) && !is_group(above);)
+        holders_[taxon].push_back(above = taxonomy_.parent(above));
+      total_ += source.certain_[taxon].bases;
+      if (source.certain_[taxon].bases > 0) shares_[taxon] = 1;
+    }
+    // A class that no read hits stays out.
+    for (const Read& read : source.reads_) {
+      total_ += weight_of(read);
+      for (const Likelihood& each : read.likelihoods) shares_[each.taxon] = 1;
+    }
+  }
+
+  Profile run() {
+    constexpr int kMostRounds = 500;
+    constexpr double kSettled = 1e-5;
+    for (int round = 0; round < kMostRounds && improve() > kSettled;) ++round;
+    Profile profile = Profile::of(taxonomy_, shares_, /*least=*/0.5 / static_cast<double>(source_.count_));
+    add_intervals(profile);
+    return profile;
+  }
+
+ private:
+  [[nodiscard]] double weight_of(const Read& read) const { return std::max(read.bases, source_.spacing_); }
+
+  // For each taxon, the shares of the classes that it holds.
+  [[nodiscard]] std::vector<ByExtent> missed_of(const std::vector<double>& shares) const {
+    std::vector<ByExtent> missed(shares.size());
+    for (size_t taxon = 0; taxon < shares.size(); ++taxon) {
+      for (const size_t holder : holders_[taxon])
+        (is_sampled_[taxon] ? missed[holder].sampled : missed[holder].whole) += shares[taxon];
+    }
+    return missed;
+  }
+
+  static double likelihood_of(const Read& read, const std::vector<double>& shares,
+                              const std::vector<ByExtent>& missed) {
+    double sum = 0;
+    for (const auto& [taxon, value] : read.likelihoods)
+      sum +=
+          value * (shares[taxon] + read.miss.whole * missed[taxon].whole + read.miss.sampled * missed[taxon].sampled);
+    return sum;
+  }
+
+  // Returns how far the shares moved.
+  double improve() {
+    const std::vector<ByExtent> missed = missed_of(shares_);
+    std::vector<double> own_pulls(shares_.size());
+    std::vector<ByExtent> pulls(shares_.size());  // on the classes that a taxon holds
+    for (const Read& read : source_.reads_) {
+      const double weight = weight_of(read) / likelihood_of(read, shares_, missed);
+      for (const auto& [taxon, value] : read.likelihoods) {
+        own_pulls[taxon] += weight * value;
+        pulls[taxon].whole += weight * value * read.miss.whole;
+        pulls[taxon].sampled += weight * value * read.miss.sampled;
+      }
+    }
+    double moved = 0;
+    for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
+      double pull = own_pulls[taxon];
+      for (const size_t holder : holders_[taxon])
+        pull += is_sampled_[taxon] ? pulls[holder].sampled : pulls[holder].whole;
+      double share = (shares_[taxon] * pull + source_.certain_[taxon].bases) / total_;
+      // Arithmetic on subnormal numbers is slow.
+      if (share > 0) share = std::max(share, 1e-30);
+      moved += std::abs(share - std::exchange(shares_[taxon], share));
+    }
+    return moved;
+  }
+
+  // With r a read's chance of being in the clade and w its weight, the share is known as well as from
+  // (Σ w·(r − share)²)² / (share·(1 − share) · Σ w²·(r − share)²) reads that are certain and of one length.
+  void add_intervals(Profile& profile) const {
+    const std::vector<std::array<double, 4>> sums = moments();
+    double squares = 0;
+    for (const Sums& each : source_.certain_) squares += each.squares;
+    for (const Read& read : source_.reads_) squares += weight_of(read) * weight_of(read);
+    const double most = total_ * total_ / squares;
+    for (Profile::Clade& clade : profile.clades) {
+      const auto [wr, wrr, wwr, wwrr] = sums[clade.taxon];
+      const double share = clade.share, spread = share * (1 - share);
+      const double first = wrr - 2 * share * wr + share * share * total_;
+      const double second = wwrr - 2 * share * wwr + share * share * squares;
+      const bool is_all = 1 - share < 0.5 / most;
+      clade.interval =
+          interval(share, is_all || second <= 0 ? most : std::max(1e-3, first * first / (spread * second)));
+    }
+  }
+
+  // For each clade: Σ w·r, Σ w·r², Σ w²·r and Σ w²·r².
+  [[nodiscard]] std::vector<std::array<double, 4>> moments() const {
+    constexpr double kNegligible = 1e-9;
+    std::vector<std::array<double, 4>> sums(shares_.size());
+    std::vector<std::vector<size_t>> held(shares_.size());
+    for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
+      const auto [bases, squares] = source_.certain_[taxon];
+      for (size_t above = taxon; above != kRoot; above = taxonomy_.parent(above))
+        std::ranges::transform(sums[above], std::array{bases, bases, squares, squares}, sums[above].begin(),
+                               std::plus());
+      if (shares_[taxon] < kNegligible) continue;
+      for (const size_t holder : holders_[taxon]) held[holder].push_back(taxon);
+    }
+    const std::vector<ByExtent> missed = missed_of(shares_);
+    std::vector<double> chances(shares_.size());
+    std::vector<size_t> touched;
+    const auto credit = [&](size_t taxon, double chance) {
+      for (; taxon != kRoot && chance > kNegligible; taxon = taxonomy_.parent(taxon)) {
+        if (chances[taxon] == 0) touched.push_back(taxon);
+        chances[taxon] += chance;
+      }
+    };
+    for (const Read& read : source_.reads_) {
+      const double whole = likelihood_of(read, shares_, missed), w = weight_of(read);
+      for (const auto& [taxon, value] : read.likelihoods) {
+        credit(taxon, value * shares_[taxon] / whole);
+        for (const size_t own : held[taxon])
+          credit(own, value * shares_[own] * (is_sampled_[own] ? read.miss.sampled : read.miss.whole) / whole);
+      }
+      for (const size_t taxon : touched) {
+        const double r = std::exchange(chances[taxon], 0);
+        std::ranges::transform(sums[taxon], std::array{w * r, w * r * r, w * w * r, w * w * r * r}, sums[taxon].begin(),
+                               std::plus());
+      }
+      touched.clear();
+    }
+    return sums;
+  }
+
+  const Abundance& source_;
+  const io::Taxonomy& taxonomy_;
+  std::vector<double> shares_;                // of each class, and of the unknown under each other taxon
+  std::vector<std::vector<size_t>> holders_;  // of each class: its ancestors, up to the first group
+  std::vector<bool> is_sampled_;
+  double total_ = 0;
+};
+
+Abundance::Abundance(const Classifier& classifier)
+    : taxonomy_(classifier.taxonomy), index_(*classifier.index), groups_(taxonomy_.size()), certain_(taxonomy_.size()) {
+  const auto rates_at = [&](size_t place) {
+    return place < index_.rates.size() ? index_.rates[place] : models::IndexCard::Rates();
+  };
+  groups_[kRoot] = {kRoot, kRoot, rates_at(0).whole, rates_at(0).prior};
+  for (size_t i = 0; i < index_.modelled.size(); ++i) {
+    const size_t taxon = index_.modelled[i], parent = taxonomy_.parent(taxon);
+    const Group& above = *groups_[parent];
+    // Below a class, such as the mammals, composition follows the kind of sequence as much as the organism.
+    const size_t own = taxonomy_[above.taxon].rank == "class" ? above.taxon : taxon;
+    groups_[taxon] = {own, parent == kRoot ? taxon : above.domain};
+    groups_[own]->whole += rates_at(i + 1).whole;
+    groups_[own]->prior += rates_at(i + 1).prior;
+  }
+}
+
+// A probability is the likelihood times training's prior. A group's prior has the reads of its classes that got no hit.
+std::vector<Abundance::Likelihood> Abundance::likelihoods_of(const models::Candidates& candidates,
+                                                             const io::HitCounts& hits, double miss) const {
+  constexpr float kLeastShareOfBest = 1e-3F;
+  std::vector<Likelihood> all;
+  std::map<size_t, double> of_groups;
+  for (const models::Candidate& each : candidates) {
+    const double probability = each.probability * std::exp(each.log_other);
+    const std::optional<Group>& group = groups_[each.taxon];
+    if (group && (group->taxon == each.taxon ||
+                  std::ranges::count(hits.clades, each.taxon, &io::HitCounts::Clade::taxon) == 0)) {
+      of_groups[group->taxon] += probability;
+    } else {
+      all.push_back({each.taxon, static_cast<float>(probability / std::max(kLeastPrior, index_.class_prior))});
+    }
+  }
+  const auto prior_of = [&](const Group& group) { return std::max(kLeastPrior, group.prior + miss * group.whole); };
+  std::map<size_t, std::pair<double, double>> of_domains;  // the probability and the prior of their groups
+  for (const auto& [taxon, probability] : of_groups) {
+    of_domains[groups_[taxon]->domain].first += probability;
+    of_domains[groups_[taxon]->domain].second += prior_of(*groups_[taxon]);
+  }
+  for (const auto& [taxon, probability] : of_groups) {
+    const auto [of_domain, its_prior] = of_domains[groups_[taxon]->domain];
+    all.push_back({static_cast<uint32_t>(taxon), static_cast<float>(std::lerp(probability / prior_of(*groups_[taxon]),
+                                                                              of_domain / its_prior, kAtypical))});
+  }
+  const float least = kLeastShareOfBest * std::ranges::max(all, {}, &Likelihood::value).value;
+  std::erase_if(all, [&](const Likelihood& each) { return each.value < least; });
+  return all;
+}
+
+void Abundance::add(const Call& call, const io::HitCounts& hits) {
+  const auto bases = static_cast<double>(call.used_bases);
+  if (!call.is_evidence) {
+    set_aside_[call.reason] += bases;
+    return;
+  }
+  ++count_;
+  bases_ += bases;
+  if (call.best && call.best->confidence >= kCertain) {
+    certain_[call.best->taxon].bases += bases;
+    certain_[call.best->taxon].squares += bases * bases;
+    return;
+  }
+  const double lot = bases / (1 - io::Random{count_}.uniform());
+  if (lot < spacing_) return;
+  const auto kmers = static_cast<double>(hits.kmers_at(std::ranges::max(index_.densities)));
+  const ByExtent miss = misses_with(kmers);
+  reads_.push_back({likelihoods_of(call.candidates, hits, miss.whole), bases, lot, miss});
+  while (reads_.size() > kMostReads) {
+    spacing_ *= 1.25;
+    std::erase_if(reads_, [&](const Read& read) { return read.lot < spacing_; });
+  }
+}
+
+Profile Abundance::estimate() const {
+  Profile profile = count_ == 0 ? Profile() : Fit(*this).run();
+  double all = bases_;
+  for (const auto& [reason, bases] : set_aside_) all += bases;
+  for (const auto& [reason, bases] : set_aside_) {
+    if (bases > 0) profile.set_aside[reason] = bases / all;
+  }
+  return profile;
+}
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,66 @@
+// Each taxon's share of a sample's bases, from the likelihoods of its reads. docs/classify.md gives the method.
+#pragma once
+
+#include <map>
+
+#include "pipelines/api/classifier.hpp"
+#include "pipelines/classify/profile.hpp"
+
+namespace dnamamba::pipelines {
+
+// A mixture whose parts are the classes, and the unknown organisms under each other taxon. Its memory is bounded.
+class Abundance {
+ public:
+  // For whole classes and for sampled ones.
+  struct ByExtent {
+    double whole = 0, sampled = 0;
+  };
+
+  // The classifier must have an index, and outlive this.
+  explicit Abundance(const Classifier& classifier);
+
+  void add(const Call& call, const io::HitCounts& hits);
+  [[nodiscard]] Profile estimate() const;
+
+ private:
+  // How likely a read is if it is of the taxon, and of none of its candidates below.
+  struct Likelihood {
+    uint32_t taxon = 0;
+    float value = 0;
+  };
+
+  struct Read {
+    std::vector<Likelihood> likelihoods;
+    double bases = 0;
+    double lot = 0;  // it is kept while this is above the spacing
+    ByExtent miss;
+  };
+
+  // What composition alone can tell.
+  struct Group {
+    size_t taxon = 0, domain = 0;
+    double whole = 0, prior = 0;  // as in the card's rates, with those of the modelled taxa that it stands for
+  };
+
+  struct Sums {
+    double bases = 0, squares = 0;
+  };
+
+  class Fit;
+
+  [[nodiscard]] std::vector<Likelihood> likelihoods_of(const models::Candidates& candidates, const io::HitCounts& hits,
+                                                       double miss) const;
+
+  const io::Taxonomy& taxonomy_;
+  const models::IndexCard& index_;
+  std::vector<std::optional<Group>> groups_;  // of the root and each modelled taxon
+  std::vector<Sums> certain_;                 // of each class
+  // Of the others, about one for each `spacing_` bases.
+  std::vector<Read> reads_;
+  double spacing_ = 1;
+  int64_t count_ = 0;
+  double bases_ = 0;
+  std::map<std::string_view, double> set_aside_;
+};
+
+}  // namespace dnamamba::pipelines
