@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
-# Collects the genomes that the bundled models are trained and tested on; docs/models.md lists their sources.
+# Collects the genomes that @base-v1 and @reads-v1 are trained on; docs/models.md lists their sources.
 # Usage: gather-genomes.sh SLICES OUT, where SLICES holds those that no Debian package has.
 set -euo pipefail
 
 slices=$(realpath "$1")
-mkdir -p "$2/outside"
+mkdir -p "$2"
 out=$(realpath "$2")
 cp "$(dirname "$0")/classes.csv" "$out"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-apt-get download smalt-examples maffilter-examples ragout-examples kleborate-examples htslib-test
+apt-get download smalt-examples maffilter-examples ragout-examples kleborate-examples
 for package in ./*.deb; do dpkg -x "$package" .; done
 cd usr/share/doc
 
@@ -34,9 +34,3 @@ done
 # A panel's records are named Genus_species.N.
 gzip -dc "$slices"/{bacteria,fungi}_panel.fa.gz |
   awk -v out="$out" -F '[>.]' '/^>/ { file = out "/" $2 ".fa" } { print > file }'
-
-unpack "$slices/encode_cow.fa.gz" outside/cow
-unpack "$slices/encode_dog.fa.gz" outside/dog
-unpack "$slices/archaea_panel.fa.gz" outside/archaea
-unpack smalt/test/data/cigar_ref.fa.gz outside/Plasmodium_knowlesi
-cp ../htslib-test/test/ce.fa "$out/outside/Caenorhabditis_elegans.fa"

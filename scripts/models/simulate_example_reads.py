@@ -1,4 +1,4 @@
-"""Writes examples/reads.bam: reads simulated from regions that the bundled models were not trained on.
+"""Writes examples/reads.bam: reads simulated from regions that @reads-v1 was not trained on.
 
 Usage: simulate_example_reads.py GENOMES SPLIT_BED OUT_BAM, with GENOMES from gather-genomes.sh and the
 split.bed of @reads-v1. Needs samtools.

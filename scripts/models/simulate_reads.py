@@ -1,17 +1,17 @@
-"""Writes FASTA reads named CLASS:LENGTH:NUMBER, drawn evenly from each class's genomes, with 0.5% substitutions.
+"""Writes FASTA reads named SET:TAXID:NUMBER from the genomes of a sheet with the columns set, file and taxid.
 
-Usage: simulate_reads.py GENOMES SPLIT_BED PART COUNT LENGTH..., with GENOMES from gather-genomes.sh. PART is valid or
-test, or outside for the organisms that belong to no class. COUNT is for each class and length.
+Usage: simulate_reads.py SHEET SHORT LONG, with the number of reads of each kind from each file. Short reads have
+150 bases and 0.5% substitutions. Long ones have 2,000 bases and 5% errors: 60% substitutions, 15% insertions and 25%
+deletions.
 """
 
+import csv
 import random
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from corpus import genomes_by_class, read_contigs
-
-SUBSTITUTION_RATE = 0.005
+from sequence_files import read_sequences
 
 
 def simulate(regions: list[str], count: int, length: int, error_rate: float, chance: random.Random) -> Iterator[str]:
@@ -26,19 +26,30 @@ def simulate(regions: list[str], count: int, length: int, error_rate: float, cha
         )
 
 
-def main(folder: Path, split_bed: Path, part: str, count: int, lengths: list[int]) -> None:
-    if part == "outside":
-        classes = {path.stem: [list(read_contigs(path).values())] for path in sorted(folder.glob("outside/*.fa"))}
-    else:
-        classes = genomes_by_class(folder, split_bed, part)
+def with_long_read_errors(read: str, chance: random.Random) -> str:
+    letters = []
+    for base in read:
+        draw = chance.random() / 0.05
+        if draw < 0.6:
+            letters.append(chance.choice("ACGT".replace(base, "")))
+        elif draw < 0.75:
+            letters.append(base + chance.choice("ACGT"))
+        elif draw >= 1:
+            letters.append(base)
+    return "".join(letters)
+
+
+def main(sheet: Path, short: int, long: int) -> None:
     chance = random.Random(1)
-    for name, genomes in classes.items():
-        for length in lengths:
-            share = count // len(genomes)
-            reads = (read for genome in genomes for read in simulate(genome, share, length, SUBSTITUTION_RATE, chance))
-            for number, read in enumerate(reads, 1):
-                print(f">{name}:{length}:{number}\n{read}")
+    number = 0
+    for row in csv.DictReader(sheet.open(), delimiter="\t"):
+        contigs = read_sequences(sheet.parent / row["file"])
+        reads = [("short", read) for read in simulate(contigs, short, 150, 0.005, chance)]
+        reads += [("long", with_long_read_errors(read, chance)) for read in simulate(contigs, long, 2000, 0, chance)]
+        for kind, read in reads:
+            number += 1
+            print(f">{row['set'].replace(' ', '_')},{kind}:{row['taxid']}:{number}\n{read}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]), [int(each) for each in sys.argv[5:]])
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))

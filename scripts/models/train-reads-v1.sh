@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The recipe of @reads-v1: under five minutes on an H200.
-# Usage: train-reads.sh GENOMES OUT [OPTION...], with GENOMES from gather-genomes.sh. OUT-pretrained is its first stage.
+# Usage: train-reads-v1.sh GENOMES OUT [OPTION...], with GENOMES from gather-genomes.sh. OUT-pretrained is its first stage.
 set -euo pipefail
 
 out=$(realpath -m "$2")
