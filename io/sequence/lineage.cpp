@@ -26,7 +26,9 @@ Lineage parse_gtdb_lineage(std::string_view text) {
     if (!has_form || (!lineage.empty() && main_rank(*rank) <= main_rank(lineage.back().rank)))
       throw Error(fmt::format("'{}' is not a lineage as GTDB writes them, such as d__Bacteria;p__Bacillota", text));
     if (match[2].length() == 0) break;
-    lineage.push_back({.name = match[2], .rank = std::string(*rank)});
+    // A name that was pasted from a page must still match the model's.
+    static const std::regex blanks("(?: |\xc2\xa0)+");
+    lineage.push_back({.name = std::regex_replace(match[2].str(), blanks, " "), .rank = std::string(*rank)});
   }
   if (lineage.empty()) throw Error("its lineage names no taxon; write at least the domain, such as d__Bacteria");
   return lineage;

@@ -51,8 +51,8 @@ class TaxonScorer {
   [[nodiscard]] Candidates score(std::span<const float> weights, const ScorerInput& input) const;
 
   // Minus the log-probability of "other" under the lowest candidate that holds the taxon. It adds to the gradients.
-  double loss(std::span<const float> weights, const ScorerInput& input, size_t taxon, std::span<float> d_weights,
-              std::span<float> d_outputs) const;
+  [[nodiscard]] double loss(std::span<const float> weights, const ScorerInput& input, size_t taxon,
+                            std::span<float> d_weights, std::span<float> d_outputs) const;
 
  private:
   static constexpr uint32_t kNoPlace = ~0U;

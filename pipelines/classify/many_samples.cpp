@@ -67,6 +67,7 @@ std::string many_samples_page(std::span<const SampleSummary> samples, const Clas
   const std::vector<std::vector<double>> shares = shares_of(samples, taxonomy);
   const std::vector<size_t> coloured = classes_to_colour(largest_of(shares), taxonomy);
   std::vector<std::pair<std::string, const char*>> keys;
+  keys.reserve(coloured.size() + 2);
   for (const size_t taxon : coloured) keys.emplace_back(io::html_text(taxonomy[taxon].name), io::kColours[keys.size()]);
   keys.emplace_back("other classes", "#666");
   keys.emplace_back(classifier.index ? "unknown to the model" : "no class", "#c4c4c4");

@@ -101,7 +101,7 @@ TEST_F(Variants, AnIndelIsJudgedByTheFlankThatFollowsOnEachStrand) {
 
 TEST_F(Variants, AHeadGivesTheChangeInAClassProbability) {
   write("in.vcf", kHeader + record(100, 1, "G") + record(100, 3, "A"));
-  const auto human = column("classify --no-screen --probabilities", "p_human",
+  const auto human = column("classify -m @reads-v1 --no-screen --probabilities", "p_human",
                             {window(100, 1, "A"), window(100, 1, "G"), window(100, 3, "ACG"), window(100, 3, "A")});
   const auto scored = infos(succeed(command("in.vcf -m @reads-v1 --class human")));
   EXPECT_NEAR(std::stod(scored.at(0).at("DNAMAMBA_DELTA")), human[1] - human[0], 1e-4);

@@ -55,6 +55,7 @@ TEST_F(Lineages, ADamagedDumpIsNamed) {
 TEST_F(Lineages, ComeFromGtdbAndFromNames) {
   EXPECT_EQ(text_of(io::parse_gtdb_lineage("d__Bacteria; p__Bacillota_A;g__UBA1;s__")),
             "Bacteria 0; Bacillota_A 0; UBA1 0");
+  EXPECT_EQ(text_of(io::parse_gtdb_lineage("s__Vibrio\u00a0 cholerae")), "Vibrio cholerae 0");
   for (const char* text : {"Bacteria;Bacillota", "p__Bacillota;d__Bacteria"})
     EXPECT_THAT(error_of([&] { io::parse_gtdb_lineage(text); }), HasSubstr("as GTDB writes them"));
   EXPECT_EQ(text_of(io::lineage_from_name("Escherichia coli O157:H7", 83334)), "Escherichia 0; Escherichia coli 0");

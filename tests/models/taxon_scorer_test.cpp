@@ -30,7 +30,7 @@ class TaxonScorer : public testing::Test {
   io::Taxonomy taxonomy_ = open_card().taxonomy();
   models::TaxonScorer scorer_{open_card()};
   // The features, the gates, the gain and the priors.
-  int64_t weight_count_ = int64_t{models::TaxonScorer::kFeatures} * models::TaxonScorer::kGates + 2 + scorer_.outputs();
+  int64_t weight_count_ = int64_t{models::TaxonScorer::kFeatures * models::TaxonScorer::kGates} + 2 + scorer_.outputs();
 };
 
 TEST_F(TaxonScorer, ItsOutcomesAddUpToOne) {
@@ -55,12 +55,13 @@ TEST_F(TaxonScorer, GradientsMatchFiniteDifferences) {
     const io::HitCounts hits = draw_hits(random);
     const auto truth = static_cast<size_t>(random.below(std::ssize(taxonomy_)));
     std::vector<float> d_weights(weights.size()), d_outputs(outputs.size());
-    scorer_.loss(weights, {outputs, hits}, truth, d_weights, d_outputs);
+    const double given = scorer_.loss(weights, {outputs, hits}, truth, d_weights, d_outputs);
     const auto loss = [&] {
       const models::Candidates candidates = scorer_.score(weights, {outputs, hits});
       const models::Candidate& target = candidates[models::lowest_holding(candidates, taxonomy_, truth)];
       return -std::log(double{target.probability}) - target.log_other;
     };
+    EXPECT_NEAR(given, loss(), 1e-5);
     for (const auto& [values, gradients] : {std::pair{&weights, &d_weights}, {&outputs, &d_outputs}}) {
       double error = 0, size = 0;
       for (size_t i = 0; i < values->size(); ++i) {
