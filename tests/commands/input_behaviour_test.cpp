@@ -216,9 +216,9 @@ TEST_F(InputBehaviour, EmptySamplesWarnAndGiveEveryOutput) {
 TEST_F(InputBehaviour, PipesLinksAndParallelJobsChangeNothing) {
   const std::string four = succeed(kScore + std::string("in.fa in.fa in.fa in.fa"));
   succeed(fmt::format(R"sh(mkdir in; ln -s ../in.bam in/link; chmod a-w in; mkfifo fifo; cat in.cram > fifo &
-    env -u HOME {0} in/link in/link in/link in/link > beside &
+    env -u HOME {0} in/link in/link in/link in/link > beside & job=$!
     env -u HOME {0} --reference ref.fa in/link fifo <(gzip < in.fq) - < in.bam > piped
-    wait $!; chmod u+w in; test "$(ls -A in)" = link)sh",
+    wait $job; chmod u+w in; test "$(ls -A in)" = link)sh",
                       kScore));
   for (const char* name : {"beside", "piped"}) expect_same_table(read(name), four, 1e-4);
 }
