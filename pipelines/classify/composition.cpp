@@ -6,10 +6,6 @@
 
 namespace dnamamba::pipelines {
 
-double share_of(int64_t count, int64_t whole) {
-  return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(1, whole));
-}
-
 void Composition::Outcomes::count(const Call& call, const io::Taxonomy& taxonomy) {
   if (call.taxon == io::Taxonomy::kRoot) {
     ++unclassified;

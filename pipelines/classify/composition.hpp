@@ -6,11 +6,9 @@
 #include <optional>
 
 #include "pipelines/api/classifier.hpp"
+#include "pipelines/metrics/share.hpp"
 
 namespace dnamamba::pipelines {
-
-// 0 of nothing.
-double share_of(int64_t count, int64_t whole);
 
 class Composition {
  public:

@@ -42,10 +42,9 @@ ReadSelection::ReadSelection(const ClassifyOptions& options, const models::Card&
   // `unclassified` is the root without its descendants.
   names_unclassified_ = std::erase(named, io::Taxonomy::kRoot) > 0;
   for (size_t& taxon : named) {
-    if (card.index && !keeps_inside_) taxon = stand_in_for(taxon, options, *card.index);
-  }
-  for (const size_t taxon : named) {
-    const size_t place = card.index ? card.index->place_of_group(taxon, taxonomy_) : 0;
+    if (!card.index) break;
+    if (!keeps_inside_) taxon = stand_in_for(taxon, options, *card.index);
+    const size_t place = card.index->place_of_group(taxon, taxonomy_);
     const size_t group = place == 0 ? io::Taxonomy::kRoot : card.index->modelled[place - 1];
     groups_.push_back(group);
     const auto is_held = [&](size_t sampled) { return taxonomy_.contains(taxon, sampled); };

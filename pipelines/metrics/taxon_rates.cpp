@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "pipelines/core/options.hpp"
+#include "pipelines/metrics/share.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -49,7 +50,7 @@ void TaxonRates::write_to_card(const std::vector<double>& label_shares) {
   card_.class_prior = to_five_places(of_whole_classes / std::max(1.0, whole_classes));
   // Where nothing was measured, the worst is assumed.
   const auto share = [](const Share& each) {
-    return each.among == 0 ? 1 : to_five_places(static_cast<double>(each.count) / static_cast<double>(each.among));
+    return each.among == 0 ? 1 : to_five_places(share_of(each.count, each.among));
   };
   for (size_t i = 0; i < card_.modelled.size(); ++i) {
     std::ranges::transform(leaks_[i], card_.rates[i + 1].leak.begin(), share);

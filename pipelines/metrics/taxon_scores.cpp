@@ -4,16 +4,9 @@
 
 #include <algorithm>
 
+#include "pipelines/metrics/share.hpp"
+
 namespace dnamamba::pipelines {
-namespace {
-
-using models::kShortestLongRead;
-
-double share_among(int64_t count, int64_t all) {
-  return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(1, all));
-}
-
-}  // namespace
 
 void TaxonScores::add(const TaxonRead& read, const models::Candidates& candidates) {
   const auto truth = static_cast<size_t>(read.sample.label);
@@ -22,7 +15,7 @@ void TaxonScores::add(const TaxonRead& read, const models::Candidates& candidate
   if (read.kind == ReadKind::known && target.taxon == truth && target.probability > 0.5) ++known_and_likeliest_;
 
   const size_t call = call_taxon(candidates, kDefaultConfidence).taxon;
-  Calls& calls = calls_[{read.kind, read.sample.view.length() >= kShortestLongRead}];
+  Calls& calls = calls_[{read.kind, read.sample.view.length() >= models::kShortestLongRead}];
   ++calls.reads;
   if (!taxonomy_.contains(call, truth)) {
     ++calls.wrong;
@@ -50,17 +43,16 @@ TaxonScores::Calls TaxonScores::sum_of(std::optional<ReadKind> kind) const {
 
 io::Json TaxonScores::metrics() const {
   const Calls all = sum_of({}), known = sum_of(ReadKind::known);
-  return {{"valid_loss", loss_ * share_among(1, all.reads)},
-          {"valid_known_named", share_among(known.of_class, known.reads)},
-          {"valid_wrong", share_among(all.wrong, all.reads)},
+  return {{"valid_loss", loss_ * share_of(1, all.reads)},
+          {"valid_known_named", share_of(known.of_class, known.reads)},
+          {"valid_wrong", share_of(all.wrong, all.reads)},
           {"valid_reads", all.reads}};
 }
 
 std::string TaxonScores::summary() const {
   const Calls all = sum_of({}), known = sum_of(ReadKind::known);
   return fmt::format("of {} simulated reads, {:.1f}% get a wrong call; {:.1f}% of the known ones get their class",
-                     all.reads, 100 * share_among(all.wrong, all.reads),
-                     100 * share_among(known.of_class, known.reads));
+                     all.reads, 100 * share_of(all.wrong, all.reads), 100 * share_of(known.of_class, known.reads));
 }
 
 // A guess would choose among the classes and "other".
@@ -76,11 +68,11 @@ std::string TaxonScores::calls_tsv() const {
   io::Json rows = io::Json::array();
   for (const auto& [key, calls] : calls_) {
     rows.push_back({{"kind", kReadKindNames[static_cast<size_t>(key.first)]},
-                    {"bases", fmt::format("{}{}", key.second ? "from " : "under ", kShortestLongRead)},
+                    {"bases", fmt::format("{}{}", key.second ? "from " : "under ", models::kShortestLongRead)},
                     {"reads", calls.reads},
-                    {"class", share_among(calls.of_class, calls.reads)},
-                    {"above", share_among(calls.above, calls.reads)},
-                    {"wrong", share_among(calls.wrong, calls.reads)}});
+                    {"class", share_of(calls.of_class, calls.reads)},
+                    {"above", share_of(calls.above, calls.reads)},
+                    {"wrong", share_of(calls.wrong, calls.reads)}});
   }
   return io::json_rows_as_tsv(rows, 4);
 }
@@ -91,8 +83,8 @@ std::string TaxonScores::calibration_tsv() const {
     const auto& [taxa, right, probability] = bins_[i];
     rows.push_back({{"from", kBinStarts[i]},
                     {"taxa", taxa},
-                    {"mean_probability", taxa == 0 ? io::Json() : io::Json(probability * share_among(1, taxa))},
-                    {"right", taxa == 0 ? io::Json() : io::Json(share_among(right, taxa))}});
+                    {"mean_probability", taxa == 0 ? io::Json() : io::Json(probability * share_of(1, taxa))},
+                    {"right", taxa == 0 ? io::Json() : io::Json(share_of(right, taxa))}});
   }
   return io::json_rows_as_tsv(rows, 4);
 }

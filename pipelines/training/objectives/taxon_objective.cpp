@@ -47,14 +47,15 @@ class TaxonObjective : public Objective {
     // Reads enough for each row of the tables, where a base costs little.
     const int64_t fewest = model.backbone().patch() << 18U, most = model.backbone().patch() << 21U;
     TaxonScores scores(taxonomy_);
-    TaxonRates rates(taxonomy_, *model.card.index);
+    // A graft keeps those of the model below it.
+    std::optional<TaxonRates> rates;
+    if (model.card.index->rates.empty()) rates.emplace(taxonomy_, *model.card.index);
     call_held_out(model, runtime, *model.card.context, std::clamp(bases, fewest, most),
                   [&](const auto& read, const auto& taxa) {
                     scores.add(read, taxa);
-                    rates.add(read, taxa);
+                    if (rates) rates->add(read, taxa);
                   });
-    // A graft keeps those of the model below it.
-    if (model.card.index->rates.empty()) rates.write_to_card(training_.label_shares());
+    if (rates) rates->write_to_card(training_.label_shares());
     validation = {.metrics = scores.metrics(), .summary = scores.summary(), .learning = scores.learning()};
     validation.shown = {{"calls on simulated reads", validation.reports[kValidationFile] = scores.calls_tsv()},
                         {"how often a taxon of each probability is right",
