@@ -1,5 +1,5 @@
 dnamamba_folder(io/base LINKS PkgConfig::isal PkgConfig::zstd)
 target_link_libraries(io_base PUBLIC nlohmann_json::nlohmann_json PkgConfig::htslib)
 dnamamba_folder(io/sequence USES io/base)
-dnamamba_folder(io/formats USES io/sequence LINKS "${LIBBIGWIG}" "${LIBCSV}")
+dnamamba_folder(io/formats USES io/sequence LINKS PkgConfig::isal "${LIBBIGWIG}" "${LIBCSV}")
 dnamamba_folder(io/sources USES io/formats)

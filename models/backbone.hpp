@@ -74,7 +74,7 @@ class Backbone {
   [[nodiscard]] int64_t loss_bytes_per_row() const { return 2 * bytes_outside_blocks(); }
 
  private:
-  [[nodiscard]] int64_t blocks_per_layer() const { return std::ssize(blocks_) / config_.layers; }
+  [[nodiscard]] int64_t blocks_per_layer() const { return config_.mlp_width > 0 ? 2 : 1; }
   [[nodiscard]] int64_t bytes_outside_blocks() const;
 
   Config config_;

@@ -7,7 +7,7 @@ dnamamba_folder(pipelines/api USES pipelines/metrics LINKS TBB::tbb)
 
 # Each job from files to files.
 foreach(job classify embed evaluate generate score)
-  dnamamba_folder(pipelines/${job} USES pipelines/api)
+  dnamamba_folder(pipelines/${job} USES pipelines/api LINKS TBB::tbb)
 endforeach()
 dnamamba_folder(pipelines/info COLD USES pipelines/core)
 dnamamba_folder(pipelines/merge USES pipelines/core)

@@ -7,7 +7,7 @@ formats=(samtools tabix zstd xz-utils bzip2 bcftools python3-numpy python3-pybig
 case "$1" in
   build)
     packages=(g++ cmake ninja-build ccache pkg-config libhts-dev libzstd-dev libisal-dev libtbb-dev libcli11-dev
-      libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev)
+      libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev libmimalloc-dev)
     ;;
   train) packages=(python3-pip libgloo-dev libgtest-dev libgmock-dev) ;;
   check) packages=("${formats[@]}") ;;

@@ -1,7 +1,5 @@
 #include "src/program.hpp"
 
-#include <malloc.h>
-
 #include "io/base/log.hpp"
 #include "io/base/signals.hpp"
 #include "pipelines/core/failure.hpp"
@@ -10,11 +8,6 @@ namespace dnamamba::cli {
 
 int run_program(const std::function<int()>& command_line) {
   io::install_signal_handlers();
-  // Otherwise glibc returns each freed array to the system, and the next one faults its pages in anew.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 512 << 20);
-  // One thread frees the small objects that another made for a read, and fast bins would be merged again and again.
-  mallopt(M_MXFAST, 0);
   try {
     return command_line();
   } catch (const std::exception& exception) {

@@ -7,10 +7,10 @@ target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest
 # The tiers, as CTest labels. `gpu` is what needs one. `quick` is the suites below, which take about a minute together
 # and call no browser or JVM. `slow` is the rest.
 set(quick_suites
-  Abundance Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
+  Abundance Ahead Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
   FarMates Fastx Format1 Fragments InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm PerBase Plumbing
   Published ReadErrors ReferenceGradients Reports Schedule Sessions Sharding Sheets Split Taxonomy TaxonScorer Tsv TwoBit
-  TwoPrograms Units Variants Windows WorkSchedule)
+  ThreadedBam TwoPrograms Units Variants Windows WorkSchedule)
 list(TRANSFORM quick_suites APPEND ".*")
 list(APPEND quick_suites "On/Backbone.*cpu_fp32" "On/Engine.*cpu_fp32" "On/Golden.*cpu_fp32" "On/Heads.*cpu_fp32"
   "On/Mixers.*cpu_fp32" "On/Stepping.*cpu_fp32" "On/Trainer.*cpu_fp32" "*/AVX2_fp32")
@@ -59,6 +59,7 @@ dnamamba_tests(file_tests
   commands/two_programs_test.cpp
   commands/variants_test.cpp
   commands/workflows_test.cpp
+  io/ahead_test.cpp
   io/alignment_test.cpp
   io/allele_test.cpp
   io/artefacts_test.cpp

@@ -26,15 +26,11 @@ bool is_formula(std::string_view text) {
 }  // namespace
 
 std::string plain_field(std::string_view text) {
+  const auto is_control = [](unsigned char byte) { return byte < ' '; };
+  if (std::ranges::count_if(text, is_control) == 0) return std::string(text);
   std::string field;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ') {
-      field += fmt::format("\\x{:02x}", byte);
-    } else {
-      field += letter;
-    }
-  }
+  for (const char letter : text)
+    field += is_control(letter) ? fmt::format("\\x{:02x}", static_cast<int>(letter)) : std::string(1, letter);
   return field;
 }
 

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <limits>
 #include <mutex>
@@ -14,8 +15,10 @@
 #include <set>
 #include <utility>
 
+#include "io/base/ahead.hpp"
 #include "io/base/error.hpp"
 #include "io/base/units.hpp"
+#include "io/formats/bam_blocks.hpp"
 #include "io/formats/found_text.hpp"
 #include "io/sequence/original.hpp"
 
@@ -25,13 +28,29 @@ namespace {
 constexpr int64_t kUnknownLength = std::numeric_limits<int32_t>::max();
 
 void reverse_complement(std::string& letters) {
+  static constexpr auto kComplementOf = [] {
+    constexpr std::string_view kBases = "ACGTURYKMBDHVacgturykmbdhv";
+    constexpr std::string_view kComplements = "TGCAAYRMKVHDBtgcaayrmkvhdb";
+    std::array<char, 256> table{};
+    std::iota(table.begin(), table.end(), 0);
+    for (size_t i = 0; i < kBases.size(); ++i) table[static_cast<uint8_t>(kBases[i])] = kComplements[i];
+    return table;
+  }();
   std::reverse(letters.begin(), letters.end());
-  constexpr std::string_view kBases = "ACGTURYKMBDHVacgturykmbdhv";
-  constexpr std::string_view kComplements = "TGCAAYRMKVHDBtgcaayrmkvhdb";
-  for (char& letter : letters) {
-    const auto* found = std::find(kBases.begin(), kBases.end(), letter);
-    if (found != kBases.end()) letter = kComplements[found - kBases.begin()];
-  }
+  for (char& letter : letters) letter = kComplementOf[static_cast<uint8_t>(letter)];
+}
+
+void spell_sequence(const bam1_t* alignment, std::string& letters) {
+  static const auto pairs = [] {
+    std::array<std::array<char, 2>, 256> table{};
+    for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = {seq_nt16_str[byte / 16], seq_nt16_str[byte % 16]};
+    return table;
+  }();
+  const std::span<const uint8_t> bytes(bam_get_seq(alignment), (size_t{1} + alignment->core.l_qseq) / 2);
+  letters.resize(2 * bytes.size());
+  char* to = letters.data();
+  for (const uint8_t byte : bytes) to = std::ranges::copy(pairs[byte], to).out;
+  letters.resize(alignment->core.l_qseq);
 }
 
 class AlignmentReader : public RecordReader {
@@ -256,7 +275,8 @@ class SamReader : public AlignmentReader {
 // Decodes without htslib's threads, which hide truncation and can deadlock on it.
 class BamOrCramReader : public AlignmentReader {
  public:
-  BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts, Originals originals)
+  BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts, Originals originals,
+                  int64_t threads)
       : AlignmentReader(file.name, reference, counts, originals), is_cram_(file.format.format == cram) {
     if (is_cram_) {
       // Left alone, htslib looks for references on a public server and caches them in the home folder.
@@ -272,7 +292,11 @@ class BamOrCramReader : public AlignmentReader {
       header_.reset(sam_hdr_read(file_.get()));
     }
     if (!header_) throw Error(fmt::format("{}: its header is truncated or corrupt; {}", name_, kFetchAgain));
-    if (hts_check_EOF(file_.get()) == 0) fail_truncated();
+    const int has_end_marker = hts_check_EOF(file_.get());
+    if (has_end_marker == 0) fail_truncated();
+    // Each inflates about two million short reads a second.
+    if (!is_cram_ && has_end_marker == 1 && threads >= kThreadsWorthReadingAhead)
+      blocks_.emplace(*file_->fp.bgzf, kThreadsWorthReadingAhead);
     share_header();
     if (is_cram_) use_only_given_reference();
   }
@@ -295,7 +319,8 @@ class BamOrCramReader : public AlignmentReader {
   }
 
   bool read_alignment() override {
-    const int status = sam_read1(file_.get(), header_.get(), alignment_.get());
+    const int status =
+        blocks_ ? blocks_->read(*header_, *alignment_) : sam_read1(file_.get(), header_.get(), alignment_.get());
     if (status < -1)
       fail(is_cram_ ? explain_cram_failure() : fmt::format("the data is truncated or corrupt; {}", kFetchAgain));
     if (status == -1) {
@@ -307,9 +332,7 @@ class BamOrCramReader : public AlignmentReader {
       // htslib checks nothing where a slice mixes contigs, and would return wrong bases.
       if (reference_ != nullptr) check_reference_contig(last_contig_);
     }
-    const uint8_t* nibbles = bam_get_seq(alignment_);
-    letters_.resize(alignment_->core.l_qseq);
-    for (size_t i = 0; i < letters_.size(); ++i) letters_[i] = seq_nt16_str[bam_seqi(nibbles, i)];
+    spell_sequence(alignment_.get(), letters_);
     return true;
   }
 
@@ -350,7 +373,7 @@ class BamOrCramReader : public AlignmentReader {
 
   bool is_cram_;
   Owned<htsFile, hts_close> file_;
-
+  std::optional<BamBlocks> blocks_;
   int last_contig_ = 0;
 };
 
@@ -362,8 +385,8 @@ std::unique_ptr<RecordReader> make_sam_reader(std::unique_ptr<LineReader> lines,
 }
 
 std::unique_ptr<RecordReader> make_bam_or_cram_reader(InputFile file, AlignmentReference* reference,
-                                                      AlignmentCounts& counts, Originals originals) {
-  return std::make_unique<BamOrCramReader>(std::move(file), reference, counts, originals);
+                                                      AlignmentCounts& counts, Originals originals, int64_t threads) {
+  return std::make_unique<BamOrCramReader>(std::move(file), reference, counts, originals, threads);
 }
 
 }  // namespace dnamamba::io

@@ -13,6 +13,6 @@ namespace dnamamba::io {
 std::unique_ptr<RecordReader> make_sam_reader(std::unique_ptr<LineReader> lines, AlignmentReference* reference,
                                               AlignmentCounts& counts, Originals originals);
 std::unique_ptr<RecordReader> make_bam_or_cram_reader(InputFile file, AlignmentReference* reference,
-                                                      AlignmentCounts& counts, Originals originals);
+                                                      AlignmentCounts& counts, Originals originals, int64_t threads);
 
 }  // namespace dnamamba::io

@@ -35,6 +35,14 @@ constexpr std::array<uint32_t, 256> kCodes = [] {
   return codes;
 }();
 
+constexpr std::array<std::array<Token, 4>, 256> kTokensOfByte = [] {
+  std::array<std::array<Token, 4>, 256> tokens{};
+  for (unsigned byte = 0; byte < tokens.size(); ++byte) {
+    for (unsigned i = 0; i < 4; ++i) tokens[byte][i] = static_cast<Token>(kTokenA + (byte >> (2 * i)) % 4);
+  }
+  return tokens;
+}();
+
 uint32_t code_of(char letter) { return kCodes[static_cast<unsigned char>(letter)]; }
 
 Range overlap(Range left, Range right) { return {std::max(left.start, right.start), std::min(left.end, right.end)}; }
@@ -102,9 +110,9 @@ void Bases::write_tokens(Range range, Strand strand, Token* to) const {
   Token* next = to;
   for (int64_t at = range.start; at < range.end;) {
     uint64_t codes = (word_at(at / kWordBases) ^ complement) >> static_cast<unsigned>(2 * (at % kWordBases));
-    for (const int64_t end = std::min(range.end, (at / kWordBases + 1) * kWordBases); at < end; ++at, codes >>= 2U) {
-      *next++ = static_cast<Token>(kTokenA + codes % 4);
-    }
+    const int64_t end = std::min(range.end, (at / kWordBases + 1) * kWordBases);
+    for (; at + 4 <= end; at += 4, codes >>= 8U) next = std::ranges::copy(kTokensOfByte[codes % 256], next).out;
+    for (; at < end; ++at, codes >>= 2U) *next++ = static_cast<Token>(kTokenA + codes % 4);
   }
   for (const Range& run : n_runs_touching(range)) {
     const Range inside = overlap(run, range);
@@ -151,6 +159,7 @@ std::vector<Range> Bases::known_stretches(Range range) const {
 
 int64_t Bases::known_bases(Range range) const {
   int64_t count = range.length();
+  if (n_runs_.empty()) return count;
   for (const Range& run : n_runs_touching(range)) count -= overlap(run, range).length();
   return count;
 }

@@ -45,10 +45,15 @@ uint32_t KmerTable::find(uint64_t hash) const {
   fail_as_damaged();
 }
 
-void KmerTable::look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const {
+void KmerTable::prefetch(std::span<const Kmer> kmers) const {
   for (const Kmer& kmer : kmers) {
     if (kmer.is_sampled_at(density)) __builtin_prefetch(&entries_[home_of(kmer.hash)]);
   }
+  // GCC drops the call of a function that only prefetches.
+  asm volatile("");
+}
+
+void KmerTable::look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const {
   const bool is_crowded = std::ssize(entries_) * density >= kCrowdedKmers;
   std::vector<Found> doubtful;
   size_t looked_up = 0;
@@ -73,8 +78,12 @@ void KmerTable::accept(const Found& found, const Taxonomy& taxonomy) const {
   found.kmer->repeats |= (found.entry & repeat_bit_) != 0;
 }
 
-void KmerIndex::look_up(std::span<const Token> tokens, const Taxonomy& taxonomy, std::vector<Kmer>& kmers) const {
+void KmerIndex::sample(std::span<const Token> tokens, std::vector<Kmer>& kmers) const {
   sample_kmers(tokens, {kmer_length, std::ranges::min_element(tables, {}, &KmerTable::density)->density}, kmers);
+  for (const KmerTable& table : tables) table.prefetch(kmers);
+}
+
+void KmerIndex::look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const {
   for (const KmerTable& table : tables) table.look_up(kmers, taxonomy);
 }
 

@@ -26,6 +26,8 @@ class KmerTable {
 
   [[nodiscard]] std::span<const uint32_t> entries() const { return entries_; }
 
+  // Starts to fetch their buckets from memory.
+  void prefetch(std::span<const Kmer> kmers) const;
   // Adds what it holds to what other tables have said.
   void look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const;
 
@@ -56,8 +58,10 @@ struct KmerIndex {
   int64_t kmer_length = 0;
   std::vector<KmerTable> tables;
 
-  // Replaces `kmers` with those of the tokens that the densest table samples, hits and misses.
-  void look_up(std::span<const Token> tokens, const Taxonomy& taxonomy, std::vector<Kmer>& kmers) const;
+  // Replaces `kmers` with those of the tokens that the densest table samples. Other work between this and `look_up`
+  // hides the wait for their buckets.
+  void sample(std::span<const Token> tokens, std::vector<Kmer>& kmers) const;
+  void look_up(std::span<Kmer> kmers, const Taxonomy& taxonomy) const;
 };
 
 }  // namespace dnamamba::io

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 
 #include "io/base/error.hpp"
@@ -15,7 +17,8 @@ namespace {
 
 // Read groups of a merged file may use the same names.
 std::string mate_key(const Record& record) {
-  return fmt::format("{} {:x}", without_mate_suffix(record.id), record.mate.read_group);
+  const auto group = std::bit_cast<std::array<char, sizeof(size_t)>>(record.mate.read_group);
+  return std::string(group.begin(), group.end()).append(without_mate_suffix(record.id));
 }
 
 int64_t bytes_held_by(const Record& record) {
@@ -45,11 +48,12 @@ std::optional<Fragment> FlaggedMates::next() {
   return fragment_of(pop_far(far_.begin()), std::nullopt);
 }
 
-// Returns a pair if the record completes one whose first read has lost its place.
+// Returns what need not wait its turn: a single read with none before it, or a pair whose first has lost its place.
 std::optional<Fragment> FlaggedMates::take(Record record) {
   next_number_ = record.number + 1;
   position_ = record.mate.position;
   if (record.mate.flagged == 0) {
+    if (near_.empty()) return fragment_of(std::move(record), std::nullopt);
     near_bases_ += record.bases.size();
     near_.push_back({std::move(record)});
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "io/base/ahead.hpp"
 #include "io/base/log.hpp"
 #include "io/base/units.hpp"
 #include "io/formats/fastx_reader.hpp"
@@ -84,8 +85,13 @@ std::vector<ReadFiles> with_mate_files_joined(std::vector<ReadFiles> files) {
   return files;
 }
 
-FragmentReader::FragmentReader(std::vector<ReadFiles> files, const std::string& reference, Originals originals)
-    : files_(std::move(files)), reference_(reference), originals_(originals), opener_(reference, originals) {}
+FragmentReader::FragmentReader(std::vector<ReadFiles> files, const std::string& reference, Originals originals,
+                               int64_t threads)
+    : files_(std::move(files)),
+      reference_(reference),
+      originals_(originals),
+      threads_(threads),
+      opener_(reference, originals) {}
 
 std::optional<Fragment> FragmentReader::next() {
   for (; source_ || opened_ < files_.size(); source_ = nullptr) {
@@ -108,10 +114,10 @@ FragmentSource FragmentReader::open(const ReadFiles& files) {
     };
     return mates_of_two_files(records_of(files.path), records_of(files.mate_path), name, input_name(files.mate_path));
   }
-  const std::shared_ptr<RecordReader> reader = opener_.open(files.path);
+  const std::shared_ptr<RecordReader> reader = opener_.open(files.path, threads_);
   if (const auto header = reader->sam_header()) sam_headers_.push_back(header);
   const MateLayout layout = reader->mate_layout();
-  RecordSource records = numbered(reader, files.path);
+  RecordSource records = numbered(threads_ >= kThreadsWorthReadingAhead ? read_ahead(reader) : reader, files.path);
   if (files.pairing == Pairing::interleaved && layout != MateLayout::flagged_by_coordinate)
     return interleaved_mates(std::move(records), name);
   if (files.pairing == Pairing::none || layout == MateLayout::none) return single_records(std::move(records));

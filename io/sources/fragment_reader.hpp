@@ -32,7 +32,9 @@ std::vector<ReadFiles> with_mate_files_joined(std::vector<ReadFiles> files);
 // The fragments of one sample's files, in order. Each file is opened when its turn comes.
 class FragmentReader {
  public:
-  FragmentReader(std::vector<ReadFiles> files, const std::string& reference, Originals originals = Originals::dropped);
+  // With enough threads it reads ahead, so its counts are then known only at the end.
+  FragmentReader(std::vector<ReadFiles> files, const std::string& reference, Originals originals = Originals::dropped,
+                 int64_t threads = 1);
 
   std::optional<Fragment> next();
 
@@ -51,6 +53,7 @@ class FragmentReader {
   std::vector<ReadFiles> files_;
   std::string reference_;
   Originals originals_;
+  int64_t threads_;
   SequenceFiles opener_;
   std::vector<std::shared_ptr<sam_hdr_t>> sam_headers_;
   size_t opened_ = 0;

@@ -21,7 +21,7 @@ SequenceFiles::SequenceFiles(const std::string& reference, Originals originals)
 
 SequenceFiles::~SequenceFiles() = default;
 
-std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path) {
+std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path, int64_t threads) {
   constexpr const char* kExpected = "expected FASTA, FASTQ, 2bit, SAM, BAM or CRAM";
   OpenedFile file(path);
   switch (file.format) {
@@ -33,7 +33,7 @@ std::unique_ptr<RecordReader> SequenceFiles::open(const std::string& path) {
     case Format::sam:
       return make_sam_reader(std::move(file.lines), reference_.get(), counts_, originals_);
     case Format::bam_or_cram:
-      return make_bam_or_cram_reader(std::move(*file.raw), reference_.get(), counts_, originals_);
+      return make_bam_or_cram_reader(std::move(*file.raw), reference_.get(), counts_, originals_, threads);
     case Format::two_bit:
       return make_two_bit_reader(std::move(file.bytes), originals_);
     case Format::variants:

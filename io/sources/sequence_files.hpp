@@ -19,7 +19,7 @@ class SequenceFiles {
   ~SequenceFiles();
 
   // FASTA, FASTQ, 2bit, SAM, BAM, CRAM or a table, told by content. The reader must not outlive this.
-  std::unique_ptr<RecordReader> open(const std::string& path);
+  std::unique_ptr<RecordReader> open(const std::string& path, int64_t threads = 1);
 
   [[nodiscard]] const AlignmentCounts& counts() const { return counts_; }
   void log_counts() const;

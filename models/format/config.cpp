@@ -7,7 +7,7 @@ Config Config::from_json(const io::Json& json, const std::string& source) {
   Config config;
   config.source = source;
   config.width = settings.size("d_model", {}, 1, kMostWidth);
-  config.layers = settings.size("n_layer", {}, 1, kMostLayers);
+  config.layers = settings.size("n_layer", {}, 0, kMostLayers);
   config.reads_dna = !settings.flag("other_alphabet");
   const int64_t most_rows = config.reads_dna ? kVocabularyRows : kMostSymbols;
   const int64_t tokens = settings.size("vocab_size", {}, kTokens, most_rows);

@@ -1,6 +1,7 @@
 #include "models/heads/taxon_scorer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -14,6 +15,16 @@ constexpr size_t kCounts = kFeatures - io::kMainRanks.size() - 1;  // the other 
 // Where each part of the weights starts.
 constexpr size_t kFeatureWeights = 0, kGateWeights = kFeatures * kGates, kGainWeights = kGateWeights + kGates,
                  kPriors = kGainWeights + 2;
+
+// log(1 + count), for a whole number.
+float log_of_count(float count) {
+  static const auto small = [] {
+    std::array<float, 64> logs{};
+    for (size_t i = 0; i < logs.size(); ++i) logs[i] = std::log(static_cast<float>(1 + i));
+    return logs;
+  }();
+  return count < static_cast<float>(small.size()) ? small[static_cast<size_t>(count)] : std::log(1 + count);
+}
 
 // Some of a hit clade's features depend on the clades around it.
 struct Surroundings {
@@ -81,7 +92,7 @@ struct TaxonScorer::Pass {
 
   [[nodiscard]] std::array<float, kCounts> counts_of(const io::HitCounts::Clade& clade, const Surroundings& around,
                                                      const Surroundings& of_parent) const {
-    const auto size = [&](float count) { return count > 0 ? std::log(1 + scale * count) : 0; };
+    const auto size = [&](float count) { return scale == 1 ? log_of_count(count) : std::log(1 + scale * count); };
     const auto kmers = static_cast<float>(input.hits.kmers_at(clade.density)),
                bases = static_cast<float>(input.hits.bases);
     const float path = clade.direct + around.best_below, lineage = path + around.above;
@@ -97,7 +108,7 @@ struct TaxonScorer::Pass {
             size(kmers) - 3,
             2 * std::sqrt(std::min(1.F, path / kmers)),
             2 * std::sqrt(std::min(1.F, lineage / kmers)),
-            std::log2(static_cast<float>(clade.density) / 8) / 2,
+            static_cast<float>(std::countr_zero(static_cast<uint32_t>(clade.density)) - 3) / 2,
             2 * clade.long_blocks / std::max(clade.long_blocks, std::ceil(bases / io::HitCounts::kLongBlock)),
             2 * clade.hits / (clade.hits + elsewhere),
             clade.direct / clade.hits,
@@ -113,9 +124,10 @@ struct TaxonScorer::Pass {
     std::array<float, kGates> hidden;
     const float* rank = &weights[row_of_rank(clade)];
     for (size_t j = 0; j < kGates; ++j) hidden[j] = input.outputs[j] + rank[j];
-    for (size_t feature = 0; feature < kCounts; ++feature) {
-      const float* row = &weights[kFeatureWeights + feature * kGates];
-      for (size_t j = 0; j < kGates; ++j) hidden[j] += clade.counts[feature] * row[j];
+    for (size_t j = 0; j < kGates; ++j) {
+#pragma GCC unroll 16
+      for (size_t feature = 0; feature < kCounts; ++feature)
+        hidden[j] += clade.counts[feature] * weights[kFeatureWeights + feature * kGates + j];
     }
     for (size_t j = 0; j < kGates; ++j) clade.hidden[j] = std::max(hidden[j], 0.F);
     return std::transform_reduce(clade.hidden.begin(), clade.hidden.end(), &weights[kGateWeights], 0.F);
@@ -127,15 +139,19 @@ struct TaxonScorer::Pass {
     const std::span<Candidate> children = std::span(candidates).subspan(1);
     for (const Candidate& child : children)
       sums[child.parent].first = std::max(sums[child.parent].first, child.log_in_parent);
-    for (const Candidate& child : children)
-      sums[child.parent].second += std::exp(child.log_in_parent - sums[child.parent].first);
+    for (Candidate& child : children) {
+      child.probability = std::exp(child.log_in_parent - sums[child.parent].first);
+      sums[child.parent].second += child.probability;
+    }
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const auto [largest, sum] = sums[i];
-      if (sum > 0) candidates[i].log_other = -largest - std::log(sum + std::exp(-largest));
+      auto& [largest, sum] = sums[i];
+      if (sum == 0) continue;
+      sum += std::exp(-largest);
+      candidates[i].log_other = -largest - std::log(sum);
     }
     for (Candidate& child : children) {
       child.log_in_parent += candidates[child.parent].log_other;
-      child.probability = candidates[child.parent].probability * std::exp(child.log_in_parent);
+      child.probability *= candidates[child.parent].probability / sums[child.parent].second;
     }
   }
 

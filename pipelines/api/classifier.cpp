@@ -73,6 +73,7 @@ Call Classifier::call(const Result& result, const models::PreparedModel& model) 
   call.reason = missing_reason(result);
   call.length = windows ? result.length() : whole;
   call.used_bases = result.known_bases();
+  call.is_duplex_parent = fragment.first.is_duplex_parent;
   if (!call.reason.empty()) return call;
 
   if (task == models::Task::regression) {

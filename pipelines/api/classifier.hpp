@@ -22,6 +22,7 @@ struct Call : TaxonCall {
   std::vector<double> probabilities;
   models::Candidates candidates;
   bool is_evidence = false;  // whether those say where it is from, which they do not for an adapter, say
+  bool is_duplex_parent = false;
   std::vector<ForeignSpan> foreign;
 
   // Empty without a known base.

@@ -8,7 +8,6 @@
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
 #include "pipelines/core/model_source.hpp"
-#include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -34,8 +33,8 @@ QuerySource text_queries(std::span<const std::string> sequences) {
 }
 
 // What `convert` makes of each sequence's result.
-template <class Settings, class Convert>
-auto collect(const Session& session, const Settings& settings, std::span<const std::string> sequences,
+template <class Convert>
+auto collect(const Session& session, const EngineSettings& settings, std::span<const std::string> sequences,
              const Convert& convert) {
   std::vector<std::invoke_result_t<Convert, Result>> values;
   session.run(settings, text_queries(sequences), [&](auto results) {
@@ -73,7 +72,8 @@ std::vector<double> Session::log_likelihoods(std::span<const std::string> sequen
 
 std::vector<Call> Session::classify(std::span<const std::string> sequences, const CallingOptions& options) const {
   const Classification how = classification(options);
-  return collect(*this, how, sequences, [&](const Result& result) { return how.classifier.call(result, prepared_); });
+  return collect(*this, how.settings, sequences,
+                 [&](const Result& result) { return how.classifier.call(result, prepared_); });
 }
 
 std::vector<std::string> Session::generate(const std::string& prompt, int64_t samples,
@@ -120,14 +120,14 @@ EngineSettings Session::scoring(const ReadingOptions& options) const {
 Classification Session::classification(const CallingOptions& options) const {
   const models::Card& own = card();
   require_ability(own, name_, models::Ability::classify);
-  const EngineSettings settings = settings_for(options.reading, Output::class_logits, own.pool);
+  EngineSettings settings = settings_for(options.reading, Output::class_logits, own.pool);
+  if (options.screens && own.takes_reads) settings.screen = options.windows ? Screen::windows : Screen::reads;
   const models::Calibration& calibration = settings.both_strands ? own.both_strands : own.forward_strand;
   if (!calibration.lengths.empty() && settings.context != own.context)
     io::warn("the model was calibrated at its own context, so with --context its confidence may be off");
   return {settings,
           {own.taxonomy(), calibration, options.confidence.value_or(default_threshold(own)), options.windows,
-           own.takes_reads, own.task, own.index},
-          options.screens && own.takes_reads};
+           own.takes_reads, own.task, own.index}};
 }
 
 GeneratorSettings Session::generation(GeneratorSettings asked) const {
@@ -138,11 +138,6 @@ GeneratorSettings Session::generation(GeneratorSettings asked) const {
 
 void Session::run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const {
   run_engine(prepared_, runtime_, settings, std::move(source), sink);
-}
-
-void Session::run(const Classification& classification, const QuerySource& source, const ResultSink& sink) const {
-  run(classification.settings, classification.screens ? screened(source, classification.classifier.windows) : source,
-      sink);
 }
 
 void Session::run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const {

@@ -28,7 +28,6 @@ struct CallingOptions {
 struct Classification {
   EngineSettings settings;
   Classifier classifier;
-  bool screens = true;
 };
 
 // A model that is ready on its device, and every inference job that it can do. It changes nothing process-wide, so a
@@ -66,7 +65,6 @@ class Session {
   [[nodiscard]] GeneratorSettings generation(GeneratorSettings asked) const;
 
   void run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const;
-  void run(const Classification& classification, const QuerySource& source, const ResultSink& sink) const;
   void run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const;
 
   // What the options and the model's card decide between them, which it logs.

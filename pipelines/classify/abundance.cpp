@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/base/random.hpp"
+#include "pipelines/core/stretches.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -236,27 +237,38 @@ std::vector<Abundance::Likelihood> Abundance::likelihoods_of(const models::Candi
   return all;
 }
 
-void Abundance::add(const Call& call, const io::HitCounts& hits) {
+std::optional<double> Abundance::count(const Call& call) {
   const auto bases = static_cast<double>(call.used_bases);
   if (!call.is_evidence) {
     set_aside_[call.reason] += bases;
-    return;
+    return std::nullopt;
   }
   ++count_;
   bases_ += bases;
-  if (call.best && call.best->confidence >= kCertain) {
-    certain_[call.best->taxon].bases += bases;
-    certain_[call.best->taxon].squares += bases * bases;
-    return;
+  if (!call.best || call.best->confidence < kCertain) return bases / (1 - io::Random{count_}.uniform());
+  certain_[call.best->taxon].bases += bases;
+  certain_[call.best->taxon].squares += bases * bases;
+  return std::nullopt;
+}
+
+void Abundance::add(std::span<const Call> calls, const std::function<const io::HitCounts&(size_t)>& hits_of) {
+  std::vector<std::pair<size_t, Read>> drawn;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const std::optional<double> lot = calls[i].is_duplex_parent ? std::nullopt : count(calls[i]);
+    if (lot >= spacing_) drawn.emplace_back(i, Read{.bases = static_cast<double>(calls[i].used_bases), .lot = *lot});
   }
-  const double lot = bases / (1 - io::Random{count_}.uniform());
-  if (lot < spacing_) return;
-  const auto kmers = static_cast<double>(hits.kmers_at(std::ranges::max(index_.densities)));
-  const ByExtent miss = misses_with(kmers);
-  reads_.push_back({likelihoods_of(call.candidates, hits, miss.whole), bases, lot, miss});
-  while (reads_.size() > kMostReads) {
-    spacing_ *= 1.25;
-    std::erase_if(reads_, [&](const Read& read) { return read.lot < spacing_; });
+  for_each_stretch(drawn.size(), [&](size_t first, size_t end) {
+    for (auto& [i, read] : std::span(drawn).subspan(first, end - first)) {
+      read.miss = misses_with(static_cast<double>(hits_of(i).kmers_at(std::ranges::max(index_.densities))));
+      read.likelihoods = likelihoods_of(calls[i].candidates, hits_of(i), read.miss.whole);
+    }
+  });
+  for (auto& [i, read] : drawn) {
+    if (read.lot >= spacing_) reads_.push_back(std::move(read));
+    while (reads_.size() > kMostReads) {
+      spacing_ *= 1.25;
+      std::erase_if(reads_, [&](const Read& each) { return each.lot < spacing_; });
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Each taxon's share of a sample's bases, from the likelihoods of its reads. docs/classify.md gives the method.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "pipelines/api/classifier.hpp"
@@ -19,7 +20,8 @@ class Abundance {
   // The classifier must have an index, and outlive this.
   explicit Abundance(const Classifier& classifier);
 
-  void add(const Call& call, const io::HitCounts& hits);
+  // `hits_of` is given a call's index, on several threads at once. Duplex parents do not count.
+  void add(std::span<const Call> calls, const std::function<const io::HitCounts&(size_t)>& hits_of);
   [[nodiscard]] Profile estimate() const;
 
  private:
@@ -48,6 +50,8 @@ class Abundance {
 
   class Fit;
 
+  // Returns the lot of a read whose class is in doubt.
+  std::optional<double> count(const Call& call);
   [[nodiscard]] std::vector<Likelihood> likelihoods_of(const models::Candidates& candidates, const io::HitCounts& hits,
                                                        double miss) const;
 

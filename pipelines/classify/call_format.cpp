@@ -1,8 +1,11 @@
 #include "pipelines/classify/call_format.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "io/base/tsv.hpp"
 
@@ -11,6 +14,12 @@ namespace {
 
 bool shows_probabilities(const ClassifyOptions& options, const Classifier& classifier) {
   return classifier.chooses_taxon() ? options.probabilities : classifier.task == models::Task::multi_label;
+}
+
+// Several times as fast as fmt, and a run of short reads spends much of its time here.
+std::string six_decimals(double probability) {
+  std::array<char, 16> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), probability, std::chars_format::fixed, 6).ptr};
 }
 
 const std::string& class_name(const io::Taxonomy& taxonomy, size_t label) {
@@ -27,13 +36,14 @@ std::string label_fields(const io::Taxonomy& taxonomy, const Call& call) {
   const std::string label = io::tsv_field(taxonomy.label(call.taxon));
   if (call.taxon == io::Taxonomy::kRoot) return label + "\t0\tNA";
   const int64_t taxid = taxonomy[call.taxon].taxid;
-  return fmt::format("{}\t{}\t{:.6f}", label, taxid == 0 ? "NA" : std::to_string(taxid), call.confidence);
+  return fmt::format(FMT_COMPILE("{}\t{}\t{}"), label, taxid == 0 ? "NA" : std::to_string(taxid),
+                     six_decimals(call.confidence));
 }
 
 // `best_label` and `best_confidence`.
 std::string best_fields(const io::Taxonomy& taxonomy, const Call& call) {
   if (!call.best) return "NA\tNA";
-  return fmt::format("{}\t{:.6f}", io::tsv_field(taxonomy[call.best->taxon].name), call.best->confidence);
+  return io::tsv_field(taxonomy[call.best->taxon].name) + '\t' + six_decimals(call.best->confidence);
 }
 
 // A spreadsheet's cell holds little, so only the BED has all of many spans.
@@ -51,21 +61,23 @@ std::string foreign_field(const io::Taxonomy& taxonomy, const Call& call) {
 std::string table_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                        const Call& call) {
   const io::Taxonomy& taxonomy = classifier.taxonomy;
-  std::string line = io::tsv_field(query.origin->first.id);
-  const auto out = std::back_inserter(line);
+  fmt::memory_buffer line;
+  const fmt::appender out(line);
+  line.append(io::tsv_field(query.origin->first.id));
   if (classifier.task == models::Task::regression) {
     fmt::format_to(out, "\t{}\t{}", call.length, call.value ? fmt::format("{:.6g}", *call.value) : "NA");
   } else {
-    fmt::format_to(out, "\t{}\t{}\t{}", call.length, label_fields(taxonomy, call), best_fields(taxonomy, call));
+    fmt::format_to(out, FMT_COMPILE("\t{}\t{}\t{}"), call.length, label_fields(taxonomy, call),
+                   best_fields(taxonomy, call));
   }
-  fmt::format_to(out, "\t{}", call.reason.empty() ? "NA" : call.reason);
+  fmt::format_to(out, FMT_COMPILE("\t{}"), call.reason.empty() ? "NA" : call.reason);
   if (options.scans()) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
   for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label) {
     const std::optional<double> probability = call.probability_of_class(label);
-    line += probability ? fmt::format("\t{:.6f}", *probability) : "\tNA";
+    line.append('\t' + (probability ? six_decimals(*probability) : "NA"));
   }
-  if (classifier.finds_foreign_spans()) line += '\t' + foreign_field(taxonomy, call);
-  return line;
+  if (classifier.finds_foreign_spans()) line.append('\t' + foreign_field(taxonomy, call));
+  return fmt::to_string(line);
 }
 
 // The last field is that of Kraken 2's quick mode, which has no k-mers to list either.

@@ -57,7 +57,7 @@ RunFacts facts_of(const ClassifyOptions& options, const Session& session, const 
                  session.card().provenance.value("description", ""),
                  {{"Device", session.runtime().describe()},
                   {"Confidence", fmt::format("{}", how.classifier.threshold)},
-                  {"Adapters and tails", how.screens ? "cut" : "not looked for"}}};
+                  {"Adapters and tails", how.settings.screen != Screen::nothing ? "cut" : "not looked for"}}};
   const auto add_count = [&](const char* name, std::optional<int64_t> count) {
     if (count) facts.settings.emplace_back(name, std::to_string(*count));
   };
@@ -104,7 +104,7 @@ struct ClassifyRun {
   [[nodiscard]] SampleSummary classify(const ReadSample& sample) const {
     SampleOutputs outputs(options, sample, how.classifier, selection, facts, session.runtime().threads());
     const auto run = [&](QuerySource all) {
-      session.run(how, sharded(first_of(std::move(all), options.max_reads), inference.shard),
+      session.run(how.settings, sharded(first_of(std::move(all), options.max_reads), inference.shard),
                   [&](auto results) { outputs.add(results, session.prepared()); });
     };
     if (!options.regions.empty()) {
@@ -112,8 +112,10 @@ struct ClassifyRun {
       run(named_region_queries(regions, options));
       return outputs.commit(nullptr);
     }
+    // A quick look must not count what lies past it.
     io::FragmentReader reader(sample.files, inference.reference,
-                              sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept);
+                              sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept,
+                              options.max_reads ? 1 : session.runtime().threads());
     run(fragment_queries(reader, inference.window, options.step));
     return outputs.commit(&reader);
   }

@@ -35,22 +35,26 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const models::PreparedModel& model) {
   const Classifier& classifier = composition_.classifier();
-  std::vector<Call> calls(results.size());
+  // Each thread frees the last batch's calls as it replaces them.
+  std::vector<Call>& calls = batch_calls_;
+  if (calls.size() < results.size()) calls.resize(results.size());
   calls_.add(results, [&](size_t i) {
     const Result& result = *results[i];
     calls[i] = classifier.call(result, model);
     return call_line(options_, classifier, result.query, calls[i]);
   });
   if (!classifier.chooses_taxon()) return;
+  if (abundance_)
+    abundance_->add(std::span(calls).first(results.size()), [&](size_t i) -> const auto& { return results[i]->hits; });
   for (size_t i = 0; i < results.size(); ++i) {
     const Result& result = *results[i];
-    if (result.query.origin->first.is_duplex_parent) {
+    if (calls[i].is_duplex_parent) {
       ++duplex_parents_;
     } else {
       composition_.add(calls[i]);
-      if (abundance_) abundance_->add(calls[i], result.hits);
     }
-    if (foreign_) foreign_->write(foreign_bed_lines(classifier.taxonomy, result.query, calls[i]));
+    if (foreign_ && !calls[i].foreign.empty())
+      foreign_->write(foreign_bed_lines(classifier.taxonomy, result.query, calls[i]));
     if (reads_) copy_read(result, calls[i]);
   }
 }

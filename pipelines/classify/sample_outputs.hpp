@@ -37,6 +37,7 @@ class SampleOutputs {
   Composition composition_;
   std::optional<Abundance> abundance_;
   RowWriter calls_;
+  std::vector<Call> batch_calls_;
   std::optional<io::OutputFile> report_, html_, shares_, foreign_;
   std::optional<io::ReadsWriter> reads_;
   int64_t offered_ = 0, copied_ = 0, ambiguous_ = 0, duplex_parents_ = 0;

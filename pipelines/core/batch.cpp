@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipelines/core/stretches.hpp"
+
 namespace dnamamba::pipelines {
 namespace {
 
@@ -36,44 +38,57 @@ void write_patched_slice(const Slice& slice, int64_t patch, io::Token* tokens, u
 }  // namespace
 
 Batch::Batch(std::span<const Slice> slices, Readout readout, const models::Model& model, models::Arena& arena)
-    : backbone_(&model.backbone()), arena_(&arena) {
-  const models::Tokeniser& tokeniser = backbone_->tokeniser();
-  const int64_t patch = tokeniser.patch();
+    : backbone_(&model.backbone()), arena_(&arena), hits_(model.taxon_head() != nullptr ? slices.size() : 0) {
+  const int64_t patch = backbone_->patch();
   models::check(patch == 1 || readout == Readout::mean, "patches are read by their mean");
-  int64_t rows = 0;
-  for (const Slice& slice : slices) rows += kernels::ceil_div(slice.length(), patch);
-  ids_ = arena.staging(tokeniser.id_type(), rows, patch);
-  targets_ = arena.staging(models::Type::uint8, rows, 1);
-  mask_ = arena.staging(models::Type::uint8, rows, 1);
-  counts_ = arena.staging(models::Type::fp32, std::ssize(slices), 1);
-
-  std::vector<io::Token> before, tokens;
-  std::vector<io::Kmer> kmers;
-  const models::TaxonHead* head = model.taxon_head();
-  int64_t row = 0;
+  std::vector<int64_t> first_rows{0};
   for (const Slice& slice : slices) {
     const Carry& carry = slice.carry;
-    const models::Array ids = ids_.row_range(row, kernels::ceil_div(slice.length(), patch));
-    before.resize(carry.resumes ? std::min(carry.before, tokeniser.halo()) : 0);
-    if (!before.empty()) slice.view.part(-std::ssize(before), std::ssize(before)).write_tokens(before.data());
-    tokens.resize(slice.length());
-    if (patch > 1) {
-      write_patched_slice(slice, patch, tokens.data(), mask_.as<uint8_t>() + row);
-    } else {
-      write_slice(slice, readout, tokens.data(), targets_.as<io::Token>() + row, mask_.as<uint8_t>() + row);
-    }
-    tokeniser.write_ids(before, tokens, ids);
-    if (head != nullptr) {
-      const auto given = slice.supervision != nullptr ? slice.supervision->kmers() : std::nullopt;
-      if (!given) model.index->look_up(tokens, head->scorer.taxonomy(), kmers);
-      tokeniser.add_hits(given.value_or(kmers), ids);
-      hits_.emplace_back(slice.view.known_bases(), given.value_or(kmers), head->scorer.taxonomy());
-    }
-    counts_.as<float>()[sequences_.size()] = static_cast<float>(slice.marked(readout, patch));
-    sequences_.push_back(
-        {ids.rows, carry.resumes ? carry.slot : kernels::kNoState, carry.goes_on ? carry.slot : kernels::kNoState});
-    row += ids.rows;
+    sequences_.push_back({kernels::ceil_div(slice.length(), patch), carry.resumes ? carry.slot : kernels::kNoState,
+                          carry.goes_on ? carry.slot : kernels::kNoState});
+    first_rows.push_back(first_rows.back() + sequences_.back().length);
   }
+  ids_ = arena.staging(backbone_->tokeniser().id_type(), first_rows.back(), patch);
+  targets_ = arena.staging(models::Type::uint8, first_rows.back(), 1);
+  mask_ = arena.staging(models::Type::uint8, first_rows.back(), 1);
+  counts_ = arena.staging(models::Type::fp32, std::ssize(slices), 1);
+  for_each_stretch(slices.size(), [&](size_t first, size_t end) {
+    Scratch scratch;
+    for (size_t i = first; i < end; ++i) write(slices[i], i, first_rows[i], readout, model, scratch);
+  });
+}
+
+void Batch::write(const Slice& slice, size_t index, int64_t row, Readout readout, const models::Model& model,
+                  Scratch& scratch) {
+  auto& [before, tokens, kmers] = scratch;
+  const models::Tokeniser& tokeniser = backbone_->tokeniser();
+  const int64_t patch = tokeniser.patch();
+  // Without an owner, whose count all threads would contend for.
+  const models::Array ids{nullptr,
+                          ids_.as<std::byte>() + row * patch * bytes_of(ids_.type),
+                          sequences_[index].length,
+                          patch,
+                          patch,
+                          ids_.type,
+                          {}};
+  before.resize(slice.carry.resumes ? std::min(slice.carry.before, tokeniser.halo()) : 0);
+  if (!before.empty()) slice.view.part(-std::ssize(before), std::ssize(before)).write_tokens(before.data());
+  tokens.resize(slice.length());
+  if (patch > 1) {
+    write_patched_slice(slice, patch, tokens.data(), mask_.as<uint8_t>() + row);
+  } else {
+    write_slice(slice, readout, tokens.data(), targets_.as<io::Token>() + row, mask_.as<uint8_t>() + row);
+  }
+  counts_.as<float>()[index] = static_cast<float>(slice.marked(readout, patch));
+  const auto given = slice.supervision != nullptr ? slice.supervision->kmers() : std::nullopt;
+  const bool looks_up = !hits_.empty() && !given;
+  if (looks_up) model.index->sample(tokens, kmers);
+  tokeniser.write_ids(before, tokens, ids);
+  if (hits_.empty()) return;
+  const io::Taxonomy& taxonomy = model.taxon_head()->scorer.taxonomy();
+  if (looks_up) model.index->look_up(kmers, taxonomy);
+  tokeniser.add_hits(given.value_or(kmers), ids);
+  hits_[index] = {slice.view.known_bases(), given.value_or(kmers), taxonomy};
 }
 
 DeviceBatch Batch::upload() const {

@@ -34,6 +34,14 @@ class Batch {
   [[nodiscard]] std::span<io::HitCounts> hits() { return hits_; }
 
  private:
+  struct Scratch {
+    std::vector<io::Token> before, tokens;
+    std::vector<io::Kmer> kmers;
+  };
+
+  void write(const Slice& slice, size_t index, int64_t row, Readout readout, const models::Model& model,
+             Scratch& scratch);
+
   const models::Backbone* backbone_;
   models::Arena* arena_;
   std::vector<kernels::Sequence> sequences_;

@@ -113,6 +113,8 @@ std::vector<io::Kmer> TaxonIndex::look_up(std::span<const io::Token> tokens, con
   if (hiding.regrafting == 0) density = std::ranges::min_element(index_.tables, {}, &io::KmerTable::density)->density;
   std::vector<io::Kmer> kmers;
   io::sample_kmers(tokens, {index_.kmer_length, density}, kmers);
+  densest_->table.prefetch(kmers);
+  for (const io::KmerTable& table : stock_) table.prefetch(kmers);
   densest_->table.look_up(kmers, taxonomy_);
   for (io::Kmer& kmer : kmers) {
     if (kmer.is_hit()) hide(kmer, hiding);

@@ -47,7 +47,7 @@ std::optional<BatchPlan> plan_forks(std::span<const Fork>& forks, const Cutting&
   return plan;
 }
 
-BatchPlanner::BatchPlanner(QuerySource source, Cutting cutting) : source_(std::move(source)), cutting_(cutting) {}
+BatchPlanner::BatchPlanner(ResultSource source, Cutting cutting) : source_(std::move(source)), cutting_(cutting) {}
 
 std::optional<BatchPlan> BatchPlanner::next() {
   // Bounds what very short or empty records can add to a batch.
@@ -64,21 +64,19 @@ std::optional<BatchPlan> BatchPlanner::next() {
     const auto [slice, rest] = rest_.divided(length);
     plan.slices.push_back(slice);
     rest_ = rest;
-    plan.owners.push_back(result_);
+    plan.owners.push_back(result_.get());
     room -= length;
   }
   if (plan.slices.empty() && plan.finished.empty()) return std::nullopt;
+  plan.unfinished = result_;
   return plan;
 }
 
 bool BatchPlanner::begin_query() {
-  auto query = exhausted_ ? std::nullopt : source_();
-  exhausted_ = !query;
-  if (!query) return false;
-  result_ = std::make_shared<Result>(Result{std::move(*query), {}, cutting_.both_strands ? 2U : 1U});
+  result_ = source_();
   pass_ = 0;
   next_piece_ = 0;
-  return true;
+  return result_ != nullptr;
 }
 
 SequenceView BatchPlanner::whole_strand() const {

@@ -27,7 +27,8 @@ struct PrefixTree {
 
 struct BatchPlan {
   std::vector<Slice> slices;
-  std::vector<std::shared_ptr<Result>> owners;    // one for each slice
+  std::vector<Result*> owners;                    // one for each slice
+  std::shared_ptr<Result> unfinished;             // the last owner, if it goes on in the next batch
   std::vector<std::shared_ptr<Result>> finished;  // in input order; later batches add nothing to these
   std::vector<PrefixTree> forks;                  // instead of slices; each suffix finishes one result
 };
@@ -35,11 +36,14 @@ struct BatchPlan {
 // Takes a batch's worth of forks off the front, and at least one. None is cut at the context.
 std::optional<BatchPlan> plan_forks(std::span<const Fork>& forks, const Cutting& cutting);
 
+// Of queries whose results are yet to be added up. Null at the end.
+using ResultSource = std::function<std::shared_ptr<Result>()>;
+
 // Cuts queries into pieces and packs them into batches, in order. A piece is divided only if it is longer
 // than a batch, and then at multiples of that length, so its neighbours do not decide where.
 class BatchPlanner {
  public:
-  BatchPlanner(QuerySource source, Cutting cutting);
+  BatchPlanner(ResultSource source, Cutting cutting);
 
   std::optional<BatchPlan> next();
 
@@ -49,9 +53,8 @@ class BatchPlanner {
   [[nodiscard]] SequenceView whole_strand() const;
   [[nodiscard]] int64_t piece_count(const SequenceView& whole) const;
 
-  QuerySource source_;
+  ResultSource source_;
   Cutting cutting_;
-  bool exhausted_ = false;
   std::shared_ptr<Result> result_;
   size_t pass_ = 0;  // one for each mate and strand
   int64_t next_piece_ = 0;

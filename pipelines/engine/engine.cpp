@@ -8,6 +8,7 @@
 
 #include "io/base/error.hpp"
 #include "models/arrays/gpu.hpp"
+#include "pipelines/engine/intake.hpp"
 #include "pipelines/engine/model_stage.hpp"
 #include "pipelines/engine/submit_thread.hpp"
 #include "pipelines/engine/tally.hpp"
@@ -15,7 +16,8 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr size_t kBatchesInFlight = 5;
+// A GPU can outrun the host, whose stages must then all be busy at once. With bins, batches are too large for that.
+constexpr size_t kBatchesInFlight = 5, kGpuBatchesInFlight = 8;
 // On a CPU each thread takes a share of the batch through all layers, so that activations stay in its cache.
 constexpr int64_t kShareRows = 1024, kSharesPerThread = 2;
 
@@ -57,16 +59,6 @@ Readout readout_for(const EngineSettings& settings, const models::Model& model) 
   if (settings.output == Output::answers) return Readout::supervised;
   if (settings.output == Output::hidden || settings.output == Output::class_logits) return readout_of(settings.pool);
   return model.config.bidirectional ? Readout::supervised : Readout::next_base;
-}
-
-std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings) {
-  return settings.output == Output::class_logits ? model.card.aligned_length : std::nullopt;
-}
-
-void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
-  if (!only || sequence.length() == *only) return;
-  throw Error(fmt::format("the model was trained with --aligned, so it takes sequences of exactly {} bases; {} has {}",
-                          *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
 }
 
 Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings) {
@@ -127,7 +119,7 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
     on_one_thread ? submitter.call(start_batch) : start_batch();
     return batch;
   };
-  const auto deliver = [&](const BatchPointer& batch) {
+  const auto add_up = [&](BatchPointer batch) {
     if (batch->outputs.defined()) {
       prepared.arena.wait_for(batch->outputs);
       const Tally tally{cutting.readout, settings.bin, prepared.model.backbone().patch()};
@@ -135,15 +127,23 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
       if (settings.output == Output::class_logits)
         add_hits_and_pieces(batch->plan, batch->shares, batch->outputs, prepared);
     }
-    sink(batch->plan.finished);
+    return batch;
   };
+  const auto deliver = [&](BatchPointer batch) {
+    sink(batch->plan.finished);
+    return batch;
+  };
+  // Freeing a batch's reads takes as long as any other stage.
+  const auto release = [](const BatchPointer& /*batch*/) {};
   using tbb::filter_mode;
   const auto run_stages = [&] {
-    tbb::parallel_pipeline(kBatchesInFlight,
+    tbb::parallel_pipeline(on_one_thread && !settings.bin ? kGpuBatchesInFlight : kBatchesInFlight,
                            tbb::make_filter<void, BatchPointer>(filter_mode::serial_in_order, read) &
                                tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::parallel, tokenise) &
                                tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::serial_in_order, compute) &
-                               tbb::make_filter<BatchPointer, void>(filter_mode::serial_in_order, deliver));
+                               tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::serial_in_order, add_up) &
+                               tbb::make_filter<BatchPointer, BatchPointer>(filter_mode::serial_in_order, deliver) &
+                               tbb::make_filter<BatchPointer, void>(filter_mode::parallel, release));
   };
   const auto run_all = [&] { runtime.with_threads(run_stages); };
   on_one_thread ? submitter.serve(run_all) : run_all();
@@ -154,17 +154,8 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
 void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 QuerySource source, const ResultSink& sink) {
   const Cutting cutting = choose_cutting(prepared, runtime, settings);
-  const bool orients = prepared.model.index && !settings.both_strands && !settings.bin;
-  const auto checked = [source = std::move(source), orients, only = only_length(prepared.model, settings)] {
-    std::optional<Query> query = source();
-    if (!query) return query;
-    for (SequenceView& mate : query->mates) {
-      check_length(mate, only, query->origin.get());
-      if (orients && !query->supervision) mate.strand = mate.bases->canonical_strand(mate.range);
-    }
-    return query;
-  };
-  BatchPlanner planner(checked, cutting);
+  Intake intake(std::move(source), prepared.model, settings, cutting.batch_rows, runtime.threads());
+  BatchPlanner planner([&] { return intake.next(); }, cutting);
   run_plans(prepared, runtime, settings, cutting, [&] { return planner.next(); }, sink);
 }
 

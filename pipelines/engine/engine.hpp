@@ -18,6 +18,9 @@ enum class Output : uint8_t {
   answers,  // to symbols: the wanted one's log-likelihood, and 1 if it is the likeliest
 };
 
+// What is looked at for adapters, tails and runs of one base.
+enum class Screen : uint8_t { nothing, reads, windows };
+
 struct EngineSettings {
   Output output = Output::hidden;
   models::Pool pool = models::Pool::mean;
@@ -26,11 +29,13 @@ struct EngineSettings {
   std::optional<int64_t> batch_tokens;  // by default, what suits the device
   std::optional<int64_t> layer;         // for `hidden`: the residual stream after so many layers
   std::optional<int64_t> bin;           // for `hidden` and `log_likelihood`: also give sums over bins of this size
+  Screen screen = Screen::nothing;
 };
 
 // Called for one batch at a time, in order.
 using ResultSink = std::function<void(std::span<const std::shared_ptr<Result>>)>;
 
+// The source may be called on another thread.
 void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                 QuerySource source, const ResultSink& sink);
 

@@ -3,30 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/sequence/artefacts.hpp"
-
 namespace dnamamba::pipelines {
-namespace {
-
-void screen(Query& query, bool windows) {
-  size_t kept = 0;
-  std::string_view artefact;
-  for (const SequenceView& mate : query.mates) {
-    const io::Screened result = windows ? io::screen_window(*mate.bases, mate.range) : io::screen_read(*mate.bases);
-    if (!result.artefact.empty()) {
-      artefact = result.artefact;
-    } else if (mate.known_bases() > 0) {
-      query.mates[kept++] = {mate.bases, result.kept, mate.strand};
-    }
-  }
-  if (kept == 0) {
-    query.artefact = artefact;
-  } else {
-    query.mates.resize(kept);
-  }
-}
-
-}  // namespace
 
 QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window, std::optional<int64_t> step) {
   return [&reader, window, step, fragment = std::shared_ptr<const io::Fragment>(),
@@ -52,14 +29,6 @@ QuerySource sharded(QuerySource source, Shard shard) {
     std::optional<Query> query = source();
     while (query && !shard.holds(position++)) query = source();
     if (query) query->number = position;
-    return query;
-  };
-}
-
-QuerySource screened(QuerySource source, bool windows) {
-  return [source = std::move(source), windows] {
-    std::optional<Query> query = source();
-    if (query) screen(*query, windows);
     return query;
   };
 }

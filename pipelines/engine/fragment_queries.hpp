@@ -14,9 +14,6 @@ QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> 
 // Those of the queries that fall to the shard.
 QuerySource sharded(QuerySource source, Shard shard);
 
-// The same queries without what the sequencer added. One that holds nothing else stays whole, and says so.
-QuerySource screened(QuerySource source, bool windows);
-
 // Why a fragment's result has no values, or empty if it has.
 std::string_view missing_reason(const Result& result);
 

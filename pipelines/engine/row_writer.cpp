@@ -1,12 +1,13 @@
 #include "pipelines/engine/row_writer.hpp"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
 
+#include <mutex>
 #include <utility>
 
 #include "io/base/tsv.hpp"
 #include "io/base/units.hpp"
+#include "pipelines/core/stretches.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
@@ -25,10 +26,15 @@ void RowWriter::add(std::span<const std::shared_ptr<Result>> results, const std:
 
 void RowWriter::write(size_t count, const std::function<std::string(size_t)>& line) {
   constexpr size_t kLinesAtOnce = size_t{1} << 14U;
-  for (size_t first = 0; first < count; first += kLinesAtOnce) {
-    std::vector<std::string> lines(std::min(kLinesAtOnce, count - first));
-    tbb::parallel_for(size_t{0}, lines.size(), [&](size_t i) { lines[i] = line(first + i) + '\n'; });
-    for (const std::string& text : lines) file_.write(text);
+  for (size_t done = 0; done < count; done += kLinesAtOnce) {
+    const size_t lines = std::min(kLinesAtOnce, count - done);
+    std::vector<std::string> texts((lines + kStretch - 1) / kStretch);
+    for_each_stretch(lines, [&](size_t first, size_t end) {
+      std::string text;
+      for (size_t i = first; i < end; ++i) text.append(line(done + i)) += '\n';
+      texts[first / kStretch] = std::move(text);
+    });
+    for (const std::string& text : texts) file_.write(text);
   }
   rows_ += static_cast<int64_t>(count);
 }
@@ -40,10 +46,18 @@ std::string RowWriter::shard_cell(const Query& query) const {
 }
 
 void RowWriter::tally(std::span<const std::shared_ptr<Result>> results) {
-  for (const auto& result : results) {
-    bases_ += static_cast<double>(result->length());
-    if (const auto reason = missing_reason(*result); !reason.empty()) ++missing_[reason];
-  }
+  std::mutex mutex;
+  for_each_stretch(results.size(), [&](size_t first, size_t end) {
+    int64_t bases = 0;
+    std::vector<std::string_view> reasons;
+    for (const auto& result : results.subspan(first, end - first)) {
+      bases += result->length();
+      if (const auto reason = missing_reason(*result); !reason.empty()) reasons.push_back(reason);
+    }
+    const std::scoped_lock lock(mutex);
+    bases_ += static_cast<double>(bases);
+    for (const std::string_view reason : reasons) ++missing_[reason];
+  });
   progress_.show(status());
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/base/error.hpp"
+#include "pipelines/core/stretches.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -74,11 +75,28 @@ struct Entry {
   }
 };
 
+// The slices of one result go in order, and to one thread.
+void for_each_slice(const BatchPlan& plan, const std::function<void(size_t)>& body) {
+  const std::vector<Result*>& owners = plan.owners;
+  for_each_stretch(owners.size(), [&](size_t first, size_t end) {
+    const auto next_result = [&](size_t i) {
+      while (i > 0 && i < owners.size() && owners[i] == owners[i - 1]) ++i;
+      return i;
+    };
+    for (size_t i = next_result(first), last = next_result(end); i < last; ++i) body(i);
+  });
+}
+
 }  // namespace
 
 void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const {
-  for (size_t i = 0; i < plan.slices.size(); ++i)
-    values = Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values);
+  if (bin) {
+    for (size_t i = 0; i < plan.slices.size(); ++i)
+      values = Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values);
+  } else {
+    for_each_slice(plan,
+                   [&](size_t i) { Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values + i * width); });
+  }
 
   auto owner = plan.finished.begin();
   for (const PrefixTree& fork : plan.forks) {
@@ -96,28 +114,29 @@ void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const
 void add_hits_and_pieces(const BatchPlan& plan, std::span<Batch> shares, const models::Array& outputs,
                          const models::PreparedModel& model) {
   constexpr float kLeastProbability = 0.01F;
-  size_t index = 0;
+  std::vector<io::HitCounts*> of_slices;
   for (Batch& share : shares) {
-    for (io::HitCounts& hits : share.hits()) {
-      const Slice& slice = plan.slices[index];
-      Result& result = *plan.owners[index];
-      const float* sums = outputs.as<float>() + index++ * outputs.columns;
-      // Both strands have the same k-mers, so those of one are enough.
-      if (strand_of(slice, result) != 0) continue;
-      const size_t mate = slice.view.bases == result.query.mates[0].bases ? 0 : 1;
-      if (slice.length() < result.query.mates[mate].length()) {
-        std::vector<float> means(sums, sums + outputs.columns);
-        const auto rows = static_cast<float>(slice.marked(Readout::mean, model.model.backbone().patch()));
-        for (float& value : means) value /= rows;
-        Result::Piece& piece = result.pieces.emplace_back(Result::Piece{mate, slice.view.range});
-        for (const models::Candidate& candidate : model.score_taxa({means, hits})) {
-          if (candidate.probability >= kLeastProbability)
-            piece.taxa.emplace_back(candidate.taxon, candidate.probability);
-        }
-      }
-      result.hits.add(std::move(hits));
-    }
+    for (io::HitCounts& hits : share.hits()) of_slices.push_back(&hits);
   }
+  if (of_slices.empty()) return;
+  for_each_slice(plan, [&](size_t index) {
+    const Slice& slice = plan.slices[index];
+    Result& result = *plan.owners[index];
+    // Both strands have the same k-mers, so those of one are enough.
+    if (strand_of(slice, result) != 0) return;
+    const size_t mate = slice.view.bases == result.query.mates[0].bases ? 0 : 1;
+    if (slice.length() < result.query.mates[mate].length()) {
+      const float* sums = outputs.as<float>() + index * outputs.columns;
+      std::vector<float> means(sums, sums + outputs.columns);
+      const auto rows = static_cast<float>(slice.marked(Readout::mean, model.model.backbone().patch()));
+      for (float& value : means) value /= rows;
+      Result::Piece& piece = result.pieces.emplace_back(Result::Piece{mate, slice.view.range});
+      for (const models::Candidate& candidate : model.score_taxa({means, *of_slices[index]})) {
+        if (candidate.probability >= kLeastProbability) piece.taxa.emplace_back(candidate.taxon, candidate.probability);
+      }
+    }
+    result.hits.add(std::move(*of_slices[index]));
+  });
 }
 
 }  // namespace dnamamba::pipelines

@@ -77,7 +77,7 @@ Options shape_options(pipelines::ShapeOptions& target) {
   const Options everyday = grouped(
       "Shape of a fresh model",
       {{"--preset", "NAME", "250k, 700k, 1.4m (default), 3.5m, 7m, 19m or 40m", text(target.preset)},
-       {"--layers", "N", "Blocks, instead of the preset's", count(target.layers)},
+       {"--layers", "N", "Blocks, instead of the preset's", parsed(target.layers, io::parse_count)},
        {"--width", "N", "Width, instead of the preset's", count(target.width)},
        {"--mixer", "NAME", "mamba1, mamba2 (default), mamba3 or gated-deltanet", text(target.mixer)},
        {"--mimo-rank", "N", "For mamba3: N inputs and outputs to each head's state", count(target.mimo_rank)},

@@ -1,4 +1,6 @@
 // `dnamamba-train`, which has every command and every kind of block.
+#include <malloc.h>
+
 #include "experiments/baselines/baselines.hpp"
 #include "experiments/experiment.hpp"
 #include "models/autograd/libtorch.hpp"
@@ -11,6 +13,9 @@
 
 int main(int argc, char** argv) {
   using namespace dnamamba;
+  // Otherwise glibc returns each freed array to the system, and the next one faults its pages in anew.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
   models::give_threads_to_tbb();
   models::baselines::register_all();
   pipelines::Session::take_memory_from(models::make_torch_arena);

@@ -42,6 +42,14 @@ TEST_F(Training, FinetunesFromScratchOnTheLastPosition) {
   EXPECT_GT(metrics("finetuned").back().at("valid_accuracy"), 0.9);
 }
 
+TEST_F(Training, AModelWithoutBlocksKnowsOnlyTheBaseBefore) {
+  succeed("dnamamba pretrain at.fa --layers 0 --width 32 --length 64 --batch-tokens 512 --tokens 60k");
+  EXPECT_NEAR(metrics("pretrained").back().at("valid_bits_per_base").get<double>(), 1.72, 0.06);
+  write("two.fa", ">a\nAACAGA\n>a\nAGACAA\n");
+  EXPECT_EQ(succeed("dnamamba score two.fa -m pretrained --precision fp32 | uniq | wc -l"), "2\n");
+  EXPECT_EQ(succeed("dnamamba generate -m pretrained --length 50 | tail -1").size(), 51);
+}
+
 TEST_F(Training, EveryArchitectureLearnsAndStreams) {
   for (const std::string shape : {"--mixer mamba2 --mlp 64 --attention-every 2", "--mixer mamba3",
                                   "--mixer mamba3 --mimo-rank 2", "--mixer gated-deltanet --negative-eigenvalues"}) {

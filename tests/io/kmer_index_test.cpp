@@ -38,7 +38,8 @@ class KmerIndex : public testing::Test {
 
   [[nodiscard]] std::vector<io::Kmer> look_up(const io::KmerIndex& index, const std::string& letters) const {
     std::vector<io::Kmer> kmers;
-    index.look_up(tokens_of(letters), taxonomy_, kmers);
+    index.sample(tokens_of(letters), kmers);
+    index.look_up(kmers, taxonomy_);
     return kmers;
   }
 

@@ -28,7 +28,7 @@ class Abundance : public testing::Test {
     }
     io::HitCounts hits;
     hits.kmers.back() = static_cast<int32_t>(bases / 8);
-    abundance.add(call, hits);
+    abundance.add({&call, 1}, [&](size_t /*call*/) -> const auto& { return hits; });
   }
 
   [[nodiscard]] Profile::Clade clade_of(const Profile& profile, const std::string& name) const {

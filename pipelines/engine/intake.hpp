@@ -1,0 +1,43 @@
+// The engine's first stage: from queries to results that are ready to be cut into slices.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "io/base/ahead.hpp"
+#include "pipelines/engine/engine.hpp"
+
+namespace dnamamba::pipelines {
+
+// That of every sequence, where the model's head takes only one.
+std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings);
+// `origin` names it, and may be null.
+void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin);
+
+// Screens queries and chooses their strands, about a batch's worth at once and on several threads.
+class Intake {
+ public:
+  Intake(QuerySource source, const models::Model& model, const EngineSettings& settings, int64_t batch_rows,
+         int64_t threads);
+
+  // Null at the end, and from then on.
+  std::shared_ptr<Result> next();
+
+ private:
+  void take_more();
+  [[nodiscard]] std::shared_ptr<Result> prepared(Query query) const;
+
+  QuerySource source_;  // empty once it has ended
+  std::optional<io::Ahead<Query>> ahead_;
+  Screen screen_;
+  size_t strand_count_;
+  bool orients_;
+  std::optional<int64_t> only_length_;
+  int64_t batch_rows_;
+  std::vector<Query> queries_;
+  std::vector<std::shared_ptr<Result>> results_;
+  size_t given_ = 0;
+};
+
+}  // namespace dnamamba::pipelines
