@@ -40,8 +40,8 @@ install(FILES "${PROJECT_BINARY_DIR}/dnamamba.1" DESTINATION share/man/man1)
 install(FILES "${PROJECT_BINARY_DIR}/dnamamba.bash" DESTINATION share/bash-completion/completions RENAME dnamamba)
 
 if(DNAMAMBA_BUNDLE)
-  # The last program loads all that the other does.
-  list(GET programs -1 largest)
+  list(TRANSFORM programs REPLACE ".+" "\"$<TARGET_FILE:\\0>\"" OUTPUT_VARIABLE files)
+  list(JOIN files " " files)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PROJECT_SOURCE_DIR}/scripts/bundle-libraries.sh\"
-    \"$<TARGET_FILE:${largest}>\" \"${DNAMAMBA_LIBTORCH}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
+    \"${DNAMAMBA_LIBTORCH}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\" ${files})")
 endif()

@@ -1,17 +1,16 @@
 #!/usr/bin/env bash
-# Copies the libraries that the built program loads, and their licences, into an installation.
-# Usage: bundle-libraries.sh PROGRAM LIBTORCH PREFIX
+# Copies the libraries that the built programs load, and their licences, into an installation.
+# Usage: bundle-libraries.sh LIBTORCH PREFIX PROGRAM...
 set -euo pipefail
 shopt -s nullglob
-program=$1
-wheels=$(dirname "$2")
-libraries=$3/lib/dnamamba
-licences=$3/share/doc/dnamamba/licences
+wheels=$(dirname "$1")
+libraries=$2/lib/dnamamba
+licences=$2/share/doc/dnamamba/licences
 mkdir -p "$libraries" "$licences"
 
 # The C library and the GPU's driver must be the host's own.
 hosts='/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|resolv|util|cuda|nvidia-[^/]*))\.so'
-mapfile -t needed < <(ldd "$program" | sed -n 's/.* => \(\/.*\) (0x.*/\1/p' | grep -vE "$hosts")
+mapfile -t needed < <(ldd "${@:3}" | sed -n 's/.* => \(\/.*\) (0x.*/\1/p' | grep -vE "$hosts" | sort -u)
 for library in "${needed[@]}"; do
   cp --dereference --remove-destination "$library" "$libraries"
   if [[ $library == */libcudnn.so.* ]]; then
