@@ -8,8 +8,8 @@ namespace dnamamba::pipelines {
 namespace {
 
 // Shares of the reads that each can apply to. They are the model's priors.
-constexpr double kStrangers = 0.2, kAccessoryStretches = 0.2, kStrains = 0.5, kUnsampled = 0.85;
-constexpr double kRegrafted = 0.4, kDisguised = 0.1, kTails = 0.02, kDrifted = 0.5;
+constexpr double kStrangers = 0.07, kAccessoryStretches = 0.2, kStrains = 0.5, kUnsampled = 0.85;
+constexpr double kRegrafted = 0.5, kDisguised = 0.1, kTails = 0.02, kDrifted = 0.5, kOfNoKnownGroup = 0.3;
 constexpr double kMostDivergence = 0.04;
 constexpr int64_t kLongestShortRead = 300;
 
@@ -78,9 +78,10 @@ TaxonReads::TaxonReads(const TaxonGenomes& genomes, const io::Intervals& part, c
 }
 
 // A class counts as one source however many files it has. Large sources count for more, but only by the root of their
-// size, and a crowded domain's count for a little less each.
+// size, and a crowded domain's count for a little less each. Eukaryotes differ more than their examples show.
 void TaxonReads::weigh_sources(const std::vector<int64_t>& bases) {
-  constexpr double kIndexedWeight = 3, kMostBases = 0x1p25;
+  constexpr double kIndexedWeight = 3, kEukaryoteExampleWeight = 1.5, kMostBases = 0x1p25;
+  constexpr int64_t kEukaryota = 2759;
   const io::Taxonomy& taxonomy = index_.taxonomy();
   std::map<size_t, std::pair<double, double>> of_classes;  // the sum of their files' roots, and the largest
   std::vector<double> weights;
@@ -97,9 +98,12 @@ void TaxonReads::weigh_sources(const std::vector<int64_t>& bases) {
     of_domains[highest_ancestor(taxonomy, taxon)] += weights[i];
   }
   double total = 0;
-  for (size_t i = 0; i < sources_.size(); ++i)
-    sources_[i].weight_through = total +=
-        weights[i] / std::pow(of_domains[highest_ancestor(taxonomy, sources_[i].taxon)], 0.2);
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    const size_t taxon = sources_[i].taxon, domain = highest_ancestor(taxonomy, taxon);
+    const double boost =
+        taxonomy[domain].taxid == kEukaryota && !taxonomy.is_class(taxon) ? kEukaryoteExampleWeight : 1;
+    sources_[i].weight_through = total += boost * weights[i] / std::pow(of_domains[domain], 0.2);
+  }
 }
 
 const TaxonReads::Source& TaxonReads::draw_source(io::Random& random) const {
@@ -201,8 +205,12 @@ TaxonRead TaxonReads::draw(io::Random& random, int64_t length) const {
     if (std::ssize(other) == bases.size() && other.find('N') == std::string::npos) bases = io::packed(other);
   }
   // With hits, it would teach that a noisy read is a stranger.
-  if (recipe_.augments && kind == ReadKind::stranger && hits < 2 && random.uniform() < kDrifted)
+  if (recipe_.augments && kind == ReadKind::stranger && hits < 2 && random.uniform() < kDrifted) {
     bases = drifted(bases, random);
+    // The groups that have examples are far from all that a domain holds.
+    if (hits == 0 && label != io::Taxonomy::kRoot && random.uniform() < kOfNoKnownGroup)
+      label = highest_ancestor(index_.taxonomy(), label);
+  }
   const auto owner = std::make_shared<const io::Bases>(std::move(bases));
   return {{{owner.get(), {0, owner->size()}}, static_cast<int64_t>(label), owner, given}, kind};
 }
