@@ -36,7 +36,7 @@ class Objective {
 
   [[nodiscard]] virtual Readout readout() const = 0;
 
-  // At most `length` bases, decided by `random` alone.
+  // At most `length` bases, decided by `random` alone. Several threads call it at once.
   [[nodiscard]] virtual Sample draw(io::Random& random, int64_t length) const = 0;
 
   // The loss is a mean over terms. These give its numerator for a micro-batch, and a sample's share of its

@@ -8,6 +8,7 @@
 #include "io/base/log.hpp"
 #include "kernels/out_of_memory.hpp"
 #include "models/autograd/libtorch.hpp"
+#include "pipelines/core/stretches.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -30,6 +31,19 @@ StepShape Trainer::own_share(StepShape shape) const {
   return fitted(shape);
 }
 
+std::deque<Sample> Trainer::draw(const StepShape& shape, int64_t first_index, int64_t count) const {
+  constexpr int64_t kBasesOfTask = 8192;
+  std::deque<Sample> samples(count);
+  const auto draw_some = [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) {
+      io::Random random{shape.seed, shape.step, first_index + static_cast<int64_t>(i)};
+      samples[i] = objective_.draw(random, shape.length);
+    }
+  };
+  for_each_stretch(samples.size(), draw_some, kernels::ceil_div(kBasesOfTask, shape.length));
+  return samples;
+}
+
 Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   Prepared prepared{shape, {}};
   std::vector<Slice> slices;
@@ -46,9 +60,12 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
   };
   // Every rank draws every sample, and each goes to the rank that has the fewest bases.
   std::vector<int64_t> loads(shape.share.count);
-  for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index) {
-    io::Random random{shape.seed, shape.step, index};
-    const Sample sample = objective_.draw(random, shape.length);
+  std::deque<Sample> drawn;
+  for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index, drawn.pop_front()) {
+    // No sample is longer than the length, so all of these will be needed.
+    if (drawn.empty())
+      drawn = draw(shape, index, kernels::ceil_div(shape.batch_tokens - prepared.tokens, shape.length));
+    const Sample& sample = drawn.front();
     prepared.is_regular &= sample.view.length() == shape.length;
     prepared.tokens += sample.view.length();
     prepared.loss_terms += objective_.loss_terms(sample);

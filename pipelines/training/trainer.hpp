@@ -1,6 +1,7 @@
 // The one trainer's step: samples, micro-batches, gradients, update.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -62,6 +63,7 @@ class Trainer {
 
   [[nodiscard]] StepShape fitted(StepShape shape) const;
   [[nodiscard]] StepShape own_share(StepShape shape) const;
+  [[nodiscard]] std::deque<Sample> draw(const StepShape& shape, int64_t first_index, int64_t count) const;
   [[nodiscard]] Prepared prepare(const StepShape& shape) const;
   // Leaves the step's gradients and returns its loss, or an undefined one if stopped. Out of GPU memory, it starts
   // again with smaller micro-batches.
