@@ -45,7 +45,7 @@ check: configure
 
 test: configure
 	scripts/install-packages.sh test
-	scripts/install-snakemake.sh .deps/snakemake
+	scripts/install-test-tools.sh
 	cmake --build $(build_dir) -j $(JOBS)
 	ctest --test-dir $(build_dir) -j $(JOBS) --output-on-failure --no-tests=error
 

@@ -24,13 +24,14 @@ Backbone::Backbone(const Config& config, const Declare& declare)
     const ParameterScope inside = scope.inside("layers." + std::to_string(layer));
     const BlockMaker make_mixer =
         config.attention_layers.contains(layer) ? attention_maker(config) : mixer_of(config).make_block;
-    blocks_.push_back(config.bidirectional ? make_bidirectional_block(make_mixer, config, inside)
-                                           : make_mixer(config, inside));
+    blocks_.push_back(config.bidirectional && !config.alternating ? make_bidirectional_block(make_mixer, config, inside)
+                                                                  : make_mixer(config, inside));
     if (config.mlp_width > 0) blocks_.push_back(make_mlp_block(config, inside));
   }
 }
 
 void Backbone::add_kmer_tables(const KmerShape& shape, const Declare& declare) {
+  if (shape.frames && streams()) throw Error(config_.source + ": frames are for a model that reads both ways");
   inputs_[0] =
       std::make_unique<KmerTables>(shape, embedding_, config_.width, ParameterScope{declare, derived_, "kmers."});
   kmer_shape_ = shape;
@@ -50,8 +51,10 @@ Array Backbone::forward(const Context& context, const Array& ids, State& state, 
     if (!strands.empty()) residual = mirrored(layout, residual);
     for (int64_t i = 0; i < blocks; ++i) {
       if (flips_before(i)) residual = mirrored(layout, residual, /*reverses_columns=*/true);
+      if (turns_before(i, blocks)) residual = mirrored(layout, residual);
       blocks_[i]->forward(context, residual, state[i], own != nullptr ? &own->blocks[i] : nullptr);
     }
+    if (turns_before(blocks, blocks)) residual = mirrored(layout, residual);
     const Normed normed = layers ? Normed() : normalise_in_place(context.arena(), residual);
     if (own != nullptr) own->normed = normed;
     strands.push_back(residual);
@@ -74,7 +77,8 @@ std::vector<Stepper> Backbone::steppers(const StepContext& context) const {
 
 // The residual, the features, and the logits with what is made of them.
 int64_t Backbone::bytes_outside_blocks() const {
-  return ((config_.equivariant ? 6 : 2) * config_.width + 4 * config_.vocabulary_rows) * int64_t{sizeof(float)};
+  return ((config_.equivariant ? 6 : 2 + int64_t{config_.alternating}) * config_.width + 4 * config_.vocabulary_rows) *
+         int64_t{sizeof(float)};
 }
 
 int64_t Backbone::inference_bytes_per_row(Arena& arena, Precision precision) const {

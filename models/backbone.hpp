@@ -64,6 +64,13 @@ class Backbone {
     return config_.flips_residual && blocks / blocks_per_layer() % 2 == 1;
   }
 
+  // Whether an alternating model reverses the residual's positions before that block, of the `blocks` that are run.
+  // After the last it puts them back in order.
+  [[nodiscard]] bool turns_before(int64_t block, int64_t blocks) const {
+    if (!config_.alternating || block == 0 || block % blocks_per_layer() != 0) return false;
+    return block < blocks || blocks / blocks_per_layer() % 2 == 0;
+  }
+
   // One for each block, in the order of a State.
   [[nodiscard]] std::vector<Stepper> steppers(const StepContext& context) const;
 

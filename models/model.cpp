@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "io/base/units.hpp"
+#include "models/heads/base_outputs.hpp"
 #include "models/heads/class_head.hpp"
 #include "models/heads/hidden_head.hpp"
 #include "models/heads/language_head.hpp"
+#include "models/heads/per_base_head.hpp"
 
 namespace dnamamba::models {
 
@@ -44,6 +46,13 @@ void Model::set_taxon_head(const WeightSource& weights) {
       std::make_unique<TaxonHead>(backbone_.features(), TaxonScorer(card), listing_in(head_parameters_, weights));
 }
 
+void Model::set_per_base_head(const WeightSource& weights) {
+  index.reset();
+  head_parameters_.clear();
+  heads_[static_cast<size_t>(HeadKind::classes)] = std::make_unique<PerBaseHead>(
+      backbone_.features(), BaseOutputs(card).width(), listing_in(head_parameters_, weights));
+}
+
 void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
   backbone_.add_kmer_tables(shape, listing_in(kmer_parameters_, weights));
 }
@@ -74,7 +83,8 @@ std::string Model::describe() const {
   if (backbone_.kmer_shape())
     extras += backbone_.patch() > 1 ? fmt::format(" on patches of {}", backbone_.patch()) : " and k-mer tables";
   if (card.index) extras += ", with a k-mer index";
-  if (config.bidirectional) extras += config.equivariant ? ", bidirectional and equivariant" : ", bidirectional";
+  if (config.bidirectional) extras += config.alternating ? ", alternating in direction" : ", bidirectional";
+  if (config.equivariant) extras += " and equivariant";
   return fmt::format("{} {} x {}{}, {:.2f}M parameters", mixer_of(config).option_name, config.layers, config.width,
                      extras, static_cast<double>(parameter_count()) / 1e6);
 }

@@ -15,7 +15,7 @@ enum class HeadKind : uint8_t {
   language,  // LanguageHead
   hidden,    // HiddenHead
   residual,  // the same without the norm's weight, for a backbone that stopped early
-  classes,   // PooledHead, PositionalHead or TaxonHead, where the model has one
+  classes,   // PooledHead, PositionalHead, TaxonHead or PerBaseHead, where the model has one
 };
 
 inline constexpr size_t kHeadKinds = 4;
@@ -31,6 +31,8 @@ class Model {
                 std::optional<int64_t> aligned_length = {});
   // The same with the head for the classes, tree, index and context that the card states.
   void set_taxon_head(const WeightSource& weights);
+  // The same for a card that labels bases.
+  void set_per_base_head(const WeightSource& weights);
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
 
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }

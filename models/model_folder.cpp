@@ -141,18 +141,22 @@ Model load_model(const fs::path& folder) {
                                   .masked = model.config.bidirectional,
                                   .strands = model.config.equivariant ? Strands::forward : Strands::both,
                                   .checksums = {{kWeightsFile, weights.checksum()}}});
+  model.card.alternating = model.config.alternating;
   if (card && !card->classes.empty()) {
     StoredWeights head(folder / kHeadFile, card);
     if (card->index) {
       model.set_taxon_head(head.source());
       model.index = load_index(folder / kIndexFile, *card);
+    } else if (card->labels_bases()) {
+      model.set_per_base_head(head.source());
     } else {
       model.set_head(card->classes, head.source(), card->decoy, card->aligned_length);
     }
     head.check_nothing_left_over();
   }
   if (card && !card->kmers.lengths.empty()) {
-    if (model.config.bidirectional) throw Error(folder.string() + ": k-mer tables belong to a causal model");
+    if (model.config.bidirectional && !model.config.alternating)
+      throw Error(folder.string() + ": k-mer tables belong to a causal or alternating model");
     StoredWeights tables(folder / kKmersFile, card);
     model.add_kmer_tables(card->kmers, tables.source());
     tables.check_nothing_left_over();
@@ -163,6 +167,7 @@ Model load_model(const fs::path& folder) {
 void save_model(const Model& model, const fs::path& folder, Precision precision) {
   Card card = model.card;
   card.masked = model.config.bidirectional;
+  card.alternating = model.config.alternating;
   const std::string config_text = io::json_text(model.config.to_json());
   io::write_file(folder / kConfigFile, config_text);
   card.checksums = {{kConfigFile, io::Checksum().add(config_text).finish()}};

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(sequences 2bit bed table safetensors model-json)
+((${#parsers[@]})) || parsers=(sequences 2bit bed annotation table safetensors model-json)
 
 scripts/install-packages.sh sanitize
 cmake --preset fuzz --log-level=NOTICE
@@ -28,6 +28,8 @@ zstd -qc corpus/sequences/seed-2 >corpus/sequences/seed-zstd
 seed 2bit 'L\0\0\0\0\01\0\0\0\0\0\0\0\01x\x16\0\0\0\05\0\0\0\01\0\0\0\01\0\0\0\02\0\0\0\01\0\0\0\0\0\0\0\03\0\0\0\0\0\0\0\x1b\x40' \
   'B\0\0\0\01\0\0\0\01\0\0\0\0\01x\0\0\0\0\0\0\0\x1a\0\0\0\04\0\0\0\0\0\0\0\0\0\0\0\0\x1b'
 seed bed 'track name=x\n#note\n1\t0\t10\tname\t0\t-\ttrain\nchr2 1 7 . 0 + valid\n'
+seed annotation '1\t.\texon\t7\t21\t.\t+\t.\tgene_id "g"; transcript_id "t";\n1\t.\tCDS\t8\t16\t.\t+\t0\tgene_id "g"; transcript_id "t";\n' \
+  '##gff-version 3\nchr2\t.\tregion\t1\t7\t.\t+\t.\tIs_circular=true\nchr%32\t.\tmRNA\t1\t7\t.\t-\t.\tID=t;Parent=g\nchr2\t.\tCDS\t1\t7\t.\t-\t1\tParent=t,u\n'
 seed table 'Title\n\nid,Sequence,label,split\n"a,""b""",ACGT,1,train\n' 'chrom;start;end;strand;label\n1;0;9;-;x\n' \
   '1\t2\t8\tx\t0\t+\ttest\n' 'name\tvalue\nchr2\t0.5\n' 'sep=,\nclass,file,parent\na,a.fa,b\n'
 seed safetensors '\x36\0\0\0\0\0\0\0{"a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}}12345678'

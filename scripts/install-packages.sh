@@ -11,7 +11,7 @@ case "$1" in
     ;;
   train) packages=(python3-pip libgloo-dev libgtest-dev libgmock-dev) ;;
   check) packages=("${formats[@]}") ;;
-  test) packages=("${formats[@]}" multiqc chromium python3-venv groovy default-jre-headless groff-base) ;;
+  test) packages=("${formats[@]}" multiqc chromium python3-venv groovy default-jre-headless groff-base gffread) ;;
   lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;
   sanitize) packages=(clang-22 libclang-rt-22-dev llvm-22 zstd dpkg-dev) ;;
   *)

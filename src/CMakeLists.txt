@@ -1,6 +1,6 @@
 dnamamba_folder(src/cli COLD USES experiments/options LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
-dnamamba_folder(src/commands COLD USES src/cli pipelines/embed pipelines/generate pipelines/info pipelines/merge
-  pipelines/options pipelines/score)
+dnamamba_folder(src/commands COLD USES src/cli pipelines/annotate pipelines/embed pipelines/explain pipelines/generate
+  pipelines/info pipelines/merge pipelines/options pipelines/score)
 dnamamba_folder(src COLD USES src/commands)
 
 dnamamba_folder(src/inference_main PROGRAM dnamamba USES src)

@@ -7,9 +7,10 @@ target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest
 # The tiers, as CTest labels. `gpu` is what needs one. `quick` is the suites below, which take about a minute together
 # and call no browser or JVM. `slow` is the rest.
 set(quick_suites
-  Abundance Ahead Alignments Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
-  FarMates Fastx Format1 Fragments InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm PerBase Plumbing
-  Published ReadErrors ReferenceGradients Reports Schedule Sessions Sharding Sheets Split Taxonomy TaxonScorer Tsv TwoBit
+  Abundance Ahead Alignments Annotations Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
+  FarMates Fastx Format1 Fragments Genes InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm
+  OverlappingWindows PerBase Plumbing
+  Published ReadErrors ReferenceGradients Reports Schedule ScoreHistogram Sessions Sharding Sheets Split Taxonomy TaxonScorer Tsv TwoBit
   ThreadedBam TwoPrograms Units Variants Windows WorkSchedule)
 list(TRANSFORM quick_suites APPEND ".*")
 list(APPEND quick_suites "On/Backbone.*cpu_fp32" "On/Engine.*cpu_fp32" "On/Golden.*cpu_fp32" "On/Heads.*cpu_fp32"
@@ -31,14 +32,17 @@ endfunction()
 
 # Two programs, so that the tests without tensors need not load libtorch.
 dnamamba_tests(file_tests
+  commands/base_labels_test.cpp
   commands/building_test.cpp
   commands/bundled_models_test.cpp
   commands/classify_test.cpp
   commands/conformance_test.cpp
   commands/experiment_test.cpp
+  commands/explain_test.cpp
   commands/faults_test.cpp
   commands/finetune_test.cpp
   commands/format_1_test.cpp
+  commands/gene_model_test.cpp
   commands/generate_test.cpp
   commands/inference_test.cpp
   commands/input_behaviour_test.cpp
@@ -62,6 +66,7 @@ dnamamba_tests(file_tests
   io/ahead_test.cpp
   io/alignment_test.cpp
   io/allele_test.cpp
+  io/annotation_test.cpp
   io/artefacts_test.cpp
   io/bases_test.cpp
   io/contig_names_test.cpp
@@ -109,6 +114,7 @@ dnamamba_tests(tensor_tests
   pipelines/abundance_test.cpp
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp
+  pipelines/genes_test.cpp
   pipelines/session_test.cpp
   pipelines/submit_thread_test.cpp
   pipelines/metrics_test.cpp

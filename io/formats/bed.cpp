@@ -123,8 +123,10 @@ std::vector<BedRow> read_bed_rows(const std::string& path, const Genome& genome)
     if (range.end > length) lines.fail(past_contig_end(range.end, fields[0], length));
     BedRow& row = rows.emplace_back(BedRow{{contig, range}, lines.line_number(), find_part(columns)});
     if (columns.size() > 3 && columns[3] != ".") row.name = columns[3];
-    if (columns.size() > kBedStrandColumn)
-      row.strand = strand_named(columns[kBedStrandColumn]).value_or(Strand::forward);
+    if (columns.size() <= kBedStrandColumn) continue;
+    const std::string_view sign = columns[kBedStrandColumn];
+    row.strand = strand_named(sign).value_or(Strand::forward);
+    row.has_strand = row.strand == Strand::reverse || sign == "+" || sign == "+1" || sign == "1";
   }
   return rows;
 }

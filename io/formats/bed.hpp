@@ -38,6 +38,7 @@ struct BedRow {
   std::optional<Part> part;         // where a later column says train, valid or test
   std::string name;                 // the fourth column, unless it is a dot
   Strand strand = Strand::forward;  // the sixth
+  bool has_strand = false;
 };
 
 // Rows in file order, each checked against the genome and never clamped.

@@ -1,6 +1,7 @@
 #include "io/formats/matrix_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <utility>
@@ -24,6 +25,15 @@ std::string with_length(std::string prefix, std::string text, size_t size) {
 
 }  // namespace
 
+std::string npy_header(const std::vector<int64_t>& shape) {
+  std::string text = with_length<uint16_t>(
+      std::string("\x93NUMPY\x01") + '\0',
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({})}}", fmt::join(shape, ", ")),
+      kNpyHeaderBytes);
+  text.back() = '\n';
+  return text;
+}
+
 bool MatrixFile::is_named_by(const std::string& path) {
   return lower_case(path).ends_with(".npy") || lower_case(path).ends_with(".safetensors");
 }
@@ -45,19 +55,13 @@ void MatrixFile::write(std::span<const float> rows) {
 
 std::string MatrixFile::header() const {
   const int64_t rows = values_ / columns_;
-  if (!is_npy_) {
-    const Json tensor{{"dtype", "F32"}, {"shape", {rows, columns_}}, {"data_offsets", {0, values_ * sizeof(float)}}};
-    Json metadata{{"program", kProgram}};
-    for (const auto& [key, value] : producer_.fields()) metadata[key] = value;
-    std::string json = json_line({{tensor_name_, tensor}, {"__metadata__", metadata}});
-    json.pop_back();
-    return with_length<uint64_t>("", json, kSafetensorsHeaderBytes);
-  }
-  std::string text = with_length<uint16_t>(
-      std::string("\x93NUMPY\x01") + '\0',
-      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}", rows, columns_), kNpyHeaderBytes);
-  text.back() = '\n';
-  return text;
+  if (is_npy_) return npy_header({rows, columns_});
+  const Json tensor{{"dtype", "F32"}, {"shape", {rows, columns_}}, {"data_offsets", {0, values_ * sizeof(float)}}};
+  Json metadata{{"program", kProgram}};
+  for (const auto& [key, value] : producer_.fields()) metadata[key] = value;
+  std::string json = json_line({{tensor_name_, tensor}, {"__metadata__", metadata}});
+  json.pop_back();
+  return with_length<uint64_t>("", json, kSafetensorsHeaderBytes);
 }
 
 void MatrixFile::commit() {

@@ -2,11 +2,15 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "io/base/output_file.hpp"
 #include "io/base/producer.hpp"
 
 namespace dnamamba::io {
+
+// Of an fp32 array. Its size does not depend on the shape.
+std::string npy_header(const std::vector<int64_t>& shape);
 
 // An fp32 matrix written a row at a time, as NumPy's .npy or as safetensors with one tensor.
 class MatrixFile {

@@ -24,18 +24,19 @@ namespace {
 
 class BedGraph : public TrackFile {
  public:
-  explicit BedGraph(const std::string& path) : file_(path) {}
+  BedGraph(const std::string& path, int decimals) : file_(path), decimals_(decimals) {}
 
   void write(const std::string& sequence, std::span<const Value> values) override {
     const std::string name = plain_field(sequence);
     for (const auto& [range, value] : values)
-      file_.write(fmt::format("{}\t{}\t{}\t{:.4f}\n", name, range.start, range.end, value));
+      file_.write(fmt::format("{}\t{}\t{}\t{:.{}f}\n", name, range.start, range.end, value, decimals_));
   }
 
   void commit() override { file_.commit(); }
 
  private:
   OutputFile file_;
+  int decimals_;
 };
 
 // bwClose would finish the file first, and say nothing if that failed.
@@ -142,10 +143,10 @@ class BigWig : public TrackFile {
 
 }  // namespace
 
-std::unique_ptr<TrackFile> open_track(const std::string& path) {
+std::unique_ptr<TrackFile> open_track(const std::string& path, int decimals) {
   const std::string name = lower_case(path);
   if (name.ends_with(".bw") || name.ends_with(".bigwig")) return std::make_unique<BigWig>(path);
-  return std::make_unique<BedGraph>(path);
+  return std::make_unique<BedGraph>(path, decimals);
 }
 
 }  // namespace dnamamba::io

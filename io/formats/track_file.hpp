@@ -36,7 +36,7 @@ class TrackFile {
   virtual void commit() = 0;
 };
 
-// bigWig for a name that ends in .bw or .bigwig, and otherwise bedGraph.
-std::unique_ptr<TrackFile> open_track(const std::string& path);
+// bigWig for a name that ends in .bw or .bigwig, and otherwise bedGraph with so many decimals.
+std::unique_ptr<TrackFile> open_track(const std::string& path, int decimals = 4);
 
 }  // namespace dnamamba::io

@@ -104,19 +104,22 @@ void VariantWriter::set_info(const InfoField& field, const std::vector<std::stri
     update(fmt::format("{}", fmt::join(values, ",")).c_str(), BCF_HT_STR);
     return;
   }
+  if (field.type == "Integer") {
+    std::vector<int32_t> numbers;
+    numbers.reserve(values.size());
+    for (const std::string& value : values) numbers.push_back(value == "." ? bcf_int32_missing : std::stoi(value));
+    update(numbers.data(), BCF_HT_INT);
+    return;
+  }
   std::vector<float> numbers(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i] == ".") {
       bcf_float_set_missing(numbers[i]);
     } else {
-      numbers[i] = std::stof(values[i]);
+      numbers[i] = static_cast<float>(std::stod(values[i]));
     }
   }
-  if (field.type == "Float") {
-    update(numbers.data(), BCF_HT_REAL);
-  } else {
-    update(std::vector<int32_t>(numbers.begin(), numbers.end()).data(), BCF_HT_INT);
-  }
+  update(numbers.data(), BCF_HT_REAL);
 }
 
 void VariantWriter::write(Variant& variant, const InfoValues& values) {

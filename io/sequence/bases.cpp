@@ -45,8 +45,6 @@ constexpr std::array<std::array<Token, 4>, 256> kTokensOfByte = [] {
 
 uint32_t code_of(char letter) { return kCodes[static_cast<unsigned char>(letter)]; }
 
-Range overlap(Range left, Range right) { return {std::max(left.start, right.start), std::min(left.end, right.end)}; }
-
 }  // namespace
 
 inline void Bases::push(uint64_t codes, int count) {

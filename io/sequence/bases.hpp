@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -23,11 +24,18 @@ struct Range {
   int64_t end = 0;
 
   [[nodiscard]] int64_t length() const { return end - start; }
+  [[nodiscard]] bool holds(int64_t position) const { return position >= start && position < end; }
   bool operator==(const Range&) const = default;
 };
 
+// Its length is 0 or less where they have none.
+inline Range overlap(Range left, Range right) {
+  return {std::max(left.start, right.start), std::min(left.end, right.end)};
+}
+
 enum class Strand : uint8_t { forward, reverse };
 
+inline char sign_of(Strand strand) { return strand == Strand::forward ? '+' : '-'; }
 inline Strand opposite(Strand strand) { return strand == Strand::forward ? Strand::reverse : Strand::forward; }
 
 // A sequence at two bits a base, with its runs of N beside it.

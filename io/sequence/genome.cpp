@@ -1,6 +1,7 @@
 #include "io/sequence/genome.hpp"
 
 #include "io/base/checksum.hpp"
+#include "io/base/error.hpp"
 
 namespace dnamamba::io {
 
@@ -30,6 +31,14 @@ ContigNames Genome::names() const {
   ContigNames all;
   for (const Contig& contig : contigs) all.add(contig.name);
   return all;
+}
+
+void Genome::require_distinct_names() const {
+  std::unordered_set<std::string_view> seen;
+  for (const Contig& contig : contigs) {
+    if (!seen.insert(contig.name).second)
+      throw Error(files[contig.file] + ": an earlier file also has a contig '" + contig.name + "'; give one reference");
+  }
 }
 
 std::string Genome::some_names() const {

@@ -37,6 +37,8 @@ struct Genome {
   // Of a file's names and bases: the same however it is wrapped, cased or compressed.
   [[nodiscard]] std::string content_checksum(size_t file) const;
   [[nodiscard]] ContigNames names() const;
+  // Throws if two files have a contig of one name, where another file must refer to contigs by name.
+  void require_distinct_names() const;
   // The first few, for messages.
   [[nodiscard]] std::string some_names() const;
 };

@@ -12,13 +12,13 @@ bool is_usable(const Genome& genome, const Interval& window, double max_n) {
   return known > 0 && static_cast<double>(length - known) <= max_n * static_cast<double>(length);
 }
 
+}  // namespace
+
 Range place_around(int64_t anchor, int64_t length, Range bounds, Random& random) {
   if (bounds.length() <= length) return bounds;
   const int64_t start = std::clamp(anchor - random.below(length), bounds.start, bounds.end - length);
   return {start, start + length};
 }
-
-}  // namespace
 
 WindowSampler::WindowSampler(const Genome& genome, Intervals intervals)
     : genome_(&genome), intervals_(std::move(intervals)) {

@@ -10,6 +10,9 @@ namespace dnamamba::io {
 
 inline constexpr int64_t kLongestWindow = int64_t{1} << 20U;
 
+// A window that holds the anchor at a random place, moved or cut to lie within the bounds.
+Range place_around(int64_t anchor, int64_t length, Range bounds, Random& random);
+
 class WindowSampler {
  public:
   // The intervals must hold a base that is not N, and the genome must outlive the sampler.

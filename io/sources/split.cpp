@@ -110,7 +110,7 @@ Intervals stratum_ends(const Genome& genome, const Intervals& usable) {
   return result;
 }
 
-// So that neighbouring intervals of a BED stay on one side. The intervals are of one file. Empty if no contigs suit.
+// So that neighbouring intervals of a BED stay on one side. The contigs' names must differ. Empty if no contigs suit.
 Intervals whole_contigs(const Genome& genome, Intervals usable) {
   std::map<std::string, int64_t> sizes;
   for (const Interval& interval : usable) sizes[genome.contigs[interval.contig].name] += genome.known_bases(interval);
@@ -120,9 +120,11 @@ Intervals whole_contigs(const Genome& genome, Intervals usable) {
   return usable;
 }
 
-Intervals own_validation(const Genome& genome, const Intervals& usable, bool by_contig) {
+Intervals own_validation(const Genome& genome, const Intervals& usable, const SplitOptions& options) {
+  const bool by_contig = options.labelled || !options.regions.empty();
   std::map<size_t, Intervals> by_file;
-  for (const Interval& interval : usable) by_file[genome.contigs[interval.contig].file].push_back(interval);
+  for (const Interval& interval : usable)
+    by_file[options.labelled ? 0 : genome.contigs[interval.contig].file].push_back(interval);
   Intervals result;
   for (const auto& [file, intervals] : by_file) {
     const Intervals contigs = by_contig ? whole_contigs(genome, intervals) : Intervals{};
@@ -181,6 +183,7 @@ Split split_genome(const Genome& genome, const SplitOptions& options, size_t val
   append(usable, given_valid);
   usable = without(usable, named_contigs(genome, "--exclude-contigs", options.exclude_contigs));
   if (!options.keep_alt_contigs) usable = without(usable, alt_contigs(genome));
+  if (options.labelled) usable = within(usable, *options.labelled);
 
   const auto whole_files = [&](Part part) {
     return contigs_where(genome, [&](const Contig& contig) {
@@ -193,8 +196,7 @@ Split split_genome(const Genome& genome, const SplitOptions& options, size_t val
   usable = without(usable, split.test);
   const Intervals held = within(whole_files(Part::valid), usable);
   usable = without(usable, held);
-  split.valid =
-      split.valid.empty() ? own_validation(genome, usable, !options.regions.empty()) : within(split.valid, usable);
+  split.valid = split.valid.empty() ? own_validation(genome, usable, options) : within(split.valid, usable);
   split.valid = without(split.valid, whole_files(Part::train));
   split.train = without(usable, split.valid);
   append(split.valid, held);

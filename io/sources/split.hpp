@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct SplitOptions {
   bool keep_alt_contigs = false;
   // Files, by index, that are all of one part. These valid ones come on top of the rest of the validation set.
   std::map<size_t, Part> whole_files;
+  // Where bases have labels, the contigs that have them. Whole ones are then held out, from all files together.
+  std::optional<Intervals> labelled;
 
   [[nodiscard]] bool names_validation() const { return !valid_contigs.empty() || !holdout.empty(); }
 };

@@ -1,7 +1,8 @@
 #include "models/autograd/backbone_backward.hpp"
 
-#include <ATen/core/List.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/searchsorted.h>
 
 #include "models/autograd/blocks_backward.hpp"
 #include "models/autograd/gemm.hpp"
@@ -26,15 +27,27 @@ at::Tensor field_of(const Array& codes, kernels::BitField bits) {
   return as_tensor(codes).bitwise_right_shift(bits.shift).bitwise_and(bits.mask);
 }
 
-// d_table[r] = Σ d_rows[t] over the codes of row t that name r, in their order.
+// Each table row's sum is a difference of two prefix sums over the codes, sorted by row. They are in fixed point, which
+// is exact in any order. libtorch's ways use float atomics, or add a row's terms one at a time.
+at::Tensor sum_by_table_row(const at::Tensor& table_rows, const at::Tensor& d_rows, int64_t table_size) {
+  const int64_t count = table_rows.numel(), width = d_rows.size(1);
+  const auto [sorted, order] = table_rows.flatten().sort();
+  const at::Tensor unit =
+      d_rows.abs().max().to(at::kDouble).clamp_min(1e-30) * (static_cast<double>(count * width) * 0x1p-62);
+  const at::Tensor terms =
+      (d_rows.t().to(at::kDouble) / unit).to(at::kLong).index_select(1, order.div(table_rows.size(1), "floor"));
+  const at::Tensor sums = at::constant_pad_nd(terms.flatten().cumsum(0), {1, 0});
+  const at::Tensor starts = at::searchsorted(sorted, at::arange(table_size + 1, sorted.options()));
+  return sums.take(starts + count * at::arange(width, order.options()).unsqueeze(1)).diff().t().to(at::kDouble) * unit;
+}
+
+// d_table[r] = Σ d_rows[t] over the codes of row t that name r.
 void add_to_table_rows(const KmerTables::Table& table, const Array& codes, const at::Tensor& d_rows,
                        const at::Tensor& d_table) {
   if (codes.device.is_cuda()) {
-    // This sorts, where `index_add_` would use float atomics.
-    const c10::List<std::optional<at::Tensor>> rows(
-        {std::optional(field_of(codes, table.row).flatten().to(at::kLong))});
-    const at::Tensor counts = field_of(codes, KmerTables::kKnownBases).ge(table.length);
-    d_table.index_put_(rows, (d_rows.unsqueeze(1) * counts.unsqueeze(2)).flatten(0, 1), /*accumulate=*/true);
+    const at::Tensor unknown = field_of(codes, KmerTables::kKnownBases).lt(table.length);
+    d_table.add_(
+        sum_by_table_row(field_of(codes, table.row).masked_fill(unknown, d_table.size(0)), d_rows, d_table.size(0)));
     return;
   }
   const Array from = as_array(d_rows), to = as_array(d_table);
@@ -77,8 +90,10 @@ void backbone_backward(const BackwardContext& context, const Backbone& backbone,
     Backbone::Kept& own = kept[strand];
     at::Tensor d_residual = std::move(d_strands[strand]);
     if (own.normed.values.defined()) d_residual = backward(layout.arena(), std::exchange(own.normed, {}), d_residual);
+    if (backbone.turns_before(blocks, blocks)) d_residual = mirrored(layout, d_residual);
     for (int64_t i = blocks - 1; i >= 0; --i) {
       d_residual = block_backward(context, std::exchange(own.blocks[i], {}), d_residual, d_state[i]);
+      if (backbone.turns_before(i, blocks)) d_residual = mirrored(layout, d_residual);
       if (backbone.flips_before(i)) d_residual = mirrored(layout, d_residual, /*reverses_columns=*/true);
     }
     if (strand == 1) d_residual = mirrored(layout, d_residual);

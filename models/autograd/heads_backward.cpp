@@ -4,6 +4,7 @@
 #include "models/heads/class_head.hpp"
 #include "models/heads/hidden_head.hpp"
 #include "models/heads/language_head.hpp"
+#include "models/heads/per_base_head.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -37,10 +38,17 @@ at::Tensor features_gradient(const BackwardContext& context, const PositionalHea
          d_sums.mm(context.weight(kept.positions)).view(marked.sizes()) * mask;
 }
 
+at::Tensor features_gradient(const BackwardContext& context, const PerBaseHead::Kept& kept,
+                             const at::Tensor& d_logits) {
+  context.add(kept.weight, d_logits.t().mm(as_tensor(kept.features)));
+  context.add(kept.bias, d_logits.sum(0));
+  return d_logits.mm(context.weight(kept.weight));
+}
+
 }  // namespace
 
 at::Tensor head_backward(const BackwardContext& context, const Saved& saved, const at::Tensor& d_output) {
-  return visit_saved<LanguageHead::Kept, HiddenHead::Kept, PooledHead::Kept, PositionalHead::Kept>(
+  return visit_saved<LanguageHead::Kept, HiddenHead::Kept, PooledHead::Kept, PositionalHead::Kept, PerBaseHead::Kept>(
       saved, [&](const auto& kept) { return features_gradient(context, kept, d_output); });
 }
 

@@ -26,9 +26,29 @@ void parse_task(const io::Json& head, Card& card) {
     throw Error(fmt::format("task is {}, which this dnamamba does not know", head.at("task").dump()));
   card.task = static_cast<Task>(name - kTaskNames.begin());
   card.takes_reads = head.value("reads", true);
-  if (card.task != Task::regression) return;
+  card.stranded = head.value("stranded", false);
+  if (card.task == Task::genes) {
+    const io::Json& decoding = head.at("decoding");
+    card.decoding = {decoding.at("coding_weight"), decoding.at("intron_weight"), decoding.at("splice_bonus")};
+  }
+  if (card.task != Task::regression && card.task != Task::signal) return;
   card.value_mean = head.at("mean");
   card.value_deviation = head.at("deviation");
+}
+
+void add_task(const Card& card, io::Json& head) {
+  if (card.task == Task::regression || card.task == Task::signal)
+    head.update({{"mean", card.value_mean}, {"deviation", card.value_deviation}});
+  if (card.stranded) head["stranded"] = true;
+  const auto [coding, intron, splice] = card.decoding;
+  if (card.task == Task::genes)
+    head["decoding"] = {{"coding_weight", coding}, {"intron_weight", intron}, {"splice_bonus", splice}};
+}
+
+bool suits_labels_of_bases(const Card& card) {
+  if (card.classes.empty() || card.index || card.aligned_length || card.decoy || !card.context) return false;
+  if (card.task == Task::genes) return card.stranded && std::ranges::equal(card.classes, kGeneClasses);
+  return card.classes.size() <= (card.task == Task::signal ? 1 : kMostIntervalClasses);
 }
 
 void parse_rates(const io::Json& json, IndexCard& index) {
@@ -131,6 +151,7 @@ Card parse(const io::Json& json) {
       card.kmers.lengths.push_back(io::whole_number(length));
     card.kmers.width = io::whole_number(json.at("kmers").at("width"));
     card.kmers.patch = io::whole_number(json.at("kmers").value("patch", io::Json(1)));
+    card.kmers.frames = json.at("kmers").value("frames", false);
     if (!card.kmers.is_valid()) throw Error("this dnamamba cannot run its k-mer tables");
   }
   if (json.contains("head")) {
@@ -147,6 +168,7 @@ Card parse(const io::Json& json) {
     parse_tree(head, card);
   }
   if (card.kmers.patch > 1 && !card.index) throw Error("this dnamamba cannot run patches without an index");
+  if (card.labels_bases() && !suits_labels_of_bases(card)) throw Error("its classes do not suit its task");
   card.checksums = json.at("md5");
   card.provenance = json.value("provenance", io::Json::object());
   return card;
@@ -166,7 +188,10 @@ std::string_view Card::why_it_cannot(Ability ability) const {
   if (index && ability == Ability::score_variants)
     return "it tells taxa apart by looking k-mers up, which says nothing of a variant's effect";
   if (ability == Ability::embed || ability == Ability::score_variants) return {};
-  if (ability == Ability::classify)
+  if (ability == Ability::annotate)
+    return labels_bases() ? "" : "it has no label for each base; train one with `dnamamba finetune --annotation`";
+  if (ability == Ability::classify && labels_bases()) return "it labels each base; use `dnamamba annotate`";
+  if (ability == Ability::classify || ability == Ability::explain)
     return classes.empty() ? "it has no class head; train one with `dnamamba finetune`" : "";
   if (masked)
     return "that needs a causal model, and this one reads both ways; it can embed, be fine-tuned and score SNVs";
@@ -187,7 +212,7 @@ Card Card::from_json(const io::Json& json, const std::string& source) {
 }
 
 io::Json Card::to_json() const {
-  io::Json json{{"format_version", index ? kFormatVersion : 1},
+  io::Json json{{"format_version", index || labels_bases() || alternating ? kFormatVersion : 1},
                 {"objective", masked ? "masked" : "causal"},
                 {"context", context ? io::Json(*context) : io::Json()},
                 {"strand", strands == Strands::both ? "both" : "forward"}};
@@ -196,10 +221,11 @@ io::Json Card::to_json() const {
   }
   if (!kmers.lengths.empty()) json["kmers"] = {{"lengths", kmers.lengths}, {"width", kmers.width}};
   if (kmers.patch > 1) json["kmers"]["patch"] = kmers.patch;
+  if (kmers.frames) json["kmers"]["frames"] = true;
   if (!classes.empty()) {
     json["head"] = {{"task", kTaskNames[static_cast<size_t>(task)]}, {"pool", pool == Pool::last ? "last" : "mean"}};
     for (const std::string& name : classes) json["head"]["classes"].push_back({{"name", name}});
-    if (task == Task::regression) json["head"].update({{"mean", value_mean}, {"deviation", value_deviation}});
+    add_task(*this, json["head"]);
     if (!takes_reads) json["head"]["reads"] = false;
     if (decoy) json["head"]["decoy"] = true;
     if (aligned_length) json["head"]["aligned"] = *aligned_length;

@@ -14,7 +14,8 @@
 
 namespace dnamamba::models {
 
-// A model states the lowest version that can describe it: 2 for one with an index, and else 1.
+// A model states the lowest version that can describe it: 2 for one with an index, labels for each base or
+// alternating layers, and else 1.
 inline constexpr int kFormatVersion = 2;
 inline constexpr size_t kMostClasses = 65536;
 inline constexpr int64_t kLongestCard = int64_t{256} << 20U;  // it lists every class and training file
@@ -22,13 +23,25 @@ inline constexpr int64_t kMostAlignedWeights = 262144;        // positions times
 
 enum class Strands : uint8_t { forward, both };
 enum class Pool : uint8_t { mean, last };
-enum class Task : uint8_t { classification, multi_label, regression };
-inline constexpr std::array<std::string_view, 3> kTaskNames{"classification", "multi-label", "regression"};
+// The last three label each base.
+enum class Task : uint8_t { classification, multi_label, regression, genes, intervals, signal };
+inline constexpr std::array<std::string_view, 6> kTaskNames{"classification", "multi-label", "regression",
+                                                            "genes",          "intervals",   "signal"};
+
+inline constexpr size_t kMostIntervalClasses = 64;
+// The sites are in the order of GeneColumn.
+inline constexpr std::array<std::string_view, 5> kGeneClasses{"donor", "acceptor", "start", "stop", "coding"};
+
+// What a gene's score is made of. Neighbouring bases say much the same, so each counts for far less than a site.
+struct Decoding {
+  double coding_weight = 0.0125, intron_weight = 0.0004;  // of a base's log-odds
+  double splice_bonus = 0;                                // beside a site's
+};
 
 // What a model can be asked for.
-enum class Ability : uint8_t { embed, classify, score_sequences, score_variants, generate };
-inline constexpr std::array<std::string_view, 5> kAbilityNames{"embed", "classify", "score", "score --variants",
-                                                               "generate"};
+enum class Ability : uint8_t { embed, classify, score_sequences, score_variants, generate, annotate, explain };
+inline constexpr std::array<std::string_view, 7> kAbilityNames{"embed",    "classify", "score",  "score --variants",
+                                                               "generate", "annotate", "explain"};
 
 // A model with an index also judges each piece alone, so this is the shortest foreign stretch that it can find.
 inline constexpr int64_t kLongestTaxonPiece = 1024;
@@ -60,6 +73,7 @@ struct IndexCard {
 struct Card {
   std::optional<int64_t> context;  // the trained length
   bool masked = false;             // its objective
+  bool alternating = false;        // as its config says, which decides the format version
   Strands strands = Strands::both;
   KmerShape kmers;
   Pool pool = Pool::mean;
@@ -67,6 +81,8 @@ struct Card {
   Task task = Task::classification;
   std::vector<std::string> classes;            // the names of the head's outputs; empty without a head
   double value_mean = 0, value_deviation = 1;  // a regression's output is in deviations from the mean
+  bool stranded = false;                       // whether each strand of a base has labels of its own
+  Decoding decoding;                           // for genes
   bool takes_reads = true;                     // false for a table's sequences, which have no adapters to screen out
   bool decoy = false;                          // whether the head has one more output, for random sequence
   std::vector<io::Taxon> taxa;                 // what is known of the classes and their ancestors
@@ -75,6 +91,7 @@ struct Card {
   std::map<std::string, std::string> checksums;  // MD5 by file name
   io::Json provenance = io::Json::object();
 
+  [[nodiscard]] bool labels_bases() const { return task >= Task::genes; }
   // Why its training does not fit it for that, or empty if it does.
   [[nodiscard]] std::string_view why_it_cannot(Ability ability) const;
   [[nodiscard]] io::Taxonomy taxonomy() const {

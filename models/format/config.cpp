@@ -31,6 +31,9 @@ Config Config::from_json(const io::Json& json, const std::string& source) {
   if (config.bidirectional) settings.one_of("bidirectional_strategy", {"add", nullptr});
   config.tied_directions = settings.one_of("bidirectional_weight_tie", {true, false});
   config.flips_residual = config.equivariant && settings.one_of("fused_add_norm", {true, false});
+  config.alternating = settings.flag("alternating");
+  settings.require(!config.alternating || (config.bidirectional && !config.equivariant),
+                   "alternating is for a bidirectional model without rcps");
   return config;
 }
 
@@ -51,6 +54,7 @@ io::Json Config::to_json() const {
   if (!reads_dna) json["other_alphabet"] = true;
   if (bidirectional)
     json.update({{"bidirectional", true}, {"bidirectional_weight_tie", tied_directions}, {"rcps", equivariant}});
+  if (alternating) json["alternating"] = true;
   return json;
 }
 

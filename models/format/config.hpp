@@ -35,6 +35,9 @@ struct Config {
   bool equivariant = false;     // it reads both strands, so a reverse complement gives the mirrored result
   bool flips_residual = false;  // it reverses positions and channels before each layer, as Caduceus-PS does
 
+  // A bidirectional model whose layers each read one way, every second one backwards.
+  bool alternating = false;
+
   // Refuses what no block of ours computes, rather than compute something else.
   static Config from_json(const io::Json& json, const std::string& source);
   [[nodiscard]] io::Json to_json() const;

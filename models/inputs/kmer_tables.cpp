@@ -9,7 +9,7 @@ constexpr int kHitRows = 4;
 
 class KmerTokeniser : public Tokeniser {
  public:
-  explicit KmerTokeniser(int64_t patch) : patch_(patch) {}
+  explicit KmerTokeniser(const KmerShape& shape) : patch_(shape.patch), frames_(shape.frames) {}
 
   [[nodiscard]] Type id_type() const override { return Type::int32; }
   [[nodiscard]] int64_t patch() const override { return patch_; }
@@ -22,6 +22,8 @@ class KmerTokeniser : public Tokeniser {
     auto* code = ids.as<int32_t>();
     for (const io::Token token : tokens) *code++ = coder(token);
     std::fill(code, ids.as<int32_t>() + ids.size(), coder(io::kTokenN));
+    for (int64_t i = 0; frames_ && i < ids.size(); ++i)
+      ids.as<int32_t>()[i] |= static_cast<int32_t>(i % 3) << KmerCoder::kHitShift;
   }
 
   void add_hits(std::span<const io::Kmer> kmers, const Array& ids) const override {
@@ -33,12 +35,13 @@ class KmerTokeniser : public Tokeniser {
 
  private:
   int64_t patch_;
+  bool frames_;
 };
 
 }  // namespace
 
 KmerTables::KmerTables(const KmerShape& shape, WeightId embedding, int64_t residual_width, const ParameterScope& scope)
-    : tokeniser_(std::make_unique<KmerTokeniser>(shape.patch)), table_width_(shape.width) {
+    : tokeniser_(std::make_unique<KmerTokeniser>(shape)), table_width_(shape.width) {
   for (const int64_t k : shape.lengths) {
     const int kmers = 1 << 2 * k;
     const Derivation table = scope.add("table_" + std::to_string(k), {kmers, shape.width}, Role::matrix, constant(0));
@@ -49,6 +52,10 @@ KmerTables::KmerTables(const KmerShape& shape, WeightId embedding, int64_t resid
   } else {
     const Derivation table = scope.add("hits", {kHitRows, shape.width}, Role::matrix, normal(0.1));
     tables_.push_back({scope.derive(table), 1, {KmerCoder::kHitShift, kHitRows - 1}});
+  }
+  if (shape.frames) {
+    const Derivation table = scope.add("frames", {kHitRows, shape.width}, Role::matrix, normal(0.02));
+    tables_.push_back({scope.derive(table), 0, {KmerCoder::kHitShift, kHitRows - 1}});
   }
   const int64_t inputs = std::ssize(tables_) * shape.width;
   projection_ = scope.derive(

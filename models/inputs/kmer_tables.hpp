@@ -11,6 +11,9 @@ namespace dnamamba::models {
 //
 // With patches, each table's rows are summed over a patch's bases, and the embedding gives way to one more table, which
 // is indexed by whether the index was asked for the k-mer that ends at a base, and what it said.
+//
+// With frames, one more table is indexed by the position modulo 3. A state can then keep each reading frame's evidence
+// apart, which decay alone cannot. It is for models that read each sequence whole.
 class KmerTables : public InputLayer {
  public:
   struct Table {

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "pipelines/api/gene_effects.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
@@ -39,9 +40,12 @@ struct Reading {
     return result;
   }
 
-  void take(Result& result) {
-    if (!result.bins.empty())
+  void take(Result& result, const models::Card& card) {
+    if (card.labels_bases()) {
+      result.strands[0].values = class_totals(result, card);
+    } else if (!result.bins.empty()) {
       flank_likelihoods.push_back(std::accumulate(result.bins.end() - after, result.bins.end(), 0.0));
+    }
     result.bins = std::vector<float>();
     results.push_back(result);
   }
@@ -57,6 +61,12 @@ struct Reading {
 
 std::vector<double> outputs_for(std::span<const Reading> strands, size_t allele, const models::Card& card) {
   Result joined = strands[0].results[allele];
+  if (card.labels_bases()) {
+    std::vector<double>& totals = joined.strands[0].values;
+    std::ranges::transform(totals, strands.back().results[allele].strands[0].values, totals.begin(),
+                           [](double one, double other) { return std::midpoint(one, other); });
+    return totals;
+  }
   joined.strand_count = strands.size();
   joined.strands[1] = strands.back().results[allele].strands[0];
   return head_outputs(joined, card);
@@ -68,20 +78,22 @@ AlleleScorer::AlleleScorer(const models::PreparedModel& model, const Runtime& ru
                            size_t head_output)
     : model_(model), runtime_(runtime), settings_(settings), head_output_(head_output) {
   settings_.output = measure() == Measure::head_output ? Output::class_logits : Output::base_log_probabilities;
-  if (measure() != Measure::likelihood) return;
-  settings_.output = Output::log_likelihood;
+  if (measure() != Measure::likelihood && !model.model.card.labels_bases()) return;
+  settings_.output = measure() == Measure::likelihood ? Output::log_likelihood : Output::base_logits;
   // A difference of two fp32 sums over a long window would be mostly their rounding.
   settings_.bin = 1;
 }
 
 Measure AlleleScorer::measure() const {
   const models::Model& model = model_.model;
+  if (model.card.task == models::Task::genes) return Measure::gene_effect;
   if (!model.card.classes.empty()) return Measure::head_output;
   return model.config.bidirectional ? Measure::masked_site : Measure::likelihood;
 }
 
 void AlleleScorer::score(std::span<Locus> loci) const {
   const Measure measure = this->measure();
+  if (measure == Measure::gene_effect) return find_gene_effects(model_, runtime_, settings_, loci);
   const size_t strands = settings_.both_strands ? 2 : 1;
   std::vector<Reading> readings(loci.size() * strands);
   std::vector<Fork> forks(readings.size());
@@ -95,7 +107,7 @@ void AlleleScorer::score(std::span<Locus> loci) const {
   run_engine(model_, runtime_, settings_, forks, [&](auto results) {
     for (const auto& result : results) {
       if (reading->results.size() == reading->windows.size()) ++reading;
-      reading->take(*result);
+      reading->take(*result, model_.model.card);
     }
   });
 

@@ -7,6 +7,7 @@
 
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
+#include "io/sequence/windows.hpp"
 #include "pipelines/core/model_source.hpp"
 
 namespace dnamamba::pipelines {
@@ -90,18 +91,45 @@ std::vector<std::string> Session::generate(const std::string& prompt, int64_t sa
   return results;
 }
 
+size_t Session::output_named(const std::string& class_name) const {
+  const std::vector<std::string>& classes = card().classes;
+  std::optional<size_t> output;
+  if (card().index) {
+    output = card().taxonomy().find(class_name);
+  } else if (const auto found = std::ranges::find(classes, class_name); found != classes.end()) {
+    output = found - classes.begin();
+  }
+  if (!output)
+    throw UsageError(
+        fmt::format("--class: {} has no class '{}'; `dnamamba info` lists its classes", name_, class_name));
+  return *output;
+}
+
 AlleleScorer Session::allele_scorer(ReadingOptions options, const std::string& class_name) const {
   require_ability(card(), name_, models::Ability::score_variants);
-  const std::vector<std::string>& classes = card().classes;
-  size_t output = classes.empty() ? 0 : classes.size() - 1;
-  if (!class_name.empty()) {
-    output = std::ranges::find(classes, class_name) - classes.begin();
-    if (output == classes.size())
-      throw UsageError(
-          fmt::format("--class: {} has no class '{}'; `dnamamba info` lists its classes", name_, class_name));
-  }
+  if (card().task == models::Task::genes && !class_name.empty())
+    throw UsageError("--class: a gene model gives each variant's largest effect of any kind; leave it out");
+  const size_t output = class_name.empty() ? std::max<size_t>(1, card().classes.size()) - 1 : output_named(class_name);
   options.context = 0;
   return {prepared_, runtime_, settings_for(options, Output::log_likelihood, card().pool), output};
+}
+
+Mutagenesis Session::mutagenesis(const ReadingOptions& options, const std::string& class_name) const {
+  require_ability(card(), name_, models::Ability::explain);
+  const std::optional<size_t> output = class_name.empty() ? std::nullopt : std::optional(output_named(class_name));
+  return {prepared_, runtime_,
+          card().labels_bases() ? annotation(options) : settings_for(options, Output::class_logits, card().pool),
+          output};
+}
+
+EngineSettings Session::annotation(const ReadingOptions& options) const {
+  require_ability(card(), name_, models::Ability::annotate);
+  if (options.context > io::kLongestWindow) throw UsageError("--context must be at most 1Mi");
+  ReadingOptions bounded = options;
+  if (options.context == 0) bounded.context = io::kLongestWindow;
+  EngineSettings settings = settings_for(bounded, Output::base_logits, models::Pool::mean);
+  settings.bin = 1;
+  return settings;
 }
 
 EngineSettings Session::embedding(const EmbeddingOptions& options) const {
@@ -138,6 +166,10 @@ GeneratorSettings Session::generation(GeneratorSettings asked) const {
 
 void Session::run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const {
   run_engine(prepared_, runtime_, settings, std::move(source), sink);
+}
+
+void Session::label_bases(const EngineSettings& settings, QuerySource source, const ValueSink& sink) const {
+  pipelines::label_bases(prepared_, runtime_, settings, std::move(source), sink);
 }
 
 void Session::run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const {

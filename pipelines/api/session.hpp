@@ -8,6 +8,8 @@
 #include "pipelines/api/allele_scorer.hpp"
 #include "pipelines/api/classifier.hpp"
 #include "pipelines/api/generator.hpp"
+#include "pipelines/api/mutagenesis.hpp"
+#include "pipelines/engine/overlapping_windows.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -58,13 +60,17 @@ class Session {
                                                   GeneratorSettings settings) const;
   // It scores loci in memory. With a class head it compares that class, or by default the last.
   [[nodiscard]] AlleleScorer allele_scorer(ReadingOptions options = {}, const std::string& class_name = {}) const;
+  [[nodiscard]] Mutagenesis mutagenesis(const ReadingOptions& options = {}, const std::string& class_name = {}) const;
 
   [[nodiscard]] EngineSettings embedding(const EmbeddingOptions& options) const;
   [[nodiscard]] EngineSettings scoring(const ReadingOptions& options) const;
   [[nodiscard]] Classification classification(const CallingOptions& options) const;
+  [[nodiscard]] EngineSettings annotation(const ReadingOptions& options) const;
   [[nodiscard]] GeneratorSettings generation(GeneratorSettings asked) const;
 
   void run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const;
+  // With the settings of `annotation`.
+  void label_bases(const EngineSettings& settings, QuerySource source, const ValueSink& sink) const;
   void run(const GeneratorSettings& settings, const RequestSource& source, const SequenceSink& sink) const;
 
   // What the options and the model's card decide between them, which it logs.
@@ -78,6 +84,8 @@ class Session {
   [[nodiscard]] io::Producer producer() const;
 
  private:
+  [[nodiscard]] size_t output_named(const std::string& class_name) const;
+
   std::string name_;
   Runtime runtime_;
   models::Model model_;

@@ -92,7 +92,12 @@ void Chain::join_finetuning() {
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
   const char* default_model = kDefaultBaseModel;
-  if (options.table.path.empty()) {
+  if (options.labels_bases()) {
+    default_model = "";
+    training_files_ = options.labelled_genomes;
+    training_files_.insert(training_files_.end(), options.valid.begin(), options.valid.end());
+    finetuning.inputs = options.labels.paths();
+  } else if (options.table.path.empty()) {
     const std::variant<ClassFiles, TaxonFiles> listed = list_genomes(options);
     std::visit(
         [&](const auto& each) {
@@ -119,12 +124,14 @@ void Chain::join_evaluation() {
   if (!names_its_data(options)) {
     if (training_files_.empty()) throw UsageError("[evaluate]: no stage trains, so give it data of its own");
     options.training_files = training_files_;
+    if (finetune && options.labels.paths().empty()) options.labels = finetune->options.labels;
     if (inference.reference.empty()) inference.reference = training_reference_;
   }
   evaluation = {"evaluate", evaluate->typed, inference.inputs, inference.model};
   std::vector<std::string>& inputs = evaluation.inputs;
   inputs.insert(inputs.end(), {options.table, options.samples, inference.reference});
   inputs.insert(inputs.end(), options.training_files.begin(), options.training_files.end());
+  std::ranges::copy(options.labels.paths(), std::back_inserter(inputs));
   for (const ClassFile& file : options.classes) inputs.push_back(file.path);
   if (!options.samples.empty()) {
     for (const ClassFiles::File& file : read_class_sheet(options.samples).files) inputs.push_back(file.path);

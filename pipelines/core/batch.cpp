@@ -52,10 +52,16 @@ Batch::Batch(std::span<const Slice> slices, Readout readout, const models::Model
   targets_ = arena.staging(models::Type::uint8, first_rows.back(), 1);
   mask_ = arena.staging(models::Type::uint8, first_rows.back(), 1);
   counts_ = arena.staging(models::Type::fp32, std::ssize(slices), 1);
-  for_each_stretch(slices.size(), [&](size_t first, size_t end) {
+  const Supervision* first_supervision = slices.empty() ? nullptr : slices[0].supervision;
+  if (first_supervision != nullptr && first_supervision->value_columns() > 0)
+    values_ = arena.staging(models::Type::fp32, first_rows.back(), first_supervision->value_columns());
+  const auto write_some = [&](size_t first, size_t end) {
     Scratch scratch;
     for (size_t i = first; i < end; ++i) write(slices[i], i, first_rows[i], readout, model, scratch);
-  });
+  };
+  constexpr int64_t kBasesOfTask = 16384;
+  const int64_t mean_bases = first_rows.back() * patch / std::max<int64_t>(1, std::ssize(slices));
+  for_each_stretch(slices.size(), write_some, std::clamp<size_t>(kBasesOfTask / (mean_bases + 1), 1, kStretch));
 }
 
 void Batch::write(const Slice& slice, size_t index, int64_t row, Readout readout, const models::Model& model,
@@ -80,6 +86,7 @@ void Batch::write(const Slice& slice, size_t index, int64_t row, Readout readout
     write_slice(slice, readout, tokens.data(), targets_.as<io::Token>() + row, mask_.as<uint8_t>() + row);
   }
   counts_.as<float>()[index] = static_cast<float>(slice.marked(readout, patch));
+  if (values_.defined()) slice.supervision->write_values(values_.as<float>() + row * values_.columns);
   const auto given = slice.supervision != nullptr ? slice.supervision->kmers() : std::nullopt;
   const bool looks_up = !hits_.empty() && !given;
   if (looks_up) model.index->sample(tokens, kmers);
@@ -96,7 +103,8 @@ DeviceBatch Batch::upload() const {
           arena_->upload(ids_),
           arena_->upload(targets_),
           {arena_->upload(mask_), arena_->upload(counts_)},
-          hits_};
+          hits_,
+          values_.defined() ? arena_->upload(values_) : values_};
 }
 
 void Batch::copy_into(const DeviceBatch& other) const {

@@ -18,6 +18,7 @@ struct DeviceBatch {
   models::Array targets;  // a byte for each row: the token to predict, where the mask is set
   models::Marks marks;
   std::span<const io::HitCounts> hits;  // its Batch's, on the host
+  models::Array values;                 // fp32 targets for each row, where its Supervision has such
 };
 
 class Batch {
@@ -45,7 +46,7 @@ class Batch {
   const models::Backbone* backbone_;
   models::Arena* arena_;
   std::vector<kernels::Sequence> sequences_;
-  models::Array ids_, targets_, mask_, counts_;
+  models::Array ids_, targets_, mask_, counts_, values_;
   std::vector<io::HitCounts> hits_;
 };
 

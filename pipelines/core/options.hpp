@@ -32,7 +32,7 @@ struct ShapeOptions {
   std::optional<std::string> preset, mixer;
   std::optional<int64_t> layers, width;
   std::optional<int64_t> mimo_rank, mlp, attention_every, states;
-  bool negative_eigenvalues = false, equivariant = false;
+  bool negative_eigenvalues = false, equivariant = false, alternating = false;
   std::optional<bool> masked;  // with -m, only a check on the model
   // A study's further changes to the config, and the options that the card records for them.
   std::vector<std::function<void(models::Config&)>> edits;
@@ -40,7 +40,7 @@ struct ShapeOptions {
 
   [[nodiscard]] bool any() const {
     return preset || mixer || layers || width || mimo_rank || mlp || attention_every || negative_eigenvalues ||
-           equivariant || states || !edit_options.empty();
+           equivariant || alternating || states || !edit_options.empty();
   }
 };
 
@@ -93,6 +93,7 @@ struct Shard {
 
 inline constexpr const char* kDefaultClassifier = "@reads-v2";
 inline constexpr const char* kDefaultBaseModel = "@base-v1";
+inline constexpr const char* kDefaultGeneModel = "@genes-v1";
 inline constexpr double kDefaultConfidence = 0.9;
 
 // How sequences are put to a model.

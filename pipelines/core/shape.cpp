@@ -64,6 +64,9 @@ models::Config config_for(const ShapeOptions& shape, int64_t length) {
   config.bidirectional = shape.masked.value_or(false);
   config.equivariant = shape.equivariant;
   if (config.equivariant && !config.bidirectional) throw UsageError("--equivariant is for --objective masked");
+  config.alternating = shape.alternating;
+  if (config.alternating && (!config.bidirectional || config.equivariant))
+    throw UsageError("--alternating is for --objective masked, without --equivariant");
   return config;
 }
 

@@ -19,6 +19,10 @@ class Supervision {
                      uint8_t* /*mask*/) const {}
   [[nodiscard]] virtual int64_t target_count(const SequenceView& /*view*/) const { return 0; }
 
+  // Targets that are numbers, under any readout: so many for each base of the view.
+  [[nodiscard]] virtual int64_t value_columns() const { return 0; }
+  virtual void write_values(float* /*rows*/) const {}
+
   // What the model is told of the view's k-mers, in place of what its index says. Empty to leave that to the index.
   [[nodiscard]] virtual std::optional<std::span<const io::Kmer>> kmers() const { return std::nullopt; }
 };

@@ -40,18 +40,40 @@ struct TableOptions {
   TaskChoice task = TaskChoice::from_labels;
   bool balanced = false, aligned = false, exact_labels = false;
   StrandChoice strand = StrandChoice::from_model;
+
+  [[nodiscard]] bool has_settings() const {
+    return !label_columns.empty() || task != TaskChoice::from_labels || balanced || aligned || exact_labels ||
+           strand != StrandChoice::from_model;
+  }
+};
+
+// The files that give each base of a genome its labels.
+struct LabelFiles {
+  std::vector<std::string> annotations;
+  std::string intervals, signal;
+
+  [[nodiscard]] std::vector<std::string> paths() const {
+    std::vector<std::string> all = annotations;
+    all.insert(all.end(), {intervals, signal});
+    std::erase(all, "");
+    return all;
+  }
 };
 
 struct FinetuneOptions {
   TrainingOptions training{.output = "finetuned"};  // with no model, the bundled base model
   GenomeClassOptions genomes;
   TableOptions table;
-  std::vector<std::string> valid;  // NAME=FILE, or beside a table FILE
+  std::vector<std::string> labelled_genomes;
+  LabelFiles labels;
+  std::vector<std::string> valid;  // NAME=FILE for genomes of a class, and else FILE
   bool from_scratch = false;
   PoolChoice pool = PoolChoice::mean;
   bool kmers = false;
   std::vector<int64_t> kmer_lengths;
   std::optional<int64_t> kmer_width;
+
+  [[nodiscard]] bool labels_bases() const { return !labelled_genomes.empty() || !labels.paths().empty(); }
 };
 
 }  // namespace dnamamba::pipelines

@@ -8,6 +8,7 @@
 
 #include "io/base/error.hpp"
 #include "models/arrays/gpu.hpp"
+#include "models/heads/base_outputs.hpp"
 #include "pipelines/engine/intake.hpp"
 #include "pipelines/engine/model_stage.hpp"
 #include "pipelines/engine/submit_thread.hpp"
@@ -50,13 +51,21 @@ int64_t choose_batch_rows(const models::PreparedModel& prepared, const Runtime& 
     runtime.fail_for_memory("the smallest batch", bytes_per_row * kernels::kSubChunkRows, "use --device cpu");
   if (settings.bin && settings.output == Output::hidden)
     fitting = std::min(fitting, kMostOutputs / prepared.model.config.width);
-  return std::min(fitting, settings.batch_tokens.value_or(
-                               suitable_rows(runtime, bytes_per_row, prepared.model.backbone().patch())));
+  int64_t suitable = suitable_rows(runtime, bytes_per_row, prepared.model.backbone().patch());
+  if (settings.output == Output::base_logits) {
+    fitting = std::min(fitting, kMostOutputs / models::BaseOutputs(prepared.model.card).width());
+    // Its windows are long and cannot be divided, and each thread should have one of its own.
+    constexpr int64_t kUsualWindow = 8192;
+    if (runtime.device().is_cpu())
+      suitable = std::max(suitable, runtime.threads() * settings.context.value_or(kUsualWindow));
+  }
+  return std::min(fitting, settings.batch_tokens.value_or(suitable));
 }
 
 // A bidirectional model's likelihood is that of the masked positions, and needs one strand and no cuts.
 Readout readout_for(const EngineSettings& settings, const models::Model& model) {
   if (settings.output == Output::answers) return Readout::supervised;
+  if (settings.output == Output::base_logits) return Readout::mean;
   if (settings.output == Output::hidden || settings.output == Output::class_logits) return readout_of(settings.pool);
   return model.config.bidirectional ? Readout::supervised : Readout::next_base;
 }
@@ -119,10 +128,12 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
     on_one_thread ? submitter.call(start_batch) : start_batch();
     return batch;
   };
+  const models::Model& model = prepared.model;
+  const Tally tally{cutting.readout, settings.bin, model.backbone().patch(),
+                    settings.output == Output::base_logits ? models::BaseOutputs(model.card).reverse_shift() : 0};
   const auto add_up = [&](BatchPointer batch) {
     if (batch->outputs.defined()) {
       prepared.arena.wait_for(batch->outputs);
-      const Tally tally{cutting.readout, settings.bin, prepared.model.backbone().patch()};
       tally.add(batch->plan, batch->outputs.as<float>(), batch->outputs.columns);
       if (settings.output == Output::class_logits)
         add_hits_and_pieces(batch->plan, batch->shares, batch->outputs, prepared);

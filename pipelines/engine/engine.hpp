@@ -15,7 +15,8 @@ enum class Output : uint8_t {
   base_log_probabilities,  // of A, C, G and T at the masked positions
   hidden,
   class_logits,
-  answers,  // to symbols: the wanted one's log-likelihood, and 1 if it is the likeliest
+  base_logits,  // of a model that labels bases; its bins must be single ones
+  answers,      // to symbols: the wanted one's log-likelihood, and 1 if it is the likeliest
 };
 
 // What is looked at for adapters, tails and runs of one base.
@@ -28,7 +29,7 @@ struct EngineSettings {
   std::optional<int64_t> context;
   std::optional<int64_t> batch_tokens;  // by default, what suits the device
   std::optional<int64_t> layer;         // for `hidden`: the residual stream after so many layers
-  std::optional<int64_t> bin;           // for `hidden` and `log_likelihood`: also give sums over bins of this size
+  std::optional<int64_t> bin;           // also give sums over bins of this size; not for `class_logits`
   Screen screen = Screen::nothing;
 };
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "models/heads/base_outputs.hpp"
+
 namespace dnamamba::pipelines {
 
 std::vector<double> head_outputs(const Result& result, const models::Card& card) {
@@ -15,6 +17,20 @@ std::vector<double> head_outputs(const Result& result, const models::Card& card)
   const models::Calibration& calibration = result.strand_count == 2 ? card.both_strands : card.forward_strand;
   models::apply_temperature(probabilities, calibration.scale(result.known_bases()));
   return probabilities;
+}
+
+std::vector<double> class_totals(Result& result, const models::Card& card) {
+  const models::BaseOutputs outputs(card);
+  const SequenceView& view = result.query.mates[0];
+  outputs.activate(result.bins, result.strand_count);
+  std::vector<double> totals(card.classes.size());
+  for (const io::Range& known : view.bases->known_stretches(view.range)) {
+    for (int64_t row = known.start - view.range.start; row < known.end - view.range.start; ++row) {
+      for (const models::BaseTrack& track : outputs.tracks())
+        totals[track.of_class] += track.in(&result.bins[row * outputs.width()]);
+    }
+  }
+  return totals;
 }
 
 models::Candidates taxon_candidates(const Result& result, const models::PreparedModel& model) {

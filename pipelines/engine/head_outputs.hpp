@@ -11,7 +11,11 @@ namespace dnamamba::pipelines {
 // probability, or the value. It needs a known base.
 std::vector<double> head_outputs(const Result& result, const models::Card& card);
 
-// The same for a model with an index.
+// For a model that labels bases: each class's probabilities or signal, summed over the known bases of both strands. It
+// uses the result's bins up.
+std::vector<double> class_totals(Result& result, const models::Card& card);
+
+// What a result means for a model with an index.
 models::Candidates taxon_candidates(const Result& result, const models::PreparedModel& model);
 
 }  // namespace dnamamba::pipelines

@@ -54,6 +54,7 @@ models::Array ModelStage::outputs(const Batch& batch, models::State& state) cons
     case Output::hidden:
       return model_.apply(settings_.layer ? HeadKind::residual : HeadKind::hidden, pooled(features), in.layout);
     case Output::class_logits:
+    case Output::base_logits:
       break;
   }
   return model_.apply(HeadKind::classes, features, in.layout, in.marks);

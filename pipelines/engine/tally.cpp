@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "io/base/error.hpp"
 #include "pipelines/core/stretches.hpp"
@@ -29,9 +30,10 @@ struct Entry {
 
   // Rows for `count` positions of the slice, from its `first`.
   void add_to_bins(int64_t first, int64_t count, const float* values) const {
-    const int64_t bin = *tally.bin;
+    const int64_t bin = result.query.wants_bins ? *tally.bin : whole.length();
     result.bins.resize((whole.length() + bin - 1) / bin * width);
     const int64_t coordinate = slice.view.part(first, 1).range.start, step = slice.view.strand == whole.strand ? 1 : -1;
+    const int64_t shift = step > 0 ? 0 : tally.reverse_shift;
     int64_t offset =
         whole.strand == io::Strand::forward ? coordinate - whole.range.start : whole.range.end - 1 - coordinate;
     while (count > 0) {
@@ -41,7 +43,7 @@ struct Entry {
         double sum = 0;
         for (int64_t row = 0; row < run; ++row) sum += values[row * width + column];
         sums.values[column] += checked(sum);
-        to[column] += static_cast<float>(sum);
+        to[column + shift < width ? column + shift : column + shift - width] += static_cast<float>(sum);
       }
       values += run * width;
       offset += run * step;
@@ -76,27 +78,27 @@ struct Entry {
 };
 
 // The slices of one result go in order, and to one thread.
-void for_each_slice(const BatchPlan& plan, const std::function<void(size_t)>& body) {
+void for_each_slice(const BatchPlan& plan, const std::function<void(size_t)>& body, size_t stretch = kStretch) {
   const std::vector<Result*>& owners = plan.owners;
-  for_each_stretch(owners.size(), [&](size_t first, size_t end) {
-    const auto next_result = [&](size_t i) {
-      while (i > 0 && i < owners.size() && owners[i] == owners[i - 1]) ++i;
-      return i;
-    };
+  const auto next_result = [&](size_t i) {
+    while (i > 0 && i < owners.size() && owners[i] == owners[i - 1]) ++i;
+    return i;
+  };
+  const auto take_stretch = [&](size_t first, size_t end) {
     for (size_t i = next_result(first), last = next_result(end); i < last; ++i) body(i);
-  });
+  };
+  for_each_stretch(owners.size(), take_stretch, stretch);
 }
 
 }  // namespace
 
 void Tally::add(const BatchPlan& plan, const float* values, int64_t width) const {
-  if (bin) {
-    for (size_t i = 0; i < plan.slices.size(); ++i)
-      values = Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values);
-  } else {
-    for_each_slice(plan,
-                   [&](size_t i) { Entry{*this, plan.slices[i], *plan.owners[i], width}.add(values + i * width); });
-  }
+  std::vector<const float*> firsts;
+  firsts.reserve(plan.slices.size());
+  for (const Slice& slice : plan.slices)
+    firsts.push_back(std::exchange(values, values + (bin ? slice.length() : 1) * width));
+  const auto add_slice = [&](size_t i) { Entry{*this, plan.slices[i], *plan.owners[i], width}.add(firsts[i]); };
+  for_each_slice(plan, add_slice, bin ? 1 : kStretch);
 
   auto owner = plan.finished.begin();
   for (const PrefixTree& fork : plan.forks) {

@@ -13,6 +13,7 @@ struct Tally {
   Readout readout;
   std::optional<int64_t> bin;
   int64_t patch = 1;
+  int64_t reverse_shift = 0;  // see models::BaseOutputs
 
   // `values` are a ModelStage's rows for the plan.
   void add(const BatchPlan& plan, const float* values, int64_t width) const;

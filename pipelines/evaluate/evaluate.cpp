@@ -16,6 +16,7 @@
 #include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/evaluate/evaluation_data.hpp"
+#include "pipelines/metrics/base_metrics.hpp"
 #include "pipelines/metrics/bits_per_base.hpp"
 #include "pipelines/metrics/measuring.hpp"
 
@@ -87,6 +88,19 @@ struct Evaluation {
                          [&](size_t contig) { return std::vector{labels[genome.contigs[contig].file]}; });
   }
 
+  [[nodiscard]] std::vector<Metric> of_bases() {
+    const EngineSettings settings = session.annotation(options.inference.reading);
+    const io::Genome genome = load_genome();
+    const std::unique_ptr<BaseLabels> labels = read_base_labels(options.labels, genome, &model.card);
+    BaseMeasuring measuring{*labels, intervals_of(genome), {}, options.plus_strand_only};
+    std::erase_if(measuring.intervals, [&](const io::Interval& each) {
+      return !std::ranges::binary_search(labels->contigs, each.contig, {}, &io::Interval::contig);
+    });
+    if (measuring.intervals.empty()) throw Error("the labels say nothing of the bases to be measured");
+    if (model.card.task == models::Task::genes) measuring.decodings = {model.card.decoding};
+    return measure_bases(session.prepared(), session.runtime(), settings, measuring).metrics;
+  }
+
   // As training validates it.
   [[nodiscard]] std::vector<Metric> of_language() {
     const io::Genome genome = load_genome();
@@ -105,6 +119,7 @@ void evaluate(const EvaluateOptions& options) {
   const EvaluationData data = EvaluationData::choose(options, model.card);
   std::vector<std::string> inputs = data.paths;
   inputs.insert(inputs.end(), {options.samples, inference.reference});
+  std::ranges::copy(options.labels.paths(), std::back_inserter(inputs));
   check_paths(inference.model, inputs, {.results = {inference.output, options.confusion}}, inference.common.force);
   io::OutputFile file(inference.output);
   std::optional<io::OutputFile> confusion;
@@ -113,6 +128,8 @@ void evaluate(const EvaluateOptions& options) {
   std::vector<Metric> metrics;
   if (model.card.classes.empty()) {
     metrics = evaluation.of_language();
+  } else if (model.card.labels_bases()) {
+    metrics = evaluation.of_bases();
   } else {
     const Outcomes outcomes = data.is_table ? evaluation.of_table() : evaluation.of_classes();
     metrics = measure(outcomes, model.card);

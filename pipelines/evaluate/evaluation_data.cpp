@@ -7,6 +7,7 @@
 #include "io/base/error.hpp"
 #include "io/sources/genome_loader.hpp"
 #include "pipelines/core/training_record.hpp"
+#include "pipelines/datasets/base_labels.hpp"
 #include "pipelines/datasets/class_files.hpp"
 #include "pipelines/datasets/stored_split.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 // A card has its files' names but not their folders.
 EvaluationData data_of_training(const EvaluateOptions& options, const models::Card& card) {
-  EvaluationData data{.is_table = !card.takes_reads};
+  EvaluationData data{.is_table = !card.takes_reads && !card.labels_bases()};
   const TrainingRecord record(card.provenance);
   for (const TrainingRecord::File& file : record.files) {
     data.paths.push_back(options.training_files.empty() ? file.name : options.training_files.at(data.paths.size()));
@@ -25,6 +26,20 @@ EvaluationData data_of_training(const EvaluateOptions& options, const models::Ca
                                    data.paths.back()));
   }
   return data;
+}
+
+void check_labels_suit(const EvaluateOptions& options, const EvaluationData& data, const models::Card& card) {
+  const std::string& model = options.inference.model;
+  if (!card.labels_bases())
+    throw UsageError(
+        model + " has no label for each base, so --annotation, --labels, --signal and --plus-strand are not for it");
+  const char* wanted = card.task == models::Task::genes ? "--annotation" : "--labels";
+  if (data.is_table || !data.classes.empty() || options.labels.paths().empty() || task_of(options.labels) != card.task)
+    throw UsageError(fmt::format("{} labels each base, so give it genomes and {}", model,
+                                 card.task == models::Task::signal ? "--signal" : wanted));
+  if (!options.confusion.empty()) throw UsageError("--confusion needs a model that chooses a class");
+  if (options.plus_strand_only && !card.stranded)
+    throw UsageError("--plus-strand: the labels of " + model + " have no strand");
 }
 
 }  // namespace
@@ -51,7 +66,11 @@ EvaluationData EvaluationData::choose(const EvaluateOptions& options, const mode
   }
   if (data.paths.empty() && options.part) data = data_of_training(options, card);
   if (data.paths.empty() || std::count(given.begin(), given.end(), true) > 1)
-    throw UsageError("give one of: genomes for a language model, --table, --class, --samples, or --split alone");
+    throw UsageError("give one of: genomes, --table, --class, --samples, or --split alone");
+  if (card.labels_bases() || !options.labels.paths().empty() || options.plus_strand_only) {
+    check_labels_suit(options, data, card);
+    return data;
+  }
   if (card.classes.empty() == (data.is_table || !data.classes.empty())) {
     throw UsageError(options.inference.model + (card.classes.empty()
                                                     ? " has no head, so give it genomes without labels"
@@ -94,6 +113,7 @@ void dry_run_evaluation(const EvaluateOptions& options, const models::Card& card
   } else {
     std::ignore = data.labels(options, card);
     genome = io::load_genome(data.paths, options.inference.reference);
+    if (card.labels_bases()) read_base_labels(options.labels, genome, &card);
   }
   if (options.part) check_has_part(options.inference.model, card, genome, *options.part);
 }

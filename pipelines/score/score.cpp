@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <deque>
 #include <numbers>
-#include <unordered_set>
 #include <utility>
 
 #include "io/base/error.hpp"
@@ -13,7 +11,9 @@
 #include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
+#include "pipelines/engine/overlapping_windows.hpp"
 #include "pipelines/engine/row_writer.hpp"
+#include "pipelines/engine/track_queries.hpp"
 #include "pipelines/score/variants.hpp"
 
 namespace dnamamba::pipelines {
@@ -38,45 +38,37 @@ std::string line_of(const Result& result) {
                      -per_base / std::numbers::ln2);
 }
 
-QuerySource with_distinct_names(QuerySource source) {
-  return [source = std::move(source), names = std::unordered_set<std::string>()]() mutable {
-    std::optional<Query> query = source();
-    if (query && !names.insert(query->origin->first.id).second)
-      throw Error(fmt::format("two records are named '{}', which a track cannot tell apart", query->origin->first.id));
-    return query;
-  };
-}
-
-// Reads all of the source first, so that a pipe works too.
-QuerySource declared_to(io::TrackFile& track, const QuerySource& source) {
-  std::deque<Query> queries;
-  std::vector<io::TrackFile::Sequence> sequences;
-  while (std::optional<Query> query = source()) {
-    sequences.push_back({query->origin->first.id, query->mates[0].length()});
-    queries.push_back(std::move(*query));
-  }
-  track.declare(sequences);
-  return [queries = std::move(queries)]() mutable -> std::optional<Query> {
-    if (queries.empty()) return std::nullopt;
-    Query next = std::move(queries.front());
-    queries.pop_front();
-    return next;
-  };
-}
-
 // Bits per base, for each bin that holds a base other than N.
-void write_surprise(const Result& result, int64_t bin, io::TrackFile& track) {
-  constexpr size_t kValuesAtOnce = size_t{1} << 16U;
-  const SequenceView& whole = result.query.mates[0];
-  std::vector<io::TrackFile::Value> values;
-  for (int64_t index = 0; index < std::ssize(result.bins); ++index) {
-    const io::Range range{index * bin, std::min(whole.length(), (index + 1) * bin)};
-    const auto scored = static_cast<double>(whole.bases->known_bases(range) * result.strand_count);
-    if (scored > 0) values.push_back({range, static_cast<float>(-result.bins[index] / scored / std::numbers::ln2)});
-    if (values.size() == kValuesAtOnce) track.write(result.query.origin->first.id, std::exchange(values, {}));
+class SurpriseTrack {
+ public:
+  SurpriseTrack(io::TrackFile& file, int64_t bin, const EngineSettings& settings)
+      : file_(file), bin_(bin), step_(*settings.bin), stitcher_(settings.context, 1, step_) {}
+
+  void add(Result& window) {
+    constexpr size_t kValuesAtOnce = size_t{1} << 16U;
+    const ValueRun run = stitcher_.add(window);
+    const std::string& name = window.query.origin->first.id;
+    std::vector<io::TrackFile::Value> values;
+    int64_t end = run.range.start;
+    for (const float log_likelihood : run.rows) {
+      sum_ += log_likelihood;
+      end = std::min(end + step_, run.range.end);
+      if (end % bin_ != 0 && end < run.query.whole.end) continue;
+      const io::Range range{(end - 1) / bin_ * bin_, end};
+      const auto scored = static_cast<double>(run.bases().known_bases(range) * window.strand_count);
+      if (scored > 0) values.push_back({range, static_cast<float>(-sum_ / scored / std::numbers::ln2)});
+      sum_ = 0;
+      if (values.size() == kValuesAtOnce) file_.write(name, std::exchange(values, {}));
+    }
+    file_.write(name, values);
   }
-  track.write(result.query.origin->first.id, values);
-}
+
+ private:
+  io::TrackFile& file_;
+  int64_t bin_, step_;  // the user's bin, and the engine's
+  Stitcher stitcher_;
+  double sum_ = 0;
+};
 
 void score_records(const ScoreOptions& options) {
   const InferenceOptions& inference = options.inference;
@@ -85,26 +77,35 @@ void score_records(const ScoreOptions& options) {
   io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
   RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
                  inference.shard);
-  const std::unique_ptr<io::TrackFile> track = options.track.empty() ? nullptr : io::open_track(options.track);
+  const std::unique_ptr<io::TrackFile> file = options.track.empty() ? nullptr : io::open_track(options.track);
   QuerySource source = sharded(fragment_queries(reader, std::nullopt), inference.shard);
-  if (track) {
-    settings.bin = options.bin.value_or(1);
+  std::optional<SurpriseTrack> track;
+  if (file) {
+    settings.bin = settings.context ? 1 : options.bin.value_or(1);
+    track.emplace(*file, options.bin.value_or(1), settings);
     source = with_distinct_names(std::move(source));
-    if (track->lists_sequences()) source = declared_to(*track, source);
+    if (file->lists_sequences()) source = declared_to(std::array{file.get()}, source);
+    // A long record is also read in plain pieces, so that its row is the same with a track and without.
+    source = overlapping_windows(std::move(source), settings.context, /*keeps_wholes=*/true);
   }
   session.run(settings, std::move(source), [&](auto results) {
-    rows.add(results, [&](size_t i) { return line_of(*results[i]); });
-    if (!track) return;
-    for (const auto& result : results) write_surprise(*result, *settings.bin, *track);
+    std::vector<std::shared_ptr<Result>> records;
+    for (const auto& result : results) {
+      if (!track || result->query.mates[0].range == result->query.whole) records.push_back(result);
+      if (track && result->query.wants_bins) track->add(*result);
+    }
+    rows.add(records, [&](size_t i) { return line_of(*records[i]); });
   });
   reader.log_summary();
-  if (track) track->commit();
+  if (file) file->commit();
   rows.commit();
 }
 
 }  // namespace
 
-void score(const ScoreOptions& options) {
+void score(ScoreOptions options) {
+  if (options.inference.model.empty())
+    options.inference.model = options.variants.empty() ? kDefaultBaseModel : kDefaultGeneModel;
   check_score_options(options);
   const InferenceOptions& inference = options.inference;
   std::vector<std::string> inputs = inference.inputs;

@@ -6,7 +6,7 @@
 namespace dnamamba::pipelines {
 
 struct ScoreOptions {
-  InferenceOptions inference{.model = kDefaultBaseModel};
+  InferenceOptions inference;  // with no model, the bundled one that suits the job
   std::string track;
   std::optional<int64_t> bin;
   std::string variants, delta_class;
@@ -14,6 +14,6 @@ struct ScoreOptions {
   bool skip_mismatches = false;
 };
 
-void score(const ScoreOptions& options);
+void score(ScoreOptions options);
 
 }  // namespace dnamamba::pipelines

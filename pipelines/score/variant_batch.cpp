@@ -12,7 +12,10 @@ namespace dnamamba::pipelines {
 namespace {
 
 // The order of info_fields.
-enum Field : uint8_t { kScore, kReason, kFlanks, kIndelScore };
+enum Field : uint8_t { kScore, kReason, kFlanks, kIndelScore, kChange = kIndelScore, kChangePosition, kChangeStrand };
+
+// Below it, no change is named.
+constexpr float kLeastNamedChange = 0.05F;
 
 bool is_plain(std::string_view allele) {
   return !allele.empty() && allele.find_first_not_of(io::kBaseLetters) == std::string_view::npos;
@@ -56,6 +59,19 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
                       fmt::format("The model's {} with ALT minus that with REF{}", output, window)};
   if (rules.measure == Measure::masked_site)
     fields[kScore].description = "ln(p(ALT) / p(REF)) at the masked site" + window;
+  if (rules.measure == Measure::gene_effect) {
+    fields[kScore] = {"DNAMAMBA_EFFECT", "A", "Float",
+                      "From 0 to 1: the largest change that ALT makes to a gene's splice sites, start, stop or frame. "
+                      "Missense effects are not modelled, so a low value does not mean benign. Not for clinical use"};
+    fields.insert(
+        fields.end(),
+        {{"DNAMAMBA_CHANGE", "A", "String",
+          "That change, from an effect of 0.05: donor_lost, donor_gained, acceptor_lost, acceptor_gained, start_lost, "
+          "stop_lost, stop_gained, frameshift or coding_lost"},
+         {"DNAMAMBA_CHANGE_POS", "A", "Integer", "Where on the reference it is, from 1"},
+         {"DNAMAMBA_CHANGE_STRAND", "A", "String", "The strand of the gene that it changes"}});
+    return fields;
+  }
   // A masked model gives none, but must not leave another's beside its own.
   if (rules.measure != Measure::head_output) {
     fields.push_back(
@@ -67,11 +83,8 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
 
 VariantBatch::VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules)
     : names_(genome.names()), reader_(reader), rules_(rules) {
-  for (const io::Contig& contig : genome.contigs) {
-    if (!contigs_.emplace(contig.name, &contig.bases).second)
-      throw Error(fmt::format("{}: an earlier file also has a contig '{}'; give one reference",
-                              genome.files[contig.file], contig.name));
-  }
+  genome.require_distinct_names();
+  for (const io::Contig& contig : genome.contigs) contigs_.emplace(contig.name, &contig.bases);
 }
 
 const io::Bases* VariantBatch::contig_of(const io::Variant& variant) {
@@ -114,7 +127,9 @@ std::string_view VariantBatch::fault_in_edit(const std::string& alt, const Locus
 VariantBatch::Allele VariantBatch::add_allele(const io::Bases& contig, io::Range site, const std::string& alt) {
   const io::Allele edit = io::normal_form(contig, {site, as_stored(alt)});
   const auto inside = [&](int64_t position) { return std::clamp<int64_t>(position, 0, contig.size()); };
-  const Locus locus{&contig, edit.site, {inside(edit.site.start - rules_.flank), inside(edit.site.end + rules_.flank)}};
+  const int64_t grid = rules_.grid();
+  const io::Range cells{edit.site.start / grid * grid, kernels::ceil_div(edit.site.end, grid) * grid};
+  const Locus locus{&contig, edit.site, {inside(cells.start - rules_.flank), inside(cells.end + rules_.flank)}};
   if (const std::string_view fault = fault_in_edit(edit.letters, locus); !fault.empty()) return {fault};
   if (loci_.empty() || loci_.back().contig != &contig || loci_.back().site != edit.site) loci_.push_back(locus);
   loci_.back().alts.push_back(edit.letters);
@@ -147,7 +162,7 @@ bool VariantBatch::is_full() const {
 }
 
 io::InfoValues VariantBatch::info_values(const Entry& entry) const {
-  io::InfoValues values(rules_.measure == Measure::head_output ? kIndelScore : kIndelScore + 1);
+  io::InfoValues values(kChangeStrand + 1);
   const auto set = [&](Field field, size_t alt, std::string value) {
     values[field].resize(entry.alleles.size(), ".");
     values[field][alt] = std::move(value);
@@ -163,6 +178,12 @@ io::InfoValues VariantBatch::info_values(const Entry& entry) const {
     const Locus& locus = loci_[locus_index];
     const bool is_indel = rules_.measure == Measure::likelihood && std::ssize(locus.alts[index]) != locus.site.length();
     set(is_indel ? kIndelScore : kScore, alt, fmt::format("{:.6g}", locus.scores[index]));
+    if (rules_.measure == Measure::gene_effect && locus.effects[index].size >= kLeastNamedChange) {
+      const VariantEffect& effect = locus.effects[index];
+      set(kChange, alt, std::string(effect.change));
+      set(kChangePosition, alt, std::to_string(effect.position + 1));
+      set(kChangeStrand, alt, {sign_of(effect.strand)});
+    }
     before = std::min(before, locus.site.start - locus.window.start);
     after = std::min(after, locus.window.end - locus.site.end);
   }

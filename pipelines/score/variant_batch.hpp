@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -12,6 +13,9 @@ struct VariantRules {
   Measure measure = Measure::likelihood;
   int64_t flank = 0;
   bool both_strands = true, skip_mismatches = false;
+
+  // A window is a site widened to multiples of this, and its flanks. A gene model's are then shared by neighbours.
+  [[nodiscard]] int64_t grid() const { return measure == Measure::gene_effect ? std::max<int64_t>(1, flank / 2) : 1; }
 };
 
 // `output` names what DNAMAMBA_DELTA compares.

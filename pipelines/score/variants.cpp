@@ -9,6 +9,7 @@
 #include "io/base/units.hpp"
 #include "io/sequence/windows.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "models/model_folder.hpp"
 #include "pipelines/api/session.hpp"
 #include "pipelines/score/variant_batch.hpp"
 
@@ -16,10 +17,10 @@ namespace dnamamba::pipelines {
 namespace {
 
 int64_t choose_flank(const ScoreOptions& options, const models::Card& card) {
-  constexpr int64_t kLongestDefault = 4096;
+  const int64_t longest_default = card.task == models::Task::genes ? 2048 : 4096;
   if (options.flank > io::kLongestWindow / 2) throw UsageError("--flank must be at most 512Ki");
   const int64_t flank =
-      options.flank.value_or(std::min(kLongestDefault, (card.context.value_or(kDefaultWindow) - 1) / 2));
+      options.flank.value_or(std::min(longest_default, (card.context.value_or(kDefaultWindow) - 1) / 2));
   if (card.context && 2 * flank > *card.context)
     io::warn(fmt::format("the windows are longer than the {} bases that the model was trained on", *card.context));
   return flank;
@@ -38,8 +39,10 @@ void log_outcomes(const VariantBatch& batch, const std::string& file, double sec
 
 void score_variants(const ScoreOptions& options) {
   InferenceOptions inference = options.inference;
-  // The effect of one base is smaller than bf16's rounding over a window.
-  if (!inference.common.precision) inference.common.precision = Precision::fp32;
+  // One base changes a sum over a window by less than bf16's rounding does. A gene's sites change far more.
+  const std::optional<models::Card> stated = models::read_card(models::find_model(inference.model));
+  if (!inference.common.precision && (!stated || stated->task != models::Task::genes))
+    inference.common.precision = Precision::fp32;
 
   const Session session(inference.model, inference.common);
   const models::Card& card = session.card();
@@ -47,8 +50,10 @@ void score_variants(const ScoreOptions& options) {
   const VariantRules rules{scorer.measure(), choose_flank(options, card), scorer.both_strands(),
                            options.skip_mismatches};
   std::string output = "value";
-  if (!card.classes.empty() && card.task != models::Task::regression) {
-    output = "probability of " + card.classes[scorer.head_output()];
+  if (card.task == models::Task::signal) {
+    output = "total signal";
+  } else if (rules.measure == Measure::head_output && card.task != models::Task::regression) {
+    output = (card.labels_bases() ? "expected bases of " : "probability of ") + card.classes[scorer.head_output()];
     io::note("DNAMAMBA_DELTA is the change in the " + output + "; --class chooses another");
   }
 

@@ -14,6 +14,11 @@ class Activations {
 
   // [sequences, outputs]: the mean over each sequence's marked rows.
   [[nodiscard]] at::Tensor class_logits() const;
+  // [rows, outputs], for a model that labels bases, and their Supervision's values.
+  [[nodiscard]] at::Tensor base_logits() const {
+    return model_.apply(models::HeadKind::classes, features_, batch_.layout);
+  }
+  [[nodiscard]] at::Tensor base_targets() const { return models::as_tensor(batch_.values); }
   // For a model with an index: see TrainableModel::taxon_loss.
   [[nodiscard]] at::Tensor taxon_loss(const at::Tensor& taxa) const {
     return model_.taxon_loss(class_logits(), batch_.hits, taxa);

@@ -93,6 +93,7 @@ io::Json describe_training(const TrainingOptions& options, const TrainingJob& jo
   settings.update(shape.edit_options);
   if (config.bidirectional) settings["objective"] = "masked";
   if (config.equivariant) settings["equivariant"] = true;
+  if (config.alternating) settings["alternating"] = true;
   if (options.freeze) settings["freeze"] = true;
   if (options.patience) settings["patience"] = *options.patience;
   settings.update(job.settings);

@@ -29,8 +29,8 @@ int64_t Schedule::length_at(double progress) const {
   return shortest << static_cast<unsigned>(2 * progress * stages);
 }
 
-int64_t default_batch_tokens(double tokens) {
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(tokens / 1024, 0x1p12, 0x1p20))));
+int64_t default_batch_tokens(double tokens, double steps) {
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(tokens / steps, 0x1p12, 0x1p20))));
 }
 
 }  // namespace dnamamba::pipelines

@@ -27,7 +27,7 @@ struct Schedule {
   [[nodiscard]] int64_t length_at(double progress) const;
 };
 
-// A power of two that gives about a thousand steps, up to the paper's 2^20.
-int64_t default_batch_tokens(double tokens);
+// A power of two that gives about so many steps, up to the paper's 2^20.
+int64_t default_batch_tokens(double tokens, double steps = 1024);
 
 }  // namespace dnamamba::pipelines

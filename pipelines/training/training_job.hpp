@@ -18,11 +18,13 @@ struct TrainingJob {
   std::string command;
   std::vector<std::string> files;
   std::vector<std::string> file_classes;  // for each file, where it has a class
-  size_t valid_files = 0;                 // how many of the last files are all validation
-  double fresh_learning_rate = 0;         // the highest defaults, for fresh weights and for -m
+  std::vector<std::string> label_files;
+  size_t valid_files = 0;          // how many of the last files are all validation
+  double fresh_learning_rate = 0;  // the highest defaults, for fresh weights and for -m
   double continued_learning_rate = 0;
   int64_t fewest_default_windows = 1;     // in a step
   double scheduled_share_of_time = 0.95;  // the rest of --max-time is for the held-out data and for saving
+  double default_epochs = 2, default_steps = 1024;
   double fewest_default_tokens = 0x1p22, most_default_tokens = 0x1p62;
   bool keeps_weights = false;              // it takes no step, and only validates and saves
   io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat

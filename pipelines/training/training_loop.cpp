@@ -122,11 +122,11 @@ Outcome TrainingLoop::stop() {
 void TrainingLoop::publish() {
   io::Json metrics = state.final_metrics;
   const int64_t held_out_bases = validation_size(state.tokens, int64_t{64} << 20U);
-  Validation validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
-  if (return_to_best(validation.selection_metric)) {
-    validation = objective.validate(model, runtime, state.schedule.length, held_out_bases);
-    validation.metrics["kept_step"] = state.best->step;
-  }
+  const auto validate = [&](int64_t bases) { return objective.validate(model, runtime, state.schedule.length, bases); };
+  // On the data that the best were measured on.
+  const bool goes_back = state.best && return_to_best(validate(state.validation_bases).selection_metric);
+  Validation validation = validate(held_out_bases);
+  if (goes_back) validation.metrics["kept_step"] = state.best->step;
   objective.finish(model, runtime, 4 * held_out_bases, validation);
   validation.reports[kTrainedKmersFile] = io::Sketch(data.genome, data.split.train).text();
   metrics.update(validation.metrics);

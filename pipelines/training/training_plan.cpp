@@ -13,8 +13,6 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr double kDefaultEpochs = 2;
-
 // Wider models need lower rates, and Mamba-2 bears twice that of the others. docs/training.md has the measurements.
 double default_learning_rate(const TrainingOptions& options, const TrainingJob& job, const models::Config& config) {
   constexpr double kRateAtWidth128 = 4e-3, kShareForTrainedWeights = 0.25, kStepsInOne = 1e6;
@@ -48,7 +46,7 @@ double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, in
 
 Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
                        int64_t length, int64_t training_bases, double rate, double seconds_spent) {
-  double tokens = options.epochs.value_or(kDefaultEpochs) * static_cast<double>(training_bases);
+  double tokens = options.epochs.value_or(job.default_epochs) * static_cast<double>(training_bases);
   if (!options.epochs)
     tokens = options.tokens ? static_cast<double>(*options.tokens)
                             : std::clamp(tokens, job.fewest_default_tokens, job.most_default_tokens);
@@ -61,12 +59,12 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, c
                               io::format_duration(seconds_spent)));
   }
   const double expected = schedule.seconds ? std::min(tokens, rate * *schedule.seconds) : tokens;
-  const int64_t windows = options.batch_tokens
-                              ? *options.batch_tokens / length
-                              : std::max(job.fewest_default_windows, default_batch_tokens(expected) / length);
+  const int64_t windows = options.batch_tokens ? *options.batch_tokens / length
+                                               : std::max(job.fewest_default_windows,
+                                                          default_batch_tokens(expected, job.default_steps) / length);
   schedule.batch_tokens = std::max<int64_t>(1, windows) * length;
   // A table's rows may be far shorter than its longest.
-  if (job.data != nullptr) schedule.batch_tokens = options.batch_tokens.value_or(length);
+  if (job.data != nullptr && job.label_files.empty()) schedule.batch_tokens = options.batch_tokens.value_or(length);
   schedule.steps =
       std::llround(std::clamp(std::ceil(tokens / static_cast<double>(schedule.batch_tokens)), 1.0, 0x1p53));
   schedule.peak_learning_rate = options.learning_rate.value_or(default_learning_rate(options, job, config));

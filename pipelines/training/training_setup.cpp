@@ -23,16 +23,6 @@ namespace {
 
 constexpr int64_t kMostBatchTokens = int64_t{1} << 28U;
 
-TrainingData load_data(const TrainingOptions& options, const TrainingJob& job) {
-  TrainingData data{io::load_genome(job.files, options.reference)};
-  data.split = io::split_genome(data.genome, options.split, job.valid_files);
-  // An index holds what is held out too.
-  if (!job.fit_index) leave_out_held_out_copies(options, job, data);
-  if (!options.split.regions.empty() || job.files.size() > 1)
-    keep_split_of_resumed_run(options, data.genome, data.split);
-  return data;
-}
-
 models::Model starting_model(const TrainingOptions& options, const models::WeightSource& fresh) {
   if (options.model.empty()) return {config_for(options.shape, options.length.value_or(kDefaultWindow)), fresh};
   models::Model model = open_model(options.model);
@@ -41,17 +31,6 @@ models::Model starting_model(const TrainingOptions& options, const models::Weigh
                                  model.config.bidirectional ? "masked" : "causal"));
   }
   return model;
-}
-
-void log_data(const io::Genome& genome, const io::Split& split, double seconds) {
-  const auto size = [&](const io::Intervals& part) {
-    return io::format_bases(static_cast<double>(genome.known_bases(part)));
-  };
-  io::note(fmt::format("loaded {} in {} in {}: {} to train on, {} to validate on{}",
-                       io::format_bases(static_cast<double>(genome.total_bases())),
-                       io::count_of(std::ssize(genome.contigs), "contig"), io::format_duration(seconds),
-                       size(split.train), size(split.valid),
-                       split.test.empty() ? "" : ", " + size(split.test) + " kept for testing"));
 }
 
 int64_t longest_window(const io::Split& split, int64_t length) {
@@ -77,8 +56,30 @@ std::vector<std::string> check_training_options(const TrainingOptions& options, 
   if (options.batch_tokens > kMostBatchTokens) throw UsageError("--batch-tokens must be at most 256Mi");
   std::vector<std::string> inputs = job.files;
   inputs.insert(inputs.end(), {options.split.holdout, options.split.regions, options.reference});
+  inputs.insert(inputs.end(), job.label_files.begin(), job.label_files.end());
   io::check_inputs(inputs);
   return inputs;
+}
+
+void split_data(const TrainingOptions& options, const TrainingJob& job, TrainingData& data) {
+  data.split = io::split_genome(data.genome, options.split, job.valid_files);
+  // An index holds what is held out too.
+  if (!job.fit_index) leave_out_held_out_copies(options, job, data);
+  if (!options.split.regions.empty() || job.files.size() > 1)
+    keep_split_of_resumed_run(options, data.genome, data.split);
+}
+
+void log_data(const TrainingData& data, double seconds) {
+  const io::Genome& genome = data.genome;
+  const io::Split& split = data.split;
+  const auto size = [&](const io::Intervals& part) {
+    return io::format_bases(static_cast<double>(genome.known_bases(part)));
+  };
+  io::note(fmt::format("loaded {} in {} in {}: {} to train on, {} to validate on{}",
+                       io::format_bases(static_cast<double>(genome.total_bases())),
+                       io::count_of(std::ssize(genome.contigs), "contig"), io::format_duration(seconds),
+                       size(split.train), size(split.valid),
+                       split.test.empty() ? "" : ", " + size(split.test) + " kept for testing"));
 }
 
 TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime)
@@ -101,7 +102,10 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
   }
 
   const io::Stopwatch loading;
-  if (given_ == nullptr) loaded_ = load_data(options, job);
+  if (given_ == nullptr) {
+    loaded_.genome = io::load_genome(job.files, options.reference);
+    split_data(options, job, loaded_);
+  }
   const auto& [genome, split] = data();
   model.card.provenance = describe_training(options, job, genome, split, model.config, parent);
   // The other half is for calibration.
@@ -109,7 +113,7 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
     throw Error("the model's card cannot list so many files; join those of a genome");
   if (!parent.is_null() && trained_on_tests(parent.at("provenance"), model.card.provenance))
     io::warn(kSeenTestsWarning);
-  if (given_ == nullptr) log_data(genome, split, loading.seconds());
+  if (given_ == nullptr) log_data(loaded_, loading.seconds());
   length = model.config.reads_dna ? longest_window(split, asked_length) : asked_length;
   model.card.context = job.keeps_weights ? asked_length : length;
   if (job.fit_index) job.fit_index(model, data(), fresh);

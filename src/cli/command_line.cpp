@@ -13,6 +13,7 @@ namespace {
 constexpr const char* kSummary = "dnamamba: train and run long-context Mamba models on DNA";
 constexpr const char* kExamples = R"(Examples:
   dnamamba classify reads.bam > calls.tsv
+  dnamamba annotate genome.fa > genes.gff3
   dnamamba embed contigs.fa -o embeddings.tsv.gz
   dnamamba pretrain hg38.fa -o base
   dnamamba finetune -m base --class human=hg38.fa --class mouse=mm39.fa -o species

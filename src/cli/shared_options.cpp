@@ -1,5 +1,7 @@
 #include "src/cli/shared_options.hpp"
 
+#include <algorithm>
+
 #include "experiments/options/ablations.hpp"
 #include "io/base/log.hpp"
 #include "src/cli/values.hpp"
@@ -59,6 +61,10 @@ Options joined(std::initializer_list<Options> lists) {
   return all;
 }
 
+void reword(Options& options, const std::string& name, const std::string& help) {
+  std::ranges::find(options, name, long_name)->help = help;
+}
+
 Options general_options(pipelines::CommonOptions& target) {
   return grouped(
       "General",
@@ -90,7 +96,9 @@ Options shape_options(pipelines::ShapeOptions& target) {
        {"--attention-every", "K", "Make every Kth layer attention", count(target.attention_every)},
        {"--objective", "NAME", "causal (default) predicts the next base; masked reads both ways and fills in bases",
         choice(target.masked, {{"causal", false}, {"masked", true}})},
-       flag("--equivariant", "For masked: give a reverse complement exactly the mirrored result", target.equivariant)});
+       flag("--equivariant", "For masked: give a reverse complement exactly the mirrored result", target.equivariant),
+       flag("--alternating", "For masked: let each layer read one way, every second one backwards, at half the cost",
+            target.alternating)});
   return joined({everyday, ablation_options(target)});
 }
 
@@ -133,6 +141,13 @@ Options inference_options(pipelines::InferenceOptions& target) {
                   {"--batch-tokens", "N", "Bases on the device at once (default: what suits it)",
                    count(target.reading.batch_tokens)}},
                  general_options(target.common)});
+}
+
+Options label_options(pipelines::LabelFiles& target) {
+  return {{"--annotation", "FILE", "GTF or GFF3 of the genomes' genes; repeat it for each file",
+           collect(target.annotations), Kind::repeatable},
+          {"--labels", "BED", "Instead, intervals, with their class in the fourth column", text(target.intervals)},
+          {"--signal", "BIGWIG", "Instead, a number for each base", text(target.signal)}};
 }
 
 Option class_option(std::vector<pipelines::ClassFile>& target) {

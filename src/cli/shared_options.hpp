@@ -8,6 +8,7 @@ namespace dnamamba::cli {
 
 Options grouped(const std::string& group, Options options);
 Options joined(std::initializer_list<Options> lists);
+void reword(Options& options, const std::string& name, const std::string& help);
 
 Options general_options(pipelines::CommonOptions& target);
 Options shape_options(pipelines::ShapeOptions& target);
@@ -16,6 +17,7 @@ Options split_options(io::SplitOptions& target);
 Options training_options(pipelines::TrainingOptions& target);
 Options inference_options(pipelines::InferenceOptions& target);
 
+Options label_options(pipelines::LabelFiles& target);
 Option class_option(std::vector<pipelines::ClassFile>& target);
 Option label_column_option(std::vector<std::string>& target);
 Option window_option(pipelines::InferenceOptions& target);

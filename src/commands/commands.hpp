@@ -10,6 +10,8 @@ Command finetune_command(const TrainingJobs& jobs);
 Command classify_command();
 Command embed_command();
 Command score_command();
+Command annotate_command();
+Command explain_command();
 Command evaluate_command();
 Command generate_command();
 Command bench_command(const TrainingJobs& jobs);

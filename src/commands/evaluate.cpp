@@ -11,7 +11,7 @@ namespace dnamamba::cli {
 
 Options options_for(pipelines::EvaluateOptions& target) {
   Options shared = inference_options(target.inference);
-  shared.front().help = "Genomes, for a model without a head";
+  shared.front().help = "Genomes, for a model without a head or one that labels bases";
   shared.front().may_be_absent = true;
   const Options own{
       {"--table", "FILE", "Sequences and their labels, as finetune takes them", text(target.table)},
@@ -21,7 +21,12 @@ Options options_for(pipelines::EvaluateOptions& target) {
       {"--split", "NAME", "Only what the model's run held out as valid or test",
        choice(target.part, {{"valid", io::Part::valid}, {"test", io::Part::test}})},
       {"--confusion", "FILE", "Also write how often each class was taken for each other", text(target.confusion)}};
-  return joined({shared, own});
+  return joined(
+      {shared, own,
+       grouped("A label for each base",
+               joined({label_options(target.labels),
+                       {flag("--plus-strand", "Count only the plus strand, for loci that are annotated on no other",
+                             target.plus_strand_only)}}))});
 }
 
 Command evaluate_command() {
@@ -29,6 +34,7 @@ Command evaluate_command() {
   return {"evaluate", "Measure a model on labelled rows or on genomes",
           "  dnamamba evaluate -m promoters --table test.csv\n"
           "  dnamamba evaluate -m species --samples genomes.csv --split test\n"
+          "  dnamamba evaluate -m @genes-v1 chr8.fa --annotation genes.gtf\n"
           "  dnamamba evaluate -m base chr8.fa",
           options_for(*options), [options] {
             pipelines::evaluate(*options);

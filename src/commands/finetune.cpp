@@ -53,13 +53,15 @@ Options table_options(pipelines::FinetuneOptions& target) {
 
 Options options_for(pipelines::FinetuneOptions& target) {
   const Options own{
+      {"inputs", "FILE", "Genomes whose bases have labels", collect(target.labelled_genomes), Option::Kind::inputs,
+       "Options", /*may_be_absent=*/true},
       class_option(target.genomes.classes),
       {"--samples", "SHEET", "Instead, a table of class and file, and optionally parent, taxid, rank, genome and split",
        text(target.genomes.samples)},
       {"--table", "FILE", "Instead, CSV or TSV of sequence and label, or BED with --reference",
        text(target.table.path)},
-      {"--valid", "[NAME=]FILE", "A genome of that class, or a table, to validate on", collect(target.valid),
-       Option::Kind::repeatable},
+      {"--valid", "[NAME=]FILE", "A genome of that class, a table or a labelled genome to validate on",
+       collect(target.valid), Option::Kind::repeatable},
       {"-m,--model", "MODEL", "The model to start from (default: @base-v1, or @reads-v2 for genomes in a taxonomy)",
        text(target.training.model)},
       flag("--from-scratch", "Start from fresh weights", target.from_scratch),
@@ -79,17 +81,22 @@ Options options_for(pipelines::FinetuneOptions& target) {
       flag("--freeze", "Train only the head: a linear probe", target.training.freeze),
       {"--pool", "NAME", "mean (default) of the positions that are not N, or the last one",
        choice(target.pool, {{"mean", pipelines::PoolChoice::mean}, {"last", pipelines::PoolChoice::last}})}};
-  return joined({own, taxon_options(target.genomes), table_options(target), training_options(target.training)});
+  return joined(
+      {own,
+       grouped("A label for each base (by default fresh alternating layers, windows up to 16Ki, and twenty epochs)",
+               label_options(target.labels)),
+       taxon_options(target.genomes), table_options(target), training_options(target.training)});
 }
 
 Command finetune_command(const TrainingJobs& jobs) {
   const auto options = std::make_shared<pipelines::FinetuneOptions>();
   return {"finetune",
-          "Train a model on genomes of known classes, or on a table of labels",
+          "Train a model on genomes of known classes, on a table of labels, or on an annotation",
           "  dnamamba finetune --class human=hg38.fa --class mouse=mm39.fa -o hosts\n"
           "  dnamamba finetune --samples genomes.tsv --taxonomy taxdump -o species\n"
           "  dnamamba finetune -m @reads-v2 --class human=hg38.fa -o with-host\n"
           "  dnamamba finetune --samples classes.tsv --errors mixed --decoys 0.05 -o taxa\n"
+          "  dnamamba finetune genome.fa --annotation genes.gff3 -o genes\n"
           "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
           "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
           options_for(*options),

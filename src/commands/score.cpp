@@ -15,20 +15,20 @@ Command score_command() {
       {"--bin", "N", "Average the track over bins of N bases", count(options->bin)}};
   const Options variants{
       {"--variants", "FILE", "Annotate this VCF or BCF instead; the input is its reference", text(options->variants)},
-      {"--flank", "N", "Bases on each side of a variant (default: half the model's length, at most 4096)",
+      {"--flank", "N",
+       "Bases on each side of a variant (default: half the model's length, at most 4096; for genes 2048)",
        parsed(options->flank, io::parse_count)},
       {"--class", "NAME", "For a model with a head, the class whose change is given (default: its last)",
        text(options->delta_class)},
       flag("--skip-mismatches", "Leave records whose REF is not the reference's unscored, and go on",
            options->skip_mismatches)};
-  return {"score", "Give the likelihood of records, bases or variants",
+  Options shared = inference_options(options->inference);
+  reword(shared, "--model", "A model's folder or a bundled name (default: @base-v1, or @genes-v1 for --variants)");
+  return {"score", "Give the likelihood of records or bases, or the effect of variants",
           "  dnamamba score contigs.fa\n"
           "  dnamamba score chr21.fa --track surprise.bw --bin 10\n"
           "  dnamamba score hg38.fa --variants calls.vcf.gz -o scored.vcf.gz",
-          joined({inference_options(options->inference),
-                  {shard_option(options->inference)},
-                  grouped("Tracks", track),
-                  grouped("Variants", variants)}),
+          joined({shared, {shard_option(options->inference)}, grouped("Tracks", track), grouped("Variants", variants)}),
           [options] {
             pipelines::score(*options);
             return 0;

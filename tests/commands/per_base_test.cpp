@@ -21,14 +21,14 @@ class PerBase : public Workspace {
   }
 
   [[nodiscard]] std::vector<Row> track(const std::string& options) const {
-    std::ignore = run("score in.fa --context 50 --track t.bedgraph " + options);
+    std::ignore = run("score in.fa --track t.bedgraph " + options);
     return parse_table("id\tstart\tend\tbits\n" + read("t.bedgraph"));
   }
 
   std::string dna_ = random_dna(70, 1) + "NNN" + random_dna(50, 2);
 };
 
-TEST_F(PerBase, ATrackAddsUpToTheRecordsScore) {
+TEST_F(PerBase, AnUncutTrackAddsUpToTheRecordsScore) {
   const std::vector<Row> bases = track(""), bins = track("--bin 36");
   ASSERT_EQ(bases.size(), 125);
   EXPECT_EQ(bases[70].at("start") + '-' + bases[70].at("end"), "73-74");
@@ -37,17 +37,28 @@ TEST_F(PerBase, ATrackAddsUpToTheRecordsScore) {
     for (size_t i = first; i < end; ++i) sum += std::stod(bases[i].at("bits"));
     return sum / static_cast<double>(end - first);
   };
-  const std::string scores = run("score in.fa --context 50");
-  EXPECT_NEAR(mean(0, 120), std::stod(parse_table(scores)[0].at("bits_per_base")), 1e-4);
-  expect_same_table(run("score in.fa --context 50 --track /dev/null"), scores, 1e-5);
+  EXPECT_NEAR(mean(0, 120), std::stod(parse_table(run("score in.fa"))[0].at("bits_per_base")), 1e-4);
   ASSERT_EQ(bins.size(), 5);
   EXPECT_NEAR(std::stod(bins[1].at("bits")), mean(36, 70), 2e-4);
   EXPECT_EQ(bins[3].at("end"), "123");
   EXPECT_EQ(track("--strand forward")[0].at("bits"), "2.0000");
 }
 
+TEST_F(PerBase, ATrackShowsNoSeamAndLeavesTheTableAlone) {
+  write("in.fa", ">repeat\n" + std::string(1000, 'A') + '\n');
+  // Where a piece starts, a base costs two bits on one strand.
+  const std::vector<Row> bases = track("--context 200"), bins = track("--context 200 --bin 300");
+  double sum = 0;
+  for (size_t i = 20; i < 980; ++i) {
+    ASSERT_NEAR(std::stod(bases[i].at("bits")), std::stod(bases[i - 1].at("bits")), 0.05) << i;
+    sum += i / 300 == 1 ? std::stod(bases[i].at("bits")) : 0;
+  }
+  EXPECT_NEAR(std::stod(bins[1].at("bits")), sum / 300, 2e-4);
+  expect_same_table(run("score in.fa --context 200 --track /dev/null"), run("score in.fa --context 200"), 1e-5);
+}
+
 TEST_F(PerBase, PyBigWigReadsTheValuesOfTheBedGraph) {
-  std::ignore = track("");
+  std::ignore = track("--context 50");
   succeed(
       "cat in.fa | dnamamba score - --context 50 --precision fp32 --track t.bw && dnamamba score - --track none.bw");
   EXPECT_EQ(python(R"(import pyBigWig

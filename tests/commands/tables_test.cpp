@@ -68,7 +68,7 @@ TEST_F(Tables, AClassifierGoesOnToClassifyAndEvaluate) {
   expect_refusal("dnamamba evaluate -m m at.fa", 2, "has a head");
   for (const std::string command : {"score at.fa", "score at.fa --track t.bw", "generate"})
     expect_refusal("dnamamba " + command + " -m m", 1, "not to predict bases");
-  EXPECT_THAT(succeed("dnamamba info -m m"), HasSubstr("can: embed, classify, score --variants\n"));
+  EXPECT_THAT(succeed("dnamamba info -m m"), HasSubstr("can: embed, classify, score --variants, explain\n"));
 }
 
 TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {

@@ -25,7 +25,8 @@ class Variants : public Workspace {
   }
 
   [[nodiscard]] static std::string command(const std::string& more = "") {
-    return fmt::format("dnamamba score ref.fa --flank {} --variants {}", kFlank, more.empty() ? "in.vcf" : more);
+    return fmt::format("dnamamba score ref.fa -m @base-v1 --flank {} --variants {}", kFlank,
+                       more.empty() ? "in.vcf" : more);
   }
 
   // Each record's INFO, by key.

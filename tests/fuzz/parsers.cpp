@@ -8,6 +8,7 @@
 
 #include "io/base/error.hpp"
 #include "io/formats/alignment_reference.hpp"
+#include "io/formats/annotation_reader.hpp"
 #include "io/formats/safetensors.hpp"
 #include "io/formats/sheet.hpp"
 #include "io/formats/table_reader.hpp"
@@ -84,6 +85,15 @@ void parse_bed(std::string_view bytes) {
   }
 }
 
+void parse_annotation(std::string_view bytes) {
+  static const io::Genome genome = io::load_genome({reference_path()});
+  const std::vector<io::AnnotatedContig> contigs = io::read_annotation({MemoryFile(bytes).path()}, genome);
+  for (size_t i = 0; i < contigs.size(); ++i) {
+    for (const io::Transcript& gene : contigs[i].genes)
+      require(gene.span().start >= 0 && gene.span().end <= genome.contigs[i].bases.size() && gene.coding_length() >= 3);
+  }
+}
+
 void parse_table(std::string_view bytes) {
   static io::AlignmentReference reference(reference_path());
   const MemoryFile file(bytes);
@@ -113,13 +123,12 @@ void parse_model_json(std::string_view bytes) {
 }  // namespace
 
 void fuzz(std::string_view bytes) {
-  static const auto parse = std::map<std::string, void (*)(std::string_view)>{{"sequences", parse_sequences},
-                                                                              {"2bit", parse_two_bit},
-                                                                              {"bed", parse_bed},
-                                                                              {"table", parse_table},
-                                                                              {"safetensors", parse_safetensors},
-                                                                              {"model-json", parse_model_json}}
-                                .at(std::getenv("DNAMAMBA_PARSER"));
+  static const auto parse =
+      std::map<std::string, void (*)(std::string_view)>{
+          {"sequences", parse_sequences},   {"2bit", parse_two_bit}, {"bed", parse_bed},
+          {"annotation", parse_annotation}, {"table", parse_table},  {"safetensors", parse_safetensors},
+          {"model-json", parse_model_json}}
+          .at(std::getenv("DNAMAMBA_PARSER"));
   accepts([&] { parse(bytes); });
 }
 

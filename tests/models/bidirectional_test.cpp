@@ -83,6 +83,40 @@ TEST_P(Bidirectional, ALayerIsTwoCausalOnesInOutputsAndGradients) {
   }
 }
 
+// With one layer's mixer silenced, the other is a causal layer that reads its own way.
+TEST_P(Bidirectional, AlternatingLayersAreCausalOnesThatTakeTurns) {
+  const at::Tensor tokens = some_tokens(60, GetParam().device), gradient = random({60, 64});
+  for (const auto& [layers, heard] : {std::pair{2, 0}, {2, 1}, {3, 1}, {3, 2}}) {
+    const models::Config causal{
+        .layers = layers, .width = 64, .ssm = {{"layer", "Mamba2"}, {"headdim", 32}, {"d_state", 64}}};
+    models::Config alternating = both_ways(causal);
+    alternating.alternating = true;
+    const auto silenced = [&, own = "layers." + std::to_string(heard)](const models::Config& config) {
+      models::Model model = small_model(config);
+      for (const models::Parameter& parameter : model.parameters()) {
+        if (parameter.name.ends_with("out_proj.weight") && parameter.name.find(own) == std::string::npos)
+          tensor_of(parameter).zero_();
+      }
+      return model;
+    };
+    const Running turning(silenced(alternating), GetParam()), plain(silenced(causal), GetParam());
+    models::Tensors parts;
+    for (const at::Tensor& part : tokens.split_with_sizes({41, 1, 18}))
+      parts.push_back(heard % 2 == 0 ? plain.features(part) : plain.features(part.flip(0)).flip(0));
+    const at::Tensor expected = at::cat(parts), actual = turning.features(tokens, {{41}, {1}, {18}});
+    EXPECT_LT(relative_error(actual, expected), tolerance());
+    (expected * gradient).sum().backward();
+    (actual * gradient).sum().backward();
+    for (size_t i = 0; i < plain.parameters().size(); ++i) {
+      const auto& [name, value, role] = plain.parameters()[i];
+      if (name != models::kEmbedding && name.find("layers." + std::to_string(heard)) == std::string::npos) continue;
+      EXPECT_LT(relative_error(turning.parameters()[i].value.grad(), value.grad()), 3 * tolerance()) << name;
+    }
+    const c10::NoGradGuard inference;
+    EXPECT_LT(relative_error(turning.features(tokens, {{41}, {1}, {18}}), expected), tolerance());
+  }
+}
+
 TEST_P(Bidirectional, AReverseComplementGivesExactlyTheMirroredResult) {
   const c10::NoGradGuard inference;
   const at::Tensor tokens = some_tokens(50, GetParam().device),

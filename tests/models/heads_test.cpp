@@ -15,6 +15,7 @@ class Heads : public OnBackend {
   struct Definition {
     models::NamedTensors parameters;
     at::Tensor features, mask;
+    bool labels_bases = false;
 
     [[nodiscard]] at::Tensor of(HeadKind kind) const {
       const at::Tensor norm = parameters.at("backbone.norm_f.weight"), strands = features.unflatten(1, {-1, kWidth});
@@ -28,6 +29,7 @@ class Heads : public OnBackend {
         return strands.size(1) == 1 ? given
                                     : given + (strands.select(1, 1) * norm).mm(table.index_select(0, complements).t());
       }
+      if (labels_bases) return hidden.mm(parameters.at("head.weight").t()) + parameters.at("head.bias");
       const at::Tensor marked = (hidden * mask).view({kSequences, kLength, kWidth}),
                        counts = mask.view({kSequences, -1}).sum(1, true);
       at::Tensor sums = marked.sum(1).mm(parameters.at("head.weight").t()) + counts * parameters.at("head.bias");
@@ -36,11 +38,15 @@ class Heads : public OnBackend {
     }
   };
 
-  static void check(HeadKind kind, bool equivariant, std::optional<int64_t> aligned = {}) {
+  static void check(HeadKind kind, bool equivariant, std::optional<int64_t> aligned = {}, bool labels_bases = false) {
     SCOPED_TRACE(testing::Message() << "head " << static_cast<int>(kind) << (equivariant ? ", equivariant" : ""));
     models::Model source =
         small_model({.layers = 1, .width = kWidth, .bidirectional = true, .equivariant = equivariant});
     source.set_head({"a", "b", "c", "d", "e"}, models::fresh_weights(1), false, aligned);
+    if (labels_bases) {
+      source.card.task = models::Task::intervals;
+      source.set_per_base_head(models::fresh_weights(1));
+    }
     for (const models::Parameter& parameter : source.parameters()) tensor_of(parameter).normal_();
     const Running model(std::move(source), GetParam());
     const auto exact = [](const at::Tensor& x) { return x.detach().to(at::kCPU, at::kDouble).requires_grad_(); };
@@ -48,7 +54,7 @@ class Heads : public OnBackend {
     const at::Tensor features = random({kSequences * kLength, (equivariant ? 2 : 1) * kWidth}).requires_grad_();
     const at::Tensor mask = random({kSequences * kLength, 1}) > -1;
     const models::Marks marks{as_array(mask), as_array(mask.view({kSequences, -1}).sum(1).to(at::kFloat))};
-    Definition definition{{}, exact(features), mask.to(at::kCPU, at::kDouble)};
+    Definition definition{{}, exact(features), mask.to(at::kCPU, at::kDouble), labels_bases};
     for (const auto& parameter : model.parameters()) definition.parameters[parameter.name] = exact(parameter.value);
     const auto apply = [&] { return model.apply(kind, features, model.layout({kSequences, {kLength}}), marks); };
 
@@ -74,6 +80,7 @@ TEST_P(Heads, MatchTheirDefinitionsInOutputsAndGradients) {
     for (const HeadKind kind : {HeadKind::language, HeadKind::hidden, HeadKind::residual, HeadKind::classes})
       check(kind, equivariant);
     check(HeadKind::classes, equivariant, kLength);
+    check(HeadKind::classes, equivariant, {}, /*labels_bases=*/true);
   }
 }
 

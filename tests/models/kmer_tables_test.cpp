@@ -51,7 +51,7 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
 }
 
 TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
-  constexpr int64_t kPatch = 8, kRows = 6, kWide = 35;
+  constexpr int64_t kPatch = 8, kPatches = 6, kWide = 35;
   models::Model source = small_model({.layers = 1, .width = 5});
   source.add_kmer_tables({{3}, kWide, kPatch}, models::fresh_weights(1));
   for (const models::Parameter& parameter : source.kmer_parameters()) tensor_of(parameter).normal_();
@@ -72,12 +72,12 @@ TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
                                     {.position = 7, .taxon = 1},
                                     {.position = 30, .taxon = 2, .repeats = true},
                                     {.position = 42, .taxon = 0}};
-  const at::Tensor ids = at::zeros({kRows, kPatch}, at::kInt);
+  const at::Tensor ids = at::zeros({kPatches, kPatch}, at::kInt);
   const models::Tokeniser& tokeniser = model.model.backbone().tokeniser();
   tokeniser.write_ids({}, tokens, as_array(ids));
   tokeniser.add_hits(kmers, as_array(ids));
 
-  const at::Tensor expected = copies[0].new_zeros({kRows, 5});
+  const at::Tensor expected = copies[0].new_zeros({kPatches, 5});
   for (int64_t at = 0; at < std::ssize(dna); ++at) {
     if (dna[at] == 'N') continue;
     expected[at / kPatch] +=
@@ -88,14 +88,33 @@ TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
     expected[at / kPatch] += copies[2].narrow(1, 0, kWide).mv(copies[0][row]);
   }
 
-  const at::Tensor actual = model.features(ids, {{kRows}}, 0), d_output = random(actual.sizes());
+  const at::Tensor actual = model.features(ids, {{kPatches}}, 0), d_output = random(actual.sizes());
   EXPECT_LT(relative_error(actual, expected), 1e-5);
   actual.backward(d_output);
   expected.backward(d_output.cpu());
   for (size_t i = 0; i < values.size(); ++i) EXPECT_LT(relative_error(values[i].grad(), copies[i].grad()), 1e-5) << i;
 
   const c10::NoGradGuard inference;
-  EXPECT_LT(relative_error(model.features(ids, {{kRows}}, 0), expected), 1e-5);
+  EXPECT_LT(relative_error(model.features(ids, {{kPatches}}, 0), expected), 1e-5);
+}
+
+TEST_P(KmerTables, FramesAddARowForEachPlaceInThree) {
+  models::Model source = small_model({.layers = 1, .width = 5, .bidirectional = true, .alternating = true});
+  source.add_kmer_tables({.lengths = {2}, .width = 3, .frames = true}, models::fresh_weights(1));
+  const Running model(std::move(source), GetParam());
+  const std::vector<io::Token> tokens(12, io::kTokenN);
+  const at::Tensor ids = at::zeros({12, 1}, at::kInt);
+  model.model.backbone().tokeniser().write_ids({}, tokens, as_array(ids));
+  const auto value_of = [&](const char* name) {
+    return std::ranges::find(model.parameters(), name, &models::TrainedParameter::name)->value;
+  };
+  const at::Tensor frames = value_of("kmers.frames"), projection = value_of("kmers.projection").narrow(1, 3, 3);
+  const at::Tensor actual = model.features(ids, {}, 0), d_output = random(actual.sizes());
+  const at::Tensor expected =
+      frames.narrow(0, 0, 3).mm(projection.t()).repeat({4, 1}) + value_of("backbone.embedding.weight")[io::kTokenN];
+  EXPECT_LT(relative_error(actual, expected), 1e-5);
+  actual.backward(d_output);
+  EXPECT_LT(relative_error(frames.grad().narrow(0, 0, 3), d_output.view({4, 3, 5}).sum(0).mm(projection)), 1e-5);
 }
 
 // The tables are fp32 whatever the precision.

@@ -8,6 +8,7 @@
 #include "pipelines/datasets/genome_list.hpp"
 #include "pipelines/training/jobs/jobs.hpp"
 #include "pipelines/training/jobs/kmer_options.hpp"
+#include "pipelines/training/jobs/label_task.hpp"
 #include "pipelines/training/jobs/table_task.hpp"
 #include "pipelines/training/jobs/taxon_task.hpp"
 #include "pipelines/training/jobs/with_job.hpp"
@@ -34,9 +35,7 @@ models::Pool pool_of(const FinetuneOptions& options) {
 }
 
 void check_genome_options(const FinetuneOptions& options) {
-  if (!options.table.label_columns.empty() || options.table.task != TaskChoice::from_labels || options.table.balanced ||
-      options.table.aligned || options.table.exact_labels || options.table.strand != StrandChoice::from_model ||
-      options.training.patience) {
+  if (options.table.has_settings() || options.training.patience) {
     throw UsageError(
         "--label-column, --exact-labels, --task, --class-weights, --aligned, --strand and --patience are for --table");
   }
@@ -90,6 +89,10 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
                   .fewest_default_windows = 16,
                   .scheduled_share_of_time = 0.85,
                   .settings = {{"pool", options.pool == PoolChoice::mean ? "mean" : "last"}}};
+  if (options.labels_bases()) {
+    const LabelTask task(options, kmers, training, job);
+    return use(training, job);
+  }
   if (kmers) job.settings["kmers"] = {{"lengths", kmers->lengths}, {"width", kmers->width}};
   std::optional<TableTask> table;
   std::optional<std::variant<ClassFiles, TaxonFiles>> genomes;

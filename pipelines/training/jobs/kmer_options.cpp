@@ -25,7 +25,8 @@ std::optional<models::KmerShape> kmers_for(const FinetuneOptions& options) {
 }
 
 void fit_kmer_tables(models::Model& model, const models::KmerShape& shape, const models::WeightSource& fresh) {
-  if (model.config.bidirectional) throw UsageError("--kmers is for causal models");
+  if (model.config.bidirectional && !model.config.alternating)
+    throw UsageError("--kmers is for causal models, and alternating ones");
   if (!model.backbone().kmer_shape()) model.add_kmer_tables(shape, fresh);
   if (model.backbone().kmer_shape() != shape)
     throw UsageError("the model has other k-mer tables; leave out --kmers to go on with them");

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace dnamamba::io {
+
+// The bytes of what numpy.savez writes for one fp32 array, which it names arr_0. They must be under 4 GiB.
+std::string npz_of(std::span<const float> values, const std::vector<int64_t>& shape);
+
+}  // namespace dnamamba::io

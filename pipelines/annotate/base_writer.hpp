@@ -1,0 +1,35 @@
+// The outputs of `annotate`.
+#pragma once
+
+#include <memory>
+
+#include "io/base/producer.hpp"
+#include "io/formats/track_file.hpp"
+#include "models/heads/base_outputs.hpp"
+#include "pipelines/engine/overlapping_windows.hpp"
+
+namespace dnamamba::pipelines {
+
+// Takes the values of whole records.
+class BaseWriter {
+ public:
+  BaseWriter() = default;
+  BaseWriter(const BaseWriter&) = delete;
+  BaseWriter& operator=(const BaseWriter&) = delete;
+  virtual ~BaseWriter() = default;
+
+  virtual void add(const ValueRun& run) = 0;
+  virtual void commit() = 0;
+};
+
+// GFF3.
+std::unique_ptr<BaseWriter> make_gene_writer(const std::string& path, const models::Card& card,
+                                             const io::Producer& producer);
+// BED of the stretches in which a class has at least that probability; for a gene model, of its sites.
+std::unique_ptr<BaseWriter> make_interval_writer(const std::string& path, const models::Card& card, double confidence);
+// Of the values in a model's tracks: two digits past the first of their scale.
+int track_decimals(const models::Card& card);
+// The file must outlive it.
+std::unique_ptr<BaseWriter> make_track_writer(io::TrackFile& file, const models::Card& card, models::BaseTrack track);
+
+}  // namespace dnamamba::pipelines

@@ -1,0 +1,221 @@
+#include "pipelines/genes/strand_decoder.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "models/heads/base_outputs.hpp"
+
+namespace dnamamba::pipelines {
+namespace {
+
+constexpr int64_t kShortestIntron = 20, kShortestGene = 60;
+constexpr double kCostOfCutOff = 3, kCostOfUnknownBase = 1e-3;
+// Deep in a long intron a model can only guess, so a base costs nothing until its log-odds are below minus this.
+constexpr double kDoubtOfIntron = 1.5;
+constexpr float kLeastSpliceProbability = 1e-5F;
+// Every so many bases, paths that are this far behind the best are dropped.
+constexpr int64_t kPruningStep = 4096;
+constexpr double kBeam = 500;
+
+double site_odds(const float* row, int column) {
+  constexpr float kFloor = 1e-9F;
+  return std::log((row[column] + kFloor) / (row[models::kNoSite] + kFloor));
+}
+
+double region_odds(const float* row, int column) {
+  constexpr float kFloor = 1e-5F;
+  return std::log((row[column] + kFloor) /
+                  (row[models::kOutside] + row[models::kUtrIntron] + row[models::kUtrExon] + kFloor));
+}
+
+}  // namespace
+
+StrandDecoder::Path StrandDecoder::Path::with_exon_ended(int64_t end, bool closes_gene) const {
+  return {score, std::make_shared<Exon>(
+                     Exon{{start, end}, opens_gene, letters_read, closes_gene, support, last->depth + 1, last})};
+}
+
+void StrandDecoder::Path::keep_better(Path other) {
+  if (other.score > score) *this = std::move(other);
+}
+
+StrandDecoder::StrandDecoder(io::Range range, io::Strand strand, const models::Decoding& weights)
+    : strand_(strand),
+      is_forward_(strand == io::Strand::forward),
+      weights_(weights),
+      states_(strand),
+      position_(range.start),
+      settled_(range.start),
+      outside_{0, std::make_shared<Exon>(Exon{.range = {range.start, range.start}, .closes_gene = true})} {
+  for (int state = 0; state < 3; ++state)
+    exons_[state] = introns_[state] = {-kCostOfCutOff, outside_.last, range.start, false, state};
+}
+
+void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
+  for (size_t i = 0; i < rows.size() / (size_t{2} * models::kGeneColumns); ++i) {
+    const float* row = &rows[(2 * i + (is_forward_ ? 0 : 1)) * models::kGeneColumns];
+    const std::string_view ahead(&letters[i + 1], 3);
+    begin_codons(row, ahead);
+    enter_introns(row, ahead.substr(0, 2));
+    read_base(row, ahead[0]);
+    ++position_;
+    leave_introns(row, {&letters[i], 2});
+    release_waiting();
+    if (position_ % kPruningStep == 0) prune_and_report();
+  }
+}
+
+void StrandDecoder::release_waiting() {
+  for (; !in_codons_.empty() && in_codons_.front().until == position_; in_codons_.pop_front()) {
+    auto& [path, until, state] = in_codons_.front();
+    if (state != CodonStates::kNone) {
+      exons_[state].keep_better(std::move(path));
+    } else if (path.score > outside_.score) {
+      outside_ = path.with_exon_ended(until, /*closes_gene=*/true);
+    }
+  }
+  for (; !in_introns_.empty() && in_introns_.front().until == position_; in_introns_.pop_front())
+    introns_[in_introns_.front().state].keep_better(std::move(in_introns_.front().path));
+}
+
+// A start or a stop codon is scored by its site alone, which is its middle base.
+void StrandDecoder::begin_codons(const float* row, std::string_view ahead) {
+  for (auto& [path, until, state] : in_codons_) {
+    if (until != position_ + 2) continue;
+    path.score += site_odds(row, (state == CodonStates::kNone) == is_forward_ ? models::kStop : models::kStart);
+    path.support += 3 * row[models::kCodon + 1];
+  }
+  if (is_forward_ ? ahead == "ATG" : io::is_stop_codon(ahead, strand_))
+    in_codons_.push_back({{outside_.score, outside_.last, position_, true}, position_ + 3, 0});
+  if (exons_[0].lives() && (is_forward_ ? io::is_stop_codon(ahead) : ahead == "CAT"))
+    in_codons_.push_back({exons_[0], position_ + 3, CodonStates::kNone});
+}
+
+void StrandDecoder::enter_introns(const float* row, std::string_view ahead) {
+  const int site = is_forward_ ? models::kDonor : models::kAcceptor;
+  if (row[site] < kLeastSpliceProbability || !(is_forward_ ? ahead == "GT" || ahead == "GC" : ahead == "CT")) return;
+  for (int state = 0; state < CodonStates::kMost; ++state) {
+    if (!exons_[state].lives() || exons_[state].start == position_) continue;
+    Path path = exons_[state].with_exon_ended(position_, /*closes_gene=*/false);
+    path.score += site_odds(row, site) + weights_.splice_bonus - intron_sum_;
+    in_introns_.push_back({std::move(path), position_ + kShortestIntron - 1, state});
+  }
+}
+
+void StrandDecoder::read_base(const float* row, char letter) {
+  intron_sum_ += letter == 'N'
+                     ? -kCostOfUnknownBase
+                     : weights_.intron_weight * std::min(0.0, region_odds(row, models::kCodingIntron) + kDoubtOfIntron);
+  std::array<Path, CodonStates::kMost> before;
+  for (int state = 0; state < CodonStates::kMost; ++state) {
+    if (exons_[state].lives()) before[state] = std::exchange(exons_[state], {});
+  }
+  for (int state = 0; state < CodonStates::kMost; ++state) {
+    Path& path = before[state];
+    const int next = path.lives() ? states_.next(state, letter) : CodonStates::kNone;
+    if (next == CodonStates::kNone) continue;
+    const int column = models::kCodon + (is_forward_ ? states_.letters_read(state) : 2 - states_.letters_read(state));
+    path.score += weights_.coding_weight * region_odds(row, column);
+    path.support += row[column];
+    exons_[next].keep_better(std::move(path));
+  }
+}
+
+void StrandDecoder::leave_introns(const float* row, std::string_view behind) {
+  const int site = is_forward_ ? models::kAcceptor : models::kDonor;
+  if (row[site] < kLeastSpliceProbability || !(is_forward_ ? behind == "AG" : behind == "AC" || behind == "GC")) return;
+  const double gain = intron_sum_ + site_odds(row, site) + weights_.splice_bonus;
+  for (int state = 0; state < CodonStates::kMost; ++state) {
+    const Path& path = introns_[state];
+    exons_[state].keep_better({path.score + gain, path.last, position_, false, states_.letters_read(state)});
+  }
+}
+
+// Calls visit(path, what its score leaves out) for those that live.
+template <class Visit>
+void StrandDecoder::for_each_path(const Visit& visit) {
+  const auto if_alive = [&](Path& path, double offset) {
+    if (path.lives()) visit(path, offset);
+  };
+  if_alive(outside_, 0);
+  for (Path& path : exons_) if_alive(path, 0);
+  for (Waiting& waiting : in_codons_) if_alive(waiting.path, 0);
+  for (Path& path : introns_) if_alive(path, intron_sum_);
+  for (Waiting& waiting : in_introns_) if_alive(waiting.path, intron_sum_);
+}
+
+void StrandDecoder::prune_and_report() {
+  double best = kDead;
+  for_each_path([&](const Path& path, double offset) { best = std::max(best, path.score + offset); });
+  for (Path& path : exons_) {
+    if (path.score < best - kBeam) path = {};
+  }
+  for (Path& path : introns_) {
+    if (path.score + intron_sum_ < best - kBeam) path = {};
+  }
+
+  std::shared_ptr<Exon> shared = outside_.last;
+  for_each_path([&](const Path& path, double /*offset*/) {
+    for (const Exon* own = path.last.get(); own != shared.get();) {
+      if (own->depth >= shared->depth) {
+        own = own->before.get();
+      } else {
+        shared = shared->before;
+      }
+    }
+  });
+  while (!shared->closes_gene) shared = shared->before;
+  report_through(shared);
+
+  settled_ = position_ - 2;
+  for (const Path& path : exons_) {
+    if (path.lives()) settled_ = std::min(settled_, path.start);
+  }
+  for_each_path([&](const Path& path, double /*offset*/) {
+    for (const Exon* own = path.last.get(); own->before; own = own->before.get())
+      settled_ = std::min(settled_, own->range.start);
+  });
+  for (const Waiting& waiting : in_codons_) settled_ = std::min(settled_, waiting.path.start);
+}
+
+void StrandDecoder::report_through(const std::shared_ptr<Exon>& last) {
+  std::vector<std::shared_ptr<Exon>> exons;
+  // One link at a time, as a long chain would be freed by recursion.
+  for (std::shared_ptr<Exon> exon = last; exon->before; exon = std::move(exons.back()->before)) exons.push_back(exon);
+
+  for (auto exon = exons.rbegin(); exon != exons.rend();) {
+    const Exon& first = **exon;
+    FoundGene gene{{.strand = strand_}};
+    io::Transcript& transcript = gene.transcript;
+    bool is_closed = false;
+    for (; exon != exons.rend() && !is_closed; ++exon) {
+      transcript.coding.push_back((*exon)->range);
+      gene.score += (*exon)->support;
+      is_closed = (*exon)->closes_gene;
+    }
+    const int64_t length = transcript.coding_length();
+    transcript.exons = transcript.coding;
+    transcript.phase = (is_forward_ ? 3 - first.letters_read : first.letters_read + length) % 3;
+    transcript.has_start = is_forward_ ? first.opens_gene : is_closed;
+    transcript.has_stop = is_forward_ ? is_closed : first.opens_gene;
+    gene.score /= static_cast<double>(length);
+    if (length >= kShortestGene) found.push_back(std::move(gene));
+  }
+}
+
+void StrandDecoder::finish() {
+  Path best = outside_;
+  const auto weigh_cut_off = [&](Path path, double offset) {
+    path.score += offset - kCostOfCutOff;
+    best.keep_better(std::move(path));
+  };
+  for (const Path& path : exons_) {
+    if (path.lives() && path.start < position_) weigh_cut_off(path.with_exon_ended(position_, false), 0);
+  }
+  for (const Path& path : introns_) weigh_cut_off(path, intron_sum_);
+  for (const Waiting& waiting : in_introns_) weigh_cut_off(waiting.path, intron_sum_);
+  report_through(best.last);
+  settled_ = std::numeric_limits<int64_t>::max();
+}
+
+}  // namespace dnamamba::pipelines
