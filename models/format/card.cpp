@@ -46,7 +46,9 @@ void add_task(const Card& card, io::Json& head) {
 }
 
 bool suits_labels_of_bases(const Card& card) {
-  if (card.classes.empty() || card.index || card.aligned_length || card.decoy || !card.context) return false;
+  if (card.classes.empty() || card.index || card.aligned_length || card.decoy || !card.context ||
+      card.value_deviation <= 0)
+    return false;
   if (card.task == Task::genes) return card.stranded && std::ranges::equal(card.classes, kGeneClasses);
   return card.classes.size() <= (card.task == Task::signal ? 1 : kMostIntervalClasses);
 }

@@ -23,22 +23,26 @@ class CodonStates {
       letters_read_[state] = static_cast<int>(prefixes[state].size());
       for (size_t base = 0; base < io::kBaseLetters.size(); ++base) {
         const std::string read = prefixes[state] + io::kBaseLetters[base];
-        int& next = next_[state][base] = static_cast<int>(read.size() % 3);
+        int& next = next_[state][slot_of(io::kBaseLetters[base])] = static_cast<int>(read.size() % 3);
         if (std::ranges::none_of(stops, [&](const std::string& stop) { return stop.starts_with(read); })) continue;
         next = read.size() == 3 ? kNone : static_cast<int>(prefixes.size());
         if (next != kNone) prefixes.push_back(read);
       }
     }
+    for (int state = 0; state < std::ssize(prefixes); ++state) longest_first_.push_back(state);
+    std::ranges::stable_sort(longest_first_, std::greater(), [&](int state) { return letters_read_[state]; });
   }
 
+  [[nodiscard]] const std::vector<int>& longest_first() const { return longest_first_; }
   [[nodiscard]] int letters_read(int state) const { return letters_read_[state]; }
   // None after a stop codon or an N.
-  [[nodiscard]] int next(int state, char letter) const {
-    const size_t base = io::kBaseLetters.find(letter);
-    return base == std::string_view::npos ? kNone : next_[state][base];
-  }
+  [[nodiscard]] int next(int state, char letter) const { return letter == 'N' ? kNone : next_[state][slot_of(letter)]; }
 
  private:
+  // These two bits differ among A, C, G and T.
+  static size_t slot_of(char letter) { return letter / 2 % 4; }
+
+  std::vector<int> longest_first_;
   std::array<int, kMost> letters_read_{};
   std::array<std::array<int, io::kBaseCount>, kMost> next_{};
 };

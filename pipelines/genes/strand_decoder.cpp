@@ -106,19 +106,21 @@ void StrandDecoder::read_base(const float* row, char letter) {
   intron_sum_ += letter == 'N'
                      ? -kCostOfUnknownBase
                      : weights_.intron_weight * std::min(0.0, region_odds(row, models::kCodingIntron) + kDoubtOfIntron);
-  std::array<Path, CodonStates::kMost> before;
-  for (int state = 0; state < CodonStates::kMost; ++state) {
-    if (exons_[state].lives()) before[state] = std::exchange(exons_[state], {});
+  // The paths of each length of codon move before those that will take their places. Whole codons wait meanwhile.
+  Path completed;
+  for (const int state : states_.longest_first()) {
+    Path& path = exons_[state];
+    if (!path.lives()) continue;
+    const int next = states_.next(state, letter), read = states_.letters_read(state);
+    if (next != CodonStates::kNone) {
+      const int column = models::kCodon + (is_forward_ ? read : 2 - read);
+      path.score += weights_.coding_weight * region_odds(row, column);
+      path.support += row[column];
+      (next == 0 ? completed : exons_[next]).keep_better(std::move(path));
+    }
+    exons_[state] = {};
   }
-  for (int state = 0; state < CodonStates::kMost; ++state) {
-    Path& path = before[state];
-    const int next = path.lives() ? states_.next(state, letter) : CodonStates::kNone;
-    if (next == CodonStates::kNone) continue;
-    const int column = models::kCodon + (is_forward_ ? states_.letters_read(state) : 2 - states_.letters_read(state));
-    path.score += weights_.coding_weight * region_odds(row, column);
-    path.support += row[column];
-    exons_[next].keep_better(std::move(path));
-  }
+  if (completed.lives()) exons_[0] = std::move(completed);
 }
 
 void StrandDecoder::leave_introns(const float* row, std::string_view behind) {

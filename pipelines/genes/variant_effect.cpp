@@ -81,8 +81,7 @@ class Comparison {
 
   // The most that `other` has at any base that can stand for this one of `own`.
   [[nodiscard]] float counterpart(const Side& own, const Side& other, int64_t position, int column, int count) const {
-    const int64_t growth = other.size() - own.size(), replaced = growth > 0 ? std::min(edit_.removed, edit_.inserted)
-                                                                            : std::max(edit_.removed, edit_.inserted);
+    const int64_t growth = other.size() - own.size(), replaced = &own == &ref_ ? edit_.removed : edit_.inserted;
     const float on_left = position < edit_.rightmost || growth == 0 ? other.at(position, column, count) : 0;
     const float on_right = position >= edit_.leftmost + replaced ? other.at(position + growth, column, count) : 0;
     return std::max(on_left, on_right);

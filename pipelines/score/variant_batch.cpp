@@ -114,7 +114,10 @@ std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const io
 
 std::string_view VariantBatch::fault_in_edit(const std::string& alt, const Locus& locus) const {
   if (!is_plain(alt) || locus.contig->known_bases(locus.site) < locus.site.length()) return "ambiguous_base";
-  if (std::max(locus.site.length(), std::ssize(alt)) > io::kLongestWindow) return "too_long";
+  // A gene model holds the whole window's activations at once.
+  constexpr int64_t kLongestForGenes = 65536;
+  const int64_t longest = rules_.measure == Measure::gene_effect ? kLongestForGenes : io::kLongestWindow;
+  if (std::max(locus.site.length(), std::ssize(alt)) > longest) return "too_long";
   if (rules_.measure == Measure::masked_site && (alt.size() != 1 || locus.site.length() != 1)) return "not_snv";
   const int64_t following =
       locus.contig->known_bases({locus.site.end, locus.window.end}) +
@@ -157,8 +160,7 @@ void VariantBatch::add(io::Variant variant) {
 
 bool VariantBatch::is_full() const {
   constexpr int64_t kMostBytes = int64_t{64} << 20U;
-  constexpr size_t kMostVariants = 16384;
-  return bytes_ >= kMostBytes || entries_.size() >= kMostVariants;
+  return bytes_ >= kMostBytes || entries_.size() >= rules_.variants_at_once;
 }
 
 io::InfoValues VariantBatch::info_values(const Entry& entry) const {

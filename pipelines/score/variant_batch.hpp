@@ -13,6 +13,7 @@ struct VariantRules {
   Measure measure = Measure::likelihood;
   int64_t flank = 0;
   bool both_strands = true, skip_mismatches = false;
+  size_t variants_at_once = 16384;
 
   // A window is a site widened to multiples of this, and its flanks. A gene model's are then shared by neighbours.
   [[nodiscard]] int64_t grid() const { return measure == Measure::gene_effect ? std::max<int64_t>(1, flank / 2) : 1; }

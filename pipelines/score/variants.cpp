@@ -47,8 +47,11 @@ void score_variants(const ScoreOptions& options) {
   const Session session(inference.model, inference.common);
   const models::Card& card = session.card();
   const AlleleScorer scorer = session.allele_scorer(inference.reading, options.delta_class);
-  const VariantRules rules{scorer.measure(), choose_flank(options, card), scorer.both_strands(),
-                           options.skip_mismatches};
+  VariantRules rules{scorer.measure(), choose_flank(options, card), scorer.both_strands(), options.skip_mismatches};
+  // Progress shows between batches, and there a full one would take hours.
+  constexpr size_t kEffectsAtOnceOnCpu = 128;
+  if (rules.measure == Measure::gene_effect && session.runtime().device().is_cpu())
+    rules.variants_at_once = kEffectsAtOnceOnCpu;
   std::string output = "value";
   if (card.task == models::Task::signal) {
     output = "total signal";

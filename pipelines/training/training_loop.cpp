@@ -126,8 +126,8 @@ void TrainingLoop::publish() {
   // On the data that the best were measured on.
   const bool goes_back = state.best && return_to_best(validate(state.validation_bases).selection_metric);
   Validation validation = validate(held_out_bases);
-  if (goes_back) validation.metrics["kept_step"] = state.best->step;
   objective.finish(model, runtime, 4 * held_out_bases, validation);
+  if (goes_back) validation.metrics["kept_step"] = state.best->step;
   validation.reports[kTrainedKmersFile] = io::Sketch(data.genome, data.split.train).text();
   metrics.update(validation.metrics);
   folder.add_metrics(metrics);

@@ -93,9 +93,7 @@ class LabelObjective : public Objective {
     if (card_.task == models::Task::genes) {
       const BaseMetrics measured = measure(model, runtime, std::min(bases, kMostDecodedBases), decodings_to_try());
       model.card.decoding = measured.decoding;
-      const io::Json kept_step = validation.metrics.value("kept_step", io::Json());
       validation = validation_of(measured);
-      if (!kept_step.is_null()) validation.metrics["kept_step"] = kept_step;
     }
     validation.shown.emplace_back("held-out bases", validation.reports[kValidationFile]);
   }
