@@ -20,7 +20,7 @@ def read_genes(path: Path) -> set[Gene]:
     for row in (line.split("\t") for line in text.splitlines() if not line.startswith("#")):
         if len(row) < 9 or row[2] != "CDS" or row[6] != "+":
             continue
-        attributes = dict(re.findall(r'(\w+)[ =]"?([^";]*)', row[8]))
+        attributes: dict[str, str] = dict(re.findall(r'(\w+)[ =]"?([^";]*)', row[8]))
         transcript = attributes.get("Parent") or attributes["transcript_id"]
         genes[row[0] + attributes.get("gene_id", transcript)][transcript].append((row[0], int(row[3]), int(row[4])))
     return {

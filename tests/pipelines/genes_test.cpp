@@ -43,7 +43,7 @@ class Genes : public InFolder {
   // Of an edit that the model takes no notice of, unless `alter` says otherwise.
   [[nodiscard]] pipelines::VariantEffect effect_of(io::Range site, const std::string& letters,
                                                    const std::function<void(std::vector<float>&)>& alter = {}) const {
-    const std::vector<float> before = perfect_values(all_);
+    static const std::vector<float> before = perfect_values(all_);
     std::vector<float> after(before.begin(), before.begin() + site.start * kWidth);
     for (int64_t i = 0; i < std::ssize(letters); ++i) {
       const auto row = before.begin() + std::min(site.start + i, site.end) * kWidth;
