@@ -12,7 +12,7 @@ template <class Item>
 class RangeIndex {
  public:
   explicit RangeIndex(std::vector<Item> items) : items_(std::move(items)) {
-    std::ranges::stable_sort(items_, {}, [](const Item& item) { return item.span().start; });
+    std::ranges::sort(items_, {}, [](const Item& item) { return item.span().start; });
     int64_t end = 0;
     for (const Item& item : items_) furthest_ends_.push_back(end = std::max(end, item.span().end));
   }

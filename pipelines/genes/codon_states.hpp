@@ -30,7 +30,7 @@ class CodonStates {
       }
     }
     for (int state = 0; state < std::ssize(prefixes); ++state) longest_first_.push_back(state);
-    std::ranges::stable_sort(longest_first_, std::greater(), [&](int state) { return letters_read_[state]; });
+    std::ranges::sort(longest_first_, std::greater(), [&](int state) { return letters_read_[state]; });
   }
 
   [[nodiscard]] const std::vector<int>& longest_first() const { return longest_first_; }

@@ -23,7 +23,8 @@ std::vector<FoundGene> GeneFinder::add(const ValueRun& run) {
     for (; !strand.found.empty() && start_of(strand.found.front()) < settled; strand.found.pop_front())
       genes.push_back(std::move(strand.found.front()));
   }
-  std::ranges::stable_sort(genes, {}, start_of);
+  std::ranges::sort(genes, {},
+                    [&](const FoundGene& gene) { return std::pair(start_of(gene), gene.transcript.strand); });
   return genes;
 }
 

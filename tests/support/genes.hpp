@@ -93,7 +93,7 @@ struct PlantedGenes {
 
 // For comparisons that can be read when they fail.
 inline std::vector<std::string> described(std::vector<io::Transcript> genes) {
-  std::ranges::stable_sort(genes, {}, [](const io::Transcript& gene) { return gene.span().start; });
+  std::ranges::sort(genes, {}, [](const io::Transcript& gene) { return std::pair(gene.span().start, gene.strand); });
   std::vector<std::string> all;
   for (const io::Transcript& gene : genes) {
     std::string& text = all.emplace_back(sign_of(gene.strand) + std::to_string(gene.phase));

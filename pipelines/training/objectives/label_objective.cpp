@@ -37,7 +37,7 @@ Validation validation_of(const BaseMetrics& measured) {
     const bool is_headline = of_class.empty() || (name == "top_k" && (of_class == "donor" || of_class == "acceptor")) ||
                              (name == "f1" && of_class == "exon");
     if (!is_headline) continue;
-    validation.metrics["valid_" + (of_class.empty() ? name : of_class + '_' + name)] = value;
+    validation.metrics[fmt::format("valid_{}{}", of_class.empty() ? "" : of_class + '_', name)] = value;
     validation.summary += fmt::format("{}{} {:.4f}, ", of_class.empty() ? "" : of_class + ' ', name, value);
   }
   validation.summary += "on " + io::format_bases(static_cast<double>(measured.metrics[0].count)) + " held out";
