@@ -48,5 +48,10 @@ gzip -dc "$data/gamma.fa.gz" | awk -v OFS='\t' '
   BEGIN { print "##fileformat=VCFv4.2"; print "#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO" }
   NR == 2 { for (i = 1; i <= 60; ++i) print "chr1", i, ".", substr($0, i, 1), substr($0, i, 1) "A", ".", ".", "." }' >sites.vcf
 run score -m base "$data/gamma.fa.gz" --variants sites.vcf -o alleles.tsv
+run classify "$root/examples/reads.bam" --batch-tokens 16Ki --abundance shares.tsv -o calls.tsv
+awk 'BEGIN { for (i = 0; i < 40; ++i) print "chr1", 100 * i, 100 * i + 20, "a", 0, i % 2 ? "+" : "-" }' >labels.bed
+run finetune "$data/gamma.fa.gz" --labels labels.bed --layers 2 --width 16 --length 256 --tokens 64Ki --batch-tokens 32Ki -o labels
+run annotate -m labels "$data/gamma.fa.gz" --tracks labels -o found.bed
+run annotate <(gzip -dc "$data/gamma.fa.gz" | head -c 1500) --context 512 --sites sites.bed -o genes.gff3
 run generate -m base --length 100 -n 8 -o made.fa
 echo "No race was found." >&2

@@ -1,5 +1,7 @@
 #include "models/arrays/array.hpp"
 
+#include <sys/mman.h>
+
 #include <new>
 #include <stdexcept>
 
@@ -26,8 +28,13 @@ Array Array::reshaped(int64_t new_rows, int64_t new_columns) const {
 
 Array host_array(Type type, int64_t rows, int64_t columns) {
   static constexpr std::align_val_t kCacheLine{64};
-  const std::shared_ptr<void> owner(::operator new(rows * columns * bytes_of(type), kCacheLine),
+  constexpr size_t kHugePage = size_t{2} << 20U;
+  size_t bytes = rows * columns * bytes_of(type);
+  const std::shared_ptr<void> owner(::operator new(bytes, kCacheLine),
                                     [](void* memory) { ::operator delete(memory, kCacheLine); });
+  // An allocator gives an array this large back to the system, so each one faults its pages in anew.
+  if (void* first = owner.get(); bytes >= 4 * kHugePage && std::align(kHugePage, kHugePage, first, bytes) != nullptr)
+    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   return {owner, owner.get(), rows, columns, columns, type, {}};
 }
 

@@ -117,7 +117,7 @@ TEST_F(Outputs, HeadersNameTheVersionTheModelAndItsChecksums) {
   EXPECT_THAT(succeed("samtools view --no-PG -H o.bam"), names_all);
   EXPECT_THAT(read("v.safetensors"), AllOf(names_all, testing::Not(HasSubstr(path("")))));
   EXPECT_THAT(succeed("bcftools view -h o.bcf | grep ^##dnamamba"), names_all);
-  EXPECT_THAT(succeed("dnamamba score ref.fa --variants o.bcf | grep ^##dnamamba"),
+  EXPECT_THAT(succeed("dnamamba score ref.fa -m @base-v1 --variants o.bcf | grep ^##dnamamba"),
               testing::MatchesRegex("##dnamamba=version [0-9.]+, model @base-v1, md5 [0-9a-f]{32}\n"));
 }
 

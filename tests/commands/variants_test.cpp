@@ -25,7 +25,8 @@ class Variants : public Workspace {
   }
 
   [[nodiscard]] static std::string command(const std::string& more = "") {
-    return fmt::format("dnamamba score ref.fa -m @base-v1 --flank {} --variants {}", kFlank,
+    const char* model = more.find(" -m ") == std::string::npos ? "-m @base-v1" : "";
+    return fmt::format("dnamamba score ref.fa {} --flank {} --variants {}", model, kFlank,
                        more.empty() ? "in.vcf" : more);
   }
 
