@@ -1,5 +1,5 @@
 name: dnamamba score
-description: Give the likelihood of records, bases or variants.
+description: Give the likelihood of records or bases, or the effect of variants.
 input:
   - sequences: Sequence files, or the variants' reference
   - variants: VCF or BCF (optional)

@@ -1,4 +1,4 @@
-"""Give the likelihood of records, bases or variants."""
+"""Give the likelihood of records or bases, or the effect of variants."""
 
 import shlex
 import subprocess

@@ -1,5 +1,5 @@
 name: dnamamba_score
-description: Give the likelihood of records, bases or variants.
+description: Give the likelihood of records or bases, or the effect of variants.
 keywords: [dna, language model, score]
 tools:
   - dnamamba:
