@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "models/heads/base_outputs.hpp"
+#include "pipelines/api/owning_query.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -53,10 +54,8 @@ void find_gene_effects(const models::PreparedModel& model, const Runtime& runtim
   const std::vector<AllelePass> passes = plan_passes(loci);
   const QuerySource source = [&, next = passes.begin()]() mutable -> std::optional<Query> {
     if (next == passes.end()) return std::nullopt;
-    const auto fragment = std::make_shared<io::Fragment>();
-    const io::Bases& bases = fragment->first.bases = io::packed(next->letters(next->locus->window));
-    ++next;
-    return Query{{{&bases, {0, bases.size()}}}, fragment};
+    const AllelePass& pass = *next++;
+    return owning_query(io::packed(pass.letters(pass.locus->window)));
   };
   const auto probabilities = [&](const Result& result, int64_t first, size_t count) {
     const std::span<const float> logits =

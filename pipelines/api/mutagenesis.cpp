@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "pipelines/api/owning_query.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 
 namespace dnamamba::pipelines {
@@ -33,10 +34,8 @@ Mutagenesis::Mutagenesis(const models::PreparedModel& model, const Runtime& runt
 void Mutagenesis::run_alone(const std::string& letters, std::span<const Mutant> mutants, const MutantSink& sink) const {
   const QuerySource source = [&, next = mutants.begin()]() mutable -> std::optional<Query> {
     if (next == mutants.end()) return std::nullopt;
-    const auto fragment = std::make_shared<io::Fragment>();
-    const io::Bases& bases = fragment->first.bases = io::packed(with_letter(letters, next->position, next->letter));
-    ++next;
-    return Query{{{&bases, {0, bases.size()}}}, fragment};
+    const auto [position, letter] = *next++;
+    return owning_query(io::packed(with_letter(letters, position, letter)));
   };
   size_t index = 0;
   run_engine(model_, runtime_, settings_, source, [&](auto results) {

@@ -8,6 +8,7 @@
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
 #include "io/sequence/windows.hpp"
+#include "pipelines/api/owning_query.hpp"
 #include "pipelines/core/model_source.hpp"
 
 namespace dnamamba::pipelines {
@@ -25,11 +26,10 @@ void append_text(io::Bases& bases, const std::string& text, size_t number) {
 QuerySource text_queries(std::span<const std::string> sequences) {
   return [sequences, next = size_t{0}]() mutable -> std::optional<Query> {
     if (next == sequences.size()) return std::nullopt;
-    const auto fragment = std::make_shared<io::Fragment>();
-    io::Bases& bases = fragment->first.bases;
+    io::Bases bases;
     append_text(bases, sequences[next], next + 1);
     ++next;
-    return Query{{{&bases, {0, bases.size()}}}, fragment};
+    return owning_query(std::move(bases));
   };
 }
 
