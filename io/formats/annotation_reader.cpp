@@ -62,9 +62,7 @@ auto rank_of(const Transcript& transcript) {
 class AnnotationFile {
  public:
   AnnotationFile(const std::string& path, const Genome& genome, std::vector<AnnotatedContig>& contigs)
-      : lines_(InputFile(path)), genome_(genome), names_(genome.names()), contigs_(contigs) {
-    for (size_t i = 0; i < genome.contigs.size(); ++i) places_[genome.contigs[i].name] = i;
-  }
+      : lines_(InputFile(path)), genome_(genome), names_(genome.names()), contigs_(contigs) {}
 
   void read() {
     for (; !lines_.done(); lines_.advance()) {
@@ -98,10 +96,9 @@ class AnnotationFile {
   std::optional<size_t> contig_named(std::string_view seqid) {
     if (seqid != last_seqid_) {
       last_seqid_ = seqid;
-      std::optional<std::string> found = names_.find(last_seqid_);
-      if (!found) found = names_.find(percent_decoded(seqid));
-      last_contig_ = found ? std::optional(places_.at(*found)) : std::nullopt;
-      if (!found) unknown_.insert(last_seqid_);
+      last_contig_ = names_.find_index(last_seqid_);
+      if (!last_contig_) last_contig_ = names_.find_index(percent_decoded(seqid));
+      if (!last_contig_) unknown_.insert(last_seqid_);
     }
     return last_contig_;
   }
@@ -199,7 +196,6 @@ class AnnotationFile {
   const Genome& genome_;
   ContigNames names_;
   std::vector<AnnotatedContig>& contigs_;
-  std::unordered_map<std::string, size_t> places_;
   std::string last_seqid_;
   std::optional<size_t> last_contig_;
   bool has_placed_rows_ = false;

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <filesystem>
 #include <mutex>
-#include <unordered_map>
 
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
@@ -29,20 +28,18 @@ BigWigReader::BigWigReader(const std::string& path, const Genome& genome)
   file_->track.reset(bwOpen(local.c_str(), nullptr, "r"));
   if (!file_->track) throw Error(path + ": it is truncated or damaged; copy the file again");
 
-  std::unordered_map<std::string, size_t> places;
-  for (size_t i = 0; i < genome.contigs.size(); ++i) places[genome.contigs[i].name] = i;
   ContigNames ours = genome.names();
   const chromList_t& theirs = *file_->track->cl;
   bool shares_any = false;
   for (int64_t i = 0; i < theirs.nKeys; ++i) {
-    const std::optional<std::string> name = theirs.chrom[i] != nullptr ? ours.find(theirs.chrom[i]) : std::nullopt;
-    if (!name) continue;
-    const int64_t length = genome.contigs[places.at(*name)].bases.size();
+    const std::optional<size_t> index = theirs.chrom[i] != nullptr ? ours.find_index(theirs.chrom[i]) : std::nullopt;
+    if (!index) continue;
+    const int64_t length = genome.contigs[*index].bases.size();
     if (theirs.len[i] != length) {
       throw Error(fmt::format("{}: its '{}' has {} bases, and the genome's {}; is it another assembly?", path,
                               theirs.chrom[i], theirs.len[i], length));
     }
-    names_[places.at(*name)] = theirs.chrom[i];
+    names_[*index] = theirs.chrom[i];
     shares_any = true;
   }
   if (!shares_any) {

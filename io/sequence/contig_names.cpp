@@ -34,7 +34,7 @@ std::string other_spelling(std::string_view name) {
 }
 
 void ContigNames::add(const std::string& name) {
-  if (names_.insert(name).second) by_key_[contig_key(name)].push_back(name);
+  if (names_.emplace(name, count_++).second) by_key_[contig_key(name)].push_back(name);
 }
 
 std::optional<std::string> ContigNames::match(const std::string& name) const {
@@ -51,6 +51,11 @@ std::optional<std::string> ContigNames::find(const std::string& name) {
     has_noted_ = true;
   }
   return found;
+}
+
+std::optional<size_t> ContigNames::find_index(const std::string& name) {
+  const std::optional<std::string> found = find(name);
+  return found ? std::optional(names_.at(*found)) : std::nullopt;
 }
 
 }  // namespace dnamamba::io

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 namespace dnamamba::io {
@@ -24,9 +23,12 @@ class ContigNames {
   [[nodiscard]] std::optional<std::string> match(const std::string& name) const;
   // The same, with a note the first time that it takes one name for another.
   std::optional<std::string> find(const std::string& name);
+  // Of what `find` gives, among all that were added.
+  std::optional<size_t> find_index(const std::string& name);
 
  private:
-  std::unordered_set<std::string> names_;
+  size_t count_ = 0;
+  std::unordered_map<std::string, size_t> names_;
   std::unordered_map<std::string, std::vector<std::string>> by_key_;
   bool has_noted_ = false;
 };

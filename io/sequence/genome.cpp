@@ -1,5 +1,7 @@
 #include "io/sequence/genome.hpp"
 
+#include <unordered_set>
+
 #include "io/base/checksum.hpp"
 #include "io/base/error.hpp"
 

@@ -45,6 +45,18 @@ bool take_in_stop_codon(Transcript& transcript, const Bases& contig) {
 
 }  // namespace
 
+char amino_acid(std::string_view word, Strand strand) {
+  // Codons in alphabetical order.
+  constexpr std::string_view kCode = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF";
+  size_t codon = 0;
+  for (size_t i = 0; i < 3; ++i) {
+    const size_t base = kBaseLetters.find(word[strand == Strand::forward ? i : 2 - i]);
+    if (base == std::string_view::npos) return 'X';
+    codon = kBaseCount * codon + (strand == Strand::forward ? base : kBaseCount - 1 - base);
+  }
+  return kCode[codon];
+}
+
 int64_t Transcript::coding_length() const { return length_of_all(coding); }
 
 std::vector<Range> Transcript::introns() const {

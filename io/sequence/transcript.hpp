@@ -15,6 +15,9 @@ inline bool is_stop_codon(std::string_view word, Strand strand = Strand::forward
                                    : word == "TTA" || word == "CTA" || word == "TCA";
 }
 
+// Of three such letters: `*` for a stop, and X if one is N.
+char amino_acid(std::string_view word, Strand strand = Strand::forward);
+
 struct Transcript {
   Strand strand = Strand::forward;
   std::vector<Range> exons, coding;  // from left to right; the stop codon counts as coding

@@ -14,6 +14,7 @@
 #include "io/sources/fragment_reader.hpp"
 #include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
+#include "pipelines/engine/intake.hpp"
 #include "pipelines/explain/logo_page.hpp"
 
 namespace dnamamba::pipelines {
@@ -65,9 +66,7 @@ ExplainedRecords read_records(const InferenceOptions& options, const models::Car
     if (bases.size() > kLongestExplained)
       throw Error(fmt::format("'{}' has {} bases, and explain takes at most {}; cut out the part that matters", id,
                               bases.size(), kLongestExplained));
-    if (card.aligned_length && bases.size() != *card.aligned_length)
-      throw Error(fmt::format("'{}' has {} bases, and the model was trained with --aligned on exactly {}", id,
-                              bases.size(), *card.aligned_length));
+    check_length({&bases, {0, bases.size()}}, card.aligned_length, &*fragment);
     records.all.push_back({id, bases.letters({0, bases.size()})});
     records.longest = std::max(records.longest, bases.size());
     if (std::ssize(records.all) * records.longest > kMostExplainedBases)

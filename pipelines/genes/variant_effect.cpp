@@ -1,7 +1,7 @@
 #include "pipelines/genes/variant_effect.hpp"
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 #include "io/sequence/transcript.hpp"
 #include "models/heads/base_outputs.hpp"
@@ -25,6 +25,13 @@ struct Edit {
   }
 };
 
+// A model is often unsure of a short exon, whose loss is no less grave. So the odds of all that it says count ten
+// times.
+float belief(float probability) {
+  constexpr float kOddsFactor = 10;
+  return kOddsFactor * probability / (1 + (kOddsFactor - 1) * probability);
+}
+
 // One allele's values on one strand.
 struct Side {
   const AlleleValues& values;
@@ -32,18 +39,21 @@ struct Side {
 
   [[nodiscard]] int64_t size() const { return std::ssize(values.letters); }
 
-  // The sum of `count` columns; 0 outside the window and at an N.
+  // The belief in any of `count` columns; 0 outside the window and at an N.
   [[nodiscard]] float at(int64_t position, int column, int count = 1) const {
     if (position < 0 || position >= size() || values.letters[position] == 'N') return 0;
     const int64_t row = 2 * position + (strand == io::Strand::forward ? 0 : 1);
-    return models::BaseTrack{.first_column = column, .columns = count}.in(&values.rows[row * models::kGeneColumns]);
+    const models::BaseTrack track{.first_column = column, .columns = count};
+    return belief(track.in(&values.rows[row * models::kGeneColumns]));
   }
 
   [[nodiscard]] float coding(int64_t position) const { return at(position, models::kCodon, 3); }
 
-  [[nodiscard]] bool has_stop_at(int64_t first) const {
-    return first >= 0 && first + 3 <= size() && io::is_stop_codon(values.letters.substr(first, 3), strand);
+  [[nodiscard]] char amino_acid_at(int64_t first) const {
+    return first >= 0 && first + 3 <= size() ? io::amino_acid(values.letters.substr(first, 3), strand) : 'X';
   }
+
+  [[nodiscard]] bool has_stop_at(int64_t first) const { return amino_acid_at(first) == '*'; }
 
   // That those three bases are one codon.
   [[nodiscard]] float codon_at(int64_t first) const {
@@ -54,54 +64,48 @@ struct Side {
 
 class Comparison {
  public:
-  Comparison(const Side& ref, const Side& alt, const Edit& edit, VariantEffect& largest)
-      : ref_(ref), alt_(alt), edit_(edit), largest_(largest) {}
+  Comparison(const Side& ref, const Side& alt, const Edit& edit) : ref_(ref), alt_(alt), edit_(edit) {}
 
-  void weigh_all() {
+  VariantEffect weigh_all() {
     weigh_stop_gained();
-    weigh_frameshift();
+    edit_.inserted == edit_.removed ? weigh_missense() : weigh_indel();
     weigh_loss("donor_lost", models::kDonor);
     weigh_loss("acceptor_lost", models::kAcceptor);
     weigh_loss("start_lost", models::kStart);
     weigh_loss("stop_lost", models::kStop);
     weigh_gain("donor_gained", models::kDonor);
     weigh_gain("acceptor_gained", models::kAcceptor);
-    // Any of those also changes what codes, and says more.
-    constexpr float kLeastNamedEffect = 0.5F;
-    const VariantEffect named = largest_;
-    weigh_loss("coding_lost", models::kCodon, 3);
-    if (named.size > kLeastNamedEffect * largest_.size)
-      largest_ = {largest_.size, named.change, named.position, named.strand};
+    VariantEffect effect = in_frame_.size > structural_.size ? in_frame_ : structural_;
+    effect.size = structural_.size + (1 - structural_.size) * in_frame_.size;
+    return effect;
   }
 
  private:
   void offer(float size, std::string_view change, int64_t position) {
-    if (size > largest_.size) largest_ = {std::min(size, 1.F), change, position, ref_.strand};
+    if (size > structural_.size) structural_ = {std::min(size, 1.F), change, position, ref_.strand};
+  }
+
+  void offer_in_frame(float coding, std::string_view change, int64_t position) {
+    if (kInFrameEffect * coding > in_frame_.size) in_frame_ = {kInFrameEffect * coding, change, position, ref_.strand};
   }
 
   // The most that `other` has at any base that can stand for this one of `own`.
-  [[nodiscard]] float counterpart(const Side& own, const Side& other, int64_t position, int column, int count) const {
+  [[nodiscard]] float counterpart(const Side& own, const Side& other, int64_t position, int column) const {
     const int64_t growth = other.size() - own.size(), replaced = &own == &ref_ ? edit_.removed : edit_.inserted;
-    const float on_left = position < edit_.rightmost || growth == 0 ? other.at(position, column, count) : 0;
-    const float on_right = position >= edit_.leftmost + replaced ? other.at(position + growth, column, count) : 0;
+    const float on_left = position < edit_.rightmost || growth == 0 ? other.at(position, column) : 0;
+    const float on_right = position >= edit_.leftmost + replaced ? other.at(position + growth, column) : 0;
     return std::max(on_left, on_right);
   }
 
-  void weigh_loss(std::string_view change, int column, int count = 1) {
-    // A deleted base has no counterpart, which says nothing of whether its exon still codes.
-    const io::Range deleted = count > 1 && ref_.size() != alt_.size()
-                                  ? io::Range{edit_.leftmost, edit_.rightmost + edit_.removed}
-                                  : io::Range();
-    for (int64_t at = edit_.leftmost - kEffectReach; at < edit_.rightmost + edit_.removed + kEffectReach; ++at) {
-      if (!deleted.holds(at))
-        offer(ref_.at(at, column, count) - counterpart(ref_, alt_, at, column, count), change, at);
-    }
+  void weigh_loss(std::string_view change, int column) {
+    for (int64_t at = edit_.leftmost - kEffectReach; at < edit_.rightmost + edit_.removed + kEffectReach; ++at)
+      offer(ref_.at(at, column) - counterpart(ref_, alt_, at, column), change, at);
   }
 
   void weigh_gain(std::string_view change, int column) {
     for (int64_t at = edit_.leftmost - kEffectReach; at < edit_.rightmost + edit_.inserted + kEffectReach; ++at) {
       const int64_t in_ref = at < edit_.leftmost ? at : std::max(edit_.leftmost, at + edit_.removed - edit_.inserted);
-      offer(alt_.at(at, column) - counterpart(alt_, ref_, at, column, 1), change, in_ref);
+      offer(alt_.at(at, column) - counterpart(alt_, ref_, at, column), change, in_ref);
     }
   }
 
@@ -116,36 +120,42 @@ class Comparison {
     }
   }
 
-  // That the edit shifts a frame, if it is made there.
-  [[nodiscard]] float frameshift_at(int64_t start) const {
+  void weigh_missense() {
+    for (int64_t first = edit_.leftmost - 2; first < edit_.leftmost + edit_.removed; ++first) {
+      if (ref_.amino_acid_at(first) != alt_.amino_acid_at(first))
+        offer_in_frame(ref_.codon_at(first), "missense", first);
+    }
+  }
+
+  // If the edit is made there: that the place codes, and whether the edit then shifts its frame.
+  [[nodiscard]] std::pair<float, bool> indel_at(int64_t start) const {
     float coding = edit_.removed == 0 ? std::min(ref_.coding(start - 1), ref_.coding(start)) : 0;
     for (int64_t at = start; at < start + edit_.removed; ++at) coding = std::max(coding, ref_.coding(at));
     int64_t growth = edit_.inserted;
     for (int64_t at = start; at < start + edit_.removed; ++at) growth -= ref_.coding(at) > coding / 2 ? 1 : 0;
-    return growth % 3 == 0 ? 0 : coding;
+    return {coding, growth % 3 != 0};
   }
 
-  void weigh_frameshift() {
-    if (edit_.inserted != edit_.removed)
-      offer(std::min(frameshift_at(edit_.leftmost), frameshift_at(edit_.rightmost)), "frameshift", edit_.leftmost);
+  void weigh_indel() {
+    const auto [on_left, shifts_on_left] = indel_at(edit_.leftmost);
+    const auto [on_right, shifts_on_right] = indel_at(edit_.rightmost);
+    const float coding = std::min(on_left, on_right);
+    shifts_on_left&& shifts_on_right ? offer(coding, "frameshift", edit_.leftmost)
+                                     : offer_in_frame(coding, "inframe_indel", edit_.leftmost);
   }
 
   const Side &ref_, &alt_;
   const Edit& edit_;
-  VariantEffect& largest_;
+  VariantEffect structural_, in_frame_;
 };
 
 }  // namespace
 
 VariantEffect largest_effect(const AlleleValues& ref, const AlleleValues& alt) {
-  const Edit edit(ref.letters, alt.letters);
-  std::array<VariantEffect, 2> effects;
   if (ref.letters == alt.letters) return {};
-  for (const io::Strand strand : {io::Strand::forward, io::Strand::reverse}) {
-    const Side before{ref, strand}, after{alt, strand};
-    Comparison(before, after, edit, effects[static_cast<size_t>(strand)]).weigh_all();
-  }
-  return std::ranges::max(effects, {}, &VariantEffect::size);
+  const Edit edit(ref.letters, alt.letters);
+  const auto on = [&](io::Strand strand) { return Comparison({ref, strand}, {alt, strand}, edit).weigh_all(); };
+  return std::ranges::max(on(io::Strand::forward), on(io::Strand::reverse), {}, &VariantEffect::size);
 }
 
 }  // namespace dnamamba::pipelines

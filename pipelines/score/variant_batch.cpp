@@ -62,12 +62,13 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
   if (rules.measure == Measure::gene_effect) {
     fields[kScore] = {"DNAMAMBA_EFFECT", "A", "Float",
                       "From 0 to 1: the largest change that ALT makes to a gene's splice sites, start, stop or frame. "
-                      "Missense effects are not modelled, so a low value does not mean benign. Not for clinical use"};
+                      "Missense effects are not modelled: any change of amino acids adds at most 0.15, so a low value "
+                      "does not mean benign. Not for clinical use"};
     fields.insert(
         fields.end(),
         {{"DNAMAMBA_CHANGE", "A", "String",
           "That change, from an effect of 0.05: donor_lost, donor_gained, acceptor_lost, acceptor_gained, start_lost, "
-          "stop_lost, stop_gained, frameshift or coding_lost"},
+          "stop_lost, stop_gained, frameshift, inframe_indel or missense"},
          {"DNAMAMBA_CHANGE_POS", "A", "Integer", "Where on the reference it is, from 1"},
          {"DNAMAMBA_CHANGE_STRAND", "A", "String", "The strand of the gene that it changes"}});
     return fields;
@@ -82,14 +83,13 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
 }
 
 VariantBatch::VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules)
-    : names_(genome.names()), reader_(reader), rules_(rules) {
+    : genome_(genome), names_(genome.names()), reader_(reader), rules_(rules) {
   genome.require_distinct_names();
-  for (const io::Contig& contig : genome.contigs) contigs_.emplace(contig.name, &contig.bases);
 }
 
 const io::Bases* VariantBatch::contig_of(const io::Variant& variant) {
-  const std::optional<std::string> name = names_.find(variant.contig);
-  return name ? contigs_.at(*name) : nullptr;
+  const std::optional<size_t> index = names_.find_index(variant.contig);
+  return index ? &genome_.contigs[*index].bases : nullptr;
 }
 
 std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const io::Bases* contig) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_map>
 
 #include "io/formats/variant_writer.hpp"
 #include "pipelines/api/allele_scorer.hpp"
@@ -58,10 +57,10 @@ class VariantBatch {
   Allele add_allele(const io::Bases& contig, io::Range site, const std::string& alt);
   [[nodiscard]] io::InfoValues info_values(const Entry& entry) const;
 
+  const io::Genome& genome_;
   io::ContigNames names_;
   const io::VariantReader& reader_;
   VariantRules rules_;
-  std::unordered_map<std::string_view, const io::Bases*> contigs_;
   std::vector<Entry> entries_;
   std::vector<Locus> loci_;
   int64_t bytes_ = 0;

@@ -12,6 +12,7 @@ namespace dnamamba::test {
 namespace {
 
 using io::Strand;
+using namespace std::string_literals;
 
 constexpr int64_t kWidth = int64_t{2} * models::kGeneColumns;
 
@@ -144,9 +145,16 @@ TEST_F(Genes, StopsAndFrameshiftsAreReadOffTheSequence) {
     EXPECT_EQ(std::tuple(nonsense.size, nonsense.change, nonsense.position, nonsense.strand),
               std::tuple(1.F, "stop_gained", first, gene.strand));
     EXPECT_EQ(effect_of({first, first}, on_strand("CCCTAA")).change, "stop_gained");
-    EXPECT_EQ(effect_of({first, first + 3}, "CCC").size, 0);
-    EXPECT_EQ(effect_of({first, first + 3}, "").size, 0);
-    EXPECT_EQ(effect_of({first, first}, "CCC").size, 0);
+    const char own = io::amino_acid(planted_.letters.substr(first, 3), gene.strand);
+    for (const char* codon : {"CTG", "TTA", "AGC", "TCT", "CGT", "AGA", "GCC"}) {
+      const pipelines::VariantEffect effect = effect_of({first, first + 3}, on_strand(codon));
+      const bool is_silent = io::amino_acid(codon) == own;
+      EXPECT_EQ(effect.size, is_silent ? 0 : pipelines::kInFrameEffect);
+      EXPECT_EQ(effect.change, is_silent ? "" : "missense");
+    }
+    for (const pipelines::VariantEffect& effect : {effect_of({first, first + 3}, ""), effect_of({first, first}, "CCC")})
+      EXPECT_EQ(std::pair(effect.size, std::string(effect.change)),
+                std::pair(pipelines::kInFrameEffect, "inframe_indel"s));
     EXPECT_EQ(effect_of({first, first + 1}, "").change, "frameshift");
     EXPECT_EQ(effect_of({first, first}, "CC").change, "frameshift");
     const int64_t stop =
@@ -169,8 +177,21 @@ TEST_F(Genes, SitesAreComparedAcrossAnIndel) {
       effect_of({intron.start + 9, intron.start + 11}, "", [&](std::vector<float>& values) {
         values[(intron.start + 20) * kWidth + models::kGeneColumns + models::kAcceptor] = 0.25;
       });
-  EXPECT_EQ(std::tuple(gained.size, gained.change, gained.position, gained.strand),
-            std::tuple(0.25F, "acceptor_gained", intron.start + 22, Strand::reverse));
+  EXPECT_EQ(std::tuple(gained.change, gained.position, gained.strand),
+            std::tuple("acceptor_gained", intron.start + 22, Strand::reverse));
+  // Odds of 1 to 3 count as 10 to 3.
+  EXPECT_FLOAT_EQ(gained.size, 10.F / 13);
+}
+
+TEST(GeneticCode, TranslatesEitherStrand) {
+  const std::string dna = "ATGTGGTTTCTAATAGTCAGTCCGACAGCTTACCATCAAAACAAGGATGAATGCAGGGGATAG";
+  std::string protein;
+  for (size_t at = 0; at < dna.size(); at += 3) {
+    protein += io::amino_acid(dna.substr(at, 3));
+    EXPECT_EQ(io::amino_acid(reverse_complement(dna.substr(at, 3)), Strand::reverse), protein.back());
+  }
+  EXPECT_EQ(protein, "MWFLIVSPTAYHQNKDECRG*");
+  EXPECT_EQ(io::amino_acid("ANG"), 'X');
 }
 
 TEST_F(Genes, WeightsUndoThePlacingOfWindowsOverRareLabels) {
