@@ -5,19 +5,20 @@ dnamamba_folder(kernels/ssd USES kernels/tile)
 dnamamba_folder(kernels/step USES kernels/device)
 dnamamba_folder(kernels/rows USES kernels/step)
 dnamamba_folder(kernels/cpu USES kernels/ssd kernels/rows LINKS PkgConfig::highway TBB::tbb
-  WITHOUT ssd_target.cpp ssd_backward.cpp)
+  WITHOUT ssd_target.cpp step_target.cpp ssd_backward.cpp)
 dnamamba_folder(kernels/cuda USES kernels/ssd kernels/rows WITHOUT ssd_backward.cu)
 dnamamba_folder(kernels/fused USES kernels/ssd)
 
-# For the simd pragma alone; it brings no threads.
-set_source_files_properties(cpu/look_up.cpp cpu/step.cpp cpu/row_passes.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+# For the simd pragma alone, which brings no threads, and so that loops may choose between values.
+set_source_files_properties(cpu/look_up.cpp cpu/step_target.cpp cpu/row_passes.cpp PROPERTIES
+  COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 
 function(dnamamba_cpu_targets library operation)
   set(names sse2 avx2 avx512)
   set(feature_lists "sse2" "avx2,fma" "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")
   foreach(name features IN ZIP_LISTS names feature_lists)
     set(objects ${library}_${name})
-    add_library(${objects} OBJECT cpu/ssd_target.cpp)
+    add_library(${objects} OBJECT cpu/ssd_target.cpp ${ARGN})
     dnamamba_target(${objects})
     target_compile_definitions(${objects} PRIVATE
       DNAMAMBA_OPERATION=${operation} DNAMAMBA_BACK_END=cpu::${name} DNAMAMBA_TARGET="${features}")
@@ -25,13 +26,13 @@ function(dnamamba_cpu_targets library operation)
     target_sources(${library} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()
 endfunction()
-dnamamba_cpu_targets(kernels_cpu SsdForward)
+dnamamba_cpu_targets(kernels_cpu SsdForward cpu/step_target.cpp)
 
 # These are slow to compile, and only training needs them.
 if(DNAMAMBA_TRAINING)
   add_library(kernels_cpu_backward STATIC cpu/ssd_backward.cpp)
   dnamamba_target(kernels_cpu_backward)
-  target_link_libraries(kernels_cpu_backward PRIVATE kernels_cpu PkgConfig::highway)
+  target_link_libraries(kernels_cpu_backward PRIVATE kernels_cpu PkgConfig::highway TBB::tbb)
   dnamamba_cpu_targets(kernels_cpu_backward SsdBackward)
 endif()
 

@@ -1,8 +1,9 @@
-// A whole Mamba block as one kernel, for inference in bf16 on a GPU: only the residual passes through device memory,
-// and it is updated in place. The sizes are the presets'. All arrays are dense fp32, laid out as the separate kernels
+// A whole Mamba block as one kernel, for inference: only the residual passes through memory, and it is updated in
+// place. On a GPU it is in bf16, at the presets' sizes. All arrays are dense fp32, laid out as the separate kernels
 // take them, so a state can pass from one path to the other.
 #pragma once
 
+#include "kernels/gemm.hpp"
 #include "kernels/step.hpp"
 #include "kernels/work_schedule.hpp"
 
@@ -42,6 +43,25 @@ struct FusedSsdBlock {
   const float* conv = nullptr;
   Carried conv_state, state, last_values, last_keys;
 };
+
+// On a CPU, for Mamba-2 of any size and precision.
+struct CpuMamba2Block {
+  Packing packing;
+  float* residual = nullptr;
+  PackedWeight in, out;
+  float out_epsilon = 0;
+  SsdSizes sizes;
+  SsdColumns columns;
+  SsdParameters parameters;
+  const float* conv = nullptr;
+  Carried conv_state, state;
+};
+
+namespace cpu {
+// Whether a sequence at a time keeps the threads at hand busy. If not, the separate kernels are faster.
+bool fills_threads(const Packing& packing);
+void run(const CpuMamba2Block& op, const Launch& launch);
+}  // namespace cpu
 
 namespace cuda {
 // From an operation's sizes alone. It has no work ranges if no kernel suits them, or none fits the current GPU.

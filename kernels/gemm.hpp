@@ -2,7 +2,7 @@
 //
 //   out = x·weightᵀ,  or out += x·weightᵀ
 //
-// Sums are fp32 and have a fixed order, and a row's result does not depend on the other rows.
+// Sums are fp32 or exact, and have a fixed order, and a row's result does not depend on the other rows.
 #pragma once
 
 #include "kernels/types.hpp"
@@ -10,7 +10,7 @@
 namespace dnamamba::kernels {
 
 struct GemmShape {
-  Precision precision = Precision::fp32;  // of x, and what the weight is rounded to
+  Precision precision = Precision::fp32;  // what both sides are rounded to
   int size_k = 0, columns = 0;            // K, N
 };
 
@@ -20,10 +20,15 @@ struct PackWeight {
   void* packed = nullptr;         // packed_bytes() of them, aligned to 64
 };
 
+struct PackedWeight {
+  GemmShape shape;
+  const void* data = nullptr;
+};
+
 struct Gemm {
   GemmShape shape;
   int64_t rows = 0;
-  Rows x;  // [rows, K]
+  Rows x;  // [rows, K]: fp32 on a CPU, and of that precision on a GPU
   const void* packed = nullptr;
   Precision out_precision = Precision::fp32;  // fp32, or that of x
   Rows out;                                   // [rows, N]

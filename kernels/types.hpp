@@ -12,8 +12,9 @@
 
 namespace dnamamba::kernels {
 
-// How activations are stored. Parameters, states and all arithmetic are fp32.
-enum class Precision : uint8_t { fp32, bf16 };
+// How activations are stored, and what a GEMM's two sides are rounded to. Parameters and states are always fp32.
+// int16 is only for a CPU's GEMMs, and nothing is stored in it.
+enum class Precision : uint8_t { fp32, bf16, int16 };
 
 // Time-major activations: one row per position, its columns adjacent. The stride counts elements.
 struct Rows {

@@ -3,9 +3,9 @@
 namespace dnamamba::models {
 
 PreparedModel::PreparedModel(const Model& source, Arena& its_arena, Precision its_precision)
-    : model(source), arena(its_arena), precision(its_precision) {
+    : model(source), arena(its_arena), precision(inference_storage(its_precision, its_arena.device())) {
   const Parameters parameters = model.parameters();
-  backbone_weights_ = prepare(model.backbone().derived(), parameters, precision, arena);
+  backbone_weights_ = prepare(model.backbone().derived(), parameters, its_precision, arena);
   for (size_t kind = 0; kind < kHeadKinds; ++kind) {
     if (const Head* head = model.head(static_cast<HeadKind>(kind)))
       head_weights_[kind] = prepare(head->derived(), parameters, Precision::fp32, arena);

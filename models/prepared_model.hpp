@@ -35,7 +35,7 @@ class PreparedModel {
 
   const Model& model;
   Arena& arena;
-  Precision precision;
+  Precision precision;  // of activations
 
  private:
   Weights backbone_weights_;

@@ -93,12 +93,15 @@ void convolve_sub_chunk_backward(const ConvBackward& op, const ChannelGroup& gro
 
 void convolve_sub_chunks_backward(const ConvBackward& op, int64_t first_sub_chunk, int64_t end_sub_chunk,
                                   float* d_parameters) {
-  for (int64_t group_index = 0; group_index < ChannelGroup::count_for(op.in.channels); ++group_index) {
-    const ChannelGroup group(op.in.precision, op.in.channels, group_index);
-    Parameters sums;
-    for (int64_t index = first_sub_chunk; index < end_sub_chunk; ++index)
-      convolve_sub_chunk_backward(op, group, op.in.packing.sub_chunk(index), sums);
-    group.store(sums.data(), kConvRows, d_parameters);
+  std::vector<Parameters> sums(ChannelGroup::count_for(op.in.channels));
+  for (int64_t index = first_sub_chunk; index < end_sub_chunk; ++index) {
+    const SubChunk sub_chunk = op.in.packing.sub_chunk(index);
+    for (int64_t group_index = 0; group_index < std::ssize(sums); ++group_index) {
+      const ChannelGroup group(op.in.precision, op.in.channels, group_index);
+      for (const Rows& all : {op.in.x, op.d_u, op.d_x}) group.prefetch(all, sub_chunk.row + kConvReach);
+      convolve_sub_chunk_backward(op, group, sub_chunk, sums[group_index]);
+      if (index + 1 == end_sub_chunk) group.store(sums[group_index].data(), kConvRows, d_parameters);
+    }
   }
 }
 

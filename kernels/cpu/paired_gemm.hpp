@@ -1,4 +1,4 @@
-// kernels/gemm.hpp in bf16, on processors that multiply it directly.
+// kernels/gemm.hpp in bf16 or int16, whose instructions take two adjacent values of K at once.
 #pragma once
 
 #include <optional>
@@ -7,16 +7,15 @@
 
 namespace dnamamba::kernels::cpu {
 
-enum class Bf16Unit : uint8_t { amx, avx512 };
+enum class PairUnit : uint8_t { amx_bf16, avx512_bf16, avx512_int16, avx2_int16 };
 
 // Asking for AMX gets the operating system's leave for the process to use it.
-bool has_unit(Bf16Unit unit);
-std::optional<Bf16Unit> best_bf16_unit();
+bool has_unit(PairUnit unit);
+std::optional<PairUnit> best_unit(Precision precision);
 
-// Both units take the weight in pairs along K.
 int64_t paired_bytes(const GemmShape& shape);
 void pack_pairs(const PackWeight& op);
 // Those rows of it, on the calling thread.
-void multiply_pairs(Bf16Unit unit, const Gemm& op, int64_t first_row, int64_t rows);
+void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t rows);
 
 }  // namespace dnamamba::kernels::cpu

@@ -1,10 +1,9 @@
 #include "kernels/rms_norm.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <cmath>
 #include <vector>
 
+#include "kernels/cpu/row_tasks.hpp"
 #include "kernels/device/row_buffer.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,23 +17,31 @@ namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 float mean_product(const float* left, const float* right, size_t width) {
-  Vec sums = splat(0);
+  Vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
   size_t j = 0;
-  for (; j + lanes() <= width; j += lanes()) {
-    sums = hn::MulAdd(hn::LoadU(Floats(), left + j), hn::LoadU(Floats(), right + j), sums);
+  const auto add = [&](Vec& to) HWY_ATTR {
+    to = hn::MulAdd(hn::LoadU(Floats(), left + j), hn::LoadU(Floats(), right + j), to);
+    j += lanes();
+  };
+  while (j + 4 * lanes() <= width) {
+    for (Vec& to : sums) add(to);
   }
-  float sum = lane_sum(sums);
+  while (j + lanes() <= width) add(sums[0]);
+  float sum = lane_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
   for (; j < width; ++j) sum += left[j] * right[j];
   return sum / static_cast<float>(width);
 }
 
 void normalise_rows(const NormForward& op, int64_t begin, int64_t end) {
-  std::vector<float> x(op.width);
+  const bool is_fp32 = op.precision == Precision::fp32;
+  std::vector<float> copy(is_fp32 ? 0 : op.width);
   for (int64_t row = begin; row < end; ++row) {
-    read_floats(op.x_precision, op.x, row * op.width, op.width, x.data());
-    const float scale = 1 / std::sqrt(mean_product(x.data(), x.data(), op.width) + op.epsilon);
-    for (float& value : x) value *= scale;
-    write_floats(op.precision, x.data(), op.width, op.normed, row * op.width);
+    if (!is_fp32) read_floats(op.x_precision, op.x, row * op.width, op.width, copy.data());
+    const float* x = is_fp32 ? static_cast<const float*>(op.x) + row * op.width : copy.data();
+    float* normed = is_fp32 ? static_cast<float*>(op.normed) + row * op.width : copy.data();
+    const float scale = 1 / std::sqrt(mean_product(x, x, op.width) + op.epsilon);
+    std::transform(x, x + op.width, normed, [scale](float value) { return value * scale; });
+    if (!is_fp32) write_floats(op.precision, normed, op.width, op.normed, row * op.width);
     op.scale[row] = scale;
   }
 }
@@ -70,15 +77,13 @@ HWY_EXPORT(normalise_rows_backward);
 constexpr int64_t kTaskRows = 128;
 
 void run(const NormForward& op, const Launch& /*launch*/) {
-  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(normalise_rows)(op, first, std::min(op.rows, first + kTaskRows));
-  });
+  for_each_task(op.rows, kTaskRows,
+                [&](int64_t first, int64_t end) { HWY_DYNAMIC_DISPATCH(normalise_rows)(op, first, end); });
 }
 
 void run(const NormBackward& op, const Launch& /*launch*/) {
-  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(normalise_rows_backward)(op, first, std::min(op.rows, first + kTaskRows));
-  });
+  for_each_task(op.rows, kTaskRows,
+                [&](int64_t first, int64_t end) { HWY_DYNAMIC_DISPATCH(normalise_rows_backward)(op, first, end); });
 }
 
 }  // namespace dnamamba::kernels::cpu

@@ -26,8 +26,8 @@ HWY_PUSH_ATTRIBUTES(DNAMAMBA_TARGET)
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
 void run(const DNAMAMBA_OPERATION& op, const Launch& launch) {
-  run_as_one_of<Shape<Rule::mamba2, float>, Shape<Rule::mamba2, Bf16>, Shape<Rule::mamba3, float>,
-                Shape<Rule::mamba3, Bf16>, Shape<Rule::delta, float>, Shape<Rule::delta, Bf16>>(op, launch);
+  run_as_one_of<Shape<Rule::mamba3, float>, Shape<Rule::mamba3, Bf16>, Shape<Rule::delta, float>,
+                Shape<Rule::delta, Bf16>>(op, launch);
 }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,17 +1,22 @@
-// Chooses among the builds of ssd_target.cpp.
+// Chooses among the builds of ssd_target.cpp and step_target.cpp.
 #pragma once
 
 #include <hwy/detect_targets.h>
 
 #include "kernels/device/instruction_set.hpp"
-#include "kernels/ssd.hpp"
+#include "kernels/step.hpp"
 
 namespace dnamamba::kernels::cpu {
 
-#define DNAMAMBA_DECLARE_TARGET(name)                    \
-  namespace name {                                       \
-  void run(const SsdForward& op, const Launch& launch);  \
-  void run(const SsdBackward& op, const Launch& launch); \
+#define DNAMAMBA_DECLARE_TARGET(name)                      \
+  namespace name {                                         \
+  void run(const SsdForward& op, const Launch& launch);    \
+  void run(const SsdBackward& op, const Launch& launch);   \
+  void run(const ScanStep& op, const Launch& launch);      \
+  void run(const SsdStep& op, const Launch& launch);       \
+  void run(const MlpStep& op, const Launch& launch);       \
+  void run(const AttentionStep& op, const Launch& launch); \
+  void run(const PickStep& op, const Launch& launch);      \
   }
 DNAMAMBA_DECLARE_TARGET(sse2)
 DNAMAMBA_DECLARE_TARGET(avx2)

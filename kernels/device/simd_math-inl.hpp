@@ -9,7 +9,10 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <iterator>
 #include <numbers>
+
+#include "kernels/device/exp2_series.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
@@ -39,11 +42,8 @@ HWY_INLINE Vec exp2(Vec x) {
   x = hn::Max(x, splat(-60));
   const Vec shifted = x + rounder;
   const Vec f = x - (shifted - rounder);
-  Vec power = hn::MulAdd(splat(0.00132647271F), f, splat(0.00967151286F));
-  power = hn::MulAdd(power, f, splat(0.0555073375F));
-  power = hn::MulAdd(power, f, splat(0.240222421F));
-  power = hn::MulAdd(power, f, splat(0.693146978F));  // NOLINT(modernize-use-std-numbers): fitted, and not quite ln 2
-  power = hn::MulAdd(power, f, splat(1));
+  Vec power = splat(kExp2Terms[0]);
+  for (size_t i = 1; i < std::size(kExp2Terms); ++i) power = hn::MulAdd(power, f, splat(kExp2Terms[i]));
   return hn::BitCast(Floats(), hn::BitCast(integers, power) + hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
 }
 
@@ -58,9 +58,8 @@ HWY_INLINE Vec silu_gradient(Vec x) {
 
 HWY_INLINE Vec softplus(Vec x) { return hn::IfThenElse(x < splat(20), hn::Log1p(Floats(), exp(x)), x); }
 
-HWY_INLINE Vec radians(Vec half_turns) {
-  return (half_turns - splat(2) * hn::Round(half_turns * splat(0.5F))) * splat(std::numbers::pi_v<float>);
-}
+HWY_INLINE Vec within_a_turn(Vec half_turns) { return half_turns - splat(2) * hn::Round(half_turns * splat(0.5F)); }
+HWY_INLINE Vec radians(Vec half_turns) { return within_a_turn(half_turns) * splat(std::numbers::pi_v<float>); }
 
 }  // namespace dnamamba::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -5,11 +5,10 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-DNAMAMBA_INLINE void step(const ScanStep& op, int64_t sequence) {
+DNAMAMBA_INLINE void mix(const ScanStep& op, int64_t sequence) {
   StepBuffers buffers(op.projections, sequence);
   const int channels = op.projections.mixed;
   const float *u = buffers.projected, *z = u + channels;
-  buffers.convolve(op.conv);
   float* selection = buffers.take(op.rank + 2 * op.states);
   multiply(op.x_proj, op.rank + 2 * op.states, channels, u, [&](int i, float sum) { selection[i] = sum; });
 
@@ -30,17 +29,15 @@ DNAMAMBA_INLINE void step(const ScanStep& op, int64_t sequence) {
     for (int n = 0; n < op.states; ++n) y += c[n] * h[n * channels + e];
     buffers.mixed[e] = y * silu(z[e]);
   });
-  buffers.add_to_residual();
 }
 
-DNAMAMBA_INLINE void step(const MlpStep& op, int64_t sequence) {
+DNAMAMBA_INLINE void mix(const MlpStep& op, int64_t sequence) {
   const StepBuffers buffers(op.projections, sequence);
   each(op.projections.mixed,
        [&](int i) { buffers.mixed[i] = buffers.projected[i] * silu(buffers.projected[op.projections.mixed + i]); });
-  buffers.add_to_residual();
 }
 
-DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
+DNAMAMBA_INLINE void mix(const AttentionStep& op, int64_t sequence) {
   const int64_t seen = op.seen[sequence];
   StepBuffers buffers(op.projections, sequence);
   const int width = op.projections.width, size = width / op.heads;
@@ -88,7 +85,6 @@ DNAMAMBA_INLINE void step(const AttentionStep& op, int64_t sequence) {
       width, known,
       [&](int i, int t) { return scores[i / size * known + t] * cached(op.heads + i / size, t)[i % size]; },
       [&](int i, float sum) { buffers.mixed[i] = sum / totals[i / size]; });
-  buffers.add_to_residual();
   each(1, [&](int) { op.seen[sequence] = seen + 1; });
 }
 

@@ -31,7 +31,7 @@ DNAMAMBA_INLINE uint8_t choose(const float* logits, float temperature, int top_k
   return choice;
 }
 
-DNAMAMBA_INLINE void step(const PickStep& op, int64_t sequence) {
+DNAMAMBA_INLINE void pick(const PickStep& op, int64_t sequence) {
   float* residual = op.residual + sequence * op.width;
   float *logits = op.scratch + sequence * (kBaseChoices + 1), *scale = logits + kBaseChoices;
   find_scales(residual, 1, op.width, op.width, kNormEpsilon, scale);

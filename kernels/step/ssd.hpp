@@ -25,20 +25,14 @@ class SsdStepper {
         decay_(buffers_.take(heads_)),
         weight_(buffers_.take(heads_)) {}
 
-  DNAMAMBA_INLINE void mamba2() {
-    buffers_.convolve(op_.conv);
-    each(heads_, [&](int head) {
-      weight_[head] = step_size(head);
-      decay_[head] = expf(-weight_[head] * expf(parameter(kDecayLog, head)));
-    });
-    each(heads_ * size_, states_, [&](int e, int n) {
-      h_[e * states_ + n] = decay_[e / size_] * h_[e * states_ + n] + weight_[e / size_] * v_[e] * k_[n];
-    });
-    multiply(h_, heads_ * size_, states_, q_,
-             [&](int e, float sum) { buffers_.mixed[e] = (sum + parameter(kSkip, e / size_) * v_[e]) * silu(z_[e]); });
-    float* scale = buffers_.take(1);
-    find_scales(buffers_.mixed, 1, heads_ * size_, heads_ * op_.sizes.unpadded_head_size, kNormEpsilon, scale);
-    buffers_.add_to_residual(*scale);
+  // Those channels of one head, which need nothing of the others.
+  DNAMAMBA_INLINE void mamba2(int first, int count) {
+    const int head = first / size_;
+    const float delta = step_size(head), skip = parameter(kSkip, head);
+    const float decay = expf(-delta * expf(parameter(kDecayLog, head)));
+    update_and_read(h_ + int64_t{first} * states_, count, states_, {decay, delta, v_ + first, k_, q_},
+                    buffers_.mixed + first,
+                    [=, this](int i, float sum) { return (sum + skip * v_[first + i]) * silu(z_[first + i]); });
   }
 
   DNAMAMBA_INLINE void mamba3() {
@@ -62,11 +56,9 @@ class SsdStepper {
       for (int r = 0; r < rank_; ++r) sum += out[(head * rank_ + r) * size_ + p];
       buffers_.mixed[head * size_ + p] = sum;
     });
-    buffers_.add_to_residual();
   }
 
   DNAMAMBA_INLINE void delta_rule() {
-    buffers_.convolve(op_.conv);
     const int channels = heads_ * size_;
     float *q_scales = buffers_.take(heads_), *k_scales = buffers_.take(heads_), *written = buffers_.take(channels);
     find_scales(q_, heads_, states_, 1, kLengthEpsilon, q_scales);
@@ -89,7 +81,6 @@ class SsdStepper {
     float* scales = buffers_.take(heads_);
     find_scales(buffers_.mixed, heads_, size_, op_.sizes.unpadded_head_size, kNormEpsilon, scales);
     each(channels, [&](int e) { buffers_.mixed[e] *= scales[e / size_] * silu(z_[e]); });
-    buffers_.add_to_residual();
   }
 
  private:
@@ -163,15 +154,10 @@ class SsdStepper {
   float *h_, *decay_, *weight_;
 };
 
-DNAMAMBA_INLINE void step(const SsdStep& op, int64_t sequence) {
+// Not for Mamba-2, whose channels each back end shares out in its own way.
+DNAMAMBA_INLINE void mix(const SsdStep& op, int64_t sequence) {
   SsdStepper stepper(op, sequence);
-  if (op.sizes.rule == Rule::mamba2) {
-    stepper.mamba2();
-  } else if (op.sizes.rule == Rule::mamba3) {
-    stepper.mamba3();
-  } else {
-    stepper.delta_rule();
-  }
+  op.sizes.rule == Rule::mamba3 ? stepper.mamba3() : stepper.delta_rule();
 }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

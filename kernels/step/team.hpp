@@ -2,11 +2,18 @@
 // another at its end. On a CPU, one thread runs them.
 //
 //   each(count, body)                  body(i)
+//   alone(count, body)                 the same, by the calling thread
 //   sums(count, length, term, done)    done(i, Σ_j term(i, j)), in a fixed order
+//   multiply(matrix, rows, columns, x, done)             done(i, row i of matrix·x)
+//   update_and_read(h, rows, columns, with, out, finish) h ← decay·h + weight·v·kᵀ, and out[i] = finish(i, (h·q)[i])
 #pragma once
 
+#include <bit>
 #include <cmath>
+#include <cstdint>
+#include <numbers>
 
+#include "kernels/device/exp2_series.hpp"
 #include "kernels/device/portable.hpp"
 #ifdef __CUDACC__
 #include "kernels/device/cuda_common.cuh"
@@ -14,9 +21,20 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
+struct RankOneUpdate {
+  float decay, weight;
+  const float *v, *k, *q;
+};
+
 #ifdef __CUDACC__
 
 inline constexpr int kTeamThreads = 1024;
+
+template <class Body>
+DNAMAMBA_INLINE void alone(int count, const Body& body) {
+  DNAMAMBA_ROLLED
+  for (int i = 0; i < count; ++i) body(i);
+}
 
 template <class Body>
 DNAMAMBA_INLINE void each(int count, const Body& body) {
@@ -50,11 +68,55 @@ DNAMAMBA_INLINE void sums(int count, int length, const Term& term, const Done& d
   __syncthreads();
 }
 
+template <class Done>
+DNAMAMBA_INLINE void multiply(const float* matrix, int rows, int columns, const float* x, const Done& done) {
+  sums(rows, columns, [=](int row, int j) { return matrix[int64_t{row} * columns + j] * x[j]; }, done);
+}
+
+inline constexpr int kRowLanes = 4;
+
+// The block has kRowLanes threads for each row, and the columns are a multiple of 16.
+template <class Finish>
+DNAMAMBA_INLINE void update_and_read(float* h, int /*rows*/, int columns, const RankOneUpdate& with, float* out,
+                                     const Finish& finish) {
+  constexpr int kStep = 4 * kRowLanes, kInFlight = 4;
+  const int row = static_cast<int>(threadIdx.x) / kRowLanes, lane = static_cast<int>(threadIdx.x) % kRowLanes;
+  const float written = with.weight * with.v[row];
+  float sum = 0;
+  for (int first = 4 * lane; first < columns; first += kInFlight * kStep) {
+    Pack<float, 4> own[kInFlight] = {};
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (first + i * kStep < columns) own[i] = load_pack<4>(h + (row * columns + first + i * kStep));
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight * 4; ++i) {
+      const int n = first + i / 4 * kStep + i % 4;
+      if (n >= columns) continue;
+      own[i / 4].set(i % 4, with.decay * own[i / 4][i % 4] + written * with.k[n]);
+      sum += own[i / 4][i % 4] * with.q[n];
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (first + i * kStep < columns) store_pack(h + (row * columns + first + i * kStep), own[i]);
+    }
+  }
+#pragma unroll
+  for (int distance = 1; distance < kRowLanes; distance *= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
+  if (lane == 0) out[row] = finish(row, sum);
+}
+
 #else
 
 template <class Body>
 void each(int count, const Body& body) {
+#pragma omp simd
   for (int i = 0; i < count; ++i) body(i);
+}
+
+template <class Body>
+void alone(int count, const Body& body) {
+  each(count, body);
 }
 
 template <class Term, class Done>
@@ -67,7 +129,52 @@ void sums(int count, int length, const Term& term, const Done& done) {
   }
 }
 
-inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+// Eight floats at any address.
+using Eight = float __attribute__((vector_size(32), aligned(4), may_alias));
+
+inline const Eight& eight_at(const float* first) { return *reinterpret_cast<const Eight*>(first); }
+inline float sum_of(const Eight& x) { return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7])); }
+
+template <class Done>
+void multiply(const float* matrix, int rows, int columns, const float* x, const Done& done) {
+  for (int row = 0; row < rows; ++row, matrix += columns) {
+    Eight even{}, odd{};
+    int j = 0;
+    for (; j + 16 <= columns; j += 16) {
+      even += eight_at(matrix + j) * eight_at(x + j);
+      odd += eight_at(matrix + j + 8) * eight_at(x + j + 8);
+    }
+    float sum = sum_of(even + odd);
+    for (; j < columns; ++j) sum += matrix[j] * x[j];
+    done(row, sum);
+  }
+}
+
+template <class Finish>
+void update_and_read(float* h, int rows, int columns, RankOneUpdate with, float* out, const Finish& finish) {
+  for (int row = 0; row < rows; ++row, h += columns) {
+    const float written = with.weight * with.v[row];
+    Eight sum{};
+    for (int n = 0; n < columns; n += 8) {
+      const Eight next = with.decay * eight_at(h + n) + written * eight_at(with.k + n);
+      *reinterpret_cast<Eight*>(h + n) = next;
+      sum += next * eight_at(with.q + n);
+    }
+    out[row] = sum_of(sum);
+  }
+  each(rows, [&](int row) { out[row] = finish(row, out[row]); });
+}
+
+// To a relative error of 2e-7 where it matters. Unlike the library's, loops can take it in vectors.
+inline float sigmoid(float x) {
+  constexpr float kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  const float power = -std::numbers::log2e_v<float> * x, bounded = power < -100 ? -100 : power > 100 ? 100 : power;
+  const float shifted = bounded + kRounder, f = bounded - (shifted - kRounder);
+  float series = 0;
+  for (const float term : kExp2Terms) series = series * f + term;
+  return 1 / (1 + series * std::bit_cast<float>((std::bit_cast<uint32_t>(shifted) + 127U) << 23U));
+}
+
 inline float silu(float x) { return x * sigmoid(x); }
 inline float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(x)); }
 
@@ -79,7 +186,7 @@ DNAMAMBA_INLINE void each(int rows, int columns, const Body& body) {
 #ifdef __CUDACC__
   each(rows * columns, [&](int i) { body(i / columns, i % columns); });
 #else
-  each(rows, [&](int row) { each(columns, [&](int column) { body(row, column); }); });
+  for (int row = 0; row < rows; ++row) each(columns, [&](int column) { body(row, column); });
 #endif
 }
 

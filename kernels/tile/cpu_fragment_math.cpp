@@ -58,6 +58,7 @@ void transpose(const float* from, float* to) {
 
 HWY_INLINE Vec evaluate(Function function, Vec x) {
   if (function == Function::exp) return exp(x);
+  if (function == Function::log) return hn::Log(Floats(), x);
   if (function == Function::sigmoid) return sigmoid(x);
   if (function == Function::softplus) return softplus(x);
   return function == Function::cos_pi ? hn::Cos(Floats(), radians(x)) : hn::Sin(Floats(), radians(x));

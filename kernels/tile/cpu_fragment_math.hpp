@@ -10,7 +10,7 @@ void add_fragment_gemm(const float* a, bool transpose_a, const float* b, float* 
 // `to` may be `from`.
 void transpose_fragment(const float* from, float* to);
 
-enum class Function : uint8_t { exp, sigmoid, softplus, cos_pi, sin_pi };
+enum class Function : uint8_t { exp, log, sigmoid, softplus, cos_pi, sin_pi };
 
 // The count is a multiple of 16.
 void apply(Function function, const float* from, int count, float* to);

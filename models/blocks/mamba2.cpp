@@ -6,6 +6,7 @@
 #include "models/blocks/mixers.hpp"
 #include "models/blocks/saved.hpp"
 #include "models/blocks/step_builder.hpp"
+#include "models/ops/operands.hpp"
 #include "models/weights/usual_parameters.hpp"
 
 namespace dnamamba::models {
@@ -62,12 +63,22 @@ class Mamba2Block : public Block {
   void forward(const Context& context, const Array& residual, BlockState& state, Saved* saved) const override {
     state.resize(2);
     const bool saves = saved != nullptr;
+    const int64_t conv_size = int64_t{kernels::kConvStateRows} * ssd_.columns.z;
+    FusedCall call(context);
+    if (context.weights[in_.weight].packed.data != nullptr && context.arena().device().is_cpu() &&
+        kernels::cpu::fills_threads(context.layout.packing())) {
+      return kernels::cpu::run(
+          kernels::CpuMamba2Block{packing_of(context.layout, residual), floats_of(residual, residual.rows * width_),
+                                  context.weights[in_.weight].packed, context.weights[out_.weight].packed,
+                                  *out_.norm_epsilon, ssd_.sizes, ssd_.columns, ssd_.parameters(context.weights),
+                                  context.floats(in_.filters), call.carry(state[0], conv_size),
+                                  call.carry(state[1], ssd_.sizes.state_size())},
+          {});
+    }
     if (const auto rule = saves ? std::nullopt : fusion(context.arena(), context.precision)) {
-      FusedCall call(context);
       return context.arena().launch_on_gpu(kernels::FusedSsdBlock{
           call.projections(*rule, residual, in_, out_), ssd_.sizes, ssd_.columns, ssd_.parameters(context.weights),
-          context.floats(in_.filters), call.carry(state[0], int64_t{kernels::kConvStateRows} * ssd_.columns.z),
-          call.carry(state[1], ssd_.sizes.state_size())});
+          context.floats(in_.filters), call.carry(state[0], conv_size), call.carry(state[1], ssd_.sizes.state_size())});
     }
 
     const InProjection::Outputs in = in_.forward(context, residual, state[0], saves);

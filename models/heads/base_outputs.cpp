@@ -1,16 +1,43 @@
 #include "models/heads/base_outputs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
+
+#include "kernels/tile/cpu_fragment_math.hpp"
 
 namespace dnamamba::models {
 namespace {
 
-void softmax_in_place(std::span<float> logits, float scale) {
-  const float largest = std::ranges::max(logits);
-  float total = 0;
-  for (float& value : logits) total += value = std::exp((value - largest) * scale);
-  for (float& value : logits) value /= total;
+// Calls body(first, count) for each softmax of those rows of one strand's columns.
+template <class Body>
+void for_each_softmax(float* rows, size_t size, const Body& body) {
+  for (size_t first = 0; first < size; first += kGeneColumns) {
+    body(rows + first, std::integral_constant<int, kNoSite>());
+    body(rows + first + kNoSite, std::integral_constant<int, kGeneColumns - kNoSite>());
+  }
+}
+
+// A block at a time, so that the exponentials go in vectors.
+void activate_genes(std::span<float> rows, float scale) {
+  constexpr size_t kBlock = 16 * size_t{kGeneColumns};
+  std::array<float, kBlock> block{};
+  for (size_t start = 0; start < rows.size(); start += kBlock) {
+    const size_t size = std::min(kBlock, rows.size() - start);
+    std::copy_n(&rows[start], size, block.data());
+    for_each_softmax(block.data(), size, [&](float* logits, auto count) {
+      float largest = logits[0];
+      for (int i = 1; i < count; ++i) largest = std::max(largest, logits[i]);
+      for (int i = 0; i < count; ++i) logits[i] = (logits[i] - largest) * scale;
+    });
+    kernels::cpu::apply(kernels::cpu::Function::exp, block.data(), kBlock, block.data());
+    for_each_softmax(block.data(), size, [](float* weights, auto count) {
+      const float total = std::accumulate(weights, weights + count, 0.F);
+      for (int i = 0; i < count; ++i) weights[i] /= total;
+    });
+    std::copy_n(block.data(), size, &rows[start]);
+  }
 }
 
 }  // namespace
@@ -39,10 +66,7 @@ void BaseOutputs::activate(std::span<float> rows, size_t strands) const {
   } else if (task_ == Task::intervals) {
     for (float& value : rows) value = 1 / (1 + std::exp(-value * scale));
   } else {
-    for (size_t first = 0; first < rows.size(); first += kGeneColumns) {
-      softmax_in_place(rows.subspan(first, kNoSite), scale);
-      softmax_in_place(rows.subspan(first + kNoSite, kGeneColumns - kNoSite), scale);
-    }
+    activate_genes(rows, scale);
   }
 }
 

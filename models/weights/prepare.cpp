@@ -81,9 +81,11 @@ Weight gemm_weight(const Array& on_host, Precision precision, Arena& arena) {
 
   const Array packed = arena.array(Type::uint8, 1, packed_bytes(shape, arena.device()));
   arena.launch(kernels::PackWeight{shape, weight.values.as<float>(), packed.data});
+  weight.packed = {shape, packed.data};
   weight.multiply = [shape, packed, &arena](const Array& x, const Array& out, bool adds) {
-    check(x.type == type_of(shape.precision) && x.columns == shape.size_k && out.columns == shape.columns &&
-              out.rows == x.rows && (out.type == Type::fp32 || (out.type == x.type && !adds)),
+    check(x.type == type_of(inference_storage(shape.precision, arena.device())) && x.columns == shape.size_k &&
+              out.columns == shape.columns && out.rows == x.rows &&
+              (out.type == Type::fp32 || (out.type == x.type && !adds)),
           "a GEMM's arrays do not match");
     arena.launch(kernels::Gemm{shape, x.rows, x.as_rows(), packed.data, out.precision(), out.as_rows(), adds});
   };

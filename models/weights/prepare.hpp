@@ -9,8 +9,9 @@
 namespace dnamamba::models {
 
 struct Weight {
-  Array values;   // dense fp32
-  Array rounded;  // in bf16, for a GPU's fused projections
+  Array values;                  // dense fp32
+  Array rounded;                 // in bf16, for a GPU's fused projections
+  kernels::PackedWeight packed;  // in inference; `multiply` holds its memory
   // For a GEMM's weight: out = x·valuesᵀ, or out += that.
   std::function<void(const Array& x, const Array& out, bool adds)> multiply;
 };
@@ -20,6 +21,11 @@ using Weights = std::vector<Weight>;
 
 constexpr Precision precision_for(Use use, Precision of_activations) {
   return use == Use::gemm ? of_activations : Precision::fp32;
+}
+
+// A CPU's inference rounds nothing but the operands of its GEMMs, which it does in the cache.
+inline Precision inference_storage(Precision precision, Device device) {
+  return device.is_cpu() ? Precision::fp32 : precision;
 }
 
 // For inference. The arena must outlive the result.

@@ -104,7 +104,7 @@ Prompt Prompt::of(const io::Record& record, int64_t index, std::optional<int64_t
   return prompt;
 }
 
-// A GPU's multiprocessor takes one sequence at a time, so a whole number for each wastes none.
+// For most mixers a GPU's multiprocessor takes one sequence at a time, so a whole number for each wastes none.
 int64_t suitable_sequences(const Runtime& runtime) {
   constexpr int64_t kEach = 8;
   if (runtime.device().is_cpu()) return kEach * runtime.threads();

@@ -84,13 +84,18 @@ struct Bench {
   io::Genome genome = random_genome(options.common.seed);
   io::Intervals whole{{0, {0, genome.total_bases()}}};
 
+  // The runtime's own precision is the one for training.
+  [[nodiscard]] models::PreparedModel prepare(const models::Model& model) const {
+    return {model, runtime.arena(), choose_precision(options.common.precision, runtime.device())};
+  }
+
   // Rates are in Mbp/s. As in the commands, a batch that does not fit in memory is divided.
   [[nodiscard]] io::Json inference_rate(const models::Model& model, const Case& test) const {
     const io::WindowSampler sampler(genome, whole);
     io::Random random{options.common.seed};
     io::Intervals windows(kBatchesPerRun * test.shape.batch);
     for (io::Interval& window : windows) window = sampler.sample(random, test.shape.length);
-    const models::PreparedModel prepared = runtime.prepare(model);
+    const models::PreparedModel prepared = prepare(model);
     const double seconds = median_seconds(options.repeats, [&] {
       run_engine(prepared, runtime, {.output = Output::hidden, .both_strands = false, .batch_tokens = test.tokens()},
                  window_queries(genome, windows), [](auto) {});
@@ -142,7 +147,7 @@ struct Bench {
 
   [[nodiscard]] io::Json generation_rate(const models::Model& model, const Case& test) const {
     require_ability({.masked = model.config.bidirectional}, "--objective masked", models::Ability::generate);
-    const models::PreparedModel prepared = runtime.prepare(model);
+    const models::PreparedModel prepared = prepare(model);
     const auto prompt = std::make_shared<const Prompt>(Prompt{.tokens = {io::kTokenA}});
     const double seconds = median_seconds(options.repeats, [&] {
       int64_t sample = 0;
@@ -191,13 +196,15 @@ void bench(const BenchOptions& options) {
   io::guard_outputs({.results = {options.output}}, {}, options.common.force);
   io::OutputFile file(options.output);
   const TrainingRuntime runtime(options.common);
-  io::note("running on " + runtime.describe());
+  std::string device = runtime.describe();
+  if (const Precision own = choose_precision(options.common.precision, runtime.device()); own != runtime.precision())
+    device += " to train, and otherwise " + std::string(name_of(own));
+  io::note("running on " + device);
   const Bench bench{options, runtime};
   io::Json rows = io::Json::array();
   for (const Case& test : choose_cases(options, runtime)) rows.push_back(bench.measure(test));
-  file.write(options.json
-                 ? io::json_text({{"version", DNAMAMBA_VERSION}, {"device", runtime.describe()}, {"results", rows}})
-                 : io::json_rows_as_tsv(rows, 3));
+  file.write(options.json ? io::json_text({{"version", DNAMAMBA_VERSION}, {"device", device}, {"results", rows}})
+                          : io::json_rows_as_tsv(rows, 3));
   file.commit();
 }
 

@@ -13,6 +13,7 @@
 #include "io/base/job_limits.hpp"
 #include "io/base/log.hpp"
 #include "io/base/units.hpp"
+#include "kernels/cpu/paired_gemm.hpp"
 #include "kernels/device/instruction_set.hpp"
 #include "models/arrays/gpu.hpp"
 
@@ -52,6 +53,20 @@ int64_t usable_host_memory() {
 
 }  // namespace
 
+std::string_view name_of(Precision precision) {
+  constexpr std::array kNames{"fp32", "bf16", "int16"};
+  return kNames[static_cast<size_t>(precision)];
+}
+
+Precision choose_precision(std::optional<Precision> asked, models::Device device) {
+  if (device.is_cuda()) {
+    if (asked == Precision::int16) throw UsageError("--precision int16 is for a CPU; use bf16, or --device cpu");
+    return asked.value_or(Precision::bf16);
+  }
+  if (asked && asked != Precision::int16) return *asked;
+  return kernels::cpu::best_unit(Precision::int16) ? Precision::int16 : Precision::fp32;
+}
+
 int64_t default_threads() {
   const int64_t cores = tbb::info::default_concurrency();
   return std::min(cores, io::read_job_limits().cores.value_or(cores));
@@ -63,7 +78,7 @@ struct Runtime::Workers : tbb::task_arena {
 
 Runtime::Runtime(const CommonOptions& options, models::ArenaMaker make_arena)
     : arena_(make_arena(choose_device(options.device))),
-      precision_(options.precision.value_or(device().is_cuda() ? Precision::bf16 : Precision::fp32)),
+      precision_(choose_precision(options.precision, device())),
       threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
       host_memory_(usable_host_memory()),
       max_gpu_memory_(options.max_gpu_memory),
@@ -90,7 +105,7 @@ std::string Runtime::describe() const {
   const std::string hardware = device().is_cuda()
                                    ? models::find_gpus().gpus[device().gpu].name
                                    : io::count_of(threads_, "thread") + ", " + kernels::cpu::instruction_set();
-  return fmt::format("{} ({}), {}", device().name(), hardware, precision_ == Precision::fp32 ? "fp32" : "bf16");
+  return fmt::format("{} ({}), {}", device().name(), hardware, name_of(precision_));
 }
 
 }  // namespace dnamamba::pipelines

@@ -31,6 +31,10 @@ class Runtime {
   // Such as "cuda:0 (NVIDIA H100), bf16".
   [[nodiscard]] std::string describe() const;
 
+ protected:
+  // Gradients need the range of floats.
+  void leave_int16() { precision_ = precision_ == Precision::int16 ? Precision::fp32 : precision_; }
+
  private:
   struct Workers;
 
@@ -40,6 +44,10 @@ class Runtime {
   std::optional<int64_t> max_gpu_memory_;
   std::shared_ptr<Workers> workers_;
 };
+
+std::string_view name_of(Precision precision);
+// For inference. Without one that is asked for, the fastest that keeps the answers.
+Precision choose_precision(std::optional<Precision> asked, models::Device device);
 
 // The cores that this process may use, within any quota of its job.
 int64_t default_threads();

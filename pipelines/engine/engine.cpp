@@ -101,7 +101,7 @@ std::vector<Batch> share_out(std::span<const Slice> slices, Readout readout, con
 }
 
 void start(ModelStage& stage, models::Arena& arena, BatchInFlight& batch) {
-  if (batch.shares.empty() && batch.plan.forks.empty()) return;
+  if (batch.outputs.defined() || (batch.shares.empty() && batch.plan.forks.empty())) return;
   batch.outputs =
       arena.download(batch.shares.empty() ? stage.run(batch.plan.forks) : stage.run(batch.plan.slices, batch.shares));
 }
@@ -118,6 +118,8 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
   };
   const auto tokenise = [&](BatchPointer batch) {
     batch->shares = share_out(batch->plan.slices, cutting.readout, prepared);
+    // Here several batches overlap, so that no thread waits at the end of one.
+    batch->outputs = model_stage.run_if_independent(batch->plan.slices, batch->shares);
     return batch;
   };
   // Attention takes GPU memory for cuBLAS on each thread that runs it, where no smaller batch can free it.

@@ -17,7 +17,11 @@ int64_t rows_of(std::span<const Slice> slices) {
 }  // namespace
 
 models::Array ModelStage::run(std::span<const Slice> slices, const std::vector<Batch>& shares) {
-  return shares.size() == 1 ? in_parts_that_fit(slices, shares.data()) : side_by_side(shares);
+  return shares.size() == 1 ? in_parts_that_fit(slices, shares.data()) : side_by_side(shares, state_);
+}
+
+models::Array ModelStage::run_if_independent(std::span<const Slice> slices, const std::vector<Batch>& shares) {
+  return shares.size() > 1 && !slices[0].carry.resumes ? side_by_side(shares, {}) : models::Array();
 }
 
 models::Array ModelStage::run(std::span<const PrefixTree> forks) {
@@ -61,12 +65,14 @@ models::Array ModelStage::outputs(const Batch& batch, models::State& state) cons
 }
 
 // Only a batch's first slice can resume, and one that goes on has a batch to itself.
-models::Array ModelStage::side_by_side(const std::vector<Batch>& shares) {
+models::Array ModelStage::side_by_side(const std::vector<Batch>& shares, const models::State& entering) {
   models::Arrays parts(shares.size());
+  const bool fills_threads = std::ssize(shares) >= tbb::this_task_arena::max_concurrency();
   tbb::parallel_for(size_t{0}, shares.size(), [&](size_t i) {
-    models::State state = state_;
-    // Otherwise a thread that waits for its helpers could start on a whole other share.
-    tbb::this_task_arena::isolate([&] { parts[i] = outputs(shares[i], state); });
+    models::State state = entering;
+    // Unless it is isolated, a thread that waits for its helpers could start on a whole other share.
+    const auto run_share = [&] { parts[i] = outputs(shares[i], state); };
+    fills_threads ? alone_.local().execute(run_share) : tbb::this_task_arena::isolate(run_share);
   });
   return stacked(model_.arena, parts);
 }

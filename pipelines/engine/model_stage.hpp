@@ -1,6 +1,9 @@
 // The engine's middle stage: from batches to the model's outputs.
 #pragma once
 
+#include <tbb/enumerable_thread_specific.h>
+#include <tbb/task_arena.h>
+
 #include "pipelines/core/batch.hpp"
 #include "pipelines/core/gpu_shortage.hpp"
 #include "pipelines/engine/batch_planner.hpp"
@@ -21,6 +24,8 @@ class ModelStage {
 
   // The shares hold the slices, in order.
   models::Array run(std::span<const Slice> slices, const std::vector<Batch>& shares);
+  // The same for shares that need nothing of the batch before, which may then run at any time. Undefined for others.
+  models::Array run_if_independent(std::span<const Slice> slices, const std::vector<Batch>& shares);
   // The prefixes' rows, and then the suffixes'.
   models::Array run(std::span<const PrefixTree> forks);
 
@@ -31,7 +36,7 @@ class ModelStage {
 
   [[nodiscard]] Batch batch_of(std::span<const Slice> slices) const;
   models::Array outputs(const Batch& batch, models::State& state) const;
-  models::Array side_by_side(const std::vector<Batch>& shares);
+  models::Array side_by_side(const std::vector<Batch>& shares, const models::State& entering);
   models::Array in_parts_that_fit(std::span<const Slice> slices, const Batch* whole = nullptr);
   void run_forks(std::span<const PrefixTree> forks, ForkOutputs& out);
   void run_together(std::span<const PrefixTree> forks, ForkOutputs& out) const;
@@ -43,6 +48,8 @@ class ModelStage {
   bool streams_;
   models::State state_;
   RowLimit limit_;
+  // In its own, a thread has no helpers.
+  tbb::enumerable_thread_specific<tbb::task_arena> alone_{1};
 };
 
 }  // namespace dnamamba::pipelines

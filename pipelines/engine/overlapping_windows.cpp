@@ -68,19 +68,21 @@ ValueRun Stitcher::add(Result& window) {
 
 void label_bases(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                  QuerySource source, const ValueSink& sink) {
-  constexpr size_t kRowsOfTask = 1024;
+  constexpr size_t kRowsOfTask = 4096;
   const models::BaseOutputs outputs(prepared.model.card);
   const auto width = static_cast<size_t>(outputs.width());
   Stitcher stitcher(settings.context, outputs.width());
   run_engine(prepared, runtime, settings, overlapping_windows(std::move(source), settings.context), [&](auto results) {
-    for (const auto& result : results) {
-      const ValueRun run = stitcher.add(*result);
+    std::vector<ValueRun> runs;
+    for (const auto& result : results) runs.push_back(stitcher.add(*result));
+    const auto activate_run = [&](size_t i, size_t /*end*/) {
       const auto activate = [&](size_t first, size_t end) {
-        outputs.activate(run.rows.subspan(first, end - first), result->strand_count);
+        outputs.activate(runs[i].rows.subspan(first, end - first), results[i]->strand_count);
       };
-      for_each_stretch(run.rows.size(), activate, kRowsOfTask * width);
-      sink(run);
-    }
+      for_each_stretch(runs[i].rows.size(), activate, kRowsOfTask * width);
+    };
+    for_each_stretch(runs.size(), activate_run, 1);
+    for (const ValueRun& run : runs) sink(run);
   });
 }
 

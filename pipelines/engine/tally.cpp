@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "io/base/error.hpp"
@@ -28,6 +29,17 @@ struct Entry {
   const SequenceView& whole = result.query.mates[0];
   Result::Sums& sums = result.strands[strand_of(slice, result)];
 
+  // Each to a bin of its own, in loops that go in vectors.
+  void add_rows(int64_t count, const float* values, float* bins, int64_t stride, int64_t shift) const {
+    for (int64_t row = 0; row < count; ++row, values += width) {
+      float* to = bins + row * stride;
+      std::transform(values, values + width, sums.values.begin(), sums.values.begin(), std::plus());
+      std::transform(values, values + width - shift, to + shift, to + shift, std::plus());
+      std::transform(values + width - shift, values + width, to, to, std::plus());
+    }
+    std::ranges::for_each(sums.values, checked);
+  }
+
   // Rows for `count` positions of the slice, from its `first`.
   void add_to_bins(int64_t first, int64_t count, const float* values) const {
     const int64_t bin = result.query.wants_bins ? *tally.bin : whole.length();
@@ -36,6 +48,7 @@ struct Entry {
     const int64_t shift = step > 0 ? 0 : tally.reverse_shift;
     int64_t offset =
         whole.strand == io::Strand::forward ? coordinate - whole.range.start : whole.range.end - 1 - coordinate;
+    if (bin == 1 && count > 0) return add_rows(count, values, &result.bins[offset * width], step * width, shift);
     while (count > 0) {
       const int64_t run = std::min(count, step > 0 ? bin - offset % bin : offset % bin + 1);
       float* to = &result.bins[offset / bin * width];

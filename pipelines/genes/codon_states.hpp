@@ -38,6 +38,11 @@ class CodonStates {
   // None after a stop codon or an N.
   [[nodiscard]] int next(int state, char letter) const { return letter == 'N' ? kNone : next_[state][slot_of(letter)]; }
 
+  [[nodiscard]] bool is_stop(std::string_view codon) const {
+    return codon[0] != 'N' && codon[1] != 'N' && codon[2] != 'N' &&
+           next(next(next(0, codon[0]), codon[1]), codon[2]) == kNone;
+  }
+
  private:
   // These two bits differ among A, C, G and T.
   static size_t slot_of(char letter) { return letter / 2 % 4; }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/packing.hpp"
+#include "kernels/tile/cpu_fragment_math.hpp"
 #include "models/heads/base_outputs.hpp"
 
 namespace dnamamba::pipelines {
@@ -22,10 +24,22 @@ double site_odds(const float* row, int column) {
   return std::log((row[column] + kFloor) / (row[models::kNoSite] + kFloor));
 }
 
-double region_odds(const float* row, int column) {
+// Against there being no gene: of each place in a codon, and then of a coding intron.
+constexpr int kRegionOdds = 4;
+
+void find_region_odds(const float* row, float* odds) {
   constexpr float kFloor = 1e-5F;
-  return std::log((row[column] + kFloor) /
-                  (row[models::kOutside] + row[models::kUtrIntron] + row[models::kUtrExon] + kFloor));
+  const float none = row[models::kOutside] + row[models::kUtrIntron] + row[models::kUtrExon] + kFloor;
+  const std::array own{row[models::kCodon], row[models::kCodon + 1], row[models::kCodon + 2],
+                       row[models::kCodingIntron]};
+  for (int i = 0; i < kRegionOdds; ++i) odds[i] = (own[i] + kFloor) / none;
+}
+
+// Some letters as one number, as the decoder compares several words at every base.
+constexpr uint32_t word_of(std::string_view letters) {
+  uint32_t word = 0;
+  for (const char letter : letters) word = word << 8U | static_cast<uint8_t>(letter);
+  return word;
 }
 
 }  // namespace
@@ -35,7 +49,7 @@ StrandDecoder::Path StrandDecoder::Path::with_exon_ended(int64_t end, bool close
                      Exon{{start, end}, opens_gene, letters_read, closes_gene, support, last->depth + 1, last})};
 }
 
-void StrandDecoder::Path::keep_better(Path other) {
+void StrandDecoder::Path::keep_better(Path&& other) {
   if (other.score > score) *this = std::move(other);
 }
 
@@ -52,16 +66,26 @@ StrandDecoder::StrandDecoder(io::Range range, io::Strand strand, const models::D
 }
 
 void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
-  for (size_t i = 0; i < rows.size() / (size_t{2} * models::kGeneColumns); ++i) {
-    const float* row = &rows[(2 * i + (is_forward_ ? 0 : 1)) * models::kGeneColumns];
-    const std::string_view ahead(&letters[i + 1], 3);
-    begin_codons(row, ahead);
-    enter_introns(row, ahead.substr(0, 2));
-    read_base(row, ahead[0]);
-    ++position_;
-    leave_introns(row, {&letters[i], 2});
-    release_waiting();
-    if (position_ % kPruningStep == 0) prune_and_report();
+  constexpr size_t kStride = size_t{2} * models::kGeneColumns, kBlockRows = 256;
+  const size_t count = rows.size() / kStride;
+  const auto row_at = [&](size_t i) { return &rows[i * kStride + (is_forward_ ? 0 : models::kGeneColumns)]; };
+  std::array<float, kBlockRows * kRegionOdds> odds{};
+  for (size_t first = 0; first < count; first += kBlockRows) {
+    const size_t end = std::min(count, first + kBlockRows);
+    for (size_t i = first; i < end; ++i) find_region_odds(row_at(i), &odds[(i - first) * kRegionOdds]);
+    kernels::cpu::apply(kernels::cpu::Function::log, odds.data(),
+                        static_cast<int>(kernels::padded_to_tiles(static_cast<int64_t>(end - first) * kRegionOdds)),
+                        odds.data());
+    for (size_t i = first; i < end; ++i) {
+      const float* row = row_at(i);
+      begin_codons(row, {&letters[i + 1], 3});
+      enter_introns(row, word_of({&letters[i + 1], 2}));
+      read_base(row, &odds[(i - first) * kRegionOdds], letters[i + 1]);
+      ++position_;
+      leave_introns(row, word_of({&letters[i], 2}));
+      release_waiting();
+      if (position_ % kPruningStep == 0) prune_and_report();
+    }
   }
 }
 
@@ -85,15 +109,19 @@ void StrandDecoder::begin_codons(const float* row, std::string_view ahead) {
     path.score += site_odds(row, (state == CodonStates::kNone) == is_forward_ ? models::kStop : models::kStart);
     path.support += 3 * row[models::kCodon + 1];
   }
-  if (is_forward_ ? ahead == "ATG" : io::is_stop_codon(ahead, strand_))
+  const bool is_start = word_of(ahead) == (is_forward_ ? word_of("ATG") : word_of("CAT")),
+             is_stop = states_.is_stop(ahead);
+  if (is_forward_ ? is_start : is_stop)
     in_codons_.push_back({{outside_.score, outside_.last, position_, true}, position_ + 3, 0});
-  if (exons_[0].lives() && (is_forward_ ? io::is_stop_codon(ahead) : ahead == "CAT"))
+  if (exons_[0].lives() && (is_forward_ ? is_stop : is_start))
     in_codons_.push_back({exons_[0], position_ + 3, CodonStates::kNone});
 }
 
-void StrandDecoder::enter_introns(const float* row, std::string_view ahead) {
+void StrandDecoder::enter_introns(const float* row, uint32_t ahead) {
   const int site = is_forward_ ? models::kDonor : models::kAcceptor;
-  if (row[site] < kLeastSpliceProbability || !(is_forward_ ? ahead == "GT" || ahead == "GC" : ahead == "CT")) return;
+  if (row[site] < kLeastSpliceProbability ||
+      !(is_forward_ ? ahead == word_of("GT") || ahead == word_of("GC") : ahead == word_of("CT")))
+    return;
   for (int state = 0; state < CodonStates::kMost; ++state) {
     if (!exons_[state].lives() || exons_[state].start == position_) continue;
     Path path = exons_[state].with_exon_ended(position_, /*closes_gene=*/false);
@@ -102,10 +130,9 @@ void StrandDecoder::enter_introns(const float* row, std::string_view ahead) {
   }
 }
 
-void StrandDecoder::read_base(const float* row, char letter) {
-  intron_sum_ += letter == 'N'
-                     ? -kCostOfUnknownBase
-                     : weights_.intron_weight * std::min(0.0, region_odds(row, models::kCodingIntron) + kDoubtOfIntron);
+void StrandDecoder::read_base(const float* row, const float* log_odds, char letter) {
+  intron_sum_ += letter == 'N' ? -kCostOfUnknownBase
+                               : weights_.intron_weight * std::min(0.0, log_odds[kRegionOdds - 1] + kDoubtOfIntron);
   // The paths of each length of codon move before those that will take their places. Whole codons wait meanwhile.
   Path completed;
   for (const int state : states_.longest_first()) {
@@ -113,19 +140,21 @@ void StrandDecoder::read_base(const float* row, char letter) {
     if (!path.lives()) continue;
     const int next = states_.next(state, letter), read = states_.letters_read(state);
     if (next != CodonStates::kNone) {
-      const int column = models::kCodon + (is_forward_ ? read : 2 - read);
-      path.score += weights_.coding_weight * region_odds(row, column);
-      path.support += row[column];
+      const int place = is_forward_ ? read : 2 - read;
+      path.score += weights_.coding_weight * log_odds[place];
+      path.support += row[models::kCodon + place];
       (next == 0 ? completed : exons_[next]).keep_better(std::move(path));
     }
-    exons_[state] = {};
+    exons_[state].score = kDead;
   }
   if (completed.lives()) exons_[0] = std::move(completed);
 }
 
-void StrandDecoder::leave_introns(const float* row, std::string_view behind) {
+void StrandDecoder::leave_introns(const float* row, uint32_t behind) {
   const int site = is_forward_ ? models::kAcceptor : models::kDonor;
-  if (row[site] < kLeastSpliceProbability || !(is_forward_ ? behind == "AG" : behind == "AC" || behind == "GC")) return;
+  if (row[site] < kLeastSpliceProbability ||
+      !(is_forward_ ? behind == word_of("AG") : behind == word_of("AC") || behind == word_of("GC")))
+    return;
   const double gain = intron_sum_ + site_odds(row, site) + weights_.splice_bonus;
   for (int state = 0; state < CodonStates::kMost; ++state) {
     const Path& path = introns_[state];

@@ -57,7 +57,7 @@ class StrandDecoder {
 
     [[nodiscard]] bool lives() const { return score > kDead; }
     [[nodiscard]] Path with_exon_ended(int64_t end, bool closes_gene) const;
-    void keep_better(Path other);
+    void keep_better(Path&& other);
   };
 
   // A path that is inside a gene's first or last codon, or an intron's shortest length.
@@ -69,9 +69,9 @@ class StrandDecoder {
 
   void release_waiting();
   void begin_codons(const float* row, std::string_view ahead);
-  void enter_introns(const float* row, std::string_view ahead);
-  void read_base(const float* row, char letter);
-  void leave_introns(const float* row, std::string_view behind);
+  void enter_introns(const float* row, uint32_t ahead);
+  void read_base(const float* row, const float* log_odds, char letter);
+  void leave_introns(const float* row, uint32_t behind);
   template <class Visit>
   void for_each_path(const Visit& visit);
   void prune_and_report();

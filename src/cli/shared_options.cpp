@@ -69,8 +69,11 @@ Options general_options(pipelines::CommonOptions& target) {
   return grouped(
       "General",
       {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
-       {"--precision", "NAME", "auto (default: bf16 on a GPU, fp32 on a CPU), fp32 or bf16",
-        choice(target.precision, {{"auto", std::nullopt}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})},
+       {"--precision", "NAME", "auto (default: bf16 on a GPU; on a CPU int16, or fp32 to train), fp32, bf16 or int16",
+        choice(target.precision, {{"auto", std::nullopt},
+                                  {"fp32", Precision::fp32},
+                                  {"bf16", Precision::bf16},
+                                  {"int16", Precision::int16}})},
        {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
         above_zero(target.max_gpu_memory, io::parse_bytes)},
        {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},

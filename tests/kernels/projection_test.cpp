@@ -37,6 +37,10 @@ Expected projection_oracle(const Case& test, const InputsOfProjection& in, int64
 
 class Projections : public OnBackend {
  protected:
+  static kernels::Precision storage() {
+    return models::inference_storage(GetParam().precision, GetParam().arena().device());
+  }
+
   static void expect_scale(const models::Normed& normed, const at::Tensor& source) {
     EXPECT_LT(relative_error(as_tensor(normed.scale) * source, as_tensor(normed.values)), tolerance(GetParam()));
   }
@@ -52,8 +56,8 @@ class Projections : public OnBackend {
     const models::InProjection projection{0, channels > 0 ? std::optional(1) : std::nullopt};
     for (const bool needs_gradient : {false, true}) {
       models::Array conv_state = as_array(in.conv_state_in);
-      const auto out = projection.forward({weights, layout, GetParam().precision}, as_array(in.residual), conv_state,
-                                          needs_gradient);
+      const auto out =
+          projection.forward({weights, layout, storage()}, as_array(in.residual), conv_state, needs_gradient);
       if (rest > 0) expected.check("rest", out.rest, tolerance(GetParam()));
       expected.check("u", out.u, tolerance(GetParam()));
       expected.check("conv_state", conv_state, tolerance(GetParam()));
@@ -66,7 +70,9 @@ class Projections : public OnBackend {
 
   static void check_out(int64_t rows, int64_t channels, int64_t width) {
     SCOPED_TRACE(testing::Message() << rows << " rows, " << channels << " to " << width);
-    const at::Tensor before = random({rows, width}), y = activations(rows, channels) * 4;
+    const at::Tensor before = random({rows, width}),
+                     y = (activations(rows, channels) * 4)
+                             .to(storage() == kernels::Precision::bf16 ? at::kBFloat16 : at::kFloat);
     const at::Tensor weight = random({width, channels});
     const models::Weights weights = prepared({{weight, models::Use::gemm}});
     const models::Layout layout = Case{.lengths = {rows}}.layout(GetParam());
@@ -77,7 +83,7 @@ class Projections : public OnBackend {
         const at::Tensor residual = before.clone();
         const models::Normed normed =
             models::OutProjection{0, epsilon}
-                .forward({weights, layout, GetParam().precision}, as_array(residual), as_array(y), needs_gradient)
+                .forward({weights, layout, storage()}, as_array(residual), as_array(y), needs_gradient)
                 .normed;
         EXPECT_LT(relative_error(residual - before, added), epsilon ? tolerance(GetParam()) : 2e-5);
         if (!epsilon || !needs_gradient) continue;

@@ -1,5 +1,6 @@
 // The kernels that run a whole block, against the reference's loop and against the separate kernels.
 #include <c10/core/GradMode.h>
+#include <tbb/task_arena.h>
 
 #include <numeric>
 
@@ -97,6 +98,45 @@ TEST_P(FusedBlock, GivesAReadTheSameBitsBesideAnyNeighbours) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, FusedBlock, testing::Values(devices()[3]), testing::PrintToStringParamName());
+
+using FusedOnCpu = OnBackend;
+
+// One long sequence is fused with one thread, and not with two.
+TEST_P(FusedOnCpu, MatchesTheReferenceAndTheSeparateKernelsToTheBit) {
+  const c10::NoGradGuard inference;
+  const Case test{.lengths = {1, 2, 3, 15, 16, 17, 95, 96, 97, 450}, .carries_state = true};
+  for (const auto& [width, ssm] :
+       {std::pair(64, mamba("Mamba2", 64, 32)), {20, mamba("Mamba2", 24, 10, {{"d_conv", 3}})}}) {
+    for (const Memory memory : {Memory{}, Memory{-1, -5}, Memory{7, 1}}) {
+      Backend backend = GetParam();
+      const Subject subject(width, ssm, backend, memory);
+      const at::Tensor residual = random({792, width}, 0.05),
+                       expected = subject.oracle(subject.inputs(residual), test.lengths);
+      using kernels::Precision;
+      for (const auto& [precision, most] :
+           {std::pair(Precision::fp32, 1e-5), {Precision::int16, 1e-3}, {Precision::bf16, 2e-2}}) {
+        backend.precision = precision;
+        const auto with = [&](int threads) {
+          return tbb::task_arena(threads).execute([&] {
+            const c10::NoGradGuard on_any_thread;
+            return run(subject, test, residual, backend);
+          });
+        };
+        const at::Tensor fused = with(1);
+        EXPECT_LT(relative_error(fused, expected), most);
+        EXPECT_TRUE(fused.equal(with(2)));
+      }
+    }
+  }
+}
+
+std::vector<Backend> instruction_sets() {
+  std::vector<Backend> backends = all_backends();
+  std::erase_if(backends, [](const Backend& backend) { return backend.device.is_cuda() || backend.is_bf16(); });
+  return backends;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, FusedOnCpu, testing::ValuesIn(instruction_sets()), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace dnamamba::test

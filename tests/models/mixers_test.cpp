@@ -22,11 +22,12 @@ class Mixers : public OnBackend {
     const int64_t rows = std::accumulate(test.lengths.begin(), test.lengths.end(), int64_t{0});
     const Tensors in = subject.inputs(random_residual(rows, width).requires_grad_());
     const at::Tensor added = run(subject, test, in[0], backend);
-    ASSERT_LT(relative_error(added, subject.oracle(in, test.lengths)), backend.is_bf16() ? 2e-2 : 2e-5);
+    const at::Tensor exact = subject.oracle(in, test.lengths);
+    ASSERT_LT(relative_error(added, exact), backend.is_bf16() ? 2e-2 : 2e-5);
 
     {
       const c10::NoGradGuard inference;
-      EXPECT_LT(relative_error(run(subject, test, in[0], backend), added), backend.is_bf16() ? 2e-2 : 2e-5)
+      EXPECT_LT(relative_error(run(subject, test, in[0], backend), exact), backend.is_bf16() ? 2e-2 : 2e-5)
           << "without gradients";
     }
 

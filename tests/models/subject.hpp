@@ -71,8 +71,9 @@ struct Subject {
     at::Tensor sum = residual.detach().clone();
     models::BlockState arrays = models::as_arrays(state);
     if (!c10::GradMode::is_enabled()) {
-      block->forward({prepare(derived, stored, precision, layout.arena()), layout, precision}, as_array(sum), arrays,
-                     nullptr);
+      block->forward({prepare(derived, stored, precision, layout.arena()), layout,
+                      models::inference_storage(precision, layout.arena().device())},
+                     as_array(sum), arrays, nullptr);
       state = models::as_tensors(arrays);
       return sum;
     }
