@@ -9,7 +9,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-build_dir := $(if $(filter cpu,$(PRESET)),build-cpu,build)
+build_dir := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 libtorch := $(abspath $(or $(LIBTORCH),.deps/libtorch/torch))
 has_nvcc := $(shell PATH="$$PATH:$$CUDA_HOME/bin:/usr/local/cuda/bin"; command -v "$${CUDACXX:-nvcc}")
 with_cuda := $(if $(filter cpu,$(PRESET)),OFF,$(if $(has_nvcc),ON,OFF))
@@ -68,7 +68,7 @@ tarball: product
 
 dist:
 	$(MAKE) tarball PRESET=cpu
-	$(MAKE) tarball PRESET=release
+	$(MAKE) tarball PRESET=dist
 
 clean:
-	rm -rf build build-cpu dist
+	rm -rf build build-cpu build-dist dist

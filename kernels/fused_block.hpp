@@ -23,6 +23,12 @@ struct Carried {
   float* out = nullptr;
 };
 
+// A GPU takes a wider Mamba-2 or Mamba-3 in groups of heads, between which it keeps the output's sums.
+inline constexpr int kMostUngroupedWidth = 128;
+constexpr int64_t group_sums_bytes(int64_t width) {
+  return width > kMostUngroupedWidth ? (width + 1) * int64_t{sizeof(float)} : 0;
+}
+
 inline constexpr int kFusedScanStates = 16, kMostFusedRank = 16;
 
 // Mamba-1; see selective_scan.hpp.

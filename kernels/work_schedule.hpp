@@ -38,6 +38,7 @@ struct WorkSchedule {
   bool has_cuts = false;
   const WorkRange* range = nullptr;
   const WorkItem* items = nullptr;
+  int64_t chunks = 0;
 };
 
 struct ScheduleRule {

@@ -206,9 +206,7 @@ void back_through_heads(const SsdBackward& op, int64_t sequence, int first_head,
   HeadStates d_states(in.sizes, first_head, end_head,
                       packing.slot_out(op.d_state_out, sequence, in.sizes.state_size()));
   const int64_t of_all = std::ssize(start.values), of_head = of_all / (end_head - first_head);
-  // It stays with the thread, as fresh pages cost more than the arithmetic.
-  thread_local std::vector<GroupRow> entries;
-  if (std::ssize(entries) < count * of_all) entries.resize(count * of_all);
+  std::vector<GroupRow> entries(count * of_all);
   const auto entry = [&](int64_t index, int head) {
     return entries.data() + index * of_all + (head - first_head) * of_head;
   };

@@ -11,12 +11,13 @@ namespace dnamamba::kernels::cuda {
 
 inline constexpr int kWarpFragments = 2;  // of inner channels
 
-template <int Width>
+// With several groups of channels, each has a launch of its own, and the last one adds to the residual.
+template <int Width, int Groups = 1>
 struct BlockShape {
-  static constexpr int kWidth = Width, kChannels = 2 * Width;
+  static constexpr int kWidth = Width, kGroups = Groups, kAllChannels = 2 * Width, kChannels = kAllChannels / Groups;
   static constexpr int kKFragments = Width / kTile, kWarps = kChannels / (kWarpFragments * kTile),
                        kThreads = kWarps * kWarp;
-  static_assert(kWarps % 4 == 0);
+  static_assert(kWarps % 4 == 0 && Groups <= 2);
 
   using Normed = SharedTile<kSubChunks, kKFragments>;  // with positions as its rows
   using Values = SharedTile<kChannels / kTile>;
@@ -28,6 +29,10 @@ struct Prepared {
   int gate_fragment;  // where z starts in `in`
   Aggregates aggregates;
   float* halos;  // [ranges, 16, D]: copies, as the work range before overwrites the rows themselves
+  int group;
+  // Of the groups so far: the output's sums in the threads' own order, and its squares.
+  float4* sums;     // [chunks, D × 64 / 4]
+  float2* squares;  // [chunks, 32]
 };
 
 // Of 16 bytes to shared memory, without a register.
@@ -121,10 +126,10 @@ template <class F, int Held>
 DNAMAMBA_INLINE void project_own(const Weights<Held>& first, ArrangedWeight weight, int first_fragment,
                                  const typename F::Normed& normed, const auto& body) {
   ChunkFragments early = {}, late = {};
-  multiply_all<Over::columns>(first, weight, first_fragment, normed, early);
+  multiply_all<Over::columns, (F::kGroups > 1)>(first, weight, first_fragment, normed, early);
   const Weights<Held> second(weight, (first_fragment + 1) * F::kKFragments);
   body(0, early);
-  multiply_all<Over::columns>(second, weight, first_fragment + 1, normed, late);
+  multiply_all<Over::columns, (F::kGroups > 1)>(second, weight, first_fragment + 1, normed, late);
   body(1, late);
 }
 
@@ -138,12 +143,12 @@ DNAMAMBA_INLINE void add_pair(float* to, float first, float second) {
 #endif
 }
 
+// Into that fragment of the residual's channels. The scales are for positions 2·lane and the next.
 template <class Mixer>
-DNAMAMBA_INLINE void add_to_residual(float* residual, const Chunk& chunk, int warp,
-                                     const BlockStorage<typename Mixer::F>& storage, ChunkFragments& sums) {
+DNAMAMBA_INLINE void add_to_residual(float* residual, const Chunk& chunk, int fragment, float2 scales,
+                                     ChunkFragments& sums) {
   using F = typename Mixer::F;
   if constexpr (Mixer::kNormsOutput) {
-    const float2 scales = norm_scales<F::kWarps>(storage.output_squares, F::kChannels);
     Count<kSubChunks>{}.each([&](int sub_chunk) {
       PerColumn scale;
       Count<kOwnColumns>{}.each([&](int c) {
@@ -155,12 +160,86 @@ DNAMAMBA_INLINE void add_to_residual(float* residual, const Chunk& chunk, int wa
   }
   Count<kSubChunks>{}.each([&](int sub_chunk) {
     const WorkItem item = chunk.items[sub_chunk];
-    float* to = residual + (int64_t{item.row} + 4 * lane_column()) * F::kWidth + warp * kTile + 2 * lane_row();
+    float* to = residual + (int64_t{item.row} + 4 * lane_column()) * F::kWidth + fragment * kTile + 2 * lane_row();
     const auto add = [&](int c) { add_pair(to + c * F::kWidth, sums[sub_chunk].at[0][c], sums[sub_chunk].at[1][c]); };
     if (item.own_rows() == kSubChunkRows) return Count<kOwnColumns>{}.each(add);
     Count<kOwnColumns>{}.each([&](int c) {
       if (4 * lane_column() + c < item.own_rows()) add(c);
     });
+  });
+}
+
+template <class Mixer>
+DNAMAMBA_INLINE float2 output_squares(const BlockStorage<typename Mixer::F>& storage) {
+  if constexpr (Mixer::kNormsOutput) return sum_parts<Mixer::F::kWarps>(storage.output_squares);
+  return {};
+}
+
+// One chunk's share of Prepared::sums.
+template <class F>
+class GroupSums {
+ public:
+  static constexpr int kFragmentQuads = kSubChunks * kOwnRows * kWarp, kChunkQuads = F::kKFragments * kFragmentQuads;
+
+  DNAMAMBA_INLINE GroupSums(const Prepared& prepared, int chunk)
+      : first_(prepared.sums + int64_t{chunk} * kChunkQuads), exist_(prepared.group > 0) {}
+
+  DNAMAMBA_INLINE void prefetch() const {
+    constexpr int kLineQuads = 8;
+    Count<kChunkQuads / kLineQuads / F::kThreads>{}.each(
+        [&](int i) { prefetch_if_present(exist_ ? 0 : -1, first_ + (i * F::kThreads + thread_index()) * kLineQuads); });
+  }
+
+  DNAMAMBA_INLINE void load(int fragment, ChunkFragments& sums) const {
+    each_quad(fragment, sums, [&](const float4* at, float (&own)[kOwnColumns]) {
+      const float4 four = exist_ ? __ldcs(at) : float4{};
+      own[0] = four.x, own[1] = four.y, own[2] = four.z, own[3] = four.w;
+    });
+  }
+
+  DNAMAMBA_INLINE void store(int fragment, ChunkFragments& sums) const {
+    each_quad(fragment, sums,
+              [](float4* at, const float (&own)[kOwnColumns]) { __stcs(at, float4{own[0], own[1], own[2], own[3]}); });
+  }
+
+ private:
+  DNAMAMBA_INLINE void each_quad(int fragment, ChunkFragments& sums, const auto& body) const {
+    Count<kSubChunks * kOwnRows>{}.each([&](int i) {
+      body(first_ + fragment * kFragmentQuads + i * kWarp + lane(), sums[i / kOwnRows].at[i % kOwnRows]);
+    });
+  }
+
+  float4* first_;
+  bool exist_;
+};
+
+// From the gated values to the residual, or for all groups but the last to their sums. `around_last` is given the
+// last of the stores to make, so that it can start loads before them.
+template <class Mixer>
+DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, const Chunk& chunk, int index, int warp,
+                                   const BlockStorage<typename Mixer::F>& storage, const auto& around_last) {
+  using F = typename Mixer::F;
+  constexpr int kDepth = F::kChannels / kTile;
+  const GroupSums<F> earlier(prepared, index);
+  const bool is_last = prepared.group == F::kGroups - 1;
+  float2* kept_squares = prepared.squares + int64_t{index} * kWarp + lane();
+  float2 squares = Mixer::kNormsOutput && is_last ? *kept_squares : float2{};
+  Weights<kDepth> weights(prepared.out, warp * kDepth);
+  ChunkFragments sums[F::kGroups];
+  Count<F::kGroups>{}.each([&](int i) { earlier.load(i * F::kWarps + warp, sums[i]); });
+  publish_shared_tiles();
+  const float2 own = output_squares<Mixer>(storage);
+  squares = {squares.x + own.x, squares.y + own.y};
+  if (Mixer::kNormsOutput && !is_last && warp == 0) *kept_squares = squares;
+  Count<F::kGroups>{}.each([&](int i) {
+    const int fragment = i * F::kWarps + warp;
+    multiply<Over::rows>(weights.fragments, storage.values, sums[i]);
+    if (i + 1 < F::kGroups) weights = {prepared.out, (fragment + F::kWarps) * kDepth};
+    const auto finish = [&] {
+      is_last ? add_to_residual<Mixer>(residual, chunk, fragment, scales_for(squares, F::kAllChannels), sums[i])
+              : earlier.store(fragment, sums[i]);
+    };
+    i + 1 < F::kGroups ? finish() : around_last(finish);
   });
 }
 
@@ -235,6 +314,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
     const auto out_weights = [&] {
       return Weights<Mixer::kHeldForOutput>(prepared.out, warp * (F::kChannels / kTile));
     };
+    const auto scales = [&] { return scales_for(output_squares<Mixer>(storage), F::kChannels); };
     // After a work range's last chunk this reads the next work range's rows, and nothing comes of it.
     const auto next_rows = [&] { return ResidualRows<F>(projections.residual, storage.items_of(index + 1), nullptr); };
     // Loads start as early as the registers allow, and before the additions, behind which they would queue.
@@ -244,6 +324,17 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       first_weights = mixer.first_weights();
       __syncthreads();
       next.store_normed(storage.normed);
+    } else if constexpr (F::kGroups > 1) {
+      GroupSums<F>(prepared, index).prefetch();
+      const auto for_gate = gate_weights();
+      mixer.template scan<true>(chunk);
+      gate<Mixer>(for_gate, prepared, warp, storage);
+      project_group<Mixer>(projections.residual, prepared, chunk, index, warp, storage, [&](const auto& finish) {
+        const ResidualRows<F> next = next_rows();
+        first_weights = mixer.first_weights();
+        finish();
+        next.store_normed(storage.normed);
+      });
     } else if constexpr (Mixer::kHasRegistersToSpare) {
       const auto for_gate = gate_weights();
       mixer.template scan<true>(chunk);
@@ -255,7 +346,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       multiply_all<Over::rows>(for_output, prepared.out, warp, storage.values, sums);
       first_weights = mixer.first_weights();
       next.store_normed(storage.normed);
-      add_to_residual<Mixer>(projections.residual, chunk, warp, storage, sums);
+      add_to_residual<Mixer>(projections.residual, chunk, warp, scales(), sums);
     } else {
       mixer.template scan<true>(chunk);
       gate<Mixer>(gate_weights(), prepared, warp, storage);
@@ -265,7 +356,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       multiply_all<Over::rows>(for_output, prepared.out, warp, storage.values, sums);
       const ResidualRows<F> next = next_rows();
       first_weights = mixer.first_weights();
-      add_to_residual<Mixer>(projections.residual, chunk, warp, storage, sums);
+      add_to_residual<Mixer>(projections.residual, chunk, warp, scales(), sums);
       next.store_normed(storage.normed);
     }
   }
@@ -288,9 +379,7 @@ void run_passes(const typename Mixer::Operation& op, int gate_row, const Launch&
   using F = typename Mixer::F;
   const FusedProjections& projections = op.projections;
   const int ranges = projections.schedule.ranges;
-  Prepared prepared{arranged({projections.in_weight, projections.projected, F::kWidth, F::kWidth, 1}, launch),
-                    arranged({projections.out_weight, F::kWidth, F::kChannels, F::kChannels, 1, true}, launch),
-                    gate_row / kTile};
+  Prepared prepared{arranged({projections.in_weight, projections.projected, F::kWidth, F::kWidth, 1}, launch)};
   const auto pass = [&](auto kernel) {
     start(kernel, ranges, F::kThreads, sizeof(SharedStorage<Mixer>) / sizeof(float), launch, op, prepared);
   };
@@ -299,10 +388,22 @@ void run_passes(const typename Mixer::Operation& op, int gate_row, const Launch&
     prepared.aggregates = {kPairs, reinterpret_cast<float4*>(launch.scratch(4 * ranges * kPairs)),
                            reinterpret_cast<float2*>(launch.scratch(2 * ranges * kPairs))};
     prepared.halos = launch.scratch(ranges * kTile * F::kWidth);
-    pass(main_loop<Mixer, false>);
-    find_entries(prepared.aggregates, ranges, launch);
   }
-  pass(main_loop<Mixer, true>);
+  if constexpr (F::kGroups > 1) {
+    prepared.sums = reinterpret_cast<float4*>(launch.scratch(projections.schedule.chunks * kChunkRows * F::kWidth));
+    prepared.squares = reinterpret_cast<float2*>(launch.scratch(projections.schedule.chunks * kChunkRows));
+  }
+  for (; prepared.group < F::kGroups; ++prepared.group) {
+    const int first = prepared.group * F::kChannels;
+    prepared.out =
+        arranged({projections.out_weight + first, F::kWidth, F::kChannels, F::kAllChannels, 1, true}, launch);
+    prepared.gate_fragment = (gate_row + first) / kTile;
+    if (projections.schedule.has_cuts) {
+      pass(main_loop<Mixer, false>);
+      find_entries(prepared.aggregates, ranges, launch);
+    }
+    pass(main_loop<Mixer, true>);
+  }
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -9,31 +9,31 @@ namespace dnamamba::kernels::cuda {
 template <int Width>
 class Mamba2 : public SsdMixer<Width> {
   using Base = SsdMixer<Width>;
-  using Base::op_, Base::storage_, Base::state_, Base::warp_;
+  using Base::op_, Base::storage_, Base::state_, Base::warp_, Base::place_;
 
  public:
-  using F = BlockShape<Width>;
+  using F = SsdShape<Width>;
   static constexpr bool kNormsOutput = true;
 
   struct Shared {
     Keys keys_and_queries[2];
-    ChunkConv<F::kChannels + 2 * kFusedHeadStates> conv;
+    ChunkConv<F::kAllChannels + 2 * kFusedHeadStates> conv;
     alignas(16) float steps[kTile][kPaddedChunkRows];
     Factors factors[F::kWarps];
   };
 
   static bool suits(const SsdSizes& sizes) {
     return sizes.rule == Rule::mamba2 && sizes.unpadded_head_size == kWarpFragments * kTile &&
-           sizes.heads == F::kWarps && sizes.states == kFusedHeadStates;
+           sizes.heads == F::kGroups * F::kWarps && sizes.states == kFusedHeadStates;
   }
 
   DNAMAMBA_INLINE Mamba2(const FusedSsdBlock& op, const Prepared& prepared, BlockStorage<F>& storage, Shared& shared,
                          int warp)
       : Base(op, prepared, storage, warp),
         shared_(shared),
-        dt_bias_(this->parameter(kDtBias, warp)),
-        rate_(exp_of(this->parameter(kDecayLog, warp))),
-        skip_(this->parameter(kSkip, warp)) {
+        dt_bias_(this->parameter(kDtBias, place_)),
+        rate_(exp_of(this->parameter(kDecayLog, place_))),
+        skip_(this->parameter(kSkip, place_)) {
     shared.conv.set(op.conv);
   }
 
@@ -48,7 +48,7 @@ class Mamba2 : public SsdMixer<Width> {
           });
         },
         [&](int p, ChunkFragments& x) {
-          shared_.conv.convolve(kWarpFragments * warp_ + p, chunk, op_.conv_state, x);
+          shared_.conv.convolve(kWarpFragments * place_ + p, chunk, op_.conv_state, x);
           this->put_values(p, x);
         });
     if (const int sub_chunk = F::kWarps - 1 - warp_; sub_chunk < kSubChunks)
@@ -59,7 +59,7 @@ class Mamba2 : public SsdMixer<Width> {
   DNAMAMBA_INLINE void scan(const Chunk& chunk) {
     __syncthreads();
     Factors& factors = shared_.factors[warp_];
-    const Pair delta = step_sizes(shared_.steps[warp_], dt_bias_, chunk);
+    const Pair delta = step_sizes(shared_.steps[place_], dt_bias_, chunk);
     factors.set(delta * -rate_, delta, delta);
     __syncwarp();
     DNAMAMBA_ROLLED

@@ -13,9 +13,9 @@ void with_one_of(const FusedSsdBlock& op, const auto& body) {
   (offer.template operator()<Mixers>(), ...);
 }
 
-// Wider blocks' states outgrow a multiprocessor's registers.
+// Wider blocks' rows outgrow the registers, and their weights the L2 cache's bandwidth.
 void with_mixer(const FusedSsdBlock& op, const auto& body) {
-  with_one_of<Mamba2<64>, Mamba2<128>, Mamba3<64>, Mamba3<128>>(op, body);
+  with_one_of<Mamba2<64>, Mamba2<128>, Mamba2<256>, Mamba3<64>, Mamba3<128>, Mamba3<256>>(op, body);
 }
 
 }  // namespace

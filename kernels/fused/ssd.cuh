@@ -9,6 +9,10 @@ namespace dnamamba::kernels::cuda {
 inline constexpr int kStateFragments = 4, kFusedHeadStates = kStateFragments * kTile;
 using Keys = SharedTile<kStateFragments>;
 
+// A wider block's states would outgrow a multiprocessor's registers.
+template <int Width>
+using SsdShape = BlockShape<Width, (Width + kMostUngroupedWidth - 1) / kMostUngroupedWidth>;
+
 // One value for each of a chunk's positions, spread over a warp: 2·lane and the next.
 using Pair = Values<float, 1, 2>;
 
@@ -64,7 +68,7 @@ class HeadState {
   float lasting = 1;
   PerColumn turned_real{{{1, 1, 1, 1}}}, turned_imaginary{};
 
-  DNAMAMBA_INLINE explicit HeadState(int warp) : warp_(warp) {}
+  DNAMAMBA_INLINE HeadState(int warp, int place) : warp_(warp), place_(place) {}
 
   DNAMAMBA_INLINE void restart(const float* slots, int slot) {
     lasting = 0;
@@ -143,7 +147,7 @@ class HeadState {
   }
 
   [[nodiscard]] DNAMAMBA_INLINE int64_t slot_start(int slot) const {
-    return (int64_t{slot} * F::kChannels + warp_ * kWarpFragments * kTile + lane_row()) * kFusedHeadStates +
+    return (int64_t{slot} * F::kAllChannels + place_ * kWarpFragments * kTile + lane_row()) * kFusedHeadStates +
            2 * lane_column();
   }
 
@@ -162,17 +166,17 @@ class HeadState {
     });
   }
 
-  int warp_;
+  int warp_, place_;
 };
 
 // The parts of a mixer that do not depend on its rule.
 template <int Width>
 class SsdMixer {
  public:
-  using F = BlockShape<Width>;
+  using F = SsdShape<Width>;
   using Operation = FusedSsdBlock;
   static constexpr int kResidentBlocks = 8 / F::kWarps;
-  static constexpr int kHeld = F::kKFragments, kHeldForOutput = F::kChannels / kTile,
+  static constexpr int kHeld = F::kKFragments / F::kGroups, kHeldForOutput = F::kChannels / kTile,
                        kStatePairs = HeadState<F>::kPairs;
   static constexpr bool kHasRegistersToSpare = true;
   static constexpr double kSummaryCost = 0.5;
@@ -184,7 +188,12 @@ class SsdMixer {
 
  protected:
   DNAMAMBA_INLINE SsdMixer(const Operation& op, const Prepared& prepared, BlockStorage<F>& storage, int warp)
-      : op_(op), prepared_(prepared), storage_(storage), warp_(warp), state_(warp) {}
+      : op_(op),
+        prepared_(prepared),
+        storage_(storage),
+        warp_(warp),
+        place_(F::kGroups > 1 ? prepared.group * F::kWarps + warp : warp),
+        state_(warp, place_) {}
 
   [[nodiscard]] DNAMAMBA_INLINE float parameter(PerHead which, int head) const {
     return op_.parameters.per_head[which * op_.sizes.heads + head];
@@ -203,13 +212,14 @@ class SsdMixer {
   template <bool Outputs>
   DNAMAMBA_INLINE void project_keys_and_values(const Weights<kHeld>& first, const auto& for_keys,
                                                const auto& for_values) const {
-    const int first_value = op_.columns.v / kTile + kWarpFragments * warp_;
+    const int first_value = op_.columns.v / kTile + kWarpFragments * place_;
     const Weights<kHeld> value_weights = weights_at(first_value);
     Count<2 * kStateFragments / F::kWarps>{}.each([&](int round) {
       const int index = round * F::kWarps + warp_;
       if (!Outputs && index >= kStateFragments) return;
       ChunkFragments sums = {};
-      multiply<Over::columns>((round == 0 ? first : weights_at(key_fragment(index))).fragments, storage_.normed, sums);
+      multiply_all<Over::columns, true>(round == 0 ? first : weights_at(key_fragment(index)), prepared_.in,
+                                        key_fragment(index), storage_.normed, sums);
       for_keys(index, sums);
     });
     project_own<F>(value_weights, prepared_.in, first_value, storage_.normed, for_values);
@@ -218,8 +228,9 @@ class SsdMixer {
   // One sub-chunk of the 16 projected values from that column.
   [[nodiscard]] DNAMAMBA_INLINE MmaFragment project_sub_chunk(int column, int sub_chunk) const {
     MmaFragment sum{};
-    const Weights<kHeld> weights = weights_at(column / kTile);
-    Count<kHeld>{}.each([&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, k)); });
+    const Weights<F::kKFragments> weights(prepared_.in, column / kTile * F::kKFragments);
+    Count<F::kKFragments>{}.each(
+        [&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, k)); });
     return sum;
   }
 
@@ -231,7 +242,7 @@ class SsdMixer {
   const Operation& op_;
   const Prepared& prepared_;
   BlockStorage<F>& storage_;
-  int warp_;
+  int warp_, place_;  // in the thread block, and among all groups' warps
   HeadState<F> state_;
 };
 

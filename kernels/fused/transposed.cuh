@@ -54,35 +54,42 @@ struct Weights {
 };
 
 // sums += a fragment of a weight's rows times a shared-memory tile, for weights that are held a part at a time. `first`
-// is the first.
-template <Over Side, int KFragments, int Rows, int Columns>
+// is the first. `Early` loads the second of two parts before the first is used, which takes more registers.
+template <Over Side, bool Early = false, int KFragments, int Rows, int Columns>
 DNAMAMBA_INLINE void multiply_all(const Weights<KFragments>& first, ArrangedWeight weight, int row_fragment,
                                   const SharedTile<Rows, Columns>& tile, ChunkFragments& sums) {
   constexpr bool kOverRows = Side == Over::rows;
   constexpr int kFragments = kOverRows ? Rows : Columns;
   static_assert(kFragments % KFragments == 0);
-  multiply<Side>(first.fragments, tile, sums);
   Count<kFragments / KFragments - 1>{}.each([&](int part) {
     const int skipped = (part + 1) * KFragments;
-    multiply<Side>(Weights<KFragments>(weight, row_fragment * kFragments + skipped).fragments, tile, sums,
-                   kOverRows ? skipped : 0, kOverRows ? 0 : skipped);
+    if (!Early && part == 0) multiply<Side>(first.fragments, tile, sums);
+    const Weights<KFragments> next(weight, row_fragment * kFragments + skipped);
+    if (Early && part == 0) multiply<Side>(first.fragments, tile, sums);
+    multiply<Side>(next.fragments, tile, sums, kOverRows ? skipped : 0, kOverRows ? 0 : skipped);
   });
+  if constexpr (kFragments == KFragments) multiply<Side>(first.fragments, tile, sums);
 }
 
 DNAMAMBA_INLINE void store_by_position(ColumnSums& sums, float* to) {
   sums.share_out([&](int sub_chunk, int c, float sum) { to[sub_chunk * kSubChunkRows + 4 * lane_column() + c] = sum; });
 }
 
-// The factors that give a root mean square of 1 at positions 2·lane and the next, from several warps' sums of squares.
+// At positions 2·lane and the next, the total of several warps' sums of squares.
 template <int Parts>
-DNAMAMBA_INLINE float2 norm_scales(const float (*parts)[kChunkRows], int channels) {
+DNAMAMBA_INLINE float2 sum_parts(const float (*parts)[kChunkRows]) {
   float2 sums{0, 0};
   Count<Parts>{}.each([&](int part) {
     const auto two = load_pack<2>(parts[part] + 2 * lane());
     sums = {sums.x + two[0], sums.y + two[1]};
   });
+  return sums;
+}
+
+// The factors that give a root mean square of 1.
+DNAMAMBA_INLINE float2 scales_for(float2 squares, int channels) {
   const float share = 1 / static_cast<float>(channels);
-  return {fast_inverse_root(sums.x * share + kNormEpsilon), fast_inverse_root(sums.y * share + kNormEpsilon)};
+  return {fast_inverse_root(squares.x * share + kNormEpsilon), fast_inverse_root(squares.y * share + kNormEpsilon)};
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -97,7 +97,8 @@ class Mamba2Block : public Block {
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const int64_t projected = ssd_.columns.steps + padded(ssd_.sizes.heads), convolved = ssd_.columns.z;
     const int64_t kept = bytes_of(precision) * (width_ + projected + convolved + ssd_.sizes.channels() + 4);
-    return {fusion(arena, precision) ? 0 : kept + bytes_of(precision) * ssd_.sizes.channels(),
+    return {fusion(arena, precision) ? kernels::group_sums_bytes(width_)
+                                     : kept + bytes_of(precision) * ssd_.sizes.channels(),
             kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(precision)};
   }
 

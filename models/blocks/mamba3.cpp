@@ -165,8 +165,8 @@ Stepper Mamba3Block::stepper(const StepContext& context) const {
 
 BlockMemory Mamba3Block::memory(Arena& arena, Precision precision) const {
   const int64_t kept = (width_ + projected_columns_ + ssd_.sizes.channels() + 2) * bytes_of(precision);
-  return {fusion(arena, precision) ? 0 : kept, kept + ssd_.kept_bytes(arena.device(), precision),
-          kept + ssd_.backward_bytes(precision)};
+  return {fusion(arena, precision) ? kernels::group_sums_bytes(width_) : kept,
+          kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(precision)};
 }
 
 std::optional<kernels::ScheduleRule> Mamba3Block::fusion(Arena& arena, Precision precision) const {

@@ -74,7 +74,8 @@ kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const 
   *schedule_ = {rule,
                 table,
                 {static_cast<int>(plan.ranges.size()), plan.has_cuts(), first,
-                 reinterpret_cast<const kernels::WorkItem*>(first + plan.ranges.size())}};
+                 reinterpret_cast<const kernels::WorkItem*>(first + plan.ranges.size()),
+                 std::ssize(plan.items) / kernels::kSubChunks}};
   return schedule_->view;
 }
 

@@ -1,5 +1,7 @@
 #include "pipelines/engine/overlapping_windows.hpp"
 
+#include <tbb/parallel_pipeline.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -68,21 +70,33 @@ ValueRun Stitcher::add(Result& window) {
 
 void label_bases(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                  QuerySource source, const ValueSink& sink) {
-  constexpr size_t kRowsOfTask = 4096;
+  constexpr size_t kWindowsInFlight = 8, kRowsOfTask = 4096;
   const models::BaseOutputs outputs(prepared.model.card);
-  const auto width = static_cast<size_t>(outputs.width());
   Stitcher stitcher(settings.context, outputs.width());
-  run_engine(prepared, runtime, settings, overlapping_windows(std::move(source), settings.context), [&](auto results) {
-    std::vector<ValueRun> runs;
-    for (const auto& result : results) runs.push_back(stitcher.add(*result));
-    const auto activate_run = [&](size_t i, size_t /*end*/) {
-      const auto activate = [&](size_t first, size_t end) {
-        outputs.activate(runs[i].rows.subspan(first, end - first), results[i]->strand_count);
-      };
-      for_each_stretch(runs[i].rows.size(), activate, kRowsOfTask * width);
+  const size_t strands = settings.both_strands ? 2 : 1;
+  using Run = std::shared_ptr<ValueRun>;
+  const auto activate = [&](Run run) {
+    const auto stretch = [&](size_t first, size_t end) {
+      outputs.activate(run->rows.subspan(first, end - first), strands);
     };
-    for_each_stretch(runs.size(), activate_run, 1);
-    for (const ValueRun& run : runs) sink(run);
+    for_each_stretch(run->rows.size(), stretch, kRowsOfTask * outputs.width());
+    return run;
+  };
+  // A GPU waits for the sink, so the next windows are made ready beside it.
+  run_engine(prepared, runtime, settings, overlapping_windows(std::move(source), settings.context), [&](auto results) {
+    auto next = results.begin();
+    const auto stitch = [&](tbb::flow_control& flow) {
+      if (next != results.end()) return std::make_shared<ValueRun>(stitcher.add(**next++));
+      flow.stop();
+      return Run();
+    };
+    using tbb::filter_mode;
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_pipeline(kWindowsInFlight, tbb::make_filter<void, Run>(filter_mode::serial_in_order, stitch) &
+                                                   tbb::make_filter<Run, Run>(filter_mode::parallel, activate) &
+                                                   tbb::make_filter<Run, void>(filter_mode::serial_in_order,
+                                                                               [&](const Run& run) { sink(*run); }));
+    });
   });
 }
 

@@ -29,11 +29,8 @@ class CodonStates {
         if (next != kNone) prefixes.push_back(read);
       }
     }
-    for (int state = 0; state < std::ssize(prefixes); ++state) longest_first_.push_back(state);
-    std::ranges::sort(longest_first_, std::greater(), [&](int state) { return letters_read_[state]; });
   }
 
-  [[nodiscard]] const std::vector<int>& longest_first() const { return longest_first_; }
   [[nodiscard]] int letters_read(int state) const { return letters_read_[state]; }
   // None after a stop codon or an N.
   [[nodiscard]] int next(int state, char letter) const { return letter == 'N' ? kNone : next_[state][slot_of(letter)]; }
@@ -47,7 +44,6 @@ class CodonStates {
   // These two bits differ among A, C, G and T.
   static size_t slot_of(char letter) { return letter / 2 % 4; }
 
-  std::vector<int> longest_first_;
   std::array<int, kMost> letters_read_{};
   std::array<std::array<int, io::kBaseCount>, kMost> next_{};
 };

@@ -61,8 +61,15 @@ StrandDecoder::StrandDecoder(io::Range range, io::Strand strand, const models::D
       position_(range.start),
       settled_(range.start),
       outside_{0, std::make_shared<Exon>(Exon{.range = {range.start, range.start}, .closes_gene = true})} {
-  for (int state = 0; state < 3; ++state)
-    exons_[state] = introns_[state] = {-kCostOfCutOff, outside_.last, range.start, false, state};
+  for (int state = 0; state < 3; ++state) {
+    introns_[state] = {-kCostOfCutOff, outside_.last, range.start, false, state};
+    exons_.push_back({introns_[state], state});
+  }
+}
+
+void StrandDecoder::join_exons(Path&& path, int state) {
+  const auto rival = std::ranges::find(exons_, state, &InExon::state);
+  rival == exons_.end() ? exons_.push_back({std::move(path), state}) : rival->path.keep_better(std::move(path));
 }
 
 void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
@@ -93,7 +100,7 @@ void StrandDecoder::release_waiting() {
   for (; !in_codons_.empty() && in_codons_.front().until == position_; in_codons_.pop_front()) {
     auto& [path, until, state] = in_codons_.front();
     if (state != CodonStates::kNone) {
-      exons_[state].keep_better(std::move(path));
+      join_exons(std::move(path), state);
     } else if (path.score > outside_.score) {
       outside_ = path.with_exon_ended(until, /*closes_gene=*/true);
     }
@@ -113,8 +120,9 @@ void StrandDecoder::begin_codons(const float* row, std::string_view ahead) {
              is_stop = states_.is_stop(ahead);
   if (is_forward_ ? is_start : is_stop)
     in_codons_.push_back({{outside_.score, outside_.last, position_, true}, position_ + 3, 0});
-  if (exons_[0].lives() && (is_forward_ ? is_stop : is_start))
-    in_codons_.push_back({exons_[0], position_ + 3, CodonStates::kNone});
+  if (!(is_forward_ ? is_stop : is_start)) return;
+  if (const auto whole = std::ranges::find(exons_, 0, &InExon::state); whole != exons_.end())
+    in_codons_.push_back({whole->path, position_ + 3, CodonStates::kNone});
 }
 
 void StrandDecoder::enter_introns(const float* row, uint32_t ahead) {
@@ -122,9 +130,9 @@ void StrandDecoder::enter_introns(const float* row, uint32_t ahead) {
   if (row[site] < kLeastSpliceProbability ||
       !(is_forward_ ? ahead == word_of("GT") || ahead == word_of("GC") : ahead == word_of("CT")))
     return;
-  for (int state = 0; state < CodonStates::kMost; ++state) {
-    if (!exons_[state].lives() || exons_[state].start == position_) continue;
-    Path path = exons_[state].with_exon_ended(position_, /*closes_gene=*/false);
+  for (const auto& [in_exon, state] : exons_) {
+    if (in_exon.start == position_) continue;
+    Path path = in_exon.with_exon_ended(position_, /*closes_gene=*/false);
     path.score += site_odds(row, site) + weights_.splice_bonus - intron_sum_;
     in_introns_.push_back({std::move(path), position_ + kShortestIntron - 1, state});
   }
@@ -133,21 +141,23 @@ void StrandDecoder::enter_introns(const float* row, uint32_t ahead) {
 void StrandDecoder::read_base(const float* row, const float* log_odds, char letter) {
   intron_sum_ += letter == 'N' ? -kCostOfUnknownBase
                                : weights_.intron_weight * std::min(0.0, log_odds[kRegionOdds - 1] + kDoubtOfIntron);
-  // The paths of each length of codon move before those that will take their places. Whole codons wait meanwhile.
-  Path completed;
-  for (const int state : states_.longest_first()) {
-    Path& path = exons_[state];
-    if (!path.lives()) continue;
-    const int next = states_.next(state, letter), read = states_.letters_read(state);
-    if (next != CodonStates::kNone) {
-      const int place = is_forward_ ? read : 2 - read;
-      path.score += weights_.coding_weight * log_odds[place];
-      path.support += row[models::kCodon + place];
-      (next == 0 ? completed : exons_[next]).keep_better(std::move(path));
-    }
-    exons_[state].score = kDead;
+  unsigned taken = 0;
+  bool is_crowded = false;
+  for (auto& [path, state] : exons_) {
+    const int read = states_.letters_read(state), place = is_forward_ ? read : 2 - read;
+    path.score += weights_.coding_weight * log_odds[place];
+    path.support += row[models::kCodon + place];
+    state = states_.next(state, letter);
+    is_crowded = is_crowded || state == CodonStates::kNone || (taken >> state & 1U) != 0;
+    if (!is_crowded) taken |= 1U << state;
   }
-  if (completed.lives()) exons_[0] = std::move(completed);
+  if (!is_crowded) return;
+  // Some met a stop codon, or one another.
+  std::swap(exons_, moved_);
+  exons_.clear();
+  for (auto& [path, state] : moved_) {
+    if (state != CodonStates::kNone) join_exons(std::move(path), state);
+  }
 }
 
 void StrandDecoder::leave_introns(const float* row, uint32_t behind) {
@@ -158,7 +168,7 @@ void StrandDecoder::leave_introns(const float* row, uint32_t behind) {
   const double gain = intron_sum_ + site_odds(row, site) + weights_.splice_bonus;
   for (int state = 0; state < CodonStates::kMost; ++state) {
     const Path& path = introns_[state];
-    exons_[state].keep_better({path.score + gain, path.last, position_, false, states_.letters_read(state)});
+    if (path.lives()) join_exons({path.score + gain, path.last, position_, false, states_.letters_read(state)}, state);
   }
 }
 
@@ -169,7 +179,7 @@ void StrandDecoder::for_each_path(const Visit& visit) {
     if (path.lives()) visit(path, offset);
   };
   if_alive(outside_, 0);
-  for (Path& path : exons_) if_alive(path, 0);
+  for (InExon& in_exon : exons_) visit(in_exon.path, 0);
   for (Waiting& waiting : in_codons_) if_alive(waiting.path, 0);
   for (Path& path : introns_) if_alive(path, intron_sum_);
   for (Waiting& waiting : in_introns_) if_alive(waiting.path, intron_sum_);
@@ -178,9 +188,7 @@ void StrandDecoder::for_each_path(const Visit& visit) {
 void StrandDecoder::prune_and_report() {
   double best = kDead;
   for_each_path([&](const Path& path, double offset) { best = std::max(best, path.score + offset); });
-  for (Path& path : exons_) {
-    if (path.score < best - kBeam) path = {};
-  }
+  std::erase_if(exons_, [&](const InExon& in_exon) { return in_exon.path.score < best - kBeam; });
   for (Path& path : introns_) {
     if (path.score + intron_sum_ < best - kBeam) path = {};
   }
@@ -199,9 +207,7 @@ void StrandDecoder::prune_and_report() {
   report_through(shared);
 
   settled_ = position_ - 2;
-  for (const Path& path : exons_) {
-    if (path.lives()) settled_ = std::min(settled_, path.start);
-  }
+  for (const InExon& in_exon : exons_) settled_ = std::min(settled_, in_exon.path.start);
   for_each_path([&](const Path& path, double /*offset*/) {
     for (const Exon* own = path.last.get(); own->before; own = own->before.get())
       settled_ = std::min(settled_, own->range.start);
@@ -240,8 +246,8 @@ void StrandDecoder::finish() {
     path.score += offset - kCostOfCutOff;
     best.keep_better(std::move(path));
   };
-  for (const Path& path : exons_) {
-    if (path.lives() && path.start < position_) weigh_cut_off(path.with_exon_ended(position_, false), 0);
+  for (const auto& [path, state] : exons_) {
+    if (path.start < position_) weigh_cut_off(path.with_exon_ended(position_, false), 0);
   }
   for (const Path& path : introns_) weigh_cut_off(path, intron_sum_);
   for (const Waiting& waiting : in_introns_) weigh_cut_off(waiting.path, intron_sum_);

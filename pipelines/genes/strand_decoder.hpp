@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "models/format/card.hpp"
 #include "pipelines/genes/codon_states.hpp"
@@ -67,6 +68,12 @@ class StrandDecoder {
     int state = 0;  // kNone for one that leaves its gene
   };
 
+  struct InExon {
+    Path path;
+    int state = 0;
+  };
+
+  void join_exons(Path&& path, int state);
   void release_waiting();
   void begin_codons(const float* row, std::string_view ahead);
   void enter_introns(const float* row, uint32_t ahead);
@@ -83,7 +90,9 @@ class StrandDecoder {
   CodonStates states_;
   int64_t position_, settled_;
   Path outside_;
-  std::array<Path, CodonStates::kMost> exons_, introns_;
+  std::vector<InExon> exons_;  // the few that live, at most one in each state
+  std::vector<InExon> moved_;  // scratch
+  std::array<Path, CodonStates::kMost> introns_;
   double intron_sum_ = 0;  // what every base has added to all paths in introns, which leave it out of their scores
   std::deque<Waiting> in_codons_, in_introns_;
 };

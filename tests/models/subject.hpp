@@ -63,7 +63,9 @@ struct Subject {
     parameters = trained(stored);
   }
 
-  [[nodiscard]] bool is_fused() const { return block->memory(backend.arena(), backend.precision).working == 0; }
+  [[nodiscard]] bool is_fused() const {
+    return block->memory(backend.arena(), backend.precision).working <= kernels::group_sums_bytes(config.width);
+  }
 
   // While gradients are on it runs as training does, and otherwise as inference does.
   at::Tensor forward(const at::Tensor& residual, const models::Layout& layout, kernels::Precision precision,
