@@ -1,5 +1,5 @@
 // A whole Mamba block as one kernel, for inference: only the residual passes through memory, and it is updated in
-// place. On a GPU it is in bf16, at the presets' sizes. All arrays are dense fp32, laid out as the separate kernels
+// place. On a GPU it is in bf16, at some presets' sizes. All arrays are dense fp32, laid out as the separate kernels
 // take them, so a state can pass from one path to the other.
 #pragma once
 

@@ -17,7 +17,7 @@ struct BlockShape {
   static constexpr int kWidth = Width, kGroups = Groups, kAllChannels = 2 * Width, kChannels = kAllChannels / Groups;
   static constexpr int kKFragments = Width / kTile, kWarps = kChannels / (kWarpFragments * kTile),
                        kThreads = kWarps * kWarp;
-  static_assert(kWarps % 4 == 0 && Groups <= 2);
+  static_assert(kWarps % 4 == 0);
 
   using Normed = SharedTile<kSubChunks, kKFragments>;  // with positions as its rows
   using Values = SharedTile<kChannels / kTile>;
@@ -63,12 +63,14 @@ struct BlockStorage {
   [[nodiscard]] DNAMAMBA_INLINE WorkItem* items_of(int chunk) { return items[chunk & (2 * kChunksAhead - 1)]; }
 };
 
-// A chunk of the residual on its way to shared memory. Neighbouring threads share a row.
-template <class F>
+// A chunk of the residual on its way to shared memory. Neighbouring threads share a row. Wide rows outgrow the
+// registers, so they go in two passes, of which only the first starts early.
+template <class F, int Pass = 0>
 class ResidualRows {
  public:
   // `halo` stands for the rows of such an item.
-  DNAMAMBA_INLINE ResidualRows(const float* residual, const WorkItem* items, const float* halo) {
+  DNAMAMBA_INLINE ResidualRows(const float* residual, const WorkItem* items, const float* halo)
+      : residual_(residual), halo_(halo), items_(items) {
     const WorkItem item = items[column() / kTile];
     // Past a sub-chunk's rows any finite values will do.
     const int position = max(0, min(position_in_column(column() % kTile), item.rows - 1));
@@ -89,6 +91,7 @@ class ResidualRows {
     const float* first =
         residual + (int64_t{item.row} + position) * F::kWidth + thread_index() % kRowLanes * 4 * kPacks;
     Count<2>{}.each([&](int half) { prefetch_if_present(item.rows - 1 - position, first + half * 2 * kPacks); });
+    if constexpr (Pass + 1 < kPasses) ResidualRows<F, Pass + 1>::prefetch(residual, items);
   }
 
   DNAMAMBA_INLINE void store_normed(typename F::Normed& to) const {
@@ -104,14 +107,18 @@ class ResidualRows {
       *reinterpret_cast<uint2*>(first + i * kRowLanes / 2 * kCore * kCore) = {bf16_pair(x[0] * scale, x[1] * scale),
                                                                               bf16_pair(x[2] * scale, x[3] * scale)};
     });
+    if constexpr (Pass + 1 < kPasses) ResidualRows<F, Pass + 1>(residual_, items_, halo_).store_normed(to);
   }
 
  private:
-  static constexpr int kRowLanes = F::kThreads / kChunkRows, kPacks = F::kWidth / (4 * kRowLanes);
+  static constexpr int kPasses = F::kGroups > 2 ? 2 : 1;
+  static constexpr int kRowLanes = kPasses * F::kThreads / kChunkRows, kPacks = F::kWidth / (4 * kRowLanes);
 
-  static DNAMAMBA_INLINE int column() { return thread_index() / kRowLanes; }
+  static DNAMAMBA_INLINE int column() { return (Pass * F::kThreads + thread_index()) / kRowLanes; }
   static DNAMAMBA_INLINE int channel(int pack) { return 4 * (thread_index() % kRowLanes + kRowLanes * pack); }
 
+  const float *residual_, *halo_;
+  const WorkItem* items_;
   float packs_[kPacks][4];
 };
 
@@ -223,10 +230,10 @@ DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, co
   const GroupSums<F> earlier(prepared, index);
   const bool is_last = prepared.group == F::kGroups - 1;
   float2* kept_squares = prepared.squares + int64_t{index} * kWarp + lane();
-  float2 squares = Mixer::kNormsOutput && is_last ? *kept_squares : float2{};
+  float2 squares = Mixer::kNormsOutput && prepared.group > 0 ? *kept_squares : float2{};
   Weights<kDepth> weights(prepared.out, warp * kDepth);
   ChunkFragments sums[F::kGroups];
-  Count<F::kGroups>{}.each([&](int i) { earlier.load(i * F::kWarps + warp, sums[i]); });
+  Count<2>{}.each([&](int i) { earlier.load(i * F::kWarps + warp, sums[i]); });
   publish_shared_tiles();
   const float2 own = output_squares<Mixer>(storage);
   squares = {squares.x + own.x, squares.y + own.y};
@@ -240,6 +247,7 @@ DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, co
               : earlier.store(fragment, sums[i]);
     };
     i + 1 < F::kGroups ? finish() : around_last(finish);
+    if (i + 2 < F::kGroups) earlier.load(fragment + 2 * F::kWarps, sums[i + 2]);
   });
 }
 

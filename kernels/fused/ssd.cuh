@@ -228,9 +228,12 @@ class SsdMixer {
   // One sub-chunk of the 16 projected values from that column.
   [[nodiscard]] DNAMAMBA_INLINE MmaFragment project_sub_chunk(int column, int sub_chunk) const {
     MmaFragment sum{};
-    const Weights<F::kKFragments> weights(prepared_.in, column / kTile * F::kKFragments);
-    Count<F::kKFragments>{}.each(
-        [&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, k)); });
+    constexpr int kAtOnce = F::kGroups % 2 == 0 ? 2 * kHeld : kHeld;
+    Count<F::kKFragments / kAtOnce>{}.each([&](int part) {
+      const Weights<kAtOnce> weights(prepared_.in, column / kTile * F::kKFragments + part * kAtOnce);
+      Count<kAtOnce>{}.each(
+          [&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, part * kAtOnce + k)); });
+    });
     return sum;
   }
 

@@ -408,8 +408,18 @@ class RegisterScratch {
   mutable MmaFragment fragments_[Fragments];
 };
 
+// Only the data centre's multiprocessors hold 32 blocks.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int kMostResidentBlocks = 32;
+#else
+inline constexpr int kMostResidentBlocks = 16;
+#endif
+
 template <class Task>
-__global__ void __launch_bounds__(kWarp* Task::kHome.block_warps, Task::kHome.resident_warps / Task::kHome.block_warps)
+inline constexpr int kTaskBlocks = std::min(kMostResidentBlocks, Task::kHome.resident_warps / Task::kHome.block_warps);
+
+template <class Task>
+__global__ void __launch_bounds__(kWarp* Task::kHome.block_warps, kTaskBlocks<Task>)
     tuned_tasks(const __grid_constant__ Task task, int64_t count, int scratch_floats) {
   constexpr int kBlockWarps = Task::kHome.block_warps;
   // The shuffle tells the compiler that all lanes agree.
