@@ -1,4 +1,4 @@
-// One position of each of many sequences, for generation. Each operation is a whole block in one kernel, from its
+// One position of each of many sequences, for generation. Each operation is a whole block, from its
 // norm to its add. Everything is dense fp32, states are updated in place, and nothing is allocated, so a run of
 // steps can be recorded as a CUDA graph. Weights and states are laid out as for the kernels of whole sequences.
 #pragma once

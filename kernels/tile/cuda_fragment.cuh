@@ -5,6 +5,8 @@
 // into those columns, so that they are one access. No sum over channels can tell.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/device/cuda_common.cuh"
 #include "kernels/tile/values.hpp"
 
