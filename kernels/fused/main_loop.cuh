@@ -205,8 +205,11 @@ class GroupSums {
   }
 
   DNAMAMBA_INLINE void store(int fragment, ChunkFragments& sums) const {
-    each_quad(fragment, sums,
-              [](float4* at, const float (&own)[kOwnColumns]) { __stcs(at, float4{own[0], own[1], own[2], own[3]}); });
+    each_quad(fragment, sums, [](float4* at, const float (&own)[kOwnColumns]) {
+      asm volatile("st.global.cs.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(at), "f"(own[0]), "f"(own[1]), "f"(own[2]),
+                   "f"(own[3])
+                   : "memory");
+    });
   }
 
  private:

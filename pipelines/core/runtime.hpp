@@ -46,7 +46,7 @@ class Runtime {
 };
 
 std::string_view name_of(Precision precision);
-// For inference. Without one that is asked for, the fastest that keeps the answers.
+// For inference. Unless another is asked for, bf16 on a GPU and int16 on a CPU that has it.
 Precision choose_precision(std::optional<Precision> asked, models::Device device);
 
 // The cores that this process may use, within any quota of its job.
