@@ -164,8 +164,8 @@ __attribute__((target("avx512f"))) void multiply_with_avx512(const BandTask task
         const __m512i pair = _mm512_set1_epi32(task.pair(first + r, k));
 #pragma GCC unroll 2
         for (int64_t i = 0; i < 2; ++i) {
-          if constexpr (Type ==
-                        Precision::int16) {  // NOLINT(bugprone-branch-clone): it cannot tell asm statements apart
+          // NOLINTNEXTLINE(bugprone-branch-clone): it cannot tell asm statements apart
+          if constexpr (Type == Precision::int16) {
             asm("vpdpwssd %2, %1, %0" : "+v"(sums[r][i]) : "v"(pair), "v"(weights[i]));
           } else {
             asm("vdpbf16ps %2, %1, %0" : "+v"(sums[r][i]) : "v"(pair), "v"(weights[i]));
