@@ -18,7 +18,10 @@ class CodonStates {
 
   explicit CodonStates(io::Strand strand) {
     std::vector<std::string> stops, prefixes{"", "x", "xx"};
-    for (const char* stop : {"TAA", "TAG", "TGA"}) stops.push_back(io::packed(stop).letters({0, 3}, strand));
+    for (size_t i = 0; i < 64; ++i) {
+      const std::string codon{io::kBaseLetters[i / 16], io::kBaseLetters[i / 4 % 4], io::kBaseLetters[i % 4]};
+      if (io::is_stop_codon(codon, strand)) stops.push_back(codon);
+    }
     for (size_t state = 0; state < prefixes.size(); ++state) {
       letters_read_[state] = static_cast<int>(prefixes[state].size());
       for (size_t base = 0; base < io::kBaseLetters.size(); ++base) {
@@ -34,11 +37,6 @@ class CodonStates {
   [[nodiscard]] int letters_read(int state) const { return letters_read_[state]; }
   // None after a stop codon or an N.
   [[nodiscard]] int next(int state, char letter) const { return letter == 'N' ? kNone : next_[state][slot_of(letter)]; }
-
-  [[nodiscard]] bool is_stop(std::string_view codon) const {
-    return codon[0] != 'N' && codon[1] != 'N' && codon[2] != 'N' &&
-           next(next(next(0, codon[0]), codon[1]), codon[2]) == kNone;
-  }
 
  private:
   // These two bits differ among A, C, G and T.

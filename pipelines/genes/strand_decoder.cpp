@@ -1,6 +1,7 @@
 #include "pipelines/genes/strand_decoder.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "kernels/packing.hpp"
@@ -35,11 +36,23 @@ void find_region_odds(const float* row, float* odds) {
   for (int i = 0; i < kRegionOdds; ++i) odds[i] = (own[i] + kFloor) / none;
 }
 
-// Some letters as one number, as the decoder compares several words at every base.
-constexpr uint32_t word_of(std::string_view letters) {
-  uint32_t word = 0;
-  for (const char letter : letters) word = word << 8U | static_cast<uint8_t>(letter);
-  return word;
+// What three letters may be, read from left to right. Those of introns take only the first two.
+enum Signal : uint8_t { kOpensGene = 1, kClosesGene = 2, kBeginsIntron = 4, kEndsIntron = 8 };
+
+uint8_t signals_of(const std::string& word, io::Strand strand) {
+  const auto both = [](bool forward, bool reverse, io::Strand on) {
+    return on == io::Strand::forward ? forward : reverse;
+  };
+  const bool is_start = both(word == "ATG", word == "CAT", strand), is_stop = io::is_stop_codon(word, strand);
+  const std::string pair = word.substr(0, 2);
+  return (both(is_start, is_stop, strand) ? kOpensGene : 0) | (both(is_stop, is_start, strand) ? kClosesGene : 0) |
+         (both(pair == "GT" || pair == "GC", pair == "CT", strand) ? kBeginsIntron : 0) |
+         (both(pair == "AG", pair == "AC" || pair == "GC", strand) ? kEndsIntron : 0);
+}
+
+// The code of the last three letters, after one more. Three bits tell A, C, G, T and N apart.
+constexpr size_t with_letter(size_t code, char letter) {
+  return (code << 3U | (static_cast<size_t>(letter) >> 1U & 7U)) % 512;
 }
 
 }  // namespace
@@ -61,6 +74,10 @@ StrandDecoder::StrandDecoder(io::Range range, io::Strand strand, const models::D
       position_(range.start),
       settled_(range.start),
       outside_{0, std::make_shared<Exon>(Exon{.range = {range.start, range.start}, .closes_gene = true})} {
+  for (size_t i = 0; i < 125; ++i) {
+    const std::string word{"ACGTN"[i / 25], "ACGTN"[i / 5 % 5], "ACGTN"[i % 5]};
+    signals_[std::accumulate(word.begin(), word.end(), size_t{0}, with_letter)] = signals_of(word, strand);
+  }
   for (int state = 0; state < 3; ++state) {
     introns_[state] = {-kCostOfCutOff, outside_.last, range.start, false, state};
     exons_.push_back({introns_[state], state});
@@ -77,6 +94,9 @@ void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
   const size_t count = rows.size() / kStride;
   const auto row_at = [&](size_t i) { return &rows[i * kStride + (is_forward_ ? 0 : models::kGeneColumns)]; };
   std::array<float, kBlockRows * kRegionOdds> odds{};
+  size_t code = std::accumulate(letters.begin(), letters.begin() + 3, size_t{0}, with_letter);
+  const int entry = is_forward_ ? models::kDonor : models::kAcceptor,
+            exit = is_forward_ ? models::kAcceptor : models::kDonor;
   for (size_t first = 0; first < count; first += kBlockRows) {
     const size_t end = std::min(count, first + kBlockRows);
     for (size_t i = first; i < end; ++i) find_region_odds(row_at(i), &odds[(i - first) * kRegionOdds]);
@@ -85,12 +105,16 @@ void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
                         odds.data());
     for (size_t i = first; i < end; ++i) {
       const float* row = row_at(i);
-      begin_codons(row, {&letters[i + 1], 3});
-      enter_introns(row, word_of({&letters[i + 1], 2}));
+      // The next block's rows come from another thread's cache.
+      __builtin_prefetch(row + kBlockRows * kStride);
+      const uint8_t behind = signals_[code], ahead = signals_[code = with_letter(code, letters[i + 3])];
+      if (!in_codons_.empty()) score_codons(row);
+      if ((ahead & (kOpensGene | kClosesGene)) != 0) begin_codon(ahead);
+      if (row[entry] >= kLeastSpliceProbability && (ahead & kBeginsIntron) != 0) enter_introns(row);
       read_base(row, &odds[(i - first) * kRegionOdds], letters[i + 1]);
       ++position_;
-      leave_introns(row, word_of({&letters[i], 2}));
-      release_waiting();
+      if (row[exit] >= kLeastSpliceProbability && (behind & kEndsIntron) != 0) leave_introns(row);
+      if (!in_codons_.empty() || !in_introns_.empty()) release_waiting();
       if (position_ % kPruningStep == 0) prune_and_report();
     }
   }
@@ -110,62 +134,65 @@ void StrandDecoder::release_waiting() {
 }
 
 // A start or a stop codon is scored by its site alone, which is its middle base.
-void StrandDecoder::begin_codons(const float* row, std::string_view ahead) {
+void StrandDecoder::score_codons(const float* row) {
   for (auto& [path, until, state] : in_codons_) {
     if (until != position_ + 2) continue;
     path.score += site_odds(row, (state == CodonStates::kNone) == is_forward_ ? models::kStop : models::kStart);
     path.support += 3 * row[models::kCodon + 1];
   }
-  const bool is_start = word_of(ahead) == (is_forward_ ? word_of("ATG") : word_of("CAT")),
-             is_stop = states_.is_stop(ahead);
-  if (is_forward_ ? is_start : is_stop)
-    in_codons_.push_back({{outside_.score, outside_.last, position_, true}, position_ + 3, 0});
-  if (!(is_forward_ ? is_stop : is_start)) return;
+}
+
+void StrandDecoder::begin_codon(uint8_t signals) {
+  if ((signals & kOpensGene) != 0)
+    return in_codons_.push_back({{outside_.score, outside_.last, position_, true}, position_ + 3, 0});
   if (const auto whole = std::ranges::find(exons_, 0, &InExon::state); whole != exons_.end())
     in_codons_.push_back({whole->path, position_ + 3, CodonStates::kNone});
 }
 
-void StrandDecoder::enter_introns(const float* row, uint32_t ahead) {
-  const int site = is_forward_ ? models::kDonor : models::kAcceptor;
-  if (row[site] < kLeastSpliceProbability ||
-      !(is_forward_ ? ahead == word_of("GT") || ahead == word_of("GC") : ahead == word_of("CT")))
-    return;
+void StrandDecoder::enter_introns(const float* row) {
+  const double gain =
+      site_odds(row, is_forward_ ? models::kDonor : models::kAcceptor) + weights_.splice_bonus - intron_sum_;
   for (const auto& [in_exon, state] : exons_) {
     if (in_exon.start == position_) continue;
     Path path = in_exon.with_exon_ended(position_, /*closes_gene=*/false);
-    path.score += site_odds(row, site) + weights_.splice_bonus - intron_sum_;
+    path.score += gain;
     in_introns_.push_back({std::move(path), position_ + kShortestIntron - 1, state});
   }
 }
 
-void StrandDecoder::read_base(const float* row, const float* log_odds, char letter) {
+inline void StrandDecoder::read_base(const float* row, const float* log_odds, char letter) {
   intron_sum_ += letter == 'N' ? -kCostOfUnknownBase
                                : weights_.intron_weight * std::min(0.0, log_odds[kRegionOdds - 1] + kDoubtOfIntron);
-  unsigned taken = 0;
-  bool is_crowded = false;
+  // A bit for each state that is taken, and kNone's from the start.
+  unsigned taken = 1, clashes = 0;
   for (auto& [path, state] : exons_) {
     const int read = states_.letters_read(state), place = is_forward_ ? read : 2 - read;
     path.score += weights_.coding_weight * log_odds[place];
     path.support += row[models::kCodon + place];
     state = states_.next(state, letter);
-    is_crowded = is_crowded || state == CodonStates::kNone || (taken >> state & 1U) != 0;
-    if (!is_crowded) taken |= 1U << state;
+    const unsigned own = 1U << static_cast<unsigned>(state - CodonStates::kNone);
+    clashes |= taken & own;
+    taken |= own;
   }
-  if (!is_crowded) return;
-  // Some met a stop codon, or one another.
-  std::swap(exons_, moved_);
-  exons_.clear();
-  for (auto& [path, state] : moved_) {
-    if (state != CodonStates::kNone) join_exons(std::move(path), state);
-  }
+  if (clashes != 0) drop_stopped_and_beaten();
 }
 
-void StrandDecoder::leave_introns(const float* row, uint32_t behind) {
-  const int site = is_forward_ ? models::kAcceptor : models::kDonor;
-  if (row[site] < kLeastSpliceProbability ||
-      !(is_forward_ ? behind == word_of("AG") : behind == word_of("AC") || behind == word_of("GC")))
-    return;
-  const double gain = intron_sum_ + site_odds(row, site) + weights_.splice_bonus;
+void StrandDecoder::drop_stopped_and_beaten() {
+  auto end = exons_.begin();
+  for (InExon& own : exons_) {
+    if (own.state == CodonStates::kNone) continue;
+    if (const auto rival = std::ranges::find(exons_.begin(), end, own.state, &InExon::state); rival != end) {
+      rival->path.keep_better(std::move(own.path));
+    } else if (&*end++ != &own) {
+      end[-1] = std::move(own);
+    }
+  }
+  exons_.erase(end, exons_.end());
+}
+
+void StrandDecoder::leave_introns(const float* row) {
+  const double gain =
+      intron_sum_ + site_odds(row, is_forward_ ? models::kAcceptor : models::kDonor) + weights_.splice_bonus;
   for (int state = 0; state < CodonStates::kMost; ++state) {
     const Path& path = introns_[state];
     if (path.lives()) join_exons({path.score + gain, path.last, position_, false, states_.letters_read(state)}, state);

@@ -75,10 +75,12 @@ class StrandDecoder {
 
   void join_exons(Path&& path, int state);
   void release_waiting();
-  void begin_codons(const float* row, std::string_view ahead);
-  void enter_introns(const float* row, uint32_t ahead);
+  void score_codons(const float* row);
+  void begin_codon(uint8_t signals);
+  void enter_introns(const float* row);
+  void drop_stopped_and_beaten();
   void read_base(const float* row, const float* log_odds, char letter);
-  void leave_introns(const float* row, uint32_t behind);
+  void leave_introns(const float* row);
   template <class Visit>
   void for_each_path(const Visit& visit);
   void prune_and_report();
@@ -88,10 +90,10 @@ class StrandDecoder {
   bool is_forward_;
   models::Decoding weights_;
   CodonStates states_;
+  std::array<uint8_t, 512> signals_{};  // by the code of three letters
   int64_t position_, settled_;
   Path outside_;
   std::vector<InExon> exons_;  // the few that live, at most one in each state
-  std::vector<InExon> moved_;  // scratch
   std::array<Path, CodonStates::kMost> introns_;
   double intron_sum_ = 0;  // what every base has added to all paths in introns, which leave it out of their scores
   std::deque<Waiting> in_codons_, in_introns_;

@@ -7,6 +7,7 @@
 #include "io/base/error.hpp"
 #include "io/sequence/allele.hpp"
 #include "io/sequence/windows.hpp"
+#include "pipelines/genes/variant_effect.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -60,10 +61,12 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
   if (rules.measure == Measure::masked_site)
     fields[kScore].description = "ln(p(ALT) / p(REF)) at the masked site" + window;
   if (rules.measure == Measure::gene_effect) {
-    fields[kScore] = {"DNAMAMBA_EFFECT", "A", "Float",
-                      "From 0 to 1: the largest change that ALT makes to a gene's splice sites, start, stop or frame. "
-                      "Missense effects are not modelled: any change of amino acids adds at most 0.15, so a low value "
-                      "does not mean benign. Not for clinical use"};
+    fields[kScore] = {
+        "DNAMAMBA_EFFECT", "A", "Float",
+        fmt::format("From 0 to 1: the largest change that ALT makes to a gene's splice sites, start, stop or frame. "
+                    "Missense effects are not modelled: any change of amino acids adds at most {}, so a low value "
+                    "does not mean benign. Not for clinical use",
+                    kInFrameEffect)};
     fields.insert(
         fields.end(),
         {{"DNAMAMBA_CHANGE", "A", "String",
