@@ -1,10 +1,9 @@
 // One task takes a run of sub-chunks, 32 channels at a time.
 #include "kernels/causal_conv.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <vector>
 
+#include "kernels/cpu/row_tasks.hpp"
 #include "kernels/device/row_buffer.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -75,13 +74,22 @@ void convolve_sub_chunk_backward(const ConvBackward& op, const ChannelGroup& gro
     group.load(in.packing.slot_out(op.d_conv_state_out, sub_chunk.sequence, in.conv_state_size()), kConvStateRows,
                &d_x[reach]);
   }
-  for (int t = 0; t < reach; ++t) {
-    for (size_t i = 0; i < kGroupChannels; i += lanes()) {
-      const Vec d_sum = load(d_u[t] + i) * silu_gradient(convolve(parameters, x, t, i));
-      for (int k = 0; k < kTaps; ++k) add_product(d_sum, load(parameters[k] + i), d_x[t + k] + i);
-      if (t >= kSubChunkRows) continue;
-      for (int k = 0; k < kTaps; ++k) add_product(d_sum, load(x[t + k] + i), d_parameters[k] + i);
-      add_product(d_sum, splat(1), d_parameters[kTaps] + i);
+  for (size_t i = 0; i < kGroupChannels; i += lanes()) {
+    // Each loop's sums stay in registers. d_u becomes the gradient before the SiLU.
+    for (int t = 0; t < reach; ++t) store(load(d_u[t] + i) * silu_gradient(convolve(parameters, x, t, i)), d_u[t] + i);
+    Vec sums[kConvRows], pending[kTaps];
+    for (int k = 0; k < kConvRows; ++k) sums[k] = load(d_parameters[k] + i);
+    for (int t = 0; t < sub_chunk.rows(); ++t) {
+      const Vec d_sum = load(d_u[t] + i);
+      for (int k = 0; k < kTaps; ++k) sums[k] = hn::MulAdd(d_sum, load(x[t + k] + i), sums[k]);
+      sums[kTaps] = sums[kTaps] + d_sum;
+    }
+    for (int k = 0; k < kConvRows; ++k) store(sums[k], d_parameters[k] + i);
+    for (Vec& sum : pending) sum = splat(0);
+    for (int t = 0; t < reach + kConvStateRows; ++t) {
+      const Vec d_sum = t < reach ? load(d_u[t] + i) : splat(0);
+      store(hn::MulAdd(d_sum, load(parameters[0] + i), pending[0]) + load(d_x[t] + i), d_x[t] + i);
+      for (int k = 1; k < kTaps; ++k) pending[k - 1] = hn::MulAdd(d_sum, load(parameters[k] + i), pending[k]);
     }
   }
   group.store(&d_x[kConvStateRows], sub_chunk.rows(), op.d_x, sub_chunk.row);
@@ -118,10 +126,8 @@ HWY_EXPORT(convolve_sub_chunks_backward);
 constexpr int64_t kTaskSubChunks = 8;
 
 void run(const ConvForward& op, const Launch& /*launch*/) {
-  const int64_t sub_chunks = op.in.packing.sub_chunks;
-  tbb::parallel_for(int64_t{0}, sub_chunks, kTaskSubChunks, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(convolve_sub_chunks)(op, first, std::min(sub_chunks, first + kTaskSubChunks));
-  });
+  for_each_task(op.in.packing.sub_chunks, kTaskSubChunks,
+                [&](int64_t first, int64_t end) { HWY_DYNAMIC_DISPATCH(convolve_sub_chunks)(op, first, end); });
 }
 
 void run(const ConvBackward& op, const Launch& launch) {
@@ -129,9 +135,8 @@ void run(const ConvBackward& op, const Launch& launch) {
   const int64_t tasks = ceil_div(sub_chunks, kTaskSubChunks);
   const int64_t parameters = int64_t{kConvRows} * op.in.channels;
   float* parts = launch.scratch(tasks * parameters);
-  tbb::parallel_for(int64_t{0}, sub_chunks, kTaskSubChunks, [&](int64_t first) {
-    HWY_DYNAMIC_DISPATCH(convolve_sub_chunks_backward)(op, first, std::min(sub_chunks, first + kTaskSubChunks),
-                                                       parts + first / kTaskSubChunks * parameters);
+  for_each_task(sub_chunks, kTaskSubChunks, [&](int64_t first, int64_t end) {
+    HWY_DYNAMIC_DISPATCH(convolve_sub_chunks_backward)(op, first, end, parts + first / kTaskSubChunks * parameters);
   });
   sum_rows(parts, tasks, parameters, op.d_parameters);
 }

@@ -1,11 +1,10 @@
 #include "kernels/look_up.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <array>
 #include <span>
 
+#include "kernels/cpu/row_tasks.hpp"
 #include "kernels/row_passes.hpp"
 
 namespace dnamamba::kernels::cpu {
@@ -31,8 +30,8 @@ int sum_columns(const FieldLookUp& op, int64_t row, int first) {
 
 void run(const FieldLookUp& op, const Launch& /*launch*/) {
   constexpr int64_t kTaskRows = 512;
-  tbb::parallel_for(int64_t{0}, op.rows, kTaskRows, [&](int64_t first) {
-    for (int64_t row = first; row < std::min(op.rows, first + kTaskRows); ++row) {
+  for_each_task(op.rows, kTaskRows, [&](int64_t first, int64_t end) {
+    for (int64_t row = first; row < end; ++row) {
       // A large table's rows are seldom in the cache.
       for (int i = 0; row + 1 < op.rows && i < op.patch; ++i)
         __builtin_prefetch(op.table + int64_t{op.row.of(op.codes[(row + 1) * op.patch + i])} * op.width);

@@ -75,6 +75,10 @@ PackedB PackedB::pack(const StridedMatrix& right, GroupRow* memory) {
     const int64_t count = std::min<int64_t>(kGroupChannels, right.columns - first);
     for (int64_t k = 0; k < right.rows; ++k, ++to) {
       const float* from = right.data + k * right.row_step + first * right.column_step;
+      if (count == kGroupChannels && right.column_step == 1) {
+        std::copy_n(from, kGroupChannels, to->values.begin());
+        continue;
+      }
       *to = {};
       for (int64_t column = 0; column < count; ++column) to->values[column] = from[column * right.column_step];
     }

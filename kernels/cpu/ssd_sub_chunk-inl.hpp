@@ -78,8 +78,10 @@ void transpose(const float (*from)[Stride], size_t columns, ByPosition* to) {
 // What a sub-chunk's positions share among a head's channels. Past its last row, keys and weights are zero.
 class HeadSubChunk {
  public:
-  HeadSubChunk(const SsdInputs& in, const SubChunk& sub_chunk)  // NOLINT(*-member-init): set_head fills them
-      : in_(in), sub_chunk_(sub_chunk), rows_(sub_chunk.rows()), states_(in.sizes.states) {
+  // Without `outputs` it can only advance a state.
+  // NOLINTNEXTLINE(*-member-init): set_head fills them
+  HeadSubChunk(const SsdInputs& in, const SubChunk& sub_chunk, bool outputs = true)
+      : in_(in), sub_chunk_(sub_chunk), rows_(sub_chunk.rows()), outputs_(outputs), states_(in.sizes.states) {
     if (in.sizes.rule == Rule::mamba2) find_keys();
   }
 
@@ -87,7 +89,7 @@ class HeadSubChunk {
     head_ = head;
     find_weights();
     if (in_.sizes.rule == Rule::mamba3) find_keys();
-    find_mixing();
+    outputs_ ? find_mixing() : find_leaving();
   }
 
   // Asks for the head's channels of the sub-chunk that many after this one.
@@ -232,6 +234,10 @@ class HeadSubChunk {
     if (in_.sizes.rule == Rule::mamba3) turn_keys();
 
     transpose(k_, states_, k_by_state_);
+    if (outputs_) find_scores();
+  }
+
+  void find_scores() {
     for (size_t s = 0; s < kSubChunkRows; s += lanes()) {
       // What lies wholly above the diagonal stays zero.
       for (size_t first = 0; first < kSubChunkRows; first += kSubChunkRows / 2) {
@@ -249,8 +255,18 @@ class HeadSubChunk {
 
   // Decays are products, as differences of summed logarithms would lose digits. The floor keeps them from being
   // denormal.
+  static constexpr float kLeast = 0x1p-60F;
+
+  void find_leaving() {
+    float product = 1;
+    for (int t = rows_ - 1; t >= 0; --t) {
+      leaving_.at[t] = std::max(product * lasting_.at[t], kLeast);
+      product = std::max(product * decay_.at[t], kLeast);
+    }
+    entering_.at[rows_ - 1] = product;
+  }
+
   void find_mixing() {
-    constexpr float kLeast = 0x1p-60F;
     for (size_t s = 0; s < kSubChunkRows; s += lanes()) {
       const Vec sources = hn::Iota(Floats(), static_cast<float>(s)), lasting = load(lasting_.at + s);
       Vec weight = splat(0);
@@ -293,6 +309,7 @@ class HeadSubChunk {
   const SsdInputs& in_;
   SubChunk sub_chunk_;
   int rows_, head_ = 0;
+  bool outputs_;
   size_t states_;
   PerPosition delta_, decay_, own_, lasting_;
   PerPosition entering_, leaving_;  // w[t,−1] and w[last,s]·lasting[s]
