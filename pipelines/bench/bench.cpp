@@ -86,7 +86,7 @@ struct Bench {
 
   // The runtime's own precision is the one for training.
   [[nodiscard]] models::PreparedModel prepare(const models::Model& model) const {
-    return {model, runtime.arena(), choose_precision(options.common.precision, runtime.device())};
+    return {model, runtime.arena(), inference_precision(options.common.precision, runtime.device())};
   }
 
   // Rates are in Mbp/s. As in the commands, a batch that does not fit in memory is divided.
@@ -197,7 +197,7 @@ void bench(const BenchOptions& options) {
   io::OutputFile file(options.output);
   const TrainingRuntime runtime(options.common);
   std::string device = runtime.describe();
-  if (const Precision own = choose_precision(options.common.precision, runtime.device()); own != runtime.precision())
+  if (const Precision own = inference_precision(options.common.precision, runtime.device()); own != runtime.precision())
     device += " to train, and otherwise " + std::string(name_of(own));
   io::note("running on " + device);
   const Bench bench{options, runtime};

@@ -58,13 +58,18 @@ std::string_view name_of(Precision precision) {
   return kNames[static_cast<size_t>(precision)];
 }
 
-Precision choose_precision(std::optional<Precision> asked, models::Device device) {
+Precision inference_precision(std::optional<Precision> asked, models::Device device) {
   if (device.is_cuda()) {
     if (asked == Precision::int16) throw UsageError("--precision int16 is for a CPU; use bf16, or --device cpu");
     return asked.value_or(Precision::bf16);
   }
   if (asked && asked != Precision::int16) return *asked;
+  if (!asked && kernels::cpu::has_unit(kernels::cpu::PairUnit::amx_bf16)) return Precision::bf16;
   return kernels::cpu::best_unit(Precision::int16) ? Precision::int16 : Precision::fp32;
+}
+
+Precision training_precision(std::optional<Precision> asked, models::Device device) {
+  return device.is_cuda() || asked == Precision::bf16 ? inference_precision(asked, device) : Precision::fp32;
 }
 
 int64_t default_threads() {
@@ -76,7 +81,8 @@ struct Runtime::Workers : tbb::task_arena {
   using task_arena::task_arena;
 };
 
-Runtime::Runtime(const CommonOptions& options, models::ArenaMaker make_arena)
+Runtime::Runtime(const CommonOptions& options, models::ArenaMaker make_arena,
+                 decltype(&inference_precision) choose_precision)
     : arena_(make_arena(choose_device(options.device))),
       precision_(choose_precision(options.precision, device())),
       threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),

@@ -8,10 +8,16 @@
 
 namespace dnamamba::pipelines {
 
+// Unless another is asked for, bf16 on a GPU. A CPU's inference takes the fastest that it has: bf16 with AMX, or else
+// int16. Its training takes fp32, as gradients need the range of floats.
+Precision inference_precision(std::optional<Precision> asked, models::Device device);
+Precision training_precision(std::optional<Precision> asked, models::Device device);
+
 // The device, precision and threads of a run. It changes nothing outside itself.
 class Runtime {
  public:
-  explicit Runtime(const CommonOptions& options, models::ArenaMaker make_arena = models::make_arena);
+  explicit Runtime(const CommonOptions& options, models::ArenaMaker make_arena = models::make_arena,
+                   decltype(&inference_precision) choose_precision = inference_precision);
 
   [[nodiscard]] models::Device device() const { return arena_->device(); }
   [[nodiscard]] models::Arena& arena() const { return *arena_; }
@@ -31,10 +37,6 @@ class Runtime {
   // Such as "cuda:0 (NVIDIA H100), bf16".
   [[nodiscard]] std::string describe() const;
 
- protected:
-  // Gradients need the range of floats.
-  void leave_int16() { precision_ = precision_ == Precision::int16 ? Precision::fp32 : precision_; }
-
  private:
   struct Workers;
 
@@ -46,8 +48,6 @@ class Runtime {
 };
 
 std::string_view name_of(Precision precision);
-// For inference. Unless another is asked for, bf16 on a GPU and int16 on a CPU that has it.
-Precision choose_precision(std::optional<Precision> asked, models::Device device);
 
 // The cores that this process may use, within any quota of its job.
 int64_t default_threads();

@@ -66,20 +66,20 @@ void reword(Options& options, const std::string& name, const std::string& help) 
 }
 
 Options general_options(pipelines::CommonOptions& target) {
-  return grouped(
-      "General",
-      {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
-       {"--precision", "NAME", "auto (default: bf16 on a GPU; on a CPU int16, or fp32 to train), fp32, bf16 or int16",
-        choice(target.precision, {{"auto", std::nullopt},
-                                  {"fp32", Precision::fp32},
-                                  {"bf16", Precision::bf16},
-                                  {"int16", Precision::int16}})},
-       {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
-        above_zero(target.max_gpu_memory, io::parse_bytes)},
-       {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
-       {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
-       force_option(target.force),
-       quiet_option()});
+  return grouped("General",
+                 {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
+                  {"--precision", "NAME",
+                   "auto (default: bf16 on a GPU or with AMX, else int16; a CPU trains in fp32), fp32, bf16 or int16",
+                   choice(target.precision, {{"auto", std::nullopt},
+                                             {"fp32", Precision::fp32},
+                                             {"bf16", Precision::bf16},
+                                             {"int16", Precision::int16}})},
+                  {"--max-gpu-memory", "SIZE", "Size batches for this much, such as 8G",
+                   above_zero(target.max_gpu_memory, io::parse_bytes)},
+                  {"-t,--threads", "N", "CPU threads (default: all that this process may use)", count(target.threads)},
+                  {"--seed", "N", "Random seed (default: 0)", parsed(target.seed, io::parse_count)},
+                  force_option(target.force),
+                  quiet_option()});
 }
 
 Options shape_options(pipelines::ShapeOptions& target) {
