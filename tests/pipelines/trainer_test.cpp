@@ -1,5 +1,7 @@
 #include "pipelines/training/trainer.hpp"
 
+#include <ATen/ops/cat.h>
+
 #include <cmath>
 
 #include "pipelines/metrics/confusion.hpp"
@@ -75,6 +77,12 @@ TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
 }
 
 // On a GPU, all but the first two steps of each length are a CUDA graph.
+at::Tensor weights_of(const Running& model) {
+  models::Tensors all;
+  for (const auto& parameter : model.parameters()) all.push_back(parameter.value.detach().flatten());
+  return at::cat(all);
+}
+
 TEST_P(Trainer, ReplayedStepsAreOrdinaryOnes) {
   const auto objective = pipelines::make_base_objective(genome_, {{{0, {0, 450}}}, {}, {}});
   std::vector<models::Config> configs = small_configs();
@@ -87,8 +95,14 @@ TEST_P(Trainer, ReplayedStepsAreOrdinaryOnes) {
     for (int64_t step = 0; step < 9; ++step) {
       const pipelines::StepShape shape{0, step, step < 5 ? 32 : 64, 128, 4096};
       const double rate = 1e-3 * static_cast<double>(1 + step);
+      const at::Tensor before = weights_of(one);
       expect_same_step(replaying.step(shape, rate, shape, never).value(),
                        ordinary.step(shape, rate, shape, never).value());
+      EXPECT_LT(relative_error(weights_of(other) - before, weights_of(one) - before),
+                GetParam().is_bf16() ? 2e-2 : 1e-3);
+      // In bf16 a difference in the last digit would grow from step to step.
+      for (size_t i = 0; i < one.parameters().size(); ++i)
+        other.parameters()[i].value.detach().copy_(one.parameters()[i].value.detach());
     }
   }
 }
