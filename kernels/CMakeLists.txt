@@ -6,7 +6,9 @@ dnamamba_folder(kernels/step USES kernels/device)
 dnamamba_folder(kernels/rows USES kernels/step)
 dnamamba_folder(kernels/cpu USES kernels/ssd kernels/rows LINKS PkgConfig::highway TBB::tbb
   WITHOUT ssd_target.cpp step_target.cpp ssd_backward.cpp)
-dnamamba_folder(kernels/cuda USES kernels/ssd kernels/rows WITHOUT ssd_backward.cu)
+dnamamba_folder(kernels/chunked USES kernels/ssd)
+dnamamba_folder(kernels/projections USES kernels/tile)
+dnamamba_folder(kernels/cuda USES kernels/chunked kernels/rows)
 dnamamba_folder(kernels/fused USES kernels/ssd)
 
 # For the simd pragma alone, which brings no threads, and so that loops may choose between values.
@@ -36,17 +38,11 @@ if(DNAMAMBA_TRAINING)
   dnamamba_cpu_targets(kernels_cpu_backward SsdBackward)
 endif()
 
-if(DNAMAMBA_WITH_CUDA)
-  add_library(kernels_cuda_wgmma OBJECT cuda/ssd_backward.cu)
-  dnamamba_target(kernels_cuda_wgmma)
-  target_sources(kernels_cuda PRIVATE $<TARGET_OBJECTS:kernels_cuda_wgmma>)
-
-  # These use instructions that only Hopper has, where they are built for it. CMake 3.25 cannot name that target.
-  if("90" IN_LIST CMAKE_CUDA_ARCHITECTURES)
-    list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90$" "90-virtual" OUTPUT_VARIABLE architectures)
-    foreach(target kernels_cuda_wgmma kernels_fused)
-      set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
-      target_compile_options(${target} PRIVATE --generate-code=arch=compute_90a,code=sm_90a)
-    endforeach()
-  endif()
+# These use instructions that only Hopper has, where they are built for it. CMake 3.25 cannot name that target.
+if(DNAMAMBA_WITH_CUDA AND "90" IN_LIST CMAKE_CUDA_ARCHITECTURES)
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90$" "90-virtual" OUTPUT_VARIABLE architectures)
+  foreach(target kernels_chunked kernels_projections kernels_fused)
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+    target_compile_options(${target} PRIVATE --generate-code=arch=compute_90a,code=sm_90a)
+  endforeach()
 endif()

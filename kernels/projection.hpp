@@ -1,53 +1,70 @@
-// A narrow block's two big GEMMs in bf16, each fused with the passes beside it:
+// A block's two big GEMMs in bf16, each fused with the passes beside it:
 //
 //   in   (x, rest) = rms(residual)·weightᵀ,  u = the convolution of x
 //   out  residual += y·weightᵀ,  or rms(y)·weightᵀ
 //
 // Only a GPU has these. Elsewhere, and for other sizes, models/ops/projection.cpp takes the passes one by one.
+// Sizes are multiples of 16 and arrays are dense. The weights are fp32, and are rounded at each call.
 #pragma once
 
 #include "kernels/causal_conv.hpp"
 
 namespace dnamamba::kernels {
 
-// A warp holds its rows of the input in registers, and makes that many columns of their product at a time.
-inline constexpr int kMostFusedK = 256;
-inline constexpr int kFusedColumns = 32;
+// A warp holds its rows of the residual in registers, and in one backward pass their sums.
+inline constexpr int kMostFusedWidth = 512, kMostSummedWidth = 256;
+// The convolution's state stays in shared memory.
+inline constexpr int kMostFusedConvChannels = 2048;
 
-constexpr bool can_fuse(int64_t size_k) { return size_k % kTile == 0 && size_k <= kMostFusedK; }
-
-struct FusedNorm {
-  bool wanted = true;
-  float epsilon = 0;
+struct FusedInProjection {
+  ConvForward conv;                 // of E channels, which may be 0; its x is written, unless it is null
+  int width = 0, rest_columns = 0;  // D, F
+  const float* residual = nullptr;  // [rows, D]
+  const float* weight = nullptr;    // [E + F, D]
+  Rows rest;
   // For a backward pass, or else null.
-  void* normed = nullptr;  // [rows, K]
+  void* normed = nullptr;  // [rows, D]
   float* scale = nullptr;  // [rows]
 };
 
-// E is 0 or a multiple of kFusedColumns, and F a multiple of 8. All arrays are dense.
-struct FusedInProjection {
-  ConvInputs conv;                  // its x is written, unless it is null
-  int width = 0, rest_columns = 0;  // D, F
-  const float* residual = nullptr;  // [rows, D]
-  FusedNorm norm;
-  const void* weight = nullptr;  // [E + F, D]
-  Rows u, rest;
-  float* conv_state_out = nullptr;
+// From the gradient of (x, rest) through the GEMM and the norm.
+struct FusedInBackward {
+  int64_t rows = 0;
+  int width = 0, projected = 0;       // D, E + F
+  const void* d_projected = nullptr;  // [rows, E + F]
+  const float* weight = nullptr;
+  const void* normed = nullptr;
+  const float* scale = nullptr;
+  const float* d_bypass = nullptr;  // [rows, D]: the gradient of the residual after the block
+  float* d_residual = nullptr;      // [rows, D]: of that before it
 };
 
-// D is a multiple of kFusedColumns. All arrays are dense.
-struct FusedOutProjection {
+struct OutInputs {
   int64_t rows = 0;
-  int channels = 0, width = 0;  // E, D
-  const void* y = nullptr;      // [rows, E]
-  FusedNorm norm;
-  const void* weight = nullptr;  // [D, E]
-  float* residual = nullptr;     // [rows, D]
+  int channels = 0, width = 0;    // E, D
+  const void* y = nullptr;        // [rows, E]
+  const float* weight = nullptr;  // [D, E]
+  float* scale = nullptr;         // [rows]: the norm's, which the forward pass writes; null without a norm
+};
+
+struct FusedOutProjection {
+  OutInputs in;
+  float epsilon = 0;
+  float* residual = nullptr;  // [rows, D]
+};
+
+struct FusedOutBackward {
+  OutInputs in;
+  const float* d_residual = nullptr;
+  void* d_product = nullptr;  // [rows, D]: the gradient of y·weightᵀ, for the weight's
+  void* d_y = nullptr;
 };
 
 namespace cuda {
 void run(const FusedInProjection& op, const Launch& launch);
+void run(const FusedInBackward& op, const Launch& launch);
 void run(const FusedOutProjection& op, const Launch& launch);
+void run(const FusedOutBackward& op, const Launch& launch);
 }  // namespace cuda
 
 }  // namespace dnamamba::kernels

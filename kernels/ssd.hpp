@@ -54,8 +54,8 @@ struct SsdSizes {
     return 2 * (packing.segments - packing.sequences) * heads * aggregate_size();
   }
 
-  // In bf16 on a GPU, the presets' Mamba heads go back a chunk at a time, from states that the forward pass keeps.
-  [[nodiscard]] bool has_chunked_backward() const {
+  // In bf16 on a GPU, the presets' Mamba heads go a chunk at a time, and back from states that the forward pass keeps.
+  [[nodiscard]] bool has_chunked_kernels() const {
     if (rank != 1 || states != kChunkRows || channels() % kChunkRows != 0) return false;
     if (rule == Rule::mamba2) return head_size == 32;
     return rule == Rule::mamba3 && head_size == 64 && angles == kTile && heads <= kMostBiasedHeads;

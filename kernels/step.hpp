@@ -1,8 +1,9 @@
 // One position of each of many sequences, for generation. Each operation is a whole block, from its
-// norm to its add. Everything is dense fp32, states are updated in place, and nothing is allocated, so a run of
+// norm to its add. Arrays are dense fp32, states are updated in place, and nothing is allocated, so a run of
 // steps can be recorded as a CUDA graph. Weights and states are laid out as for the kernels of whole sequences.
 #pragma once
 
+#include "kernels/gemm.hpp"
 #include "kernels/ssd.hpp"
 
 namespace dnamamba::kernels {
@@ -11,11 +12,12 @@ namespace dnamamba::kernels {
 struct StepProjections {
   int64_t sequences = 0;
   int width = 0, projected = 0, mixed = 0;
-  float* residual = nullptr;        // [sequences, width]
-  const float* in_proj = nullptr;   // [projected, width]
-  const float* out_proj = nullptr;  // [width, mixed]
-  float* scratch = nullptr;         // [sequences, scratch_floats]
-  int64_t scratch_floats = 0;       // own_floats() and the operation's extra_floats()
+  float* residual = nullptr;           // [sequences, width]
+  const float* in_proj = nullptr;      // [projected, width]
+  const float* out_proj = nullptr;     // [width, mixed]
+  PackedWeight in_packed, out_packed;  // a CPU takes these instead if they are rounded, as they are half the size
+  float* scratch = nullptr;            // [sequences, scratch_floats]
+  int64_t scratch_floats = 0;          // own_floats() and the operation's extra_floats(), padded to 16
 
   [[nodiscard]] DNAMAMBA_SHARED int64_t own_floats() const { return int64_t{projected} + mixed + 1; }
 };
@@ -90,7 +92,6 @@ struct PickStep {
   int top_k = kBaseChoices;
   const float* draws = nullptr;  // [sequences], uniform in [0, 1]
   uint8_t* choices = nullptr;    // [sequences]
-  float* scratch = nullptr;      // [sequences, 5]
 };
 
 namespace cpu {

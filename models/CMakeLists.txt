@@ -7,7 +7,8 @@ else()
 endif()
 
 dnamamba_folder(models/format COLD USES io/sequence kernels)
-dnamamba_folder(models/arrays USES io/formats kernels/cpu kernels/cuda kernels/fused LINKS ${gpu_toolkit}
+dnamamba_folder(models/arrays USES io/formats kernels/cpu kernels/cuda kernels/fused kernels/projections
+  LINKS ${gpu_toolkit}
   WITHOUT ${other_gpu})
 target_compile_definitions(models_arrays PUBLIC DNAMAMBA_WITH_CUDA=$<BOOL:${DNAMAMBA_WITH_CUDA}>)
 dnamamba_folder(models/weights USES models/arrays models/format)

@@ -15,7 +15,6 @@ Sampler::Sampler(const PreparedModel& model, int64_t sequences, int64_t context,
   residual_ = arena_.zeros(Type::fp32, sequences, embedding_.columns);
   draws_ = arena_.floats(round_steps, sequences);
   choices_ = arena_.array(Type::uint8, round_steps, sequences);
-  scratch_ = arena_.floats(sequences, kernels::kBaseChoices + 1);
   steppers_ = backbone.steppers({model.backbone_weights(), arena_, residual_, context});
 }
 
@@ -27,11 +26,11 @@ void Sampler::start(int64_t first, int64_t count, const State& state, int64_t to
 void Sampler::launch_round() const {
   for (int64_t step = 0; step < draws_.rows; ++step) {
     for (const Stepper& stepper : steppers_) stepper.step();
-    arena_.launch(kernels::PickStep{
-        residual_.rows, static_cast<int>(residual_.columns), residual_.as<float>(), head_.as<float>(),
-        embedding_.row_range(io::kTokenA, 1).as<float>(), static_cast<float>(sampling_.temperature),
-        static_cast<int>(std::min<int64_t>(sampling_.top_k, kernels::kBaseChoices)),
-        draws_.row_range(step, 1).as<float>(), choices_.row_range(step, 1).as<uint8_t>(), scratch_.as<float>()});
+    arena_.launch(kernels::PickStep{residual_.rows, static_cast<int>(residual_.columns), residual_.as<float>(),
+                                    head_.as<float>(), embedding_.row_range(io::kTokenA, 1).as<float>(),
+                                    static_cast<float>(sampling_.temperature),
+                                    static_cast<int>(std::min<int64_t>(sampling_.top_k, kernels::kBaseChoices)),
+                                    draws_.row_range(step, 1).as<float>(), choices_.row_range(step, 1).as<uint8_t>()});
   }
 }
 
@@ -51,7 +50,7 @@ std::vector<uint8_t> Sampler::draw_round(std::span<const float> uniform) {
 }
 
 int64_t Sampler::bytes_per_sequence() const {
-  int64_t bytes = (residual_.bytes() + draws_.bytes() + choices_.bytes() + scratch_.bytes()) / residual_.rows;
+  int64_t bytes = (residual_.bytes() + draws_.bytes() + choices_.bytes()) / residual_.rows;
   for (const Stepper& stepper : steppers_) bytes += stepper.bytes_per_sequence;
   return bytes;
 }

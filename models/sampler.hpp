@@ -33,7 +33,7 @@ class Sampler {
   void launch_round() const;
 
   Arena& arena_;
-  Array embedding_, head_, residual_, draws_, choices_, scratch_;
+  Array embedding_, head_, residual_, draws_, choices_;
   Sampling sampling_;
   std::vector<Stepper> steppers_;
   std::function<void()> round_;

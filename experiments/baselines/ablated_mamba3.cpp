@@ -65,8 +65,9 @@ class AblatedMamba3Block : public Mamba3Block {
           d_state.resize(kStateParts + 1);
           at::Tensor d_conv_state = d_state[kStateParts];
           const at::Tensor d_projected = mamba3_mix_backward(backward_context, kept, d_residual, d_state);
-          at::Tensor d_before = backward(backward_context, in, d_projected.slice(1, 0, in.u.columns),
-                                         d_projected.slice(1, in.u.columns), d_conv_state, d_residual);
+          const InGradients d_in(backward_context.layout.arena(), in, d_projected.slice(1, 0, in.u.columns),
+                                 d_projected.slice(1, in.u.columns));
+          at::Tensor d_before = backward(backward_context, in, d_in, d_conv_state, d_residual);
           d_state.push_back(d_conv_state);
           return d_before;
         });

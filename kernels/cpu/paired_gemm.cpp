@@ -120,11 +120,27 @@ __attribute__((target("avx2"), noinline)) void sum_half(const BandTask& task, in
   }
 }
 
+// For generation, where a tile's other rows would be wasted.
+__attribute__((target("avx2"))) void sum_one_row(const BandTask& task, Words (&sums)[4]) {
+  Words own[4] = {};
+  const auto* weights = reinterpret_cast<const __m256i*>(task.weight);
+  for (int64_t k = 0; k < task.size_k; k += 2, weights += 4) {
+    const __m256i pair = _mm256_set1_epi32(task.pair(0, k));
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < 4; ++i) own[i] += reinterpret_cast<Words>(_mm256_madd_epi16(pair, weights[i]));
+  }
+  std::memcpy(sums, own, sizeof(own));
+}
+
 __attribute__((target("avx2,fma"))) void multiply_with_avx2(const BandTask task) {
   Avx2Sums sums;
   const int64_t whole = task.columns / 8;
   for (int64_t first = 0; first < task.rows; first += kAvx2Rows) {
-    for (int64_t half = 0; half * kHalf < task.columns; ++half) sum_half(task, first, half, sums);
+    if (task.rows == 1) {
+      sum_one_row(task, sums[0]);
+    } else {
+      for (int64_t half = 0; half * kHalf < task.columns; ++half) sum_half(task, first, half, sums);
+    }
     for (int64_t r = 0; r < std::min(kAvx2Rows, task.rows - first); ++r) {
       const float row_scale = task.row_scales[first + r];
       float* out = task.out + (first + r) * task.out_stride;
@@ -276,10 +292,13 @@ void pack_pairs(const PackWeight& op) {
 void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t rows) {
   const int64_t size_k = padded_k(op.shape);
   // As PairRows only to be aligned.
-  std::vector<PairRow> memory(kBandRows / kSide * size_k / 2);
+  thread_local std::vector<PairRow> memory;
+  memory.resize(std::max<size_t>(memory.size(), kBandRows / kSide * size_k / 2));
   auto* band = reinterpret_cast<uint16_t*>(memory.data());
   std::array<float, kBandRows> scales{};
   Rounder round(op.shape);
+  // Sums in int16 are exact, so any unit gives the same.
+  if (rows == 1 && unit == PairUnit::avx512_int16) unit = PairUnit::avx2_int16;
   std::optional<AmxTiles> tiles;
   if (unit == PairUnit::amx_bf16) tiles.emplace();
   for (int64_t row = first_row; row < first_row + rows; row += kBandRows) {

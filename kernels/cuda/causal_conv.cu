@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "kernels/causal_conv.hpp"
-#include "kernels/device/cuda_common.cuh"
+#include "kernels/device/conv_window.cuh"
 #include "kernels/device/sum_rows.cuh"
 
 namespace dnamamba::kernels::cuda {
@@ -43,27 +42,7 @@ __device__ float silu_gradient_for(float x) {
   return 0.5F * (half * (1 - tanh * tanh) + tanh) + 0.5F;
 }
 
-template <int V>
-struct Filter {
-  float parameters[kConvRows][V];
-
-  __device__ Filter(const ConvInputs& in, int channel) {
-#pragma unroll
-    for (int k = 0; k < kConvRows; ++k) {
-      for (int v = 0; v < V; ++v) parameters[k][v] = in.parameters[k * in.channels + channel + v];
-    }
-  }
-
-  template <class T>
-  __device__ float apply(const Pack<T, V>* window, int v) const {
-    float sum = parameters[kTaps][v];
-#pragma unroll
-    for (int k = 0; k < kTaps; ++k) sum += parameters[k][v] * window[k][v];
-    return sum;
-  }
-};
-
-// x[i] is the input at the sub-chunk's position i - 3: from the convolution state before the sequence, zero after it.
+// It has zeros after the sequence.
 template <class T, int V, int Count>
 __device__ void load_window(const ConvInputs& in, const SubChunk& sub_chunk, int channel, Pack<T, V> (&x)[Count]) {
   const Strided<const T> from(in.x, sub_chunk.row - kConvStateRows, channel);
@@ -73,13 +52,7 @@ __device__ void load_window(const ConvInputs& in, const SubChunk& sub_chunk, int
     const bool inside = i < kConvStateRows ? sub_chunk.position > 0 : i - kConvStateRows < rest;
     x[i] = inside ? load_pack<V>(from + i) : Pack<T, V>{};
   }
-  if (sub_chunk.position > 0) return;
-  if (const float* conv_state = in.packing.slot_in(in.conv_state_in, sub_chunk.sequence, in.conv_state_size())) {
-#pragma unroll
-    for (int i = 0; i < kConvStateRows; ++i) {
-      for (int v = 0; v < V; ++v) x[i].set(v, conv_state[i * in.channels + channel + v]);
-    }
-  }
+  if (sub_chunk.position == 0) begin_window(in, sub_chunk, channel, x);
 }
 
 template <class T, int V>
@@ -89,26 +62,9 @@ __global__ void __launch_bounds__(kWarp* kBlockSubChunks) conv_forward(ConvForwa
   const int channel = share.channel;
   if (channel >= in.channels || share.warp >= in.packing.sub_chunks) return;
   const SubChunk sub_chunk = in.packing.sub_chunk(share.warp);
-  const int rows = sub_chunk.rows();
   Pack<T, V> x[kConvStateRows + kSubChunkRows];
   load_window(in, sub_chunk, channel, x);
-  const Filter<V> filter(in, channel);
-
-  const Strided<T> to(op.u, sub_chunk.row, channel);
-#pragma unroll
-  for (int t = 0; t < kSubChunkRows; ++t) {
-    Pack<T, V> u;
-    for (int v = 0; v < V; ++v) u.set(v, silu(filter.apply(x + t, v)));
-    if (t < rows) store_pack(to + t, u);
-  }
-
-  float* conv_state = in.packing.slot_out(op.conv_state_out, sub_chunk.sequence, in.conv_state_size());
-  if (conv_state == nullptr || sub_chunk.rest > kSubChunkRows) return;
-#pragma unroll
-  for (int i = 1; i < kConvStateRows + kSubChunkRows; ++i) {
-    if (i < rows || i >= rows + kConvStateRows) continue;
-    for (int v = 0; v < V; ++v) conv_state[(i - rows) * in.channels + channel + v] = x[i][v];
-  }
+  convolve_window(op, sub_chunk, channel, Filter<V>(in, channel), x);
 }
 
 // Most sub-chunks are `Inside` their sequence as far as they reach, and then nothing needs a test.
@@ -149,9 +105,7 @@ __device__ void backward_sub_chunk(const ConvBackward& op, const SubChunk& sub_c
       for (int v = 0; v < V; ++v) d_x[t][v] += d_conv_state_out[(t - rest) * in.channels + channel + v];
     }
     if (t >= kConvStateRows) {
-      Pack<T, V> done;
-      for (int v = 0; v < V; ++v) done.set(v, d_x[t][v]);
-      store_pack(to + t, done);
+      store_pack(to + t, packed<T>(d_x[t]));
     } else if (d_conv_state_in != nullptr) {
       for (int v = 0; v < V; ++v) d_conv_state_in[t * in.channels + channel + v] = d_x[t][v];
     }
@@ -184,8 +138,9 @@ __global__ void __launch_bounds__(kWarp* kBlockSubChunks, kResidentBlocks<T>)
 }
 
 template <class T, int V, class... Arrays>
-bool fits_packs(int channels, const Arrays&... arrays) {
-  return channels % V == 0 && ((arrays.stride % V == 0 && aligned(arrays.data, V * sizeof(T))) && ...);
+bool fits_packs(const ConvInputs& in, const Arrays&... arrays) {
+  return in.channels % V == 0 && aligned(in.parameters, V * sizeof(float)) &&
+         ((arrays.stride % V == 0 && aligned(arrays.data, V * sizeof(T))) && ...);
 }
 
 }  // namespace
@@ -193,7 +148,7 @@ bool fits_packs(int channels, const Arrays&... arrays) {
 void run(const ConvForward& op, const Launch& launch) {
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 8 / sizeof(T);
-    const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.u);
+    const bool wide = fits_packs<T, kWide>(op.in, op.in.x, op.u);
     const unsigned grid = blocks_for(op.in.packing.sub_chunks, kBlockSubChunks) *
                           blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
     start(wide ? conv_forward<T, kWide> : conv_forward<T, 1>, grid, dim3(kWarp, kBlockSubChunks), 0, launch, op);
@@ -206,7 +161,7 @@ void run(const ConvBackward& op, const Launch& launch) {
   float* partials = launch.scratch(blocks * kBlockSubChunks * parameters);
   with_element(op.in.precision, [&]<class T>(T) {
     constexpr int kWide = 2;
-    const bool wide = fits_packs<T, kWide>(op.in.channels, op.in.x, op.d_u, op.d_x);
+    const bool wide = fits_packs<T, kWide>(op.in, op.in.x, op.d_u, op.d_x);
     const int64_t grid = blocks * blocks_for(op.in.channels, wide ? kWarp * kWide : kWarp);
     start(wide ? conv_backward<T, kWide> : conv_backward<T, 1>, grid, dim3(kWarp, kBlockSubChunks), 0, launch, op,
           partials);

@@ -1,3 +1,4 @@
+#include "kernels/chunked/ssd.hpp"
 #include "kernels/ssd/passes.hpp"
 
 namespace dnamamba::kernels::cuda {
@@ -6,10 +7,12 @@ namespace {
 // The shapes given, then the presets' sizes in bf16, then any size in either precision.
 template <class... First, class Operation>
 void run_any(const Operation& op, const Launch& launch) {
-  run_as_one_of<First..., Shape<Rule::mamba2, bf16, 2, 4>, Shape<Rule::mamba3, bf16, 4, 4, 1, 1>,
-                Shape<Rule::mamba3, bf16, 4, 4, 1, 4>, Shape<Rule::delta, bf16, 4, 2>, Shape<Rule::mamba2, float>,
-                Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>, Shape<Rule::mamba3, bf16>,
-                Shape<Rule::delta, float>, Shape<Rule::delta, bf16>>(op, launch);
+  const SsdInputs& in = op.in;
+  if (in.precision == Precision::bf16 && in.sizes.has_chunked_kernels() && in.parameters.mimo == nullptr)
+    return run_in_chunks(op, launch);
+  run_as_one_of<First..., Shape<Rule::mamba3, bf16, 4, 4, 1, 4>, Shape<Rule::delta, bf16, 4, 2>,
+                Shape<Rule::mamba2, float>, Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>,
+                Shape<Rule::mamba3, bf16>, Shape<Rule::delta, float>, Shape<Rule::delta, bf16>>(op, launch);
 }
 
 }  // namespace

@@ -4,12 +4,15 @@
 #include <cuda_bf16.h>
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <numbers>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "kernels/device/cuda_status.hpp"
+#include "kernels/device/shared_memory_limit.hpp"
 #include "kernels/types.hpp"
 
 namespace dnamamba::kernels::cuda {
@@ -28,17 +31,42 @@ inline int device_attribute(cudaDeviceAttr which) {
   return value;
 }
 
+// That a block may take.
+inline int64_t most_shared_bytes() {
+  return std::min<int64_t>(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), shared_memory_limit);
+}
+
+struct Grid {
+  dim3 blocks, threads;
+  int64_t shared_bytes = 0;
+  // On Hopper it then starts while the kernel before it runs, and must wait for that one itself.
+  bool starts_early = false;
+};
+
 template <class... Parameters, class... Arguments>
-void start(void (*kernel)(Parameters...), dim3 grid, dim3 block, int64_t shared_floats, const Launch& launch,
-           const Arguments&... arguments) {
-  constexpr int kSharedWithoutAsking = 48 * 1024;
-  const int shared_bytes = static_cast<int>(shared_floats * sizeof(float));
-  if (shared_bytes > kSharedWithoutAsking) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
-  }
-  const cudaLaunchConfig_t config{
-      grid, block, static_cast<size_t>(shared_bytes), static_cast<cudaStream_t>(launch.stream), nullptr, 0};
+void start(void (*kernel)(Parameters...), Grid grid, const Launch& launch, const Arguments&... arguments) {
+  constexpr int kSharedWithoutAsking = 48 * 1024, kHopper = 90;
+  if (grid.shared_bytes > shared_memory_limit) throw std::logic_error("a kernel takes too much shared memory");
+  if (grid.shared_bytes > kSharedWithoutAsking)
+    check(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes)));
+  cudaFuncAttributes built{};
+  if (grid.starts_early) check(cudaFuncGetAttributes(&built, kernel));
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid.blocks,
+                                  grid.threads,
+                                  static_cast<size_t>(grid.shared_bytes),
+                                  static_cast<cudaStream_t>(launch.stream),
+                                  &early,
+                                  built.ptxVersion >= kHopper ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+template <class... Parameters, class... Arguments>
+void start(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int64_t shared_floats, const Launch& launch,
+           const Arguments&... arguments) {
+  start(kernel, Grid{blocks, threads, shared_floats * int64_t{sizeof(float)}}, launch, arguments...);
 }
 
 inline unsigned blocks_for(int64_t items, int64_t per_block) {
@@ -56,6 +84,10 @@ void with_element(Precision precision, const Body& body) {
 }
 
 inline bool aligned(const void* pointer, size_t bytes) { return reinterpret_cast<uintptr_t>(pointer) % bytes == 0; }
+
+__device__ inline float add_lane(float value, int distance) {
+  return value + __shfl_xor_sync(kAllLanes, value, distance);
+}
 
 __device__ inline uint32_t bf16_pair(float low, float high) {
   uint32_t bits = 0;
@@ -85,6 +117,17 @@ struct alignas(2 * V) Pack<bf16, V> {
     pairs[i / 2] = __byte_perm(pairs[i / 2], bf16_pair(value, 0), i % 2 == 0 ? 0x3254 : 0x5410);
   }
 };
+
+template <class T, int V>
+__device__ Pack<T, V> packed(const float (&values)[V]) {
+  Pack<T, V> pack;
+  if constexpr (std::is_same_v<T, bf16> && V % 2 == 0) {
+    for (int i = 0; i < V / 2; ++i) pack.pairs[i] = bf16_pair(values[2 * i], values[2 * i + 1]);
+  } else {
+    for (int i = 0; i < V; ++i) pack.set(i, values[i]);
+  }
+  return pack;
+}
 
 template <int V, class T>
 __device__ Pack<T, V> load_pack(const T* from) {

@@ -78,7 +78,7 @@ struct ChunkConv {
                                                float (&before)[kConvStateRows], const float (&own)[kOwnColumns]) {
     const auto place = [&](int slot, int t) { return (int64_t{slot} * kConvStateRows + t) * Channels + channel; };
     if (item.enter >= 0 && lane_column() == 0)
-      Count<kConvStateRows>{}.each([&](int t) { before[t] = slots.in[place(item.enter, t)]; });
+      Count<kConvStateRows>{}.each([&](int t) { before[t] = arrived(slots.in[place(item.enter, t)]); });
     const int count = item.rows - 4 * lane_column();
     if (item.leave < 0 || count < 1 || count > kOwnColumns) return;
     float* to = slots.out + place(item.leave, -count);

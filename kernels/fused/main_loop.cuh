@@ -17,7 +17,7 @@ struct BlockShape {
   static constexpr int kWidth = Width, kGroups = Groups, kAllChannels = 2 * Width, kChannels = kAllChannels / Groups;
   static constexpr int kKFragments = Width / kTile, kWarps = kChannels / (kWarpFragments * kTile),
                        kThreads = kWarps * kWarp;
-  static_assert(kWarps % 4 == 0);
+  static_assert(kWarps % 4 == 0 && Groups <= 2);
 
   using Normed = SharedTile<kSubChunks, kKFragments>;  // with positions as its rows
   using Values = SharedTile<kChannels / kTile>;
@@ -35,12 +35,8 @@ struct Prepared {
   float2* squares;  // [chunks, 32]
 };
 
-// Of 16 bytes to shared memory, without a register.
-DNAMAMBA_INLINE void begin_copy(void* to, const void* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
-}
-
-DNAMAMBA_INLINE void end_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+// For a value loaded in a rare branch. The wait for it stays there, and not where it would be for the weights too.
+DNAMAMBA_INLINE float arrived(float loaded) { return __fadd_rn(loaded, 0); }
 
 // A chunk's four items, in shared memory.
 struct Chunk {
@@ -63,14 +59,12 @@ struct BlockStorage {
   [[nodiscard]] DNAMAMBA_INLINE WorkItem* items_of(int chunk) { return items[chunk & (2 * kChunksAhead - 1)]; }
 };
 
-// A chunk of the residual on its way to shared memory. Neighbouring threads share a row. Wide rows outgrow the
-// registers, so they go in two passes, of which only the first starts early.
-template <class F, int Pass = 0>
+// A chunk of the residual on its way to shared memory. Neighbouring threads share a row.
+template <class F>
 class ResidualRows {
  public:
   // `halo` stands for the rows of such an item.
-  DNAMAMBA_INLINE ResidualRows(const float* residual, const WorkItem* items, const float* halo)
-      : residual_(residual), halo_(halo), items_(items) {
+  DNAMAMBA_INLINE ResidualRows(const float* residual, const WorkItem* items, const float* halo) {
     const WorkItem item = items[column() / kTile];
     // Past a sub-chunk's rows any finite values will do.
     const int position = max(0, min(position_in_column(column() % kTile), item.rows - 1));
@@ -91,7 +85,6 @@ class ResidualRows {
     const float* first =
         residual + (int64_t{item.row} + position) * F::kWidth + thread_index() % kRowLanes * 4 * kPacks;
     Count<2>{}.each([&](int half) { prefetch_if_present(item.rows - 1 - position, first + half * 2 * kPacks); });
-    if constexpr (Pass + 1 < kPasses) ResidualRows<F, Pass + 1>::prefetch(residual, items);
   }
 
   DNAMAMBA_INLINE void store_normed(typename F::Normed& to) const {
@@ -107,18 +100,14 @@ class ResidualRows {
       *reinterpret_cast<uint2*>(first + i * kRowLanes / 2 * kCore * kCore) = {bf16_pair(x[0] * scale, x[1] * scale),
                                                                               bf16_pair(x[2] * scale, x[3] * scale)};
     });
-    if constexpr (Pass + 1 < kPasses) ResidualRows<F, Pass + 1>(residual_, items_, halo_).store_normed(to);
   }
 
  private:
-  static constexpr int kPasses = F::kGroups > 2 ? 2 : 1;
-  static constexpr int kRowLanes = kPasses * F::kThreads / kChunkRows, kPacks = F::kWidth / (4 * kRowLanes);
+  static constexpr int kRowLanes = F::kThreads / kChunkRows, kPacks = F::kWidth / (4 * kRowLanes);
 
-  static DNAMAMBA_INLINE int column() { return (Pass * F::kThreads + thread_index()) / kRowLanes; }
+  static DNAMAMBA_INLINE int column() { return thread_index() / kRowLanes; }
   static DNAMAMBA_INLINE int channel(int pack) { return 4 * (thread_index() % kRowLanes + kRowLanes * pack); }
 
-  const float *residual_, *halo_;
-  const WorkItem* items_;
   float packs_[kPacks][4];
 };
 
@@ -128,15 +117,25 @@ DNAMAMBA_INLINE MmaFragment silu_of_twice(const MmaFragment& half) {
 }
 
 // Calls body(p, sums) with the product of each of the warp's own fragments of a weight's rows, from `first_fragment`
-// on. `first` has the start of the first one.
-template <class F, int Held>
+// on. `first` has the start of the first one. With registers to spare, the second product `Overlaps` the first body.
+template <class F, bool Overlaps, int Held>
 DNAMAMBA_INLINE void project_own(const Weights<Held>& first, ArrangedWeight weight, int first_fragment,
                                  const typename F::Normed& normed, const auto& body) {
   ChunkFragments early = {}, late = {};
-  multiply_all<Over::columns, (F::kGroups > 1)>(first, weight, first_fragment, normed, early);
-  const Weights<Held> second(weight, (first_fragment + 1) * F::kKFragments);
-  body(0, early);
-  multiply_all<Over::columns, (F::kGroups > 1)>(second, weight, first_fragment + 1, normed, late);
+  const auto second_weights = [&] { return Weights<Held>(weight, (first_fragment + 1) * F::kKFragments); };
+  if constexpr (Overlaps && Held == F::kKFragments) {
+    begin_product<Over::columns>(first.fragments, normed, early);
+    const Weights<Held> second = second_weights();
+    await_products(early);
+    begin_product<Over::columns>(second.fragments, normed, late);
+    body(0, early);
+    await_products(late);
+  } else {
+    multiply_all<Over::columns, (F::kGroups > 1)>(first, weight, first_fragment, normed, early);
+    const Weights<Held> second = second_weights();
+    body(0, early);
+    multiply_all<Over::columns, (F::kGroups > 1)>(second, weight, first_fragment + 1, normed, late);
+  }
   body(1, late);
 }
 
@@ -233,10 +232,10 @@ DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, co
   const GroupSums<F> earlier(prepared, index);
   const bool is_last = prepared.group == F::kGroups - 1;
   float2* kept_squares = prepared.squares + int64_t{index} * kWarp + lane();
-  float2 squares = Mixer::kNormsOutput && prepared.group > 0 ? *kept_squares : float2{};
+  float2 squares = Mixer::kNormsOutput && is_last ? *kept_squares : float2{};
   Weights<kDepth> weights(prepared.out, warp * kDepth);
   ChunkFragments sums[F::kGroups];
-  Count<2>{}.each([&](int i) { earlier.load(i * F::kWarps + warp, sums[i]); });
+  Count<F::kGroups>{}.each([&](int i) { earlier.load(i * F::kWarps + warp, sums[i]); });
   publish_shared_tiles();
   const float2 own = output_squares<Mixer>(storage);
   squares = {squares.x + own.x, squares.y + own.y};
@@ -250,7 +249,6 @@ DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, co
               : earlier.store(fragment, sums[i]);
     };
     i + 1 < F::kGroups ? finish() : around_last(finish);
-    if (i + 2 < F::kGroups) earlier.load(fragment + 2 * F::kWarps, sums[i + 2]);
   });
 }
 
@@ -258,20 +256,19 @@ template <class Mixer>
 DNAMAMBA_INLINE void gate(const Weights<Mixer::kHeld>& first, const Prepared& prepared, int warp,
                           BlockStorage<typename Mixer::F>& storage) {
   ColumnSums squares;
-  project_own<typename Mixer::F>(first, prepared.in, prepared.gate_fragment + kWarpFragments * warp, storage.normed,
-                                 [&](int p, const ChunkFragments& z) {
-                                   Op y[kSubChunks];
-                                   Count<kSubChunks>{}.each([&](int sub_chunk) {
-                                     y[sub_chunk] = storage.values.get(kWarpFragments * warp + p, sub_chunk);
-                                   });
-                                   __syncwarp();
-                                   Count<kSubChunks>{}.each([&](int sub_chunk) {
-                                     const MmaFragment gated =
-                                         y[sub_chunk].values() * silu_of_twice(0.5F * z[sub_chunk]);
-                                     if constexpr (Mixer::kNormsOutput) squares.add(sub_chunk, gated, gated);
-                                     storage.values.put(kWarpFragments * warp + p, sub_chunk, Op(gated));
-                                   });
-                                 });
+  project_own<typename Mixer::F, Mixer::kHasRegistersToSpare>(
+      first, prepared.in, prepared.gate_fragment + kWarpFragments * warp, storage.normed,
+      [&](int p, const ChunkFragments& z) {
+        Op y[kSubChunks];
+        Count<kSubChunks>{}.each(
+            [&](int sub_chunk) { y[sub_chunk] = storage.values.get(kWarpFragments * warp + p, sub_chunk); });
+        __syncwarp();
+        Count<kSubChunks>{}.each([&](int sub_chunk) {
+          const MmaFragment gated = y[sub_chunk].values() * silu_of_twice(0.5F * z[sub_chunk]);
+          if constexpr (Mixer::kNormsOutput) squares.add(sub_chunk, gated, gated);
+          storage.values.put(kWarpFragments * warp + p, sub_chunk, Op(gated));
+        });
+      });
   if constexpr (Mixer::kNormsOutput) store_by_position(squares, storage.output_squares[warp]);
 }
 
@@ -309,7 +306,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
   Weights<Mixer::kHeld> first_weights = mixer.first_weights();
   DNAMAMBA_ROLLED
   for (int index = begin; index < range.end; ++index) {
-    end_copies();
+    if (warp == 0) end_copies();
     publish_shared_tiles();
     const Chunk chunk(storage.items_of(index), storage.items_of(index + 1));
     ResidualRows<F>::prefetch(projections.residual, storage.items_of(index + 1));
@@ -354,9 +351,10 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       const ResidualRows<F> next = next_rows();
       ChunkFragments sums = {};
       publish_shared_tiles();
-      multiply_all<Over::rows>(for_output, prepared.out, warp, storage.values, sums);
-      first_weights = mixer.first_weights();
+      begin_product<Over::rows>(for_output.fragments, storage.values, sums);
       next.store_normed(storage.normed);
+      await_products(sums);
+      first_weights = mixer.first_weights();
       add_to_residual<Mixer>(projections.residual, chunk, warp, scales(), sums);
     } else {
       mixer.template scan<true>(chunk);
@@ -378,7 +376,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
 template <class Mixer>
 ScheduleRule rule_for() {
   constexpr int kBytes = sizeof(SharedStorage<Mixer>);
-  if (kBytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) return {};
+  if (kBytes > most_shared_bytes()) return {};
   int resident = 0;
   check(cudaFuncSetAttribute(main_loop<Mixer, true>, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes));
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, main_loop<Mixer, true>, Mixer::F::kThreads, kBytes));

@@ -68,11 +68,12 @@ class Mamba1 {
 
   template <bool Outputs>
   DNAMAMBA_INLINE void project(const Weights<kHeld>& first, const Chunk& chunk) {
-    project_own<F>(first, prepared_.in, kWarpFragments * warp_, storage_.normed, [&](int p, ChunkFragments& x) {
-      shared_.conv.convolve(kWarpFragments * warp_ + p, chunk, op_.conv_state, x);
-      Count<kSubChunks>{}.each(
-          [&](int sub_chunk) { storage_.values.put(kWarpFragments * warp_ + p, sub_chunk, Op(x[sub_chunk])); });
-    });
+    project_own<F, kHasRegistersToSpare>(
+        first, prepared_.in, kWarpFragments * warp_, storage_.normed, [&](int p, ChunkFragments& x) {
+          shared_.conv.convolve(kWarpFragments * warp_ + p, chunk, op_.conv_state, x);
+          Count<kSubChunks>{}.each(
+              [&](int sub_chunk) { storage_.values.put(kWarpFragments * warp_ + p, sub_chunk, Op(x[sub_chunk])); });
+        });
     select();
   }
 

@@ -52,15 +52,14 @@ class Mamba2 : public SsdMixer<Width> {
           this->put_values(p, x);
         });
     if (const int sub_chunk = F::kWarps - 1 - warp_; sub_chunk < kSubChunks)
-      store_rows(shared_.steps, sub_chunk,
-                 this->project_sub_chunk(op_.columns.steps + place_ / kTile * kTile, sub_chunk));
+      store_rows(shared_.steps, sub_chunk, this->project_sub_chunk(op_.columns.steps, sub_chunk));
   }
 
   template <bool Outputs>
   DNAMAMBA_INLINE void scan(const Chunk& chunk) {
     __syncthreads();
     Factors& factors = shared_.factors[warp_];
-    const Pair delta = step_sizes(shared_.steps[place_ % kTile], dt_bias_, chunk);
+    const Pair delta = step_sizes(shared_.steps[place_], dt_bias_, chunk);
     factors.set(delta * -rate_, delta, delta);
     __syncwarp();
     DNAMAMBA_ROLLED

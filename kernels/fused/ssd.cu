@@ -13,10 +13,9 @@ void with_one_of(const FusedSsdBlock& op, const auto& body) {
   (offer.template operator()<Mixers>(), ...);
 }
 
-// A wider Mamba-3 outgrows shared memory.
+// Wider blocks are faster as separate kernels, as these read all their weights for each chunk.
 void with_mixer(const FusedSsdBlock& op, const auto& body) {
-  with_one_of<Mamba2<64>, Mamba2<128>, Mamba2<256>, Mamba2<384>, Mamba2<512>, Mamba3<64>, Mamba3<128>, Mamba3<256>>(
-      op, body);
+  with_one_of<Mamba2<64>, Mamba2<128>, Mamba2<256>, Mamba3<64>, Mamba3<128>, Mamba3<256>>(op, body);
 }
 
 }  // namespace

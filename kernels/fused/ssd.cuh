@@ -73,7 +73,8 @@ class HeadState {
   DNAMAMBA_INLINE void restart(const float* slots, int slot) {
     lasting = 0;
     each_value([](float& value, int) { value = 0; });
-    if (slot >= 0) each_value([from = slots + slot_start(slot)](float& value, int place) { value = from[place]; });
+    if (slot >= 0)
+      each_value([from = slots + slot_start(slot)](float& value, int place) { value = arrived(from[place]); });
   }
 
   DNAMAMBA_INLINE void store(float* slots, int slot) {
@@ -222,18 +223,15 @@ class SsdMixer {
                                         key_fragment(index), storage_.normed, sums);
       for_keys(index, sums);
     });
-    project_own<F>(value_weights, prepared_.in, first_value, storage_.normed, for_values);
+    project_own<F, kHasRegistersToSpare>(value_weights, prepared_.in, first_value, storage_.normed, for_values);
   }
 
   // One sub-chunk of the 16 projected values from that column.
   [[nodiscard]] DNAMAMBA_INLINE MmaFragment project_sub_chunk(int column, int sub_chunk) const {
     MmaFragment sum{};
-    constexpr int kAtOnce = F::kGroups % 2 == 0 ? 2 * kHeld : kHeld;
-    Count<F::kKFragments / kAtOnce>{}.each([&](int part) {
-      const Weights<kAtOnce> weights(prepared_.in, column / kTile * F::kKFragments + part * kAtOnce);
-      Count<kAtOnce>{}.each(
-          [&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, part * kAtOnce + k)); });
-    });
+    const Weights<F::kKFragments> weights(prepared_.in, column / kTile * F::kKFragments);
+    Count<F::kKFragments>{}.each(
+        [&](int k) { add_dots(sum, weights.fragments[k], storage_.normed.get(sub_chunk, k)); });
     return sum;
   }
 

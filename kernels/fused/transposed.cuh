@@ -54,25 +54,21 @@ struct Weights {
 };
 
 // sums += a fragment of a weight's rows times a shared-memory tile, for weights that are held a part at a time. `first`
-// is the first. `Early` loads each part before the one before it is used, which takes more registers.
+// is the first. `Early` loads the second of two parts before the first is used, which takes more registers.
 template <Over Side, bool Early = false, int KFragments, int Rows, int Columns>
 DNAMAMBA_INLINE void multiply_all(const Weights<KFragments>& first, ArrangedWeight weight, int row_fragment,
                                   const SharedTile<Rows, Columns>& tile, ChunkFragments& sums) {
   constexpr bool kOverRows = Side == Over::rows;
   constexpr int kFragments = kOverRows ? Rows : Columns;
   static_assert(kFragments % KFragments == 0);
-  Weights<KFragments> held = first;
-  const auto multiply_held = [&](int part) {
-    multiply<Side>(held.fragments, tile, sums, kOverRows ? part * KFragments : 0, kOverRows ? 0 : part * KFragments);
-  };
   Count<kFragments / KFragments - 1>{}.each([&](int part) {
     const int skipped = (part + 1) * KFragments;
-    if (!Early) multiply_held(part);
+    if (!Early && part == 0) multiply<Side>(first.fragments, tile, sums);
     const Weights<KFragments> next(weight, row_fragment * kFragments + skipped);
-    if (Early) multiply_held(part);
-    held = next;
+    if (Early && part == 0) multiply<Side>(first.fragments, tile, sums);
+    multiply<Side>(next.fragments, tile, sums, kOverRows ? skipped : 0, kOverRows ? 0 : skipped);
   });
-  multiply_held(kFragments / KFragments - 1);
+  if constexpr (kFragments == KFragments) multiply<Side>(first.fragments, tile, sums);
 }
 
 DNAMAMBA_INLINE void store_by_position(ColumnSums& sums, float* to) {

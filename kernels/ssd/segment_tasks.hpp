@@ -77,12 +77,6 @@ struct SegmentLoop {
     return {entries + place * shape.state_fragments() * S::Op::kFloats};
   }
 
-  // The state before that chunk of the segment.
-  [[nodiscard]] DNAMAMBA_INLINE Entry<S> chunk_entry(int chunk) const {
-    const int64_t place = (first_sub_chunk / kSubChunks + segment + chunk) * in.sizes.heads + head.index;
-    return {in.chunk_states + place * shape.state_fragments() * S::Op::kFloats};
-  }
-
   // From the sequence's slot, or if it is split, from the segment's aggregate.
   DNAMAMBA_INLINE void begin(const auto& state, const float* slot, float* aggregates) const {
     if (!is_whole()) return copy(aggregate(aggregates), state, shape.values);
@@ -235,12 +229,7 @@ struct Forward {
     const SsdInputs& in = op.in;
     const SegmentLoop<S> loop(in, shape, task);
     loop.begin(state, in.packing.slot_in(in.state_in, loop.start.sequence, in.sizes.state_size()), in.aggregates);
-    loop.forwards(true, [&](const HeadSubChunk<S>& sub_chunk, int index) {
-      if (S::kChunkedBackward && in.chunk_states != nullptr && index % kSubChunks == 0) {
-        const Entry<S> entry = loop.chunk_entry(index / kSubChunks);
-        shape.each_fragment(
-            [&](int p, int n) { entry.put(shape.place(p, n), typename S::Op(state.get(shape.place(p, n)))); });
-      }
+    loop.forwards(true, [&](const HeadSubChunk<S>& sub_chunk, int /*index*/) {
       Core<S>::template of<true, true>(sub_chunk).forward(state, op.y);
     });
     if (loop.is_last())

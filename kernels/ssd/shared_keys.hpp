@@ -101,4 +101,52 @@ struct KeysBackward {
   }
 };
 
+template <class S>
+void sum_shared_gradients(const SsdBackward& op, const SsdRows& by_head, int copies, const Launch& launch) {
+  const SsdInputs& in = op.in;
+  const auto sum = [&](const Rows& from, const Rows& to, int width) {
+    const SumHeads<typename S::T> task{from, to, in.packing.rows, copies, width / kTile};
+    run_tasks(task, task.tasks(), 0, launch);
+  };
+  if constexpr (S::kRule == Rule::mamba2) {
+    sum(by_head.q, op.d_rows.q, in.sizes.states);
+    sum(by_head.k, op.d_rows.k, in.sizes.states);
+  } else if constexpr (S::kRule == Rule::mamba3) {
+    sum(by_head.turns, op.d_rows.turns, in.sizes.angles);
+    constexpr int64_t kMostRuns = 792, kLeastRunRows = 128;  // two tasks a run fill an H100 once
+    const int64_t runs = std::min(kMostRuns, ceil_div(in.packing.rows, kLeastRunRows));
+    const int64_t size = int64_t{2} * (1 + in.sizes.heads) * in.sizes.key_width();
+    float* parts = launch.scratch(runs * size);
+    run_tasks(KeysBackward<S>{in, S::of(in), by_head, op.d_rows, parts, runs}, 2 * runs,
+              in.sizes.heads * in.sizes.states / kTile, launch);
+    sum_rows(parts, runs, size, op.d_parameters.keys, launch);
+  }
+}
+
+// Gives `pass` an operation with room for that many copies of the shared rows' gradients, and for each segment's own
+// gradients of the parameters. Then it adds them up.
+template <class S>
+void run_in_parts(const SsdBackward& op, int copies, const Launch& launch, const auto& pass) {
+  const SsdInputs& in = op.in;
+  const SsdSizes& sizes = in.sizes;
+  const int64_t segments = in.packing.segments;
+  SsdBackward in_parts = op;
+  if constexpr (S::kRule != Rule::delta) {
+    const auto for_each_copy = [&](int64_t width) {
+      return Rows{launch.scratch(in.packing.rows * copies * width * sizeof(typename S::T) / sizeof(float)),
+                  copies * width};
+    };
+    in_parts.d_rows.q = for_each_copy(sizes.key_width());
+    in_parts.d_rows.k = for_each_copy(sizes.key_width());
+    in_parts.d_rows.turns = for_each_copy(sizes.angles);
+  }
+  const int64_t per_head = int64_t{kPerHeadRows} * sizes.heads;
+  const int64_t mimo = in.parameters.mimo != nullptr ? int64_t{kMimoWeights} * sizes.rank * sizes.channels() : 0;
+  in_parts.d_parameters = {launch.scratch(segments * per_head), nullptr, launch.scratch(segments * mimo)};
+  pass(in_parts);
+  sum_rows(in_parts.d_parameters.per_head, segments, per_head, op.d_parameters.per_head, launch);
+  if (mimo > 0) sum_rows(in_parts.d_parameters.mimo, segments, mimo, op.d_parameters.mimo, launch);
+  sum_shared_gradients<S>(op, in_parts.d_rows, copies, launch);
+}
+
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -22,7 +22,6 @@ struct Shape {
   // A state's rows of fragments with the probe's below them.
   static constexpr int kAggregateRows = kTuned ? HeadValues + (kRule == Rule::delta ? States : 1) : kAnyCount;
   static constexpr int kValues = HeadValues, kStates = States, kRank = Rank;
-  static constexpr bool kChunkedBackward = kTuned && kTerms == 1 && Rank == 1;
   using Op = Operand<kTerms>;
   using Gate = Silu<kTerms>;
 
@@ -39,8 +38,7 @@ struct Shape {
     return (in.precision == Precision::fp32) == std::is_same_v<T, float> &&
            (!kTuned || (sizes.states == States * kTile && sizes.angles == Angles * kTile && sizes.rank == Rank &&
                         (in.parameters.mimo != nullptr) == (Rank > 1) && sizes.head_size == HeadValues * kTile &&
-                        (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads) &&
-                        (!kChunkedBackward || sizes.has_chunked_backward())));
+                        (kRule != Rule::mamba3 || sizes.heads <= kMostBiasedHeads)));
   }
 
   static Shape of(const SsdInputs& in) {

@@ -8,6 +8,14 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
+DNAMAMBA_INLINE float norm_scale(float squares, int count) {
+#ifdef __CUDACC__
+  return fast_inverse_root(fmaf(squares, fast_inverse(static_cast<float>(count)), kNormEpsilon));
+#else
+  return 1 / sqrtf(squares / static_cast<float>(count) + kNormEpsilon);
+#endif
+}
+
 // For each of `count` adjacent vectors, 1/√(Σx²/divisor + ε).
 DNAMAMBA_INLINE void find_scales(const float* x, int count, int length, int divisor, float epsilon, float* scales) {
   sums(
@@ -15,35 +23,45 @@ DNAMAMBA_INLINE void find_scales(const float* x, int count, int length, int divi
       [=](int i, float sum) { scales[i] = 1 / sqrtf(sum / static_cast<float>(divisor) + epsilon); });
 }
 
-// What comes before a mixer: in_proj·rms(residual), of which the first values are convolved. A back end multiplies
-// `matrix` by `x`, and gives `done` some rows' sums, with the sum of x's squares.
+// What comes before a mixer: in_proj·rms(residual), of which the first values are convolved.
+//
+// A back end multiplies `matrix` by `x`, and that by `scale`, which takes the sum of x's squares. For the first
+// `combined_rows` it then calls `combine` with what `read` gave, and it writes the result to `out`.
 struct StepIn {
   StepProjections projections;
   StepConv conv;
 
+  struct Earlier {
+    float parameters[kConvRows], state[kConvStateRows];
+  };
+
   [[nodiscard]] DNAMAMBA_SHARED int rows() const { return projections.projected; }
-  [[nodiscard]] DNAMAMBA_INLINE int columns() const { return projections.width; }
-  [[nodiscard]] DNAMAMBA_INLINE const float* matrix() const { return projections.in_proj; }
-  [[nodiscard]] DNAMAMBA_INLINE const float* x(int64_t sequence) const {
+  [[nodiscard]] DNAMAMBA_SHARED int columns() const { return projections.width; }
+  [[nodiscard]] DNAMAMBA_INLINE int combined_rows() const { return conv.channels; }
+  [[nodiscard]] DNAMAMBA_SHARED const float* matrix() const { return projections.in_proj; }
+  [[nodiscard]] const PackedWeight& packed() const { return projections.in_packed; }
+  [[nodiscard]] DNAMAMBA_SHARED const float* x(int64_t sequence) const {
     return projections.residual + sequence * columns();
   }
+  [[nodiscard]] DNAMAMBA_INLINE float* out(int64_t sequence) const {
+    return projections.scratch + sequence * projections.scratch_floats;
+  }
+  [[nodiscard]] DNAMAMBA_INLINE float scale(float squares) const { return norm_scale(squares, columns()); }
 
-  DNAMAMBA_INLINE void done(int64_t sequence, int first, int count, const float* sums, float squares) const {
-    const float scale = 1 / sqrtf(squares / static_cast<float>(columns()) + kNormEpsilon);
-    const int channels = conv.channels, before = channels > first ? channels - first : 0;
-    const int convolved = before < count ? before : count;
-    float* projected = projections.scratch + sequence * projections.scratch_floats + first;
-    alone(count - convolved, [=](int i) { projected[convolved + i] = scale * sums[convolved + i]; });
-    if (convolved == 0) return;
-    float* state = conv.conv_states + sequence * kConvStateRows * channels + first;
-    const float* taps = conv.parameters + first;
-    alone(convolved, [=](int e) {
-      const float early = state[e], middle = state[channels + e], late = state[2 * channels + e], now = scale * sums[e];
-      const float sum = taps[kTaps * channels + e] + taps[e] * early + taps[channels + e] * middle +
-                        taps[2 * channels + e] * late + taps[3 * channels + e] * now;
-      state[e] = middle, state[channels + e] = late, state[2 * channels + e] = now;
-      projected[e] = silu(sum);
-    });
+  [[nodiscard]] DNAMAMBA_INLINE Earlier read(int64_t sequence, int row) const {
+    const auto taps = [&](int k) { return conv.parameters[k * conv.channels + row]; };
+    return {{taps(0), taps(1), taps(2), taps(3), taps(kTaps)},
+            {state(sequence, 0, row), state(sequence, 1, row), state(sequence, 2, row)}};
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE float combine(int64_t sequence, int row, Earlier earlier, float now) const {
+    const auto& [taps, before] = earlier;
+    state(sequence, 0, row) = before[1], state(sequence, 1, row) = before[2], state(sequence, 2, row) = now;
+    return silu(taps[kTaps] + taps[0] * before[0] + taps[1] * before[1] + taps[2] * before[2] + taps[3] * now);
+  }
+
+  [[nodiscard]] DNAMAMBA_INLINE float& state(int64_t sequence, int t, int row) const {
+    return conv.conv_states[(sequence * kConvStateRows + t) * conv.channels + row];
   }
 };
 
@@ -52,18 +70,24 @@ struct StepOut {
   StepProjections projections;
   int normed_channels = 0;
 
+  using Earlier = float;
+
   [[nodiscard]] DNAMAMBA_SHARED int rows() const { return projections.width; }
-  [[nodiscard]] DNAMAMBA_INLINE int columns() const { return projections.mixed; }
-  [[nodiscard]] DNAMAMBA_INLINE const float* matrix() const { return projections.out_proj; }
-  [[nodiscard]] DNAMAMBA_INLINE const float* x(int64_t sequence) const {
+  [[nodiscard]] DNAMAMBA_SHARED int columns() const { return projections.mixed; }
+  [[nodiscard]] DNAMAMBA_INLINE int combined_rows() const { return rows(); }
+  [[nodiscard]] DNAMAMBA_SHARED const float* matrix() const { return projections.out_proj; }
+  [[nodiscard]] const PackedWeight& packed() const { return projections.out_packed; }
+  [[nodiscard]] DNAMAMBA_SHARED const float* x(int64_t sequence) const {
     return projections.scratch + sequence * projections.scratch_floats + projections.projected;
   }
+  [[nodiscard]] DNAMAMBA_INLINE float* out(int64_t sequence) const { return projections.residual + sequence * rows(); }
+  [[nodiscard]] DNAMAMBA_INLINE float scale(float squares) const {
+    return normed_channels > 0 ? norm_scale(squares, normed_channels) : 1;
+  }
 
-  DNAMAMBA_INLINE void done(int64_t sequence, int first, int count, const float* sums, float squares) const {
-    const float scale =
-        normed_channels > 0 ? 1 / sqrtf(squares / static_cast<float>(normed_channels) + kNormEpsilon) : 1;
-    float* residual = projections.residual + sequence * rows() + first;
-    alone(count, [&](int i) { residual[i] += scale * sums[i]; });
+  [[nodiscard]] DNAMAMBA_INLINE Earlier read(int64_t sequence, int row) const { return out(sequence)[row]; }
+  static DNAMAMBA_INLINE float combine(int64_t /*sequence*/, int /*row*/, Earlier earlier, float now) {
+    return earlier + now;
   }
 };
 

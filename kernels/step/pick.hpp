@@ -1,6 +1,9 @@
 #pragma once
 
-#include "kernels/step/buffers.hpp"
+#include <cmath>
+
+#include "kernels/device/portable.hpp"
+#include "kernels/step.hpp"
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
@@ -29,16 +32,6 @@ DNAMAMBA_INLINE uint8_t choose(const float* logits, float temperature, int top_k
     before += weights[i];
   }
   return choice;
-}
-
-DNAMAMBA_INLINE void pick(const PickStep& op, int64_t sequence) {
-  float* residual = op.residual + sequence * op.width;
-  float *logits = op.scratch + sequence * (kBaseChoices + 1), *scale = logits + kBaseChoices;
-  find_scales(residual, 1, op.width, op.width, kNormEpsilon, scale);
-  multiply(op.head, kBaseChoices, op.width, residual, [&](int i, float sum) { logits[i] = *scale * sum; });
-  each(1, [&](int) { op.choices[sequence] = choose(logits, op.temperature, op.top_k, op.draws[sequence]); });
-  const int choice = op.choices[sequence] % kBaseChoices;
-  each(op.width, [&](int j) { residual[j] = op.embeddings[choice * op.width + j]; });
 }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -1,4 +1,4 @@
-// The steps of Mamba-2, Mamba-3 and Gated DeltaNet.
+// The steps of Mamba-3 and Gated DeltaNet, at any size. Each back end has its own for Mamba-2.
 #pragma once
 
 #include <numbers>
@@ -24,16 +24,6 @@ class SsdStepper {
         h_(op.state + sequence * op.sizes.state_size()),
         decay_(buffers_.take(heads_)),
         weight_(buffers_.take(heads_)) {}
-
-  // Those channels of one head, which need nothing of the others.
-  DNAMAMBA_INLINE void mamba2(int first, int count) {
-    const int head = first / size_;
-    const float delta = step_size(head), skip = parameter(kSkip, head);
-    const float decay = expf(-delta * expf(parameter(kDecayLog, head)));
-    update_and_read(h_ + int64_t{first} * states_, count, states_, {decay, delta, v_ + first, k_, q_},
-                    buffers_.mixed + first,
-                    [=, this](int i, float sum) { return (sum + skip * v_[first + i]) * silu(z_[first + i]); });
-  }
 
   DNAMAMBA_INLINE void mamba3() {
     const int keys = heads_ * rank_ * states_, values = heads_ * rank_ * size_;
@@ -154,7 +144,6 @@ class SsdStepper {
   float *h_, *decay_, *weight_;
 };
 
-// Not for Mamba-2, whose channels each back end shares out in its own way.
 DNAMAMBA_INLINE void mix(const SsdStep& op, int64_t sequence) {
   SsdStepper stepper(op, sequence);
   op.sizes.rule == Rule::mamba3 ? stepper.mamba3() : stepper.delta_rule();

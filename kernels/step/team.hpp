@@ -2,10 +2,8 @@
 // another at its end. On a CPU, one thread runs them.
 //
 //   each(count, body)                  body(i)
-//   alone(count, body)                 the same, by the calling thread
 //   sums(count, length, term, done)    done(i, Σ_j term(i, j)), in a fixed order
-//   multiply(matrix, rows, columns, x, done)             done(i, row i of matrix·x)
-//   update_and_read(h, rows, columns, with, out, finish) h ← decay·h + weight·v·kᵀ, and out[i] = finish(i, (h·q)[i])
+//   multiply(matrix, rows, columns, x, done)    done(i, row i of matrix·x)
 #pragma once
 
 #include <bit>
@@ -21,20 +19,9 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-struct RankOneUpdate {
-  float decay, weight;
-  const float *v, *k, *q;
-};
-
 #ifdef __CUDACC__
 
 inline constexpr int kTeamThreads = 1024;
-
-template <class Body>
-DNAMAMBA_INLINE void alone(int count, const Body& body) {
-  DNAMAMBA_ROLLED
-  for (int i = 0; i < count; ++i) body(i);
-}
 
 template <class Body>
 DNAMAMBA_INLINE void each(int count, const Body& body) {
@@ -59,8 +46,7 @@ DNAMAMBA_INLINE void sums(int count, int length, const Term& term, const Done& d
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
 #pragma unroll
-      for (int distance = kWarp / 2; distance > 0; distance /= 2)
-        partial[i] += __shfl_xor_sync(kAllLanes, partial[i], distance);
+      for (int distance = kWarp / 2; distance > 0; distance /= 2) partial[i] = add_lane(partial[i], distance);
       if (lane == i) own = partial[i];
     }
     if (lane < kAtOnce && first + lane < count) done(first + lane, own);
@@ -73,50 +59,12 @@ DNAMAMBA_INLINE void multiply(const float* matrix, int rows, int columns, const 
   sums(rows, columns, [=](int row, int j) { return matrix[int64_t{row} * columns + j] * x[j]; }, done);
 }
 
-inline constexpr int kRowLanes = 4;
-
-// The block has kRowLanes threads for each row, and the columns are a multiple of 16.
-template <class Finish>
-DNAMAMBA_INLINE void update_and_read(float* h, int /*rows*/, int columns, const RankOneUpdate& with, float* out,
-                                     const Finish& finish) {
-  constexpr int kStep = 4 * kRowLanes, kInFlight = 4;
-  const int row = static_cast<int>(threadIdx.x) / kRowLanes, lane = static_cast<int>(threadIdx.x) % kRowLanes;
-  const float written = with.weight * with.v[row];
-  float sum = 0;
-  for (int first = 4 * lane; first < columns; first += kInFlight * kStep) {
-    Pack<float, 4> own[kInFlight] = {};
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (first + i * kStep < columns) own[i] = load_pack<4>(h + (row * columns + first + i * kStep));
-    }
-#pragma unroll
-    for (int i = 0; i < kInFlight * 4; ++i) {
-      const int n = first + i / 4 * kStep + i % 4;
-      if (n >= columns) continue;
-      own[i / 4].set(i % 4, with.decay * own[i / 4][i % 4] + written * with.k[n]);
-      sum += own[i / 4][i % 4] * with.q[n];
-    }
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (first + i * kStep < columns) store_pack(h + (row * columns + first + i * kStep), own[i]);
-    }
-  }
-#pragma unroll
-  for (int distance = 1; distance < kRowLanes; distance *= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
-  if (lane == 0) out[row] = finish(row, sum);
-}
-
 #else
 
 template <class Body>
 void each(int count, const Body& body) {
 #pragma omp simd
   for (int i = 0; i < count; ++i) body(i);
-}
-
-template <class Body>
-void alone(int count, const Body& body) {
-  each(count, body);
 }
 
 template <class Term, class Done>
@@ -148,21 +96,6 @@ void multiply(const float* matrix, int rows, int columns, const float* x, const 
     for (; j < columns; ++j) sum += matrix[j] * x[j];
     done(row, sum);
   }
-}
-
-template <class Finish>
-void update_and_read(float* h, int rows, int columns, RankOneUpdate with, float* out, const Finish& finish) {
-  for (int row = 0; row < rows; ++row, h += columns) {
-    const float written = with.weight * with.v[row];
-    Eight sum{};
-    for (int n = 0; n < columns; n += 8) {
-      const Eight next = with.decay * eight_at(h + n) + written * eight_at(with.k + n);
-      *reinterpret_cast<Eight*>(h + n) = next;
-      sum += next * eight_at(with.q + n);
-    }
-    out[row] = sum_of(sum);
-  }
-  each(rows, [&](int row) { out[row] = finish(row, out[row]); });
 }
 
 // To a relative error of 2e-7 where it matters. Unlike the library's, loops can take it in vectors.

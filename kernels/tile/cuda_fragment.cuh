@@ -33,10 +33,6 @@ DNAMAMBA_INLINE RowIndex row_channel() {
   return {{{first}, {first + 2}}};
 }
 
-DNAMAMBA_INLINE float add_lane(float value, int distance) {
-  return value + __shfl_xor_sync(kAllLanes, value, distance);
-}
-
 template <int R>
 DNAMAMBA_INLINE Values<float, R, 1> row_sums(const Values<float, R, kOwnColumns>& x) {
   Values<float, R, 1> sums;
@@ -57,6 +53,7 @@ class RowDots {
     }
   }
 
+  [[nodiscard]] DNAMAMBA_INLINE PerRow lanes_part() const { return own_; }
   [[nodiscard]] DNAMAMBA_INLINE PerRow sums() const {
     return map([](float own) { return add_lane(add_lane(own, 1), 2); }, own_);
   }
@@ -213,6 +210,22 @@ DNAMAMBA_INLINE void write_if_present(int row, float* to, float x) {
 DNAMAMBA_INLINE void prefetch_if_present(int row, const void* address) {
   asm volatile(DNAMAMBA_IF_PRESENT("%0", "prefetch.global.L2 [%1]") : : "r"(row), "l"(address));
 }
+
+// For two fragments at once, of which a lane takes eight adjacent channels. That halves the accesses to the cache.
+DNAMAMBA_INLINE void read_if_present(int row, const bf16* from, Pack<bf16, kOwnColumns>& first,
+                                     Pack<bf16, kOwnColumns>& second) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%4", "ld.global.nc.L2::128B.v4.b32 {%0,%1,%2,%3}, [%5]")
+               : "+r"(first.pairs[0]), "+r"(first.pairs[1]), "+r"(second.pairs[0]), "+r"(second.pairs[1])
+               : "r"(row), "l"(from));
+}
+
+DNAMAMBA_INLINE void write_if_present(int row, bf16* to, const float (&first)[kOwnColumns],
+                                      const float (&second)[kOwnColumns]) {
+  asm volatile(DNAMAMBA_IF_PRESENT("%0", "st.global.v4.b32 [%1], {%2,%3,%4,%5}")
+               :
+               : "r"(row), "l"(to), "r"(bf16_pair(first[0], first[1])), "r"(bf16_pair(first[2], first[3])),
+                 "r"(bf16_pair(second[0], second[1])), "r"(bf16_pair(second[2], second[3])));
+}
 #undef DNAMAMBA_IF_PRESENT
 
 template <class T>
@@ -240,21 +253,43 @@ DNAMAMBA_INLINE void store(const View<T>& view, int fragment, const MmaFragment&
   for (int r = 0; r < kOwnRows; ++r) write_if_present(view.rows.at[r][0], own_channels(view, r, fragment), x.at[r]);
 }
 
+// The wide accesses take two fragments, from an even one on.
+template <class T>
+DNAMAMBA_INLINE T* own_wide_channels(const View<T>& view, int r, int fragment) {
+  return address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 8 * lane_column()) + fragment * kTile;
+}
+
+template <class T>
+DNAMAMBA_INLINE void fetch_wide(const View<T>& view, int fragment, Fetched<bf16>& first, Fetched<bf16>& second) {
+  first = second = {};
+#pragma unroll
+  for (int r = 0; r < kOwnRows; ++r)
+    read_if_present(view.rows.at[r][0], own_wide_channels(view, r, fragment), first.rows[r], second.rows[r]);
+}
+
+DNAMAMBA_INLINE void store_wide(const View<bf16>& view, int fragment, const MmaFragment& first,
+                                const MmaFragment& second) {
+#pragma unroll
+  for (int r = 0; r < kOwnRows; ++r)
+    write_if_present(view.rows.at[r][0], own_wide_channels(view, r, fragment), first.at[r], second.at[r]);
+}
+
 template <class T>
 DNAMAMBA_INLINE PerRow load_column(const View<T>& view) {
   return map([&](int row, int column) { return read_if_present(row, address_of(view, row, column)); }, view.rows,
              view.columns);
 }
 
-// Two of a row's four lanes take a row each.
+// Neighbouring lanes take a row each.
 template <class X>
 DNAMAMBA_INLINE X lanes_row(const Values<X, kOwnRows, 1>& x) {
   return lane() % 2 == 0 ? x.at[0][0] : x.at[1][0];
 }
 
+// Two lanes write each value, so that the two may also stand for different heads.
 template <class T>
 DNAMAMBA_INLINE void store_column(const View<T>& view, const PerRow& x) {
-  const int row = lane_column() < kOwnRows ? lanes_row(view.rows) : -1;
+  const int row = lanes_row(view.rows);
   write_if_present(row, address_of(view, row, lanes_row(view.columns)), lanes_row(x));
 }
 

@@ -26,20 +26,45 @@ DNAMAMBA_INLINE PerColumn columns_at(const float* values, int sub_chunk) {
   return {{{four[0], four[1], four[2], four[3]}}};
 }
 
-// In bf16, which takes a fifth of the instructions.
-DNAMAMBA_INLINE Op scaled(const Op& x, const PerColumn& by) {
+// By a PerRow or a PerColumn. It works in bf16, which takes a fifth of the instructions.
+template <class Factors>
+DNAMAMBA_INLINE Op scaled(const Op& x, const Factors& by) {
   Op result;
   Count<4>{}.each([&](int i) {
     const int r = i / 2, half = i % 2;
+    const uint32_t pair = bf16_pair(Extent<Factors>::pick(by, r, 2 * half), Extent<Factors>::pick(by, r, 2 * half + 1));
     asm("fma.rn.bf16x2 %0, %1, %2, %3;"
         : "=r"(result.pairs[0][r][half])
-        : "r"(x.pairs[0][r][half]), "r"(bf16_pair(by.at[0][2 * half], by.at[0][2 * half + 1])), "r"(0x80008000U));
+        : "r"(x.pairs[0][r][half]), "r"(pair), "r"(0x80008000U));
   });
   return result;
 }
 
+// That many elements of an array, from `first` on.
+template <int Size, class T>
+DNAMAMBA_INLINE auto& part_of(T* array, int first) {
+  return *reinterpret_cast<T(*)[Size]>(array + first);
+}
+
 DNAMAMBA_INLINE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Of 16 bytes to shared memory, without a register. If they are absent, of zeros.
+DNAMAMBA_INLINE void begin_copy(void* to, const void* from, bool present = true) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
+               "r"(present ? 16 : 0)
+               : "memory");
+}
+
+// Those begun since the last call become a group. end_copies waits for all but so many of the latest groups.
+DNAMAMBA_INLINE void group_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Running = 0>
+DNAMAMBA_INLINE void end_copies() {
+  group_copies();
+  asm volatile("cp.async.wait_group %0;" ::"n"(Running) : "memory");
+  __syncwarp();
 }
 
 // Tensor cores want a left factor's registers in another order. Saying which it will be saves moving them.
@@ -126,6 +151,26 @@ enum class Over : uint8_t { rows, columns };
 #define DNAMAMBA_FACTORS(x) \
   "r"((x).pairs[0][0][0]), "r"((x).pairs[0][1][0]), "r"((x).pairs[0][0][1]), "r"((x).pairs[0][1][1])
 
+// Keeps the compiler from moving work on these registers in among the products.
+template <int Sums>
+DNAMAMBA_INLINE void pin(MmaFragment (&sums)[Sums]) {
+  Count<Sums>{}.each([&](int i) { asm volatile("" : DNAMAMBA_SUMS(sums[i])); });
+}
+
+template <bool Transpose>
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[8]) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {"
+      "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,"
+      "%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,"
+      "%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,"
+      "%62,%63"
+      "}, {%64,%65,%66,%67}, %68, 1, 1, 1, %69;"
+      : DNAMAMBA_SUMS(sums[0]), DNAMAMBA_SUMS(sums[1]), DNAMAMBA_SUMS(sums[2]), DNAMAMBA_SUMS(sums[3]),
+        DNAMAMBA_SUMS(sums[4]), DNAMAMBA_SUMS(sums[5]), DNAMAMBA_SUMS(sums[6]), DNAMAMBA_SUMS(sums[7])
+      : DNAMAMBA_FACTORS(left), "l"(descriptor), "n"(int{Transpose}));
+}
+
 template <bool Transpose>
 DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[4]) {
   asm volatile(
@@ -145,26 +190,23 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 }
 #endif
 
-// sums += left·tile, or over its columns left·tileᵀ, from the fragment (row, column) on.
+// Starts sums += left·tile, or over its columns left·tileᵀ, from the fragment (row, column) on.
 // Four neighbouring warps call it together, and on Hopper they share their reads of the shared-memory tile.
 template <Over Side, int KFragments, int Rows, int Columns, int Sums>
-DNAMAMBA_INLINE void multiply(const Op (&left)[KFragments], const SharedTile<Rows, Columns>& tile,
-                              MmaFragment (&sums)[Sums], int row = 0, int column = 0) {
+DNAMAMBA_INLINE void begin_product(const Op (&left)[KFragments], const SharedTile<Rows, Columns>& tile,
+                                   MmaFragment (&sums)[Sums], int row = 0, int column = 0) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   // A descriptor has the address, the step between cores along the sum, and that across it, in units of 16 bytes.
   constexpr uint64_t kDown = sizeof(tile.cores[0]) / 16, kRight = sizeof(tile.cores[0][0]) / 16;
   constexpr uint64_t kAlong = Side == Over::rows ? kDown : kRight, kAcross = kDown + kRight - kAlong;
   const uint32_t first = shared_address(tile.cores[2 * row][2 * column]) % (1U << 18U) / 16 | kAlong << 16U;
-  // The empty statements keep the compiler from moving work on these registers in among the products.
-  const auto pin_sums = [&] { Count<Sums>{}.each([&](int i) { asm volatile("" : DNAMAMBA_SUMS(sums[i])); }); };
   Count<KFragments>{}.each([&](int k) { asm volatile("" : : DNAMAMBA_FACTORS(left[k])); });
-  pin_sums();
+  pin(sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   Count<KFragments>{}.each([&](int k) {
     multiply_as_four_warps<Side == Over::rows>(left[k], kAcross << 32U | (first + 2 * k * uint32_t{kAlong}), sums);
   });
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
-  pin_sums();
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 #undef DNAMAMBA_SUMS
 #undef DNAMAMBA_FACTORS
 #else
@@ -175,6 +217,21 @@ DNAMAMBA_INLINE void multiply(const Op (&left)[KFragments], const SharedTile<Row
     });
   });
 #endif
+}
+
+// Until only that many of the latest products still run.
+template <int Running = 0, int Sums>
+DNAMAMBA_INLINE void await_products([[maybe_unused]] MmaFragment (&sums)[Sums]) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Running) : "memory");
+  pin(sums);
+#endif
+}
+
+template <Over Side>
+DNAMAMBA_INLINE void multiply(const auto& left, const auto& tile, auto& sums, int row = 0, int column = 0) {
+  begin_product<Side>(left, tile, sums, row, column);
+  await_products(sums);
 }
 
 // Sums over a warp's rows, for each column of four fragments.

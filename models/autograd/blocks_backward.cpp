@@ -26,28 +26,30 @@ at::Tensor back(const BackwardContext& context, const Mamba1Saved& saved, const 
   const ConvGradients d_conv = backward(saved.in.conv, context.layout, d_scan.u, d_state[0], d_x_and_z[0]);
   context.add(*saved.in.source.filters, d_conv.parameters);
   d_state = {d_conv.conv_state_in, d_scan.state_in};
-  return backward_from_columns(context, saved.in, {d_xz}, d_residual);
+  return backward(context, saved.in, d_xz, d_residual);
 }
 
 at::Tensor back(const BackwardContext& context, const Mamba2Saved& saved, const at::Tensor& d_residual,
                 Tensors& d_state) {
   d_state.resize(2);
-  const Tensors d_rows = backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[1]);
-  return backward(context, saved.in, d_rows[0], d_rows[1], d_state[0], d_residual);
+  const InGradients d_in(context.layout.arena(), saved.in);
+  backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[1], {d_in.u, d_in.rest()});
+  return backward(context, saved.in, d_in, d_state[0], d_residual);
 }
 
 at::Tensor back(const BackwardContext& context, const Mamba3Saved& saved, const at::Tensor& d_residual,
                 Tensors& d_state) {
-  return backward_from_columns(context, saved.in, {mamba3_mix_backward(context, saved, d_residual, d_state)},
-                               d_residual);
+  return backward(context, saved.in, mamba3_mix_backward(context, saved, d_residual, d_state), d_residual);
 }
 
 at::Tensor back(const BackwardContext& context, const GatedDeltaNetSaved& saved, const at::Tensor& d_residual,
                 Tensors& d_state) {
   d_state.resize(3);
-  const Tensors d_rows = backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[2]);
-  return backward(context, saved.keys, d_rows[0], {}, d_state[0],
-                  backward(context, saved.rest, d_rows[1], d_rows[2], d_state[1], d_residual));
+  const InGradients d_keys(context.layout.arena(), saved.keys), d_rest(context.layout.arena(), saved.rest);
+  backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[2],
+           {d_keys.u, d_rest.u, d_rest.rest()});
+  return backward(context, saved.keys, d_keys, d_state[0],
+                  backward(context, saved.rest, d_rest, d_state[1], d_residual));
 }
 
 // d_value = d_y·silu(gate),  d_gate = d_y·value·silu′(gate)
@@ -56,7 +58,7 @@ at::Tensor back(const BackwardContext& context, const MlpSaved& saved, const at:
   const at::Tensor d_y = backward(context, saved.out, d_residual);
   const Tensors x = as_tensor(saved.in.rest).chunk(2, 1);
   const at::Tensor d_x = at::cat({d_y * at::silu(x[1]), at::silu_backward(d_y * x[0], x[1])}, 1);
-  return backward_from_columns(context, saved.in, {d_x}, d_residual);
+  return backward(context, saved.in, d_x, d_residual);
 }
 
 // Both directions pass the gradient around themselves, so one of those is taken off.

@@ -89,12 +89,8 @@ Weights WeightMaker::weights(const Tensors& tensors, Precision precision) const 
   for (size_t id = 0; id < tensors.size(); ++id) {
     Weight& weight = all.emplace_back(Weight{as_array(tensors[id])});
     if (uses_[id] == Use::values) continue;
-    at::Tensor values = tensors[id].detach();
-    if (values.is_cuda() && precision_for(uses_[id], precision) == Precision::bf16) {
-      values = values.to(at::kBFloat16);
-      weight.rounded = as_array(values);
-    }
-    weight.multiply = [values](const Array& x, const Array& out, bool adds) {
+    weight.is_bf16_on_gpu = tensors[id].is_cuda() && precision_for(uses_[id], precision) == Precision::bf16;
+    weight.multiply = [values = tensors[id].detach()](const Array& x, const Array& out, bool adds) {
       (adds ? gemm_add : gemm_into)(as_tensor(out), as_tensor(x), values.t());
     };
   }

@@ -87,7 +87,9 @@ at::Tensor mamba3_mix_backward(const BackwardContext& context, const Mamba3Saved
                                Tensors& d_state) {
   d_state.resize(Mamba3Block::kStateParts);
   at::Tensor d_matrix = d_state[Mamba3Block::kMatrix];
-  at::Tensor d_projected = backward(context, saved.ssd, backward(context, saved.out, d_residual), d_matrix)[0];
+  const InGradients d_in(context.layout.arena(), saved.in);
+  backward(context, saved.ssd, backward(context, saved.out, d_residual), d_matrix, {d_in.projected});
+  at::Tensor d_projected = as_tensor(d_in.projected);
   const TrapezoidBackward ends{context, saved.ssd.source, as_tensor(saved.in.rest), d_projected};
   if (context.layout.slots_out() > 0) ends.exit(d_state[Mamba3Block::kLastValues], d_state[Mamba3Block::kLastKeys]);
   d_state = context.layout.slots_in() > 0 ? ends.entry(as_tensors(saved.state_in), d_matrix) : Tensors(d_state.size());

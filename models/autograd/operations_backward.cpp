@@ -1,7 +1,5 @@
 #include "models/autograd/operations_backward.hpp"
 
-#include <ATen/ops/cat.h>
-
 #include "models/autograd/gemm.hpp"
 #include "models/ops/operands.hpp"
 
@@ -81,19 +79,38 @@ ScanGradients backward(const Scan& scan, const Layout& layout, const Array& sub_
 }
 
 at::Tensor backward(const BackwardContext& context, const OutProjection::Outputs& out, const at::Tensor& d_residual) {
-  const at::Tensor multiplied = as_tensor(out.multiplied), d_added = d_residual.to(multiplied.scalar_type());
+  Arena& arena = context.layout.arena();
+  const at::Tensor multiplied = as_tensor(out.multiplied);
+  if (out.is_fused) {
+    const kernels::OutInputs in = out.fused_inputs(context.weights);
+    const Array d_product = arena.array(Type::bf16, in.rows, in.width), d_y = empty_like(arena, out.multiplied);
+    arena.launch_on_gpu(
+        kernels::FusedOutBackward{in, floats_of(as_array(d_residual), d_product.size()), d_product.data, d_y.data});
+    context.add(out.weight, sum_over_rows(as_tensor(d_product), multiplied));
+    return as_tensor(d_y);
+  }
+  const at::Tensor d_added = d_residual.to(multiplied.scalar_type());
   context.add(out.weight, sum_over_rows(d_added, multiplied));
   const at::Tensor d_multiplied = gemm(d_added, context.weight(out.weight));
-  return out.normed.values.defined() ? backward(context.layout.arena(), out.normed, d_multiplied) : d_multiplied;
+  return out.scale.defined() ? backward(arena, {out.multiplied, out.scale, out.multiplied.type}, d_multiplied)
+                             : d_multiplied;
 }
 
-Tensors backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y,
-                 at::Tensor& d_state) {
+InGradients::InGradients(Arena& arena, const InProjection::Outputs& in)
+    : u(empty_like(arena, in.u)), projected(arena.array(in.rest.type, in.rest.rows, in.u.columns + in.rest.columns)) {}
+
+InGradients::InGradients(Arena& arena, const InProjection::Outputs& in, const at::Tensor& d_u, const at::Tensor& d_rest)
+    : InGradients(arena, in) {
+  if (u.defined()) as_tensor(u).copy_(d_u);
+  if (in.rest.columns > 0) as_tensor(rest()).copy_(d_rest);
+}
+
+void backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y, at::Tensor& d_state,
+              const Arrays& d_arrays) {
   const SsdOperator& op = call.source;
   Arena& arena = call.layout.arena();
   const SlotGradients d_states(call.layout, call.state_in, d_state, op.sizes.state_size());
-  Arrays d_arrays, d_parameters;
-  for (const Array& array : call.arrays) d_arrays.push_back(empty_like(arena, array));
+  Arrays d_parameters;
   as_tensor(from_column(d_arrays, op.columns.steps)).zero_();
   const std::array<std::optional<WeightId>, 3> ids{op.per_head, op.keys, op.mimo};
   for (const auto& id : ids) d_parameters.push_back(id ? empty_like(arena, context.weights[*id].values) : Array());
@@ -109,40 +126,33 @@ Tensors backward(const BackwardContext& context, const SsdOperator::Call& call, 
     if (ids[i]) context.add(*ids[i], as_tensor(d_parameters[i]));
   }
   d_state = as_tensor(d_states.in);
-  return as_tensors(d_arrays);
 }
 
-at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_u,
-                    const at::Tensor& d_rest, at::Tensor& d_state, const at::Tensor& d_residual) {
-  Tensors d_columns;
+at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const InGradients& d,
+                    at::Tensor& d_state, const at::Tensor& d_residual) {
   if (in.source.filters) {
-    const at::Tensor& d_x = d_columns.emplace_back(d_u.new_empty(d_u.sizes()));
-    const ConvGradients d_conv = backward(in.conv, context.layout, d_u, d_state, d_x);
+    const ConvGradients d_conv =
+        backward(in.conv, context.layout, as_tensor(d.u), d_state, as_tensor(d.projected.column_range(0, d.u.columns)));
     context.add(*in.source.filters, d_conv.parameters);
     d_state = d_conv.conv_state_in;
   }
-  if (d_rest.defined()) d_columns.push_back(d_rest);
-  return backward_from_columns(context, in, d_columns, d_residual);
+  return backward(context, in, as_tensor(d.projected), d_residual);
 }
 
-at::Tensor backward_from_columns(const BackwardContext& context, const InProjection::Outputs& in,
-                                 const Tensors& d_columns, const at::Tensor& d_residual) {
-  const at::Tensor normed = as_tensor(in.normed.values), weight = context.weight(in.source.weight);
-  at::Tensor d_normed;
-  Tensors d_weight;
-  int64_t first = 0;
-  for (const at::Tensor& part : d_columns) {
-    d_weight.push_back(sum_over_rows(part, normed));
-    const at::Tensor own = weight.narrow(0, first, part.size(1));
-    first += part.size(1);
-    if (d_normed.defined()) {
-      gemm_add(d_normed, part, own);
-    } else {
-      d_normed = gemm(part, own);
-    }
-  }
-  context.add(in.source.weight, d_weight.size() == 1 ? d_weight[0] : at::cat(d_weight));
-  return backward(context.layout.arena(), in.normed, d_normed, d_residual);
+at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_projected,
+                    const at::Tensor& d_residual) {
+  Arena& arena = context.layout.arena();
+  const Array &normed = in.normed.values, &weight = context.weights[in.source.weight].values;
+  context.add(in.source.weight, sum_over_rows(d_projected, as_tensor(normed)));
+  if (!in.is_fused || normed.columns > kernels::kMostSummedWidth)
+    return backward(arena, in.normed, gemm(d_projected, as_tensor(weight)), d_residual);
+
+  const Array d_before = arena.floats(normed.rows, normed.columns);
+  arena.launch_on_gpu(kernels::FusedInBackward{
+      normed.rows, static_cast<int>(weight.columns), static_cast<int>(weight.rows),
+      dense_like(normed, as_array(d_projected), weight.rows), weight.as<float>(), normed.data,
+      in.normed.scale.as<float>(), floats_of(as_array(d_residual), normed.size()), d_before.as<float>()});
+  return as_tensor(d_before);
 }
 
 at::Tensor mirrored(const Layout& layout, const at::Tensor& x, bool reverses_columns) {

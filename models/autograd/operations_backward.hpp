@@ -52,17 +52,26 @@ ScanGradients backward(const Scan& scan, const Layout& layout, const Array& sub_
 // Returns the gradient of y.
 at::Tensor backward(const BackwardContext& context, const OutProjection::Outputs& out, const at::Tensor& d_residual);
 
-// Returns the gradients of its arrays.
-Tensors backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y,
-                 at::Tensor& d_state);
+// Writes the gradients of its arrays.
+void backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y, at::Tensor& d_state,
+              const Arrays& d_arrays);
 
-// Returns the gradient of the residual before the block, from that after it.
-at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_u,
-                    const at::Tensor& d_rest, at::Tensor& d_state, const at::Tensor& d_residual);
+// The gradients of an InProjection's outputs, or room for them.
+struct InGradients {
+  Array u, projected;  // the latter of (x, rest)
 
-// The same from the gradient of the GEMM's output, given in runs of columns.
-at::Tensor backward_from_columns(const BackwardContext& context, const InProjection::Outputs& in,
-                                 const Tensors& d_columns, const at::Tensor& d_residual);
+  InGradients(Arena& arena, const InProjection::Outputs& in);
+  InGradients(Arena& arena, const InProjection::Outputs& in, const at::Tensor& d_u, const at::Tensor& d_rest);
+  [[nodiscard]] Array rest() const { return projected.from_column(u.columns); }
+};
+
+// Returns the gradient of the residual before the block, from those of u, the rest and the residual after it.
+at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const InGradients& d,
+                    at::Tensor& d_state, const at::Tensor& d_residual);
+
+// The same from the gradient of (x, rest).
+at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_projected,
+                    const at::Tensor& d_residual);
 
 // It is its own backward pass.
 at::Tensor mirrored(const Layout& layout, const at::Tensor& x, bool reverses_columns = false);

@@ -64,7 +64,7 @@ class GatedDeltaNetBlock : public Block {
         keys_.forward({context.weights, context.layout, Precision::fp32}, residual, state[kKeyConvStates], saves);
     const InProjection::Outputs rest = rest_.forward(context, residual, state[kValueConvStates], saves);
     const SsdOperator::Call ssd = ssd_.forward(context, {keys.u, rest.u, rest.rest}, state[kDeltaMatrix], saves);
-    const OutProjection::Outputs out = out_.forward(context, residual, ssd.y, saves);
+    const OutProjection::Outputs out = out_.forward(context, residual, ssd.y);
     if (saves) *saved = GatedDeltaNetSaved{keys, rest, ssd, out};
   }
 
@@ -73,7 +73,8 @@ class GatedDeltaNetBlock : public Block {
     Arena& arena = context.arena;
     StepBuilder builder(context);
     Stepper stepper = builder.finish(kernels::SsdStep{
-        builder.projections(stacked(arena, {builder.values(keys_.weight), builder.values(rest_.weight)}), out_.weight),
+        builder.projections({stacked(arena, {builder.values(keys_.weight), builder.values(rest_.weight)})},
+                            out_.weight),
         builder.conv(side_by_side(arena, builder.values(*keys_.filters), builder.values(*rest_.filters))), ssd_.sizes,
         ssd_.parameters(context.weights), ssd_.columns, builder.state(ssd_.sizes.state_size())});
     stepper.resume = [resume = stepper.resume, &arena](const BlockState& state, int64_t first, int64_t count) {
@@ -87,11 +88,11 @@ class GatedDeltaNetBlock : public Block {
     return stepper;
   }
 
-  [[nodiscard]] BlockMemory memory(Arena& /*arena*/, Precision precision) const override {
+  [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const int64_t keys = ssd_.columns.v, values = ssd_.sizes.channels(), gates = projected_columns_ - ssd_.columns.z;
     const int64_t kept =
         bytes_of(Type::fp32) * (width_ + 2 * keys + 2) + bytes_of(precision) * (width_ + 3 * values + gates);
-    return {kept, kept, kept + ssd_.backward_bytes(precision)};
+    return {kept, kept, kept + ssd_.backward_bytes(arena.device(), precision)};
   }
 
  private:

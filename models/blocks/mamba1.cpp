@@ -53,14 +53,14 @@ class Mamba1Block : public Block {
     const Array y = context.arena().array(in.u.type, in.u.rows, in.u.columns);
     const Scan::Outputs scanned = scan.forward(context.layout, y, saves);
     state[1] = scanned.state_out;
-    const OutProjection::Outputs out = out_.forward(context, residual, y, saves);
+    const OutProjection::Outputs out = out_.forward(context, residual, y);
     if (saves) *saved = Mamba1Saved{in, scan_, scan, scanned.sub_chunk_states, out};
   }
 
   [[nodiscard]] Stepper stepper(const StepContext& context) const override {
     StepBuilder builder(context);
     return builder.finish(kernels::ScanStep{
-        builder.projections(builder.values(in_.weight), out_.weight), builder.conv(builder.values(*in_.filters)),
+        builder.projections(context.weights[in_.weight], out_.weight), builder.conv(builder.values(*in_.filters)),
         static_cast<int>(sizes_.states), static_cast<int>(sizes_.rank), builder.floats(scan_.x_proj),
         builder.floats(scan_.dt_weight), builder.floats(scan_.dt_bias), builder.floats(scan_.a),
         builder.floats(scan_.d), builder.state(sizes_.states * sizes_.channels)});

@@ -83,14 +83,14 @@ class Mamba2Block : public Block {
 
     const InProjection::Outputs in = in_.forward(context, residual, state[0], saves);
     SsdOperator::Call ssd = ssd_.forward(context, {in.u, in.rest}, state[1], saves);
-    const OutProjection::Outputs out = out_.forward(context, residual, std::exchange(ssd.y, {}), saves);
+    const OutProjection::Outputs out = out_.forward(context, residual, std::exchange(ssd.y, {}));
     if (saves) *saved = Mamba2Saved{in, ssd, out};
   }
 
   [[nodiscard]] Stepper stepper(const StepContext& context) const override {
     StepBuilder builder(context);
     return builder.finish(kernels::SsdStep{
-        builder.projections(builder.values(in_.weight), step_out_proj_), builder.conv(builder.values(*in_.filters)),
+        builder.projections(context.weights[in_.weight], step_out_proj_), builder.conv(builder.values(*in_.filters)),
         ssd_.sizes, ssd_.parameters(context.weights), ssd_.columns, builder.state(ssd_.sizes.state_size())});
   }
 
@@ -99,7 +99,7 @@ class Mamba2Block : public Block {
     const int64_t kept = bytes_of(precision) * (width_ + projected + convolved + ssd_.sizes.channels() + 4);
     return {fusion(arena, precision) ? kernels::group_sums_bytes(width_)
                                      : kept + bytes_of(precision) * ssd_.sizes.channels(),
-            kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(precision)};
+            kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(arena.device(), precision)};
   }
 
  private:

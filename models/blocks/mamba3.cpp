@@ -147,13 +147,13 @@ Mamba3Saved Mamba3Block::mix(const Context& context, const Array& residual, cons
   if (layout.slots_out() > 0)
     arena.launch(kernels::TrapezoidExit{ends_at(layout.ends().last_rows), state[kLastValues].as<float>(),
                                         state[kLastKeys].as<float>()});
-  return {in, state_in, ssd, out_.forward(context, residual, ssd.y, saves)};
+  return {in, state_in, ssd, out_.forward(context, residual, ssd.y)};
 }
 
 Stepper Mamba3Block::stepper(const StepContext& context) const {
   const kernels::SsdSizes& sizes = ssd_.sizes;
   StepBuilder builder(context);
-  return builder.finish(kernels::SsdStep{builder.projections(builder.values(in_.weight), out_.weight),
+  return builder.finish(kernels::SsdStep{builder.projections(context.weights[in_.weight], out_.weight),
                                          {},
                                          sizes,
                                          ssd_.parameters(context.weights),
@@ -166,7 +166,7 @@ Stepper Mamba3Block::stepper(const StepContext& context) const {
 BlockMemory Mamba3Block::memory(Arena& arena, Precision precision) const {
   const int64_t kept = (width_ + projected_columns_ + ssd_.sizes.channels() + 2) * bytes_of(precision);
   return {fusion(arena, precision) ? kernels::group_sums_bytes(width_) : kept,
-          kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(precision)};
+          kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(arena.device(), precision)};
 }
 
 std::optional<kernels::ScheduleRule> Mamba3Block::fusion(Arena& arena, Precision precision) const {

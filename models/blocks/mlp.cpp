@@ -21,13 +21,13 @@ class MlpBlock : public Block {
     const Array y = context.arena().array(in.rest.type, residual.rows, hidden_);
     context.arena().launch(
         kernels::SwiGlu{y.rows, static_cast<int>(hidden_), y.precision(), in.rest.as_rows(), y.as_rows()});
-    const OutProjection::Outputs out = out_.forward(context, residual, y, saved != nullptr);
+    const OutProjection::Outputs out = out_.forward(context, residual, y);
     if (saved != nullptr) *saved = MlpSaved{in, out};
   }
 
   [[nodiscard]] Stepper stepper(const StepContext& context) const override {
     StepBuilder builder(context);
-    return builder.finish(kernels::MlpStep{builder.projections(builder.values(in_.weight), out_.weight)});
+    return builder.finish(kernels::MlpStep{builder.projections(context.weights[in_.weight], out_.weight)});
   }
 
   [[nodiscard]] BlockMemory memory(Arena& /*arena*/, Precision precision) const override {

@@ -9,15 +9,17 @@ float* StepBuilder::state(int64_t size) {
   return states_.emplace_back(context_.arena.zeros(Type::fp32, context_.residual.rows, size)).as<float>();
 }
 
-kernels::StepProjections StepBuilder::projections(const Array& in_proj, WeightId out_proj) {
+kernels::StepProjections StepBuilder::projections(const Weight& in_proj, WeightId out_proj) {
   const Array& residual = context_.residual;
   return {residual.rows,
           static_cast<int>(residual.columns),
-          static_cast<int>(in_proj.rows),
+          static_cast<int>(in_proj.values.rows),
           static_cast<int>(values(out_proj).columns),
-          floats_of(residual, residual.rows * in_proj.columns),
-          hold(in_proj),
-          floats(out_proj)};
+          floats_of(residual, residual.rows * in_proj.values.columns),
+          hold(in_proj.values),
+          floats(out_proj),
+          in_proj.packed,
+          context_.weights[out_proj].packed};
 }
 
 kernels::StepConv StepBuilder::conv(const Array& parameters) {

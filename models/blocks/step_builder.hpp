@@ -15,14 +15,14 @@ class StepBuilder {
   float* state(int64_t size);
   [[nodiscard]] const BlockState& states() const { return states_; }
 
-  kernels::StepProjections projections(const Array& in_proj, WeightId out_proj);
+  kernels::StepProjections projections(const Weight& in_proj, WeightId out_proj);
   // Its convolution states are a state.
   kernels::StepConv conv(const Array& parameters);
 
   template <class Operation>
   Stepper finish(Operation operation) {
     kernels::StepProjections& projections = operation.projections;
-    projections.scratch_floats = projections.own_floats() + operation.extra_floats();
+    projections.scratch_floats = kernels::padded_to_tiles(projections.own_floats() + operation.extra_floats());
     projections.scratch = hold(context_.arena.floats(projections.sequences, projections.scratch_floats));
     return stepper_of([operation, owner = *this] { owner.context_.arena.launch(operation); },
                       projections.scratch_floats);

@@ -25,6 +25,7 @@ struct InProjection::Outputs {
   InProjection source;
   Normed normed;
   Conv conv;
+  bool is_fused = false;
 };
 
 // residual += y·weightᵀ, where y first goes through a norm if there is an epsilon.
@@ -35,12 +36,15 @@ struct OutProjection {
   // For a backward pass.
   struct Outputs {
     WeightId weight = 0;
-    Array multiplied;  // y, or its norm
-    Normed normed;
+    Array multiplied;  // y, or its norm unless it is fused
+    Array scale;       // of the norm, if there is one
+    bool is_fused = false;
+
+    [[nodiscard]] kernels::OutInputs fused_inputs(const Weights& weights) const;
   };
 
   // NOLINTNEXTLINE(modernize-use-nodiscard)
-  Outputs forward(const Context& context, const Array& residual, const Array& y, bool saves) const;
+  Outputs forward(const Context& context, const Array& residual, const Array& y) const;
 };
 
 }  // namespace dnamamba::models

@@ -7,8 +7,8 @@ namespace {
 
 using kernels::Rule;
 
-bool uses_chunked_backward(const kernels::SsdSizes& sizes, Device device, Precision precision) {
-  return device.is_cuda() && precision == Precision::bf16 && sizes.has_chunked_backward();
+bool goes_in_chunks(const SsdOperator& op, Device device, Precision precision) {
+  return device.is_cuda() && precision == Precision::bf16 && op.sizes.has_chunked_kernels() && !op.mimo;
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ SsdOperator::Call SsdOperator::forward(const Context& context, Arrays arrays, Ar
   Arena& arena = context.arena();
   const Array values = from_column(arrays, columns.v);
   Call call{*this, layout, std::move(arrays), state, arena.floats(1, sizes.aggregate_floats(layout.packing()))};
-  if (saves && uses_chunked_backward(sizes, arena.device(), values.precision()))
+  if (saves && goes_in_chunks(*this, arena.device(), values.precision()))
     call.chunk_states = arena.floats(1, sizes.chunk_state_floats(layout.packing()));
   call.y = arena.array(values.type, values.rows, sizes.channels());
   state = new_slots(arena, layout.slots_out(), sizes.state_size());
@@ -73,14 +73,15 @@ SsdOperator::Call SsdOperator::forward(const Context& context, Arrays arrays, Ar
 }
 
 int64_t SsdOperator::kept_bytes(Device device, Precision precision) const {
-  return uses_chunked_backward(sizes, device, precision) ? 2 * sizes.state_size() / kernels::kChunkRows : 0;
+  return goes_in_chunks(*this, device, precision) ? 2 * sizes.state_size() / kernels::kChunkRows : 0;
 }
 
-int64_t SsdOperator::backward_bytes(Precision precision) const {
-  // The state before each chunk takes up to three elements a value, and each head has its own keys' gradients.
+int64_t SsdOperator::backward_bytes(Device device, Precision precision) const {
+  const int64_t each_copy = bytes_of(precision) * (2 * sizes.rank * sizes.states + sizes.angles);
+  if (goes_in_chunks(*this, device, precision)) return sizes.channels() / kernels::kChunkRows * each_copy;
+  // The state before each sub-chunk takes up to three elements a value, and each head has its own keys' gradients.
   const int64_t entries = sizes.rank * sizes.state_size() / kernels::kTile * (sizes.rule == Rule::delta ? 4 : 2);
-  return entries * (precision == Precision::fp32 ? 3 : 1) +
-         bytes_of(precision) * sizes.heads * (2 * sizes.rank * sizes.states + sizes.angles);
+  return entries * (precision == Precision::fp32 ? 3 : 1) + sizes.heads * each_copy;
 }
 
 kernels::SsdSizes padded_ssd_sizes(Rule rule, int64_t heads, int64_t head_size, int64_t states) {

@@ -22,7 +22,7 @@ struct SsdOperator {
   // What its forward pass keeps for each position, beside its inputs.
   [[nodiscard]] int64_t kept_bytes(Device device, Precision precision) const;
   // What its backward pass takes for each position, beside the gradients of its inputs.
-  [[nodiscard]] int64_t backward_bytes(Precision precision) const;
+  [[nodiscard]] int64_t backward_bytes(Device device, Precision precision) const;
 };
 
 // One call of the kernels, with all that it needs again to go backward.

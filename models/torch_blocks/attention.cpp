@@ -79,7 +79,7 @@ class AttentionBlock : public TorchBlock {
     const at::Tensor cache = as_tensor(builder.states().back()).view({-1, 2 * heads_, capacity, head_size_});
     const at::Tensor seen = as_tensor(context.arena.zeros(Type::int64, context.residual.rows, 1));
     Stepper stepper = builder.finish(
-        kernels::AttentionStep{builder.projections(builder.values(in_.weight), out_.weight), static_cast<int>(heads_),
+        kernels::AttentionStep{builder.projections(context.weights[in_.weight], out_.weight), static_cast<int>(heads_),
                                static_cast<int>(capacity), cache_data, seen.data_ptr<int64_t>(),
                                frequencies_ ? builder.floats(*frequencies_) : nullptr});
     stepper.resume = [cache, seen](const BlockState& state, int64_t first, int64_t count) {

@@ -33,7 +33,7 @@ struct MixerGraph {
     for (const auto& [id, weight] : weights) context.add(id, weight.grad());
     d_state.resize(1);
     for (const at::Tensor& part : state_in) d_state.push_back(gradient(part));
-    return backward(context, in, gradient(u), gradient(rest), d_state[0], d_residual);
+    return backward(context, in, {context.layout.arena(), in, gradient(u), gradient(rest)}, d_state[0], d_residual);
   }
 };
 
@@ -64,7 +64,7 @@ void TorchBlock::forward(const Context& context, const Array& residual, BlockSta
 
   state.resize(1);
   for (const at::Tensor& part : graph.state_out) state.push_back(as_array(part));
-  graph.out = out_.forward(context, residual, as_array(graph.y), saves);
+  graph.out = out_.forward(context, residual, as_array(graph.y));
   if (saves) *saved = OwnBackward(std::move(graph));
 }
 

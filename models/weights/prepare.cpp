@@ -75,10 +75,7 @@ int64_t packed_bytes(const kernels::GemmShape& shape, [[maybe_unused]] Device de
 
 Weight gemm_weight(const Array& on_host, Precision precision, Arena& arena) {
   const kernels::GemmShape shape{precision, static_cast<int>(on_host.columns), static_cast<int>(on_host.rows)};
-  Weight weight{arena.upload(on_host)};
-  if (arena.device().is_cuda() && precision == Precision::bf16 && kernels::can_fuse(shape.size_k))
-    weight.rounded = arena.upload(narrowed(on_host));
-
+  Weight weight{arena.upload(on_host), arena.device().is_cuda() && precision == Precision::bf16};
   const Array packed = arena.array(Type::uint8, 1, packed_bytes(shape, arena.device()));
   arena.launch(kernels::PackWeight{shape, weight.values.as<float>(), packed.data});
   weight.packed = {shape, packed.data};

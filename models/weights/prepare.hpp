@@ -10,7 +10,7 @@ namespace dnamamba::models {
 
 struct Weight {
   Array values;                  // dense fp32
-  Array rounded;                 // in bf16, for a GPU's fused projections
+  bool is_bf16_on_gpu = false;   // as the fused projections take it
   kernels::PackedWeight packed;  // in inference; `multiply` holds its memory
   // For a GEMM's weight: out = x·valuesᵀ, or out += that.
   std::function<void(const Array& x, const Array& out, bool adds)> multiply;

@@ -5,10 +5,21 @@
 #include <vector>
 
 #include "io/base/random.hpp"
+#include "kernels/device/shared_memory_limit.hpp"
 #include "models/ops/layout.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace dnamamba::test {
+
+// While it lives, a thread block may take only the shared memory of compute capability 8.6.
+struct SmallCard {
+  int64_t before = kernels::shared_memory_limit.exchange(int64_t{99} * 1024);
+
+  SmallCard() = default;
+  SmallCard(const SmallCard&) = delete;
+  SmallCard& operator=(const SmallCard&) = delete;
+  ~SmallCard() { kernels::shared_memory_limit = before; }
+};
 
 struct Case {
   std::string name;

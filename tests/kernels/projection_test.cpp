@@ -41,6 +41,18 @@ class Projections : public OnBackend {
     return models::inference_storage(GetParam().precision, GetParam().arena().device());
   }
 
+  static at::Tensor stored(const at::Tensor& x) {
+    return x.to(storage() == kernels::Precision::bf16 ? at::kBFloat16 : at::kFloat);
+  }
+
+  static reference::Matrix product(const at::Tensor& left, const at::Tensor& right) {
+    return reference::gemm(to_matrix(left), to_matrix(right.t()));
+  }
+
+  static void expect_close(const at::Tensor& actual, const reference::Matrix& expected) {
+    EXPECT_LT(relative_error(actual, to_tensor(expected)), tolerance(GetParam()));
+  }
+
   static void expect_scale(const models::Normed& normed, const at::Tensor& source) {
     EXPECT_LT(relative_error(as_tensor(normed.scale) * source, as_tensor(normed.values)), tolerance(GetParam()));
   }
@@ -65,38 +77,43 @@ class Projections : public OnBackend {
       expected.check("x", out.conv.x, tolerance(GetParam()));
       expected.check("normed", out.normed.values, tolerance(GetParam()));
       expect_scale(out.normed, in.residual);
+
+      const at::Tensor d_projected = stored(activations(in.residual.size(0), channels + rest));
+      const at::Tensor d_after = random(in.residual.sizes());
+      models::Tensors d_weights(weights.size());
+      const at::Tensor d_before = backward({weights, layout, d_weights}, out, d_projected, d_after);
+      const reference::Matrix residual = to_matrix(in.residual);
+      expect_close(d_before - d_after, reference::rms_norm_gradient(residual, 1e-5, product(d_projected, in.weight)));
+      expect_close(d_weights[0], product(d_projected.t(), to_tensor(reference::rms_norm(residual, 1e-5))));
     }
   }
 
   static void check_out(int64_t rows, int64_t channels, int64_t width) {
     SCOPED_TRACE(testing::Message() << rows << " rows, " << channels << " to " << width);
-    const at::Tensor before = random({rows, width}),
-                     y = (activations(rows, channels) * 4)
-                             .to(storage() == kernels::Precision::bf16 ? at::kBFloat16 : at::kFloat);
-    const at::Tensor weight = random({width, channels});
+    const at::Tensor before = random({rows, width}), y = stored(activations(rows, channels) * 4);
+    const at::Tensor weight = random({width, channels}), d_residual = random({rows, width});
     const models::Weights weights = prepared({{weight, models::Use::gemm}});
     const models::Layout layout = Case{.lengths = {rows}}.layout(GetParam());
     for (const std::optional<float> epsilon : {std::optional<float>(), std::optional(8.F)}) {
-      const reference::Matrix multiplied = epsilon ? reference::rms_norm(to_matrix(y), *epsilon) : to_matrix(y);
-      const at::Tensor added = to_tensor(reference::gemm(multiplied, to_matrix(weight)));
-      for (const bool needs_gradient : {false, true}) {
-        const at::Tensor residual = before.clone();
-        const models::Normed normed =
-            models::OutProjection{0, epsilon}
-                .forward({weights, layout, storage()}, as_array(residual), as_array(y), needs_gradient)
-                .normed;
-        EXPECT_LT(relative_error(residual - before, added), epsilon ? tolerance(GetParam()) : 2e-5);
-        if (!epsilon || !needs_gradient) continue;
-        EXPECT_LT(relative_error(normed.values, to_tensor(multiplied)), tolerance(GetParam()));
-        expect_scale(normed, y);
-      }
+      const at::Tensor multiplied = epsilon ? to_tensor(reference::rms_norm(to_matrix(y), *epsilon)) : y;
+      const at::Tensor residual = before.clone();
+      const auto out =
+          models::OutProjection{0, epsilon}.forward({weights, layout, storage()}, as_array(residual), as_array(y));
+      EXPECT_LT(relative_error(residual - before, to_tensor(product(multiplied, weight.t()))),
+                epsilon ? tolerance(GetParam()) : 2e-5);
+
+      models::Tensors d_weights(weights.size());
+      const reference::Matrix d_multiplied = product(d_residual, weight);
+      expect_close(backward({weights, layout, d_weights}, out, d_residual),
+                   epsilon ? reference::rms_norm_gradient(to_matrix(y), *epsilon, d_multiplied) : d_multiplied);
+      expect_close(d_weights[0], product(d_residual.t(), multiplied));
     }
   }
 };
 
 TEST_P(Projections, InMatchesTheReferenceOnEveryBatch) {
   for (const Case& test : cases()) check_in(test, 48, 64, 16);
-  check_in({.name = "more rows than warps hold", .lengths = {50001, 3}}, 16, 32, 16);
+  check_in({.name = "more rows than warps hold", .lengths = {300001, 3}}, 16, 16, 16);
 }
 
 TEST_P(Projections, InMatchesTheReferenceAtEachSize) {
@@ -106,6 +123,7 @@ TEST_P(Projections, InMatchesTheReferenceAtEachSize) {
   check_in(test, 144, 96, 0);
   check_in(test, 256, 640, 528);
   check_in(test, 272, 32, 32);
+  check_in(test, 512, 1152, 1056);
   check_in(test, 21, 5, 3);
 }
 
@@ -113,9 +131,20 @@ TEST_P(Projections, OutMatchesTheReference) {
   check_out(1, 16, 32);
   check_out(77, 256, 128);
   check_out(33, 128, 64);
-  check_out(40, 192, 1024);
+  check_out(40, 192, 528);
+  check_out(50, 768, 384);
+  check_out(35, 1024, 512);
   check_out(51003, 16, 32);
   check_out(19, 42, 21);
+}
+
+// A block then goes round its ring of weights several times.
+TEST_P(Projections, MatchTheReferenceWithLittleSharedMemory) {
+  if (GetParam().device.is_cpu()) GTEST_SKIP() << "only a GPU has shared memory";
+  const SmallCard card;
+  check_in({.name = "long", .lengths = {18001, 3, 2000}, .carries_state = true}, 16, 160, 112);
+  check_in({.name = "widest", .lengths = {20}}, 512, kernels::kMostFusedConvChannels, 16);
+  check_out(18001, 272, 16);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Projections, testing::ValuesIn(devices()), testing::PrintToStringParamName());

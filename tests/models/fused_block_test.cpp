@@ -60,7 +60,7 @@ TEST_P(FusedBlock, Mamba1) {
 }
 
 TEST_P(FusedBlock, Mamba2) {
-  for (const int64_t width : {64, 128, 256, 384, 512}) check(width, mamba("Mamba2", 64, 32));
+  for (const int64_t width : {64, 128, 256}) check(width, mamba("Mamba2", 64, 32));
 }
 
 TEST_P(FusedBlock, Mamba3) {

@@ -98,6 +98,15 @@ TEST_P(Presets, Mamba3) { check_model(mamba("Mamba3", 64, 64)); }
 TEST_P(Presets, Mimo) { check_model(mamba("Mamba3", 64, 64, {{"is_mimo", true}})); }
 TEST_P(Presets, GatedDeltaNet) { check_model({{"layer", "GatedDeltaNet"}, {"num_heads", 2}, {"head_dim", 32}}); }
 
+TEST_P(Presets, RunWithLittleSharedMemory) {
+  if (GetParam().device.is_cpu()) GTEST_SKIP() << "only a GPU has shared memory";
+  const SmallCard card;
+  for (const io::Json& ssm : {io::Json::object(), mamba("Mamba2", 64, 32), mamba("Mamba3", 64, 64)}) check_model(ssm);
+  if (!GetParam().is_bf16()) return;
+  EXPECT_TRUE(Subject(128, io::Json::object(), GetParam()).is_fused());
+  EXPECT_TRUE(Subject(128, mamba("Mamba2", 64, 32), GetParam()).is_fused());
+}
+
 class FarPreset : public Presets {};
 
 TEST_P(FarPreset, Mamba1) { check_million_positions(io::Json::object()); }

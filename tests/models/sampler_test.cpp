@@ -7,6 +7,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "io/sequence/bases.hpp"
+#include "kernels/cpu/paired_gemm.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
@@ -38,9 +39,9 @@ class Stepping : public OnBackend {
 
   // [positions, sequences, width], from tokens [positions, sequences]. The last sequence starts from the state.
   static at::Tensor in_steps(const Running& model, const at::Tensor& tokens, const models::TensorState& state,
-                             int64_t context) {
+                             int64_t context, kernels::Precision precision = kernels::Precision::fp32) {
     const at::Tensor residual = random({tokens.size(1), model.model.config.width});
-    const models::PreparedModel prepared = model.prepared();
+    const models::PreparedModel prepared(model.model, GetParam().arena(), precision);
     const auto steppers =
         model.model.backbone().steppers({prepared.backbone_weights(), prepared.arena, as_array(residual), context});
     for (size_t i = 0; i < state.size(); ++i) steppers[i].resume(models::as_arrays(state[i]), tokens.size(1) - 1, 1);
@@ -75,6 +76,27 @@ TEST_P(Stepping, AgreesWithWholeSequencesFromNothingAndAfterAPrompt) {
     EXPECT_LT(relative_error(stepped.select(1, 1),
                              features(model, at::cat({prompt, tokens.select(1, 1)}), unused).slice(0, 37)),
               2e-5);
+  }
+}
+
+// A GPU has other tiles for many sequences.
+TEST_P(Stepping, GivesASequenceTheSameBitsAmongAnyNumber) {
+  for (const char* layer : {"Mamba2", "Mamba3"}) {
+    const Running model = varied_model({.layers = 2, .width = 64, .ssm = {{"layer", layer}, {"d_state", 64}}});
+    const at::Tensor tokens = random_tokens(6 * int64_t{211}).view({6, -1}), all = in_steps(model, tokens, {}, 10);
+    for (const int64_t sequence : {0, 47, 210})
+      EXPECT_TRUE(all.narrow(1, sequence, 1).equal(in_steps(model, tokens.narrow(1, sequence, 1), {}, 10))) << layer;
+  }
+}
+
+TEST_P(Stepping, TakesRoundedWeightsOnACpu) {
+  if (GetParam().device.is_cuda()) GTEST_SKIP() << "a GPU's steps are always fp32";
+  const Running model = varied_model({.layers = 2, .width = 64, .ssm = {{"layer", "Mamba2"}, {"d_state", 64}}});
+  const at::Tensor tokens = random_tokens(40).view({-1, 2}), exact = in_steps(model, tokens, {}, 10);
+  for (const auto& [precision, most] : {std::pair(kernels::Precision::int16, 1e-3), {kernels::Precision::bf16, 2e-2}}) {
+    const double error = relative_error(in_steps(model, tokens, {}, 10, precision), exact);
+    EXPECT_LT(error, most);
+    EXPECT_EQ(error > 0, kernels::cpu::best_unit(precision).has_value());
   }
 }
 
@@ -131,7 +153,6 @@ TEST_P(Stepping, UnusableWeightsAreAnError) {
   EXPECT_THAT(error_of([&] { draw_round(sampler, at::rand({2, 1})); }), testing::HasSubstr("NaN"));
 }
 
-// Steps are fp32 whatever the precision.
 INSTANTIATE_TEST_SUITE_P(On, Stepping, testing::Values(devices()[0], devices()[2]), testing::PrintToStringParamName());
 
 }  // namespace

@@ -1,0 +1,17 @@
+// A head's aggregate over one segment of a split sequence: its state as in a slot, and then what the segment does to a
+// state that enters it. That is a decay, and for Mamba-3 a turn by each of 16 angles.
+#pragma once
+
+#include "kernels/ssd.hpp"
+
+namespace dnamamba::kernels::cuda {
+
+// Counted from the end of the state. The decay is a power of two, and the angles are in half turns.
+inline constexpr int kAggregateAngles = 0, kAggregateDecay = kTile;
+
+// Replaces each state of `aggregates` by the one that enters its segment, or for the `gradient` leaves it. The first
+// comes from `slots`. Decays and angles are those of in.aggregates.
+void find_segment_entries(const SsdInputs& in, bool gradient, float* aggregates, const float* slots,
+                          const Launch& launch);
+
+}  // namespace dnamamba::kernels::cuda
