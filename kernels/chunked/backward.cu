@@ -84,12 +84,8 @@ class BackwardPass : ChunkLoop<S> {
 
   DNAMAMBA_INLINE void run(float* d_aggregates) {
     const int64_t size = in_.sizes.state_size();
-    if (const SegmentLoop<S> loop = this->segment(); loop.is_whole()) {
-      if (!Outputs) return;
-      this->load_state(this->states_in(in_.packing.slot_out(op_.d_state_out, loop.start.sequence, size)), d_state_);
-    } else {
-      this->load_state(Outputs ? this->aggregate_in(d_aggregates, loop) : nullptr, d_state_);
-    }
+    const auto slot_of = [&](int64_t sequence) { return in_.packing.slot_out(op_.d_state_out, sequence, size); };
+    if (!this->template begin_state<Outputs>(slot_of, d_aggregates, d_state_)) return;
     if constexpr (Outputs) {
       if (sub_chunk_ <= kHeads) (sub_chunk_ < kHeads ? shared_.mixing[sub_chunk_] : shared_.d_matches).clear_above();
     }

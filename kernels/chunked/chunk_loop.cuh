@@ -196,6 +196,19 @@ class ChunkLoop {
     });
   }
 
+  // From slot_of(sequence), or if that is split, from the segment's aggregate. A pass without Outputs makes the
+  // aggregates, so it starts from zeros, and for a whole sequence gets false: it has nothing to do.
+  template <bool Outputs>
+  DNAMAMBA_INLINE bool begin_state(const auto& slot_of, float* aggregates, ChunkFragments& state) const {
+    if (const SegmentLoop<S> loop = segment(); loop.is_whole()) {
+      if (!Outputs) return false;
+      load_state(states_in(slot_of(loop.start.sequence)), state);
+    } else {
+      load_state(Outputs ? aggregate_in(aggregates, loop) : nullptr, state);
+    }
+    return true;
+  }
+
   DNAMAMBA_INLINE void store_state(float* to, ChunkFragments& state) const {
     if (to == nullptr) return;
     each_quad(state, [&](const float (&own)[kOwnColumns], int place) { store_pack(to + place, packed<float>(own)); });

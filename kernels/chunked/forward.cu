@@ -28,12 +28,8 @@ class ForwardPass : ChunkLoop<S> {
 
   DNAMAMBA_INLINE void run(float* aggregates) {
     const int64_t size = in_.sizes.state_size();
-    if (const SegmentLoop<S> loop = this->segment(); loop.is_whole()) {
-      if (!Outputs) return;
-      this->load_state(this->states_in(in_.packing.slot_in(in_.state_in, loop.start.sequence, size)), state_);
-    } else {
-      this->load_state(Outputs ? this->aggregate_in(aggregates, loop) : nullptr, state_);
-    }
+    const auto slot_of = [&](int64_t sequence) { return in_.packing.slot_in(in_.state_in, sequence, size); };
+    if (!this->template begin_state<Outputs>(slot_of, aggregates, state_)) return;
 
     request_for_state(0);
     if constexpr (Outputs) this->request(staged(kQueries), in_.rows.q, 0);

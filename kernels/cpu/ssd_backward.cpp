@@ -8,10 +8,8 @@
 // kernels of kernels/ssd/.
 #include <tbb/parallel_for.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <functional>
-#include <memory>
 
 #include "kernels/cpu/row_tasks.hpp"
 #include "kernels/cpu/ssd_forward.hpp"
@@ -208,12 +206,9 @@ void back_through_heads(const SsdBackward& op, int64_t sequence, int first_head,
   HeadStates d_states(in.sizes, first_head, end_head,
                       packing.slot_out(op.d_state_out, sequence, in.sizes.state_size()));
   const int64_t of_all = std::ssize(start.values), of_head = of_all / (end_head - first_head);
-  // Every value is written before it is read.
-  const std::unique_ptr<GroupRow, decltype(&std::free)> entries(
-      static_cast<GroupRow*>(std::aligned_alloc(alignof(GroupRow), count * of_all * sizeof(GroupRow))), std::free);
-  if (!entries) throw std::bad_alloc();
+  std::vector<GroupRow> entries(count * of_all);
   const auto entry = [&](int64_t index, int head) {
-    return entries.get() + index * of_all + (head - first_head) * of_head;
+    return entries.data() + index * of_all + (head - first_head) * of_head;
   };
 
   std::ranges::copy(start.values, entry(0, first_head));

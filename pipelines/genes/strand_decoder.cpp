@@ -40,19 +40,28 @@ void find_region_odds(const float* row, float* odds) {
 enum Signal : uint8_t { kOpensGene = 1, kClosesGene = 2, kBeginsIntron = 4, kEndsIntron = 8 };
 
 uint8_t signals_of(const std::string& word, io::Strand strand) {
-  const auto both = [](bool forward, bool reverse, io::Strand on) {
-    return on == io::Strand::forward ? forward : reverse;
-  };
-  const bool is_start = both(word == "ATG", word == "CAT", strand), is_stop = io::is_stop_codon(word, strand);
+  const bool forward = strand == io::Strand::forward;
+  const bool is_start = word == (forward ? "ATG" : "CAT"), is_stop = io::is_stop_codon(word, strand);
   const std::string pair = word.substr(0, 2);
-  return (both(is_start, is_stop, strand) ? kOpensGene : 0) | (both(is_stop, is_start, strand) ? kClosesGene : 0) |
-         (both(pair == "GT" || pair == "GC", pair == "CT", strand) ? kBeginsIntron : 0) |
-         (both(pair == "AG", pair == "AC" || pair == "GC", strand) ? kEndsIntron : 0);
+  const bool begins_intron = forward ? pair == "GT" || pair == "GC" : pair == "CT";
+  const bool ends_intron = forward ? pair == "AG" : pair == "AC" || pair == "GC";
+  return ((forward ? is_start : is_stop) ? kOpensGene : 0) | ((forward ? is_stop : is_start) ? kClosesGene : 0) |
+         (begins_intron ? kBeginsIntron : 0) | (ends_intron ? kEndsIntron : 0);
 }
 
 // The code of the last three letters, after one more. Three bits tell A, C, G, T and N apart.
 constexpr size_t with_letter(size_t code, char letter) {
   return (code << 3U | (static_cast<size_t>(letter) >> 1U & 7U)) % 512;
+}
+
+// By that code.
+std::array<uint8_t, 512> signal_table(io::Strand strand) {
+  std::array<uint8_t, 512> table{};
+  for (size_t i = 0; i < 125; ++i) {
+    const std::string word{"ACGTN"[i / 25], "ACGTN"[i / 5 % 5], "ACGTN"[i % 5]};
+    table[std::accumulate(word.begin(), word.end(), size_t{0}, with_letter)] = signals_of(word, strand);
+  }
+  return table;
 }
 
 }  // namespace
@@ -74,10 +83,6 @@ StrandDecoder::StrandDecoder(io::Range range, io::Strand strand, const models::D
       position_(range.start),
       settled_(range.start),
       outside_{0, std::make_shared<Exon>(Exon{.range = {range.start, range.start}, .closes_gene = true})} {
-  for (size_t i = 0; i < 125; ++i) {
-    const std::string word{"ACGTN"[i / 25], "ACGTN"[i / 5 % 5], "ACGTN"[i % 5]};
-    signals_[std::accumulate(word.begin(), word.end(), size_t{0}, with_letter)] = signals_of(word, strand);
-  }
   for (int state = 0; state < 3; ++state) {
     introns_[state] = {-kCostOfCutOff, outside_.last, range.start, false, state};
     exons_.push_back({introns_[state], state});
@@ -94,6 +99,8 @@ void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
   const size_t count = rows.size() / kStride;
   const auto row_at = [&](size_t i) { return &rows[i * kStride + (is_forward_ ? 0 : models::kGeneColumns)]; };
   std::array<float, kBlockRows * kRegionOdds> odds{};
+  static const std::array kTables{signal_table(io::Strand::forward), signal_table(io::Strand::reverse)};
+  const auto& signals = kTables[is_forward_ ? 0 : 1];
   size_t code = std::accumulate(letters.begin(), letters.begin() + 3, size_t{0}, with_letter);
   const int entry = is_forward_ ? models::kDonor : models::kAcceptor,
             exit = is_forward_ ? models::kAcceptor : models::kDonor;
@@ -107,7 +114,7 @@ void StrandDecoder::add(std::span<const float> rows, std::string_view letters) {
       const float* row = row_at(i);
       // The next block's rows come from another thread's cache.
       __builtin_prefetch(row + kBlockRows * kStride);
-      const uint8_t behind = signals_[code], ahead = signals_[code = with_letter(code, letters[i + 3])];
+      const uint8_t behind = signals[code], ahead = signals[code = with_letter(code, letters[i + 3])];
       if (!in_codons_.empty()) score_codons(row);
       if ((ahead & (kOpensGene | kClosesGene)) != 0) begin_codon(ahead);
       if (row[entry] >= kLeastSpliceProbability && (ahead & kBeginsIntron) != 0) enter_introns(row);
@@ -183,8 +190,9 @@ void StrandDecoder::drop_stopped_and_beaten() {
     if (own.state == CodonStates::kNone) continue;
     if (const auto rival = std::ranges::find(exons_.begin(), end, own.state, &InExon::state); rival != end) {
       rival->path.keep_better(std::move(own.path));
-    } else if (&*end++ != &own) {
-      end[-1] = std::move(own);
+    } else {
+      if (&*end != &own) *end = std::move(own);
+      ++end;
     }
   }
   exons_.erase(end, exons_.end());

@@ -90,7 +90,6 @@ class StrandDecoder {
   bool is_forward_;
   models::Decoding weights_;
   CodonStates states_;
-  std::array<uint8_t, 512> signals_{};  // by the code of three letters
   int64_t position_, settled_;
   Path outside_;
   std::vector<InExon> exons_;  // the few that live, at most one in each state
