@@ -33,18 +33,18 @@ void read_as(const char* bytes, std::span<float> values) {
   }
 }
 
+Array narrowed(const Array& floats) {
+  Array halves = host_array(Type::bf16, floats.rows, floats.columns);
+  kernels::cpu::write_floats(Precision::bf16, floats.as<float>(), floats.size(), halves.data, 0);
+  return halves;
+}
+
 }  // namespace
 
 Array host_floats(const Shape& shape) {
   const auto columns = shape.begin() + (shape.size() > 1 ? 1 : 0);
   return host_array(Type::fp32, shape.size() > 1 ? shape[0] : 1,
                     std::accumulate(columns, shape.end(), int64_t{1}, std::multiplies()));
-}
-
-Array narrowed(const Array& floats) {
-  Array halves = host_array(Type::bf16, floats.rows, floats.columns);
-  kernels::cpu::write_floats(Precision::bf16, floats.as<float>(), floats.size(), halves.data, 0);
-  return halves;
 }
 
 std::string save_arrays(const std::filesystem::path& path, const std::map<std::string, ArrayToSave>& arrays) {

@@ -28,7 +28,4 @@ std::string save_arrays(const std::filesystem::path& path, const std::map<std::s
 // As host_floats. Throws, before allocating, if the array is absent or has another shape.
 Array load_array(const io::SafetensorsFile& file, const std::string& name, const Shape& shape);
 
-// A bf16 copy of dense fp32 on the host.
-Array narrowed(const Array& floats);
-
 }  // namespace dnamamba::models
