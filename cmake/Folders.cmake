@@ -4,6 +4,10 @@ set(DNAMAMBA_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 function(dnamamba_target target)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${DNAMAMBA_WARNINGS}>")
+  # ARM's char is unsigned, and a file's bytes must be read as they are on x86-64.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsigned-char>)
+  endif()
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${DNAMAMBA_WERROR})
 endfunction()
 

@@ -16,6 +16,13 @@
 namespace dnamamba::models {
 namespace {
 
+// On ARM, GCC 12 has only the older name.
+#ifdef __aarch64__
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
+
 using Reader = void (*)(const char*, std::span<float>);
 
 // A file's values need not be aligned.
@@ -60,7 +67,7 @@ std::string save_arrays(const std::filesystem::path& path, const std::map<std::s
 
 Array load_array(const io::SafetensorsFile& file, const std::string& name, const Shape& shape) {
   static const std::map<std::string, Reader> readers{
-      {"F64", read_as<double>},  {"F32", read_as<float>},   {"F16", read_as<_Float16>}, {"BF16", read_as<uint16_t>},
+      {"F64", read_as<double>},  {"F32", read_as<float>},   {"F16", read_as<Half>},  {"BF16", read_as<uint16_t>},
       {"I64", read_as<int64_t>}, {"I32", read_as<int32_t>}, {"U8", read_as<uint8_t>}};
   const auto found = file.arrays().find(name);
   if (found == file.arrays().end()) {
