@@ -1,3 +1,17 @@
+# The instruction sets that ssd_target.cpp and step_target.cpp are built for, as cpu/target_dispatch.hpp names them.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(instruction_sets neon)
+  set(feature_lists "+simd")
+  set(other_family paired_gemm_x86.cpp)
+  # The kernels keep arrays of vectors, which SVE's cannot form, as they have no fixed size.
+  target_compile_definitions(PkgConfig::highway INTERFACE
+    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+else()
+  set(instruction_sets sse2 avx2 avx512)
+  set(feature_lists "sse2" "avx2,fma" "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")
+  set(other_family paired_gemm_arm.cpp)
+endif()
+
 dnamamba_folder(kernels)
 dnamamba_folder(kernels/device USES kernels LINKS PkgConfig::highway)
 dnamamba_folder(kernels/tile USES kernels/device LINKS PkgConfig::highway)
@@ -5,7 +19,7 @@ dnamamba_folder(kernels/ssd USES kernels/tile)
 dnamamba_folder(kernels/step USES kernels/device)
 dnamamba_folder(kernels/rows USES kernels/step)
 dnamamba_folder(kernels/cpu USES kernels/ssd kernels/rows LINKS PkgConfig::highway TBB::tbb
-  WITHOUT ssd_target.cpp step_target.cpp ssd_backward.cpp)
+  WITHOUT ssd_target.cpp step_target.cpp ssd_backward.cpp ${other_family})
 dnamamba_folder(kernels/chunked USES kernels/ssd)
 dnamamba_folder(kernels/projections USES kernels/tile)
 dnamamba_folder(kernels/cuda USES kernels/chunked kernels/rows)
@@ -16,9 +30,7 @@ set_source_files_properties(cpu/look_up.cpp cpu/step_target.cpp cpu/row_passes.c
   COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 
 function(dnamamba_cpu_targets library operation)
-  set(names sse2 avx2 avx512)
-  set(feature_lists "sse2" "avx2,fma" "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")
-  foreach(name features IN ZIP_LISTS names feature_lists)
+  foreach(name features IN ZIP_LISTS instruction_sets feature_lists)
     set(objects ${library}_${name})
     add_library(${objects} OBJECT cpu/ssd_target.cpp ${ARGN})
     dnamamba_target(${objects})

@@ -11,7 +11,7 @@ namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 // Two vectors of sums for each row stay in registers.
-constexpr int64_t kRows = HWY_TARGET <= HWY_AVX3 ? 8 : 6;
+constexpr int64_t kRows = kHasManyRegisters ? 8 : 6;
 
 // Rows past the last repeat it.
 HWY_INLINE void multiply_tile(const StridedMatrix& left, int64_t first_row, const GroupRow* group, size_t lane,

@@ -1,61 +1,19 @@
 #include "kernels/cpu/paired_gemm.hpp"
 
-#include <asm/prctl.h>
-#include <hwy/detect_targets.h>
-#include <immintrin.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <vector>
 
-#include "kernels/device/instruction_set.hpp"
-#include "kernels/device/row_buffer.hpp"
+#include "kernels/cpu/paired_bands.hpp"
 
 namespace dnamamba::kernels::cpu {
 namespace {
 
-// Columns come in groups of that many, and K is padded to it too.
-constexpr int64_t kSide = kGroupChannels, kHalf = kSide / 2;
 // So many rows of x are rounded at once: a multiple of every unit's tile.
 constexpr int64_t kBandRows = 96;
-
-// Two adjacent values of K, for each column of a group.
-struct alignas(64) PairRow {
-  uint16_t values[kSide][2];
-};
 
 int64_t padded_k(const GemmShape& shape) { return ceil_div(shape.size_k, kSide) * kSide; }
 // A group's pairs are followed by its columns' scales.
 int64_t group_rows(const GemmShape& shape) { return padded_k(shape) / 2 + 1; }
-
-// Scales a row to the length 32,767 and rounds it, and returns the factor that undoes that. By Cauchy and Schwarz, no
-// sum of two such rows' products can overflow 32 bits. The size is a multiple of 32.
-__attribute__((target("avx2,fma"))) float quantise(const float* x, int64_t size, uint16_t* to) {
-  constexpr float kLength = 32767;
-  __m256 sums[4] = {};
-  for (int64_t k = 0; k < size; k += kSide) {
-    for (int64_t i = 0; i < 4; ++i)
-      sums[i] = _mm256_fmadd_ps(_mm256_loadu_ps(x + k + 8 * i), _mm256_loadu_ps(x + k + 8 * i), sums[i]);
-  }
-  const __m256 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  const __m128 four = _mm256_castps256_ps128(sum) + _mm256_extractf128_ps(sum, 1);
-  const float scale = std::sqrt((four[0] + four[2]) + (four[1] + four[3])) / kLength;
-  const __m256 factor = _mm256_set1_ps(scale > 0 ? 1 / scale : 0);
-  for (int64_t k = 0; k < size; k += kHalf) {
-    const __m256i both = _mm256_packs_epi32(_mm256_cvtps_epi32(_mm256_loadu_ps(x + k) * factor),
-                                            _mm256_cvtps_epi32(_mm256_loadu_ps(x + k + 8) * factor));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + k), _mm256_permute4x64_epi64(both, 0xd8));
-  }
-  return scale;
-}
-
-__attribute__((target("avx512f,avx512bf16"))) void narrow_row(const float* x, int64_t size, uint16_t* to) {
-  for (int64_t k = 0; k < size; k += kSide) {
-    const __m512bh both = _mm512_cvtne2ps_pbh(_mm512_loadu_ps(x + k + kHalf), _mm512_loadu_ps(x + k));
-    _mm512_storeu_si512(to + k, reinterpret_cast<__m512i>(both));
-  }
-}
 
 // Rounds rows of either side.
 class Rounder {
@@ -65,9 +23,7 @@ class Rounder {
   // Returns the row's scale.
   float operator()(const float* row, uint16_t* to) {
     if (!padded_.empty()) row = std::copy_n(row, shape_.size_k, padded_.data()) - shape_.size_k;
-    if (shape_.precision == Precision::int16) return quantise(row, padded_k(shape_), to);
-    narrow_row(row, padded_k(shape_), to);
-    return 1;
+    return round_row(shape_.precision, row, padded_k(shape_), to);
   }
 
  private:
@@ -75,202 +31,20 @@ class Rounder {
   std::vector<float> padded_;
 };
 
-// One band of rows against one group of columns. The band goes on to a whole tile, whose extra sums are dropped.
-struct BandTask {
-  const uint16_t* x;
-  const float* row_scales;
-  int64_t rows, size_k;
-  const PairRow* weight;
-  int64_t columns;
-  float* out;
-  int64_t out_stride;
-  bool adds;
-
-  [[nodiscard]] int32_t pair(int64_t row, int64_t k) const {
-    int32_t bits = 0;
-    std::memcpy(&bits, x + row * size_k + k, sizeof(bits));
-    return bits;
-  }
-  [[nodiscard]] const float* column_scales() const { return reinterpret_cast<const float*>(weight + size_k / 2); }
-};
-
-constexpr int64_t kAvx2Rows = 6;
-using Words = int32_t __attribute__((vector_size(32)));
-using Avx2Sums = Words[kAvx2Rows][4];
-
-// Half of a group's columns take all sixteen registers. Inlined, or left to choose its instructions, GCC spills some.
-__attribute__((target("avx2"), noinline)) void sum_half(const BandTask& task, int64_t first, int64_t half,
-                                                        Avx2Sums& sums) {
-  Words low[kAvx2Rows] = {}, high[kAvx2Rows] = {};
-  const auto* weights = reinterpret_cast<const __m256i*>(task.weight) + 2 * half;
-  for (int64_t k = 0; k < task.size_k; k += 2, weights += 4) {
-    const __m256i left = weights[0], right = weights[1];
-#pragma GCC unroll 6
-    for (int64_t r = 0; r < kAvx2Rows; ++r) {
-      __m256i pair = _mm256_set1_epi32(task.pair(first + r, k)), product;
-      asm("vpmaddwd %4, %2, %3; vpaddd %3, %0, %0; vpmaddwd %5, %2, %2; vpaddd %2, %1, %1"
-          : "+x"(low[r]), "+x"(high[r]), "+&x"(pair), "=&x"(product)
-          : "x"(left), "x"(right));
-    }
-  }
-#pragma GCC unroll 6
-  for (int64_t r = 0; r < kAvx2Rows; ++r) {
-    sums[r][2 * half] = low[r];
-    sums[r][2 * half + 1] = high[r];
-  }
-}
-
-// For generation, where a tile's other rows would be wasted.
-__attribute__((target("avx2"))) void sum_one_row(const BandTask& task, Words (&sums)[4]) {
-  Words own[4] = {};
-  const auto* weights = reinterpret_cast<const __m256i*>(task.weight);
-  for (int64_t k = 0; k < task.size_k; k += 2, weights += 4) {
-    const __m256i pair = _mm256_set1_epi32(task.pair(0, k));
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < 4; ++i) own[i] += reinterpret_cast<Words>(_mm256_madd_epi16(pair, weights[i]));
-  }
-  std::memcpy(sums, own, sizeof(own));
-}
-
-__attribute__((target("avx2,fma"))) void multiply_with_avx2(const BandTask task) {
-  Avx2Sums sums;
-  const int64_t whole = task.columns / 8;
-  for (int64_t first = 0; first < task.rows; first += kAvx2Rows) {
-    if (task.rows == 1) {
-      sum_one_row(task, sums[0]);
-    } else {
-      for (int64_t half = 0; half * kHalf < task.columns; ++half) sum_half(task, first, half, sums);
-    }
-    for (int64_t r = 0; r < std::min(kAvx2Rows, task.rows - first); ++r) {
-      const float row_scale = task.row_scales[first + r];
-      float* out = task.out + (first + r) * task.out_stride;
-      for (int64_t i = 0; i < std::min<int64_t>(4, whole); ++i) {
-        const __m256 scale = _mm256_load_ps(task.column_scales() + 8 * i) * row_scale;
-        const __m256 before = task.adds ? _mm256_loadu_ps(out + 8 * i) : __m256{};
-        _mm256_storeu_ps(out + 8 * i, _mm256_fmadd_ps(__builtin_convertvector(sums[r][i], __m256), scale, before));
-      }
-      for (int64_t i = 8 * whole; i < task.columns; ++i)
-        out[i] = std::fma(static_cast<float>(sums[r][whole][i % 8]), task.column_scales()[i] * row_scale,
-                          task.adds ? out[i] : 0);
-    }
-  }
-}
-
-__attribute__((target("avx512f"))) inline void deliver(const BandTask& task, int64_t row, __m512 low, __m512 high) {
-  const uint64_t all = (uint64_t{1} << task.columns) - 1;
-  for (const int64_t half : {int64_t{0}, kHalf}) {
-    float* out = task.out + row * task.out_stride + half;
-    const auto present = static_cast<__mmask16>(all >> half);
-    const __m512 scale = _mm512_load_ps(task.column_scales() + half) * _mm512_set1_ps(task.row_scales[row]);
-    const __m512 before = _mm512_maskz_loadu_ps(task.adds ? present : 0, out);
-    _mm512_mask_storeu_ps(out, present, _mm512_fmadd_ps(half == 0 ? low : high, scale, before));
-  }
-}
-
-// The instruction is written out, so that one target serves both types.
-template <Precision Type>
-__attribute__((target("avx512f"))) void multiply_with_avx512(const BandTask task) {
-  constexpr int64_t kRows = 8;
-  for (int64_t first = 0; first < task.rows; first += kRows) {
-    __m512 sums[kRows][2] = {};
-    for (int64_t k = 0; k < task.size_k; k += 2) {
-      const auto* weights = reinterpret_cast<const __m512i*>(task.weight[k / 2].values);
-#pragma GCC unroll 8
-      for (int64_t r = 0; r < kRows; ++r) {
-        const __m512i pair = _mm512_set1_epi32(task.pair(first + r, k));
-#pragma GCC unroll 2
-        for (int64_t i = 0; i < 2; ++i) {
-          // NOLINTNEXTLINE(bugprone-branch-clone): it cannot tell asm statements apart
-          if constexpr (Type == Precision::int16) {
-            asm("vpdpwssd %2, %1, %0" : "+v"(sums[r][i]) : "v"(pair), "v"(weights[i]));
-          } else {
-            asm("vdpbf16ps %2, %1, %0" : "+v"(sums[r][i]) : "v"(pair), "v"(weights[i]));
-          }
-        }
-      }
-    }
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < kRows; ++r) {
-      if (first + r >= task.rows) break;
-      if constexpr (Type == Precision::int16) {
-        for (__m512& sum : sums[r]) sum = __builtin_convertvector(reinterpret_cast<__v16si>(sum), __m512);
-      }
-      deliver(task, first + r, sums[r][0], sums[r][1]);
-    }
-  }
-}
-
-// While it lives, the thread's eight tile registers each hold 16 rows of 64 bytes.
-struct AmxTiles {
-  __attribute__((target("amx-tile"))) AmxTiles() {
-    static constexpr struct alignas(64) {
-      uint8_t palette = 1, unused[15] = {};
-      uint16_t row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
-      uint8_t rows[16] = {16, 16, 16, 16, 16, 16, 16, 16};
-    } kConfig{};
-    _tile_loadconfig(&kConfig);
-  }
-  AmxTiles(const AmxTiles&) = delete;
-  AmxTiles& operator=(const AmxTiles&) = delete;
-  __attribute__((target("amx-tile"))) ~AmxTiles() { _tile_release(); }
-};
-
-// Registers 0 to 3 are the four quarters of the sums, 4 and 5 are x, and 6 and 7 the weight.
-__attribute__((target("avx512f,amx-tile,amx-bf16"))) void multiply_with_amx(const BandTask task) {
-  // GCC does not know that its tile loads read memory.
-  asm volatile("" : : "r"(task.x) : "memory");
-  const int64_t x_bytes = task.size_k * int64_t{sizeof(*task.x)};
-  alignas(64) float sums[kSide][kSide];
-  for (int64_t first = 0; first < task.rows; first += kSide) {
-    const uint16_t* x = task.x + first * task.size_k;
-    _tile_zero(0);
-    _tile_zero(1);
-    _tile_zero(2);
-    _tile_zero(3);
-    for (int64_t k = 0; k < task.size_k; k += kSide) {
-      _tile_loadd(4, x + k, x_bytes);
-      _tile_loadd(6, task.weight[k / 2].values, sizeof(PairRow));
-      _tile_dpbf16ps(0, 4, 6);
-      _tile_loadd(7, task.weight[k / 2].values + kHalf, sizeof(PairRow));
-      _tile_dpbf16ps(1, 4, 7);
-      _tile_loadd(5, x + kHalf * task.size_k + k, x_bytes);
-      _tile_dpbf16ps(2, 5, 6);
-      _tile_dpbf16ps(3, 5, 7);
-    }
-    _tile_stored(0, sums[0], sizeof(sums[0]));
-    _tile_stored(1, sums[0] + kHalf, sizeof(sums[0]));
-    _tile_stored(2, sums[kHalf], sizeof(sums[0]));
-    _tile_stored(3, sums[kHalf] + kHalf, sizeof(sums[0]));
-    asm volatile("" : : "r"(sums) : "memory");
-    for (int64_t r = 0; r < std::min(kSide, task.rows - first); ++r)
-      deliver(task, first + r, _mm512_load_ps(sums[r]), _mm512_load_ps(sums[r] + kHalf));
-  }
-}
-
-// In the order of PairUnit.
-constexpr std::array kMultipliers{multiply_with_amx, multiply_with_avx512<Precision::bf16>,
-                                  multiply_with_avx512<Precision::int16>, multiply_with_avx2};
-
 }  // namespace
 
-bool has_unit(PairUnit unit) {
-  if (unit == PairUnit::avx2_int16) return chosen_target() <= HWY_AVX2;
-  if (chosen_target() > HWY_AVX3) return false;
-  if (unit == PairUnit::avx512_int16) return __builtin_cpu_supports("avx512vnni");
-  if (unit == PairUnit::avx512_bf16) return __builtin_cpu_supports("avx512bf16");
-  constexpr int kTileData = 18;
-  static const bool has_amx = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("amx-bf16") &&
-                              syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, kTileData) == 0;
-  return has_amx;
-}
-
 std::optional<PairUnit> best_unit(Precision precision) {
-  if (precision == Precision::fp32) return std::nullopt;
-  for (const PairUnit unit : precision == Precision::bf16 ? std::array{PairUnit::amx_bf16, PairUnit::avx512_bf16}
-                                                          : std::array{PairUnit::avx512_int16, PairUnit::avx2_int16}) {
-    if (has_unit(unit)) return unit;
+  using enum PairUnit;
+  for (const PairUnit unit : {amx_bf16, avx512_bf16, avx512_int16, avx2_int16, neon_int16}) {
+    if (precision == (unit <= avx512_bf16 ? Precision::bf16 : Precision::int16) && has_unit(unit)) return unit;
   }
   return std::nullopt;
+}
+
+Precision default_precision() {
+  if (has_unit(PairUnit::amx_bf16)) return Precision::bf16;
+  // An instruction of NEON makes four products in either type, so int16 would save none there.
+  return has_unit(PairUnit::avx2_int16) ? Precision::int16 : Precision::fp32;
 }
 
 int64_t paired_bytes(const GemmShape& shape) {
@@ -289,7 +63,7 @@ void pack_pairs(const PackWeight& op) {
   }
 }
 
-void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t rows) {
+void multiply_bands(void (*multiply)(BandTask), const Gemm& op, int64_t first_row, int64_t rows) {
   const int64_t size_k = padded_k(op.shape);
   // As PairRows only to be aligned.
   thread_local std::vector<PairRow> memory;
@@ -297,20 +71,15 @@ void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t ro
   auto* band = reinterpret_cast<uint16_t*>(memory.data());
   std::array<float, kBandRows> scales{};
   Rounder round(op.shape);
-  // Sums in int16 are exact, so any unit gives the same.
-  if (rows == 1 && unit == PairUnit::avx512_int16) unit = PairUnit::avx2_int16;
-  std::optional<AmxTiles> tiles;
-  if (unit == PairUnit::amx_bf16) tiles.emplace();
   for (int64_t row = first_row; row < first_row + rows; row += kBandRows) {
     const int64_t count = std::min(kBandRows, first_row + rows - row);
     for (int64_t r = 0; r < count; ++r)
       scales[r] = round(static_cast<const float*>(op.x.data) + (row + r) * op.x.stride, band + r * size_k);
     for (int64_t column = 0; column < op.shape.columns; column += kSide) {
-      kMultipliers[static_cast<size_t>(unit)](
-          {band, scales.data(), count, size_k,
-           static_cast<const PairRow*>(op.packed) + column / kSide * group_rows(op.shape),
-           std::min(kSide, op.shape.columns - column), static_cast<float*>(op.out.data) + row * op.out.stride + column,
-           op.out.stride, op.adds});
+      multiply({band, scales.data(), count, size_k,
+                static_cast<const PairRow*>(op.packed) + column / kSide * group_rows(op.shape),
+                std::min(kSide, op.shape.columns - column),
+                static_cast<float*>(op.out.data) + row * op.out.stride + column, op.out.stride, op.adds});
     }
   }
 }

@@ -7,11 +7,13 @@
 
 namespace dnamamba::kernels::cpu {
 
-enum class PairUnit : uint8_t { amx_bf16, avx512_bf16, avx512_int16, avx2_int16 };
+enum class PairUnit : uint8_t { amx_bf16, avx512_bf16, avx512_int16, avx2_int16, neon_int16 };
 
 // Asking for AMX gets the operating system's leave for the process to use it.
 bool has_unit(PairUnit unit);
 std::optional<PairUnit> best_unit(Precision precision);
+// Of inference on this processor.
+Precision default_precision();
 
 int64_t paired_bytes(const GemmShape& shape);
 void pack_pairs(const PackWeight& op);

@@ -21,7 +21,7 @@ HWY_BEFORE_NAMESPACE();
 namespace dnamamba::kernels::cpu::HWY_NAMESPACE {
 
 // A tile is so many rows of two vectors, and stays in registers.
-constexpr int kTileRows = HWY_TARGET <= HWY_AVX3 ? 8 : 4;
+constexpr int kTileRows = kHasManyRegisters ? 8 : 4;
 using Tile = Vec[kTileRows][2];
 using SubChunkRows = float[kSubChunkRows][kGroupChannels];
 using ByPosition = float[kSubChunkRows];

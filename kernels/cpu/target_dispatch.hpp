@@ -21,13 +21,18 @@ namespace dnamamba::kernels::cpu {
 DNAMAMBA_DECLARE_TARGET(sse2)
 DNAMAMBA_DECLARE_TARGET(avx2)
 DNAMAMBA_DECLARE_TARGET(avx512)
+DNAMAMBA_DECLARE_TARGET(neon)
 #undef DNAMAMBA_DECLARE_TARGET
 
 template <class Operation>
 void run_on_best_target(const Operation& op, const Launch& launch) {
+#if HWY_ARCH_ARM
+  neon::run(op, launch);
+#else
   if (chosen_target() <= HWY_AVX3) return avx512::run(op, launch);
   if (chosen_target() <= HWY_AVX2) return avx2::run(op, launch);
   sse2::run(op, launch);
+#endif
 }
 
 }  // namespace dnamamba::kernels::cpu

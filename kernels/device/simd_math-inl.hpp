@@ -21,6 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 using Vec = hn::Vec<Floats>;
 
+// These have 32 vector registers, and the others 16.
+inline constexpr bool kHasManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_TARGET == HWY_NEON;
+
 inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 
 HWY_INLINE size_t lanes() { return hn::Lanes(Floats()); }

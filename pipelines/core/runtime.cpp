@@ -63,8 +63,8 @@ Precision inference_precision(std::optional<Precision> asked, models::Device dev
     if (asked == Precision::int16) throw UsageError("--precision int16 is for a CPU; use bf16, or --device cpu");
     return asked.value_or(Precision::bf16);
   }
-  if (asked && asked != Precision::int16) return *asked;
-  if (!asked && kernels::cpu::has_unit(kernels::cpu::PairUnit::amx_bf16)) return Precision::bf16;
+  if (!asked) return kernels::cpu::default_precision();
+  if (asked != Precision::int16) return *asked;
   return kernels::cpu::best_unit(Precision::int16) ? Precision::int16 : Precision::fp32;
 }
 

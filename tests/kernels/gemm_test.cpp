@@ -130,11 +130,11 @@ TEST_P(PairUnits, TakeRowsOfAnyScaleAndPassOnNan) {
   EXPECT_TRUE(out[6].isnan().all().item<bool>());
 }
 
-constexpr std::array kUnitNames{"amx_bf16", "avx512_bf16", "avx512_int16", "avx2_int16"};
+constexpr std::array kUnitNames{"amx_bf16", "avx512_bf16", "avx512_int16", "avx2_int16", "neon_int16"};
 
 INSTANTIATE_TEST_SUITE_P(On, PairUnits,
                          testing::Values(PairUnit::amx_bf16, PairUnit::avx512_bf16, PairUnit::avx512_int16,
-                                         PairUnit::avx2_int16),
+                                         PairUnit::avx2_int16, PairUnit::neon_int16),
                          [](const auto& unit) { return kUnitNames[unit.index]; });
 
 }  // namespace
