@@ -9,6 +9,7 @@ set_target_properties(dnamamba PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   find_library(LIBMIMALLOC mimalloc REQUIRED)
   target_link_libraries(dnamamba PRIVATE -Wl,--push-state,--no-as-needed "${LIBMIMALLOC}" -Wl,--pop-state)
+  target_compile_definitions(dnamamba PRIVATE DNAMAMBA_WITH_MIMALLOC)
 endif()
 # Once every folder has had its say.
 cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL dnamamba_refuse_link dnamamba libtorch)
