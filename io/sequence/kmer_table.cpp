@@ -35,10 +35,14 @@ uint32_t KmerTable::find(uint64_t hash) const {
   const size_t home = home_of(hash);
   size_t bucket = home;
   do {
-    // A bucket holds a fingerprint at most once, and without a branch this becomes a few vector instructions.
+    // A bucket holds a fingerprint at most once, and without a branch this becomes a few vector instructions. GCC would
+    // unroll it first, and then leave it scalar.
     uint32_t found = 0;
-    for (const uint32_t entry : entries_.subspan(bucket).first<kBucketEntries>())
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kBucketEntries; ++i) {
+      const uint32_t entry = entries_[bucket + i];
       found |= (entry & fingerprint_mask_) == fingerprint ? entry : 0;
+    }
     if (found != 0 || entries_[bucket + kBucketEntries - 1] == 0) return found;
     bucket = bucket + kBucketEntries == entries_.size() ? 0 : bucket + kBucketEntries;
   } while (bucket != home);
