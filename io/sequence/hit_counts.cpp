@@ -16,42 +16,71 @@ uint32_t place_of(uint32_t taxon, const Taxonomy& taxonomy, Clades& clades) {
   }
   const uint32_t parent =
       taxon == Taxonomy::kRoot ? 0 : place_of(static_cast<uint32_t>(taxonomy.parent(taxon)), taxonomy, clades);
-  clades.push_back({taxon, parent});
+  clades.emplace_back() = {taxon, parent};
   return static_cast<uint32_t>(clades.size() - 1);
+}
+
+// Hits of one taxon that follow each other in one short block. They go up the tree together.
+struct HitRun {
+  int32_t taxon = Kmer::kMiss, block = 0;
+  int32_t hits = 0, repeats = 0, density = kSparsestIndex;
+};
+
+// The short blocks in which a clade was hit.
+struct Trail {
+  static constexpr int32_t kInLongBlock = HitCounts::kLongBlock / HitCounts::kShortBlock;
+
+  int32_t last = -kInLongBlock;
+  uint8_t recent = 0;  // a bit for each of the last eight
+};
+
+// Not every processor that a build runs on has an instruction for it.
+constexpr std::array<uint8_t, 256> kBitCounts = [] {
+  std::array<uint8_t, 256> counts{};
+  for (unsigned bits = 0; bits < counts.size(); ++bits) counts[bits] = std::popcount(bits);
+  return counts;
+}();
+
+void add_run(const HitRun& run, const Taxonomy& taxonomy, Clades& clades, std::vector<Trail>& trails) {
+  constexpr size_t kUsualClades = 12;
+  if (run.hits == 0) return;
+  clades.reserve(kUsualClades);
+  uint32_t place = place_of(run.taxon, taxonomy, clades);
+  trails.resize(clades.capacity());
+  clades[place].direct += static_cast<float>(run.hits);
+  for (;; place = clades[place].parent) {
+    HitCounts::Clade& clade = clades[place];
+    Trail& trail = trails[place];
+    const int32_t last = std::exchange(trail.last, run.block);
+    const auto blocks_on = static_cast<uint32_t>(run.block - last);
+    trail.recent = uint32_t{trail.recent} << std::min(blocks_on, 8U) | 1U;
+    clade.busiest = std::max<int32_t>(clade.busiest, kBitCounts[trail.recent]);
+    clade.density = std::min(clade.density, run.density);
+    clade.hits += static_cast<float>(run.hits);
+    clade.repeats += static_cast<float>(run.repeats);
+    clade.short_blocks += blocks_on > 0 ? 1 : 0;
+    clade.long_blocks += last / Trail::kInLongBlock != run.block / Trail::kInLongBlock ? 1 : 0;
+    if (place == 0) break;
+  }
 }
 
 }  // namespace
 
 HitCounts::HitCounts(int64_t known_bases, std::span<const Kmer> looked_up, const Taxonomy& taxonomy)
     : bases(known_bases) {
-  constexpr size_t kUsualClades = 12;
-  struct Trail {
-    int32_t last_hit = -kLongBlock;
-    uint8_t blocks = 0;  // a bit for each of the last eight
-  };
   std::vector<Trail> trails;  // of each clade
+  HitRun run;
   for (const Kmer& kmer : looked_up) {
     ++kmers[std::min<size_t>(std::countl_zero(kmer.lot), kmers.size() - 1)];
     if (!kmer.is_hit()) continue;
-    clades.reserve(kUsualClades);
-    uint32_t place = place_of(kmer.taxon, taxonomy, clades);
-    trails.resize(clades.size());
-    ++clades[place].direct;
-    for (;; place = clades[place].parent) {
-      Clade& clade = clades[place];
-      Trail& trail = trails[place];
-      const int32_t last = std::exchange(trail.last_hit, kmer.position);
-      const auto blocks_on = static_cast<uint32_t>(kmer.position / kShortBlock - last / kShortBlock);
-      trail.blocks = uint32_t{trail.blocks} << std::min(blocks_on, 8U) | 1U;
-      clade.busiest = std::max(clade.busiest, std::popcount(trail.blocks));
-      clade.density = std::min<int32_t>(clade.density, kmer.density);
-      ++clade.hits;
-      clade.repeats += kmer.repeats ? 1 : 0;
-      clade.short_blocks += blocks_on > 0 ? 1 : 0;
-      clade.long_blocks += last / kLongBlock != kmer.position / kLongBlock ? 1 : 0;
-      if (place == 0) break;
-    }
+    const int32_t block = kmer.position / kShortBlock;
+    if (kmer.taxon != run.taxon || block != run.block)
+      add_run(std::exchange(run, {kmer.taxon, block}), taxonomy, clades, trails);
+    ++run.hits;
+    run.repeats += kmer.repeats ? 1 : 0;
+    run.density = std::min<int32_t>(run.density, kmer.density);
   }
+  add_run(run, taxonomy, clades, trails);
 }
 
 int64_t HitCounts::kmers_at(int64_t density) const {
