@@ -32,6 +32,14 @@ constexpr std::array<std::string_view, 14> kAdapters{
     "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGCCAAGGAGTTG",          // MGI, read 2
 };
 
+constexpr uint16_t flank_code(std::string_view flank) {
+  uint16_t code = 0;
+  for (const char letter : flank) code = code << 2U | kBaseLetters.find(letter);
+  return code;
+}
+
+constexpr uint16_t kOpensReadCode = flank_code("AAGGTTAA"), kFollowsInsertCode = flank_code("AGGTGCTG");
+
 // Every 16 bases of an adapter, on both strands, at two bits a base.
 struct Seeds {
   struct Place {
@@ -40,6 +48,7 @@ struct Seeds {
   };
 
   Seeds() {
+    endings.set(kOpensReadCode).set(kFollowsInsertCode);
     for (const std::string_view adapter : kAdapters) {
       uint32_t forward = 0, reverse = 0;
       const auto first_known = static_cast<int64_t>(adapter.find_first_not_of('N'));
@@ -50,11 +59,13 @@ struct Seeds {
         if (end < first_known + kSeed) continue;
         places.insert({{forward, {Strand::forward, end - kSeed}}, {reverse, {Strand::reverse, end - kSeed}}});
         endings.set(forward % endings.size()).set(reverse % endings.size());
+        openings.set(forward / endings.size()).set(reverse / endings.size());
       }
     }
   }
 
-  std::bitset<1U << 16U> endings;  // spares nearly every look-up
+  // Their halves, which spare nearly every look-up. The endings hold the flanks that start a barcode too.
+  std::bitset<1U << 16U> openings, endings;
   std::unordered_map<uint32_t, Place> places;
 };
 
@@ -70,15 +81,8 @@ std::optional<int64_t> barcode_end(std::span<const Token> tokens, int64_t start,
   return std::nullopt;
 }
 
-constexpr uint16_t flank_code(std::string_view flank) {
-  uint16_t code = 0;
-  for (const char letter : flank) code = code << 2U | kBaseLetters.find(letter);
-  return code;
-}
-
 // Narrows the insert by a barcode whose first flank ends at `end` and has that code.
 void cut_barcode(std::span<const Token> tokens, int64_t end, uint16_t code, Range& insert) {
-  constexpr uint16_t kOpensReadCode = flank_code("AAGGTTAA"), kFollowsInsertCode = flank_code("AGGTGCTG");
   if (code == kOpensReadCode) insert.start = std::max(insert.start, barcode_end(tokens, end, "CAGCACCT").value_or(0));
   if (code == kFollowsInsertCode && barcode_end(tokens, end, "TTAACCTT"))
     insert.end = std::min(insert.end, end - kFlank);
@@ -88,13 +92,17 @@ Range between_adapters(std::span<const Token> tokens) {
   static const Seeds seeds;
   Range insert{0, std::ssize(tokens)};
   uint32_t seed = 0;
-  for (int64_t end = 1, known = 0; end <= std::ssize(tokens); ++end) {
-    known = tokens[end - 1] == kTokenN ? 0 : known + 1;
+  for (int64_t end = 1; end <= std::ssize(tokens); ++end) {
     seed = seed << 2U | static_cast<uint32_t>(tokens[end - 1] - kTokenA) % 4;
-    if (known >= kFlank) cut_barcode(tokens, end, static_cast<uint16_t>(seed), insert);
-    if (known < kSeed || !seeds.endings[seed % seeds.endings.size()]) continue;
+    if (!seeds.endings[seed % seeds.endings.size()]) [[likely]]
+      continue;
+    const auto is_known = [&](int64_t count) {
+      return count <= end && std::ranges::count(tokens.subspan(end - count, count), kTokenN) == 0;
+    };
+    if (is_known(kFlank)) cut_barcode(tokens, end, static_cast<uint16_t>(seed), insert);
+    if (!seeds.openings[seed / seeds.endings.size()]) continue;
     const auto found = seeds.places.find(seed);
-    if (found == seeds.places.end()) continue;
+    if (found == seeds.places.end() || !is_known(kSeed)) continue;
     const auto [strand, offset] = found->second;
     if (strand == Strand::forward) {
       insert.end = std::min(insert.end, end - kSeed - offset);
@@ -117,12 +125,10 @@ int64_t tail_length(const Iterator& first, int64_t room, Token base) {
   const int64_t shortest = base == kTokenA || base == kTokenT ? 2 * kShortestTail : kShortestTail;
   int64_t score = 0, best_score = 0, matches = 0, length = 0;
   for (int64_t at = 0; at < room && score >= best_score - kMostMissesInARow * kMissCost; ++at) {
-    if (first[at] == base) {
-      ++matches;
-      ++score;
-    } else if (first[at] != kTokenN) {
-      score -= kMissCost;
-    }
+    // Without a branch, which random bases would defeat.
+    const int64_t is_match = first[at] == base, is_n = first[at] == kTokenN;
+    matches += is_match;
+    score += is_match - kMissCost * (1 - is_match - is_n);
     if (score <= best_score) continue;
     best_score = score;
     if (matches >= shortest) length = at + 1;
@@ -134,7 +140,7 @@ bool is_one_base(const Bases& bases, Range range) {
   const int64_t known = bases.known_bases(range), most_others = known / 10;
   if (known < kFewestKept) return false;
   std::array<int64_t, 5> counts{};
-  std::array<Token, 64> tokens{};
+  std::array<Token, 32> tokens{};
   for (int64_t start = range.start; start < range.end; start += std::ssize(tokens)) {
     const Range part{start, std::min(range.end, start + std::ssize(tokens))};
     bases.write_tokens(part, Strand::forward, tokens.data());
@@ -164,7 +170,9 @@ bool is_converted(std::span<const Token> tokens) {
     c += token == kTokenC ? 1 : 0;
     g += token == kTokenG ? 1 : 0;
   }
-  for (size_t at = 1; at < tokens.size(); ++at) cg += tokens[at - 1] == kTokenC && tokens[at] == kTokenG ? 1 : 0;
+  // As a product it has no branch, and goes in vectors.
+  for (size_t at = 1; at < tokens.size(); ++at)
+    cg += (tokens[at - 1] == kTokenC ? 1 : 0) * (tokens[at] == kTokenG ? 1 : 0);
   return std::max(c, g) - cg >= std::max(kFewestSpared, kSparedForEachMissed * (std::min(c, g) - cg));
 }
 

@@ -29,6 +29,15 @@ TEST(Artefacts, TheInsertIsKept) {
   EXPECT_EQ(screen("AATGTACTTCGTTCAGTTACGTATTGCT" + insert), insert);
 }
 
+TEST(Artefacts, AnNIsNoPartOfAnAdapter) {
+  const std::string insert = "TA" + random_dna(60, 1) + "ATTA", barcode = random_dna(24, 2);
+  EXPECT_EQ(screen(insert + "AGATCGGAAGAGCACA"), insert);
+  const std::vector<std::string> reads{insert + "NGATCGGAAGAGCACA", insert + "AGATCGGAAGAGCACN",
+                                       "GATCGGAAGAGCGTC" + insert, "NAGGTTAA" + barcode + "CAGCACCT" + insert,
+                                       "GGTTAA" + barcode + "CAGCACCT" + insert};
+  for (const std::string& read : reads) EXPECT_EQ(screen(read), read);
+}
+
 TEST(Artefacts, ATranscriptsTailIsCut) {
   const std::string insert = "CG" + random_dna(50, 1) + "TCTC";
   EXPECT_EQ(screen(insert + run_of('A', 30) + kTruSeq), insert);
