@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstring>
 #include <utility>
 
 #include "io/base/checksum.hpp"
@@ -42,6 +43,21 @@ constexpr std::array<std::array<Token, 4>, 256> kTokensOfByte = [] {
   }
   return tokens;
 }();
+
+// Eight at a time, as not every processor can reverse the bytes of a vector.
+void reverse_tokens(Token* first, Token* end) {
+  constexpr int64_t kAtOnce = sizeof(uint64_t);
+  for (; end - first >= 2 * kAtOnce; first += kAtOnce, end -= kAtOnce) {
+    uint64_t front = 0, back = 0;
+    std::memcpy(&front, first, kAtOnce);
+    std::memcpy(&back, end - kAtOnce, kAtOnce);
+    front = __builtin_bswap64(front);
+    back = __builtin_bswap64(back);
+    std::memcpy(first, &back, kAtOnce);
+    std::memcpy(end - kAtOnce, &front, kAtOnce);
+  }
+  std::reverse(first, end);
+}
 
 uint32_t code_of(char letter) { return kCodes[static_cast<unsigned char>(letter)]; }
 
@@ -116,7 +132,7 @@ void Bases::write_tokens(Range range, Strand strand, Token* to) const {
     const Range inside = overlap(run, range);
     std::fill_n(to + (inside.start - range.start), inside.length(), kTokenN);
   }
-  if (!forward) std::reverse(to, next);
+  if (!forward) reverse_tokens(to, next);
 }
 
 std::span<const Range> Bases::n_runs_touching(Range range) const {
