@@ -12,6 +12,18 @@ namespace {
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
+// In parts that a byte can count, so that the loop goes in vectors of bytes.
+int64_t count_blanks(std::string_view text) {
+  constexpr size_t kAtOnce = 240;
+  int64_t count = 0;
+  for (size_t first = 0; first < text.size(); first += kAtOnce) {
+    uint8_t in_part = 0;
+    for (const char letter : text.substr(first, kAtOnce)) in_part += is_blank(letter) ? 1 : 0;
+    count += in_part;
+  }
+  return count;
+}
+
 void append_without_blanks(std::string& to, std::string_view text) {
   const auto start = std::ssize(to);
   to += text;
@@ -91,7 +103,7 @@ class FastqReader : public FastxReader {
     int64_t qualities = 0;
     for (bool in_line = false; !lines_->done() && (in_line || qualities < record.bases.size()); lines_->advance()) {
       const std::string_view text = lines_->part();
-      qualities += std::count_if(text.begin(), text.end(), [](char letter) { return !is_blank(letter); });
+      qualities += std::ssize(text) - count_blanks(text);
       if (original_) append_without_blanks(original_->qualities, text);
       in_line = !lines_->ends_line();
       if (qualities > record.bases.size()) break;
@@ -121,7 +133,9 @@ Record take_header(LineReader& lines, const std::shared_ptr<Original>& original)
   header = header.substr(0, header.find_last_not_of(kBlanks) + 1);
   if (original) original->header = header;
   header.remove_prefix(std::min(header.size(), header.find_first_not_of(kBlanks)));
-  Record record{.id = std::string(header.substr(0, header.find_first_of(kBlanks))), .original = original};
+  // find_first_of would make a call for each letter.
+  Record record{.id = std::string(header.substr(0, std::min(header.find(' '), header.find('\t')))),
+                .original = original};
   const std::string_view comment = header.substr(record.id.size());
   record.mate.commented = mate_in_comment(comment);
   record.is_duplex_parent = comment.find("dx:i:-1") != std::string_view::npos;
