@@ -1,11 +1,28 @@
 #include "models/inputs/kmer_tables.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace dnamamba::models {
 namespace {
 
 constexpr int kHitRows = 4;
+
+bool are_all_bases(std::span<const io::Token> tokens) {
+  uint8_t highest = 0;
+  for (const io::Token token : tokens) highest = std::max<uint8_t>(highest, token - io::kTokenA);
+  return highest < io::kBaseCount;
+}
+
+// What a KmerCoder gives for a token that ends ten known bases. Without the coder's state, a loop of these goes in
+// vectors, and mostly of bytes.
+int32_t code_after_bases(const io::Token* last) {
+  static_assert(kLongestKmer == 10);
+  const auto two = [&](int back) -> uint8_t { return 4 * last[-back - 1] + last[-back] - 5 * io::kTokenA; };
+  const auto four = [&](int back) -> uint8_t { return 16 * two(back + 2) + two(back); };
+  const int32_t bases = two(8) << 16 | four(4) << 8 | four(0);
+  return *last | int32_t{kLongestKmer} << KmerCoder::kKnownShift | bases << KmerCoder::kBasesShift;
+}
 
 class KmerTokeniser : public Tokeniser {
  public:
@@ -19,9 +36,14 @@ class KmerTokeniser : public Tokeniser {
                  const Array& ids) const override {
     KmerCoder coder;
     for (const io::Token earlier : before) coder(earlier);
-    auto* code = ids.as<int32_t>();
-    for (const io::Token token : tokens) *code++ = coder(token);
-    std::fill(code, ids.as<int32_t>() + ids.size(), coder(io::kTokenN));
+    auto* codes = ids.as<int32_t>();
+    const size_t count = tokens.size();
+    const size_t in_turn = count >= kLongestKmer && are_all_bases(tokens) ? kLongestKmer - 1 : count;
+    for (size_t i = 0; i < in_turn; ++i) codes[i] = coder(tokens[i]);
+    for (size_t i = in_turn; i < count; ++i) codes[i] = code_after_bases(&tokens[i]);
+    // The padding's code holds the last bases too.
+    for (const io::Token token : tokens.last(in_turn < count ? kLongestKmer : 0)) coder(token);
+    std::fill(codes + count, codes + ids.size(), coder(io::kTokenN));
     for (int64_t i = 0; frames_ && i < ids.size(); ++i)
       ids.as<int32_t>()[i] |= static_cast<int32_t>(i % 3) << KmerCoder::kHitShift;
   }

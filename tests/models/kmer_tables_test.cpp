@@ -50,6 +50,26 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
   EXPECT_LT(relative_error(model.features(at::tensor(codes), {}, 0), expected), 1e-5);
 }
 
+TEST(KmerTokeniser, GivesTheCodersIdsAtAnyLength) {
+  constexpr int64_t kPatch = 8;
+  models::Model model = small_model({.layers = 1, .width = 5});
+  model.add_kmer_tables({{3}, 4, kPatch}, models::fresh_weights(1));
+  for (int64_t length = 1; length < 100; ++length) {
+    const int64_t halo = length % 11, rows = (length + kPatch - 1) / kPatch;
+    std::vector<io::Token> tokens(halo + length);
+    io::packed(random_dna(halo + length, length)).write_tokens({0, halo + length}, io::Strand::forward, tokens.data());
+    if (length % 7 == 0) tokens[length / 2] = io::kTokenN;
+    const models::Array ids = models::host_array(models::Type::int32, rows, kPatch);
+    model.backbone().tokeniser().write_ids(std::span(tokens).first(halo), std::span(tokens).subspan(halo, length), ids);
+
+    models::KmerCoder coder;
+    std::vector<int32_t> codes(halo + length + 1);
+    for (int64_t i = 0; i < std::ssize(codes); ++i) codes[i] = coder(i < halo + length ? tokens[i] : io::kTokenN);
+    for (int64_t i = 0; i < ids.size(); ++i)
+      ASSERT_EQ(ids.as<int32_t>()[i], codes[halo + std::min(i, length)]) << length;
+  }
+}
+
 TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
   constexpr int64_t kPatch = 8, kPatches = 6, kWide = 35;
   models::Model source = small_model({.layers = 1, .width = 5});
