@@ -124,13 +124,18 @@ struct TaxonScorer::Pass {
     std::array<float, kGates> hidden;
     const float* rank = &weights[row_of_rank(clade)];
     for (size_t j = 0; j < kGates; ++j) hidden[j] = input.outputs[j] + rank[j];
-    for (size_t j = 0; j < kGates; ++j) {
-#pragma GCC unroll 16
-      for (size_t feature = 0; feature < kCounts; ++feature)
-        hidden[j] += clade.counts[feature] * weights[kFeatureWeights + feature * kGates + j];
+    // About half of the counts are 0.
+    uint32_t others = 0;
+    for (size_t feature = 0; feature < kCounts; ++feature) others |= (clade.counts[feature] != 0 ? 1U : 0U) << feature;
+    for (; others != 0; others &= others - 1) {
+      const size_t feature = std::countr_zero(others);
+      const float* row = &weights[kFeatureWeights + feature * kGates];
+#pragma GCC unroll 8
+      for (size_t j = 0; j < kGates; ++j) hidden[j] += clade.counts[feature] * row[j];
     }
     for (size_t j = 0; j < kGates; ++j) clade.hidden[j] = std::max(hidden[j], 0.F);
-    return std::transform_reduce(clade.hidden.begin(), clade.hidden.end(), &weights[kGateWeights], 0.F);
+    for (size_t j = 0; j < kGates; ++j) hidden[j] = clade.hidden[j] * weights[kGateWeights + j];
+    return std::reduce(hidden.begin(), hidden.end());
   }
 
   void normalise() {
