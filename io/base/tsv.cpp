@@ -43,6 +43,17 @@ std::string tsv_field(std::string_view text) {
   return field + '"';
 }
 
+void append_tsv_field(std::string& line, std::string_view text) {
+  // Without an early end, this goes in vectors.
+  uint8_t is_special = 0;
+  for (const unsigned char byte : text) is_special |= (byte < ' ' ? 1 : 0) | (byte == '"' ? 1 : 0);
+  if (is_special != 0 || is_formula(text)) {
+    line += tsv_field(text);
+  } else {
+    line += text;
+  }
+}
+
 std::vector<std::vector<std::string>> read_own_table(const std::string& path) {
   std::vector<std::vector<std::string>> rows;
   for (LineReader lines{InputFile(path)}; !lines.done(); lines.advance()) {

@@ -12,6 +12,7 @@ std::string plain_field(std::string_view text);
 // A TSV field that pandas, R and spreadsheets read back as one piece of text. What a spreadsheet would run
 // as a formula gets a leading apostrophe.
 std::string tsv_field(std::string_view text);
+void append_tsv_field(std::string& line, std::string_view text);
 
 // The cells of a small table that was written with it, header first.
 std::vector<std::vector<std::string>> read_own_table(const std::string& path);

@@ -1,11 +1,11 @@
 #include "pipelines/classify/call_format.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "io/base/tsv.hpp"
 
@@ -16,10 +16,30 @@ bool shows_probabilities(const ClassifyOptions& options, const Classifier& class
   return classifier.chooses_taxon() ? options.probabilities : classifier.task == models::Task::multi_label;
 }
 
-// Several times as fast as fmt, and a run of short reads spends much of its time here.
-std::string six_decimals(double probability) {
-  std::array<char, 16> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), probability, std::chars_format::fixed, 6).ptr};
+// A run of short reads spends much of its time on its lines, so each cell is written in place, after its tab.
+void add_text(std::string& line, std::string_view text) { io::append_tsv_field(line += '\t', text); }
+
+void add_integer(std::string& line, int64_t number) {
+  const fmt::format_int digits(number);
+  (line += '\t').append(digits.data(), digits.size());
+}
+
+// With six decimals.
+void add_probability(std::string& line, double probability) {
+  constexpr int64_t kMillion = 1'000'000;
+  const double millionths = probability * kMillion, nearest = std::rint(millionths);
+  // Near a tie, the product's own rounding could decide it.
+  const bool is_plain = !std::signbit(probability) && probability <= 1 && std::abs(millionths - nearest) < 0.499999;
+  if (!is_plain) {
+    line += fmt::format("\t{:.6f}", probability);
+    return;
+  }
+  // The million keeps the leading zeros, and the point then takes its place.
+  const auto count = static_cast<int64_t>(nearest);
+  std::array<char, 9> text{'\t', count == kMillion ? '1' : '0'};
+  std::to_chars(text.begin() + 2, text.end(), kMillion + count % kMillion);
+  text[2] = '.';
+  line.append(text.data(), text.size());
 }
 
 const std::string& class_name(const io::Taxonomy& taxonomy, size_t label) {
@@ -27,23 +47,30 @@ const std::string& class_name(const io::Taxonomy& taxonomy, size_t label) {
 }
 
 // `label`, `taxid` and `confidence`.
-std::string label_fields(const io::Taxonomy& taxonomy, const Call& call) {
+void add_label(std::string& line, const io::Taxonomy& taxonomy, const Call& call) {
   if (!call.labels.empty()) {
     std::string names;
     for (const size_t label : call.labels) names += (names.empty() ? "" : ";") + class_name(taxonomy, label);
-    return fmt::format("{}\tNA\t{:.6f}", io::tsv_field(names), call.confidence);
+    line += fmt::format("\t{}\tNA\t{:.6f}", io::tsv_field(names), call.confidence);
+  } else if (call.taxon == io::Taxonomy::kRoot) {
+    add_text(line, io::kUnclassified);
+    line += "\t0\tNA";
+  } else {
+    const io::Taxon& taxon = taxonomy[call.taxon];
+    add_text(line, taxon.name);
+    taxon.taxid == 0 ? add_text(line, "NA") : add_integer(line, taxon.taxid);
+    add_probability(line, call.confidence);
   }
-  const std::string label = io::tsv_field(taxonomy.label(call.taxon));
-  if (call.taxon == io::Taxonomy::kRoot) return label + "\t0\tNA";
-  const int64_t taxid = taxonomy[call.taxon].taxid;
-  return fmt::format(FMT_COMPILE("{}\t{}\t{}"), label, taxid == 0 ? "NA" : std::to_string(taxid),
-                     six_decimals(call.confidence));
 }
 
 // `best_label` and `best_confidence`.
-std::string best_fields(const io::Taxonomy& taxonomy, const Call& call) {
-  if (!call.best) return "NA\tNA";
-  return io::tsv_field(taxonomy[call.best->taxon].name) + '\t' + six_decimals(call.best->confidence);
+void add_best(std::string& line, const io::Taxonomy& taxonomy, const Call& call) {
+  if (call.best) {
+    add_text(line, taxonomy[call.best->taxon].name);
+    add_probability(line, call.best->confidence);
+  } else {
+    line += "\tNA\tNA";
+  }
 }
 
 // A spreadsheet's cell holds little, so only the BED has all of many spans.
@@ -55,29 +82,31 @@ std::string foreign_field(const io::Taxonomy& taxonomy, const Call& call) {
        std::span(call.foreign).first(std::min(kMostListed, call.foreign.size())))
     text += fmt::format("{}{}:{}-{}", text.empty() ? "" : ";", taxonomy[taxon].name, range.start, range.end);
   if (call.foreign.size() > kMostListed) text += fmt::format(";and {} more", call.foreign.size() - kMostListed);
-  return io::tsv_field(text);
+  return text;
 }
 
 std::string table_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                        const Call& call) {
   const io::Taxonomy& taxonomy = classifier.taxonomy;
-  fmt::memory_buffer line;
-  const fmt::appender out(line);
-  line.append(io::tsv_field(query.origin->first.id));
+  constexpr size_t kUsualBytes = 192;
+  std::string line;
+  line.reserve(kUsualBytes);
+  io::append_tsv_field(line, query.origin->first.id);
+  add_integer(line, call.length);
   if (classifier.task == models::Task::regression) {
-    fmt::format_to(out, "\t{}\t{}", call.length, call.value ? fmt::format("{:.6g}", *call.value) : "NA");
+    line += call.value ? fmt::format("\t{:.6g}", *call.value) : "\tNA";
   } else {
-    fmt::format_to(out, FMT_COMPILE("\t{}\t{}\t{}"), call.length, label_fields(taxonomy, call),
-                   best_fields(taxonomy, call));
+    add_label(line, taxonomy, call);
+    add_best(line, taxonomy, call);
   }
-  fmt::format_to(out, FMT_COMPILE("\t{}"), call.reason.empty() ? "NA" : call.reason);
-  if (options.scans()) fmt::format_to(out, "\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
+  add_text(line, call.reason.empty() ? "NA" : call.reason);
+  if (options.scans()) line += fmt::format("\t{}\t{}", query.mates[0].range.start, query.mates[0].range.end);
   for (size_t label = 0; shows_probabilities(options, classifier) && label < taxonomy.class_count(); ++label) {
     const std::optional<double> probability = call.probability_of_class(label);
-    line.append('\t' + (probability ? six_decimals(*probability) : "NA"));
+    probability ? add_probability(line, *probability) : add_text(line, "NA");
   }
-  if (classifier.finds_foreign_spans()) line.append('\t' + foreign_field(taxonomy, call));
-  return fmt::to_string(line);
+  if (classifier.finds_foreign_spans()) add_text(line, foreign_field(taxonomy, call));
+  return line;
 }
 
 // The last field is that of Kraken 2's quick mode, which has no k-mers to list either.

@@ -36,5 +36,13 @@ TEST(Tsv, TextStaysOneField) {
   EXPECT_EQ(io::tsv_field("\"a"), "\"\"\"a\"");
 }
 
+TEST(Tsv, AnAppendedFieldIsTheSame) {
+  for (const char* text : {"", "plain é", "a\tb", "a\"", " =1", "-2", "-x"}) {
+    std::string line = "first\t";
+    io::append_tsv_field(line, text);
+    EXPECT_EQ(line, "first\t" + io::tsv_field(text));
+  }
+}
+
 }  // namespace
 }  // namespace dnamamba::test

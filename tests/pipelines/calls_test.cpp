@@ -1,7 +1,10 @@
 // From probabilities to calls, calibration and a sample's reports.
+#include <array>
 #include <cmath>
+#include <cstdio>
 
 #include "io/base/random.hpp"
+#include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/reports.hpp"
 #include "pipelines/metrics/calibration_fit.hpp"
 #include "tests/support/files.hpp"
@@ -40,6 +43,24 @@ TEST(Calls, ATaxonThatHoldsEveryClassIsNoCall) {
       {{"a", "genus"}, {"b", "genus"}, {"genus", "Bacteria"}, {"c", "Bacteria"}, {"Bacteria", "life"}});
   EXPECT_EQ(taxonomy.label(pipelines::call_taxon(taxonomy, std::vector{0.4, 0.3, 0.3}, 0.9).taxon), "unclassified");
   EXPECT_EQ(taxonomy.label(pipelines::call_taxon(taxonomy, std::vector{0.5, 0.45, 0.05}, 0.9).taxon), "genus");
+}
+
+TEST(Calls, AConfidenceIsRoundedAsPrintfDoes) {
+  const pipelines::Classifier classifier{small_taxonomy()};
+  const pipelines::Query query{.origin = std::make_shared<const io::Fragment>()};
+  std::vector<double> confidences{0, 1e-30, 1.0 / 128, 3.0 / 128, 0.9999996, 1, 1.0000007};
+  io::Random random{1};
+  for (int i = 0; i < 1000; ++i) {
+    const double tie = (static_cast<double>(random.below(1'000'000)) + 0.5) / 1e6;
+    confidences.insert(confidences.end(), {random.uniform(), tie, std::nextafter(tie, 0), std::nextafter(tie, 1)});
+  }
+  for (const double confidence : confidences) {
+    pipelines::Call call;
+    call.best = {1, confidence};
+    std::array<char, 16> expected{};
+    std::snprintf(expected.data(), expected.size(), "\t%.6f\t", confidence);
+    ASSERT_THAT(pipelines::call_line({}, classifier, query, call), HasSubstr(expected.data()));
+  }
 }
 
 // Labels drawn from known probabilities, which are then reported to the power 1 / scale.
