@@ -58,11 +58,15 @@ class Abundance::Fit {
       total_ += source.certain_[taxon].bases;
       if (source.certain_[taxon].bases > 0) shares_[taxon] = 1;
     }
-    // A class that no read hits stays out.
+    for (const Read& read : source.reads_) std::ranges::copy(read.likelihoods, std::back_inserter(likelihoods_));
+    const Likelihood* next = likelihoods_.data();
     for (const Read& read : source.reads_) {
-      total_ += weight_of(read);
-      for (const Likelihood& each : read.likelihoods) shares_[each.taxon] = 1;
+      reads_.push_back({{next, read.likelihoods.size()}, std::max(read.bases, source.spacing_), read.miss});
+      next += read.likelihoods.size();
+      total_ += reads_.back().weight;
     }
+    // A class that no read hits stays out.
+    for (const Likelihood& each : likelihoods_) shares_[each.taxon] = 1;
   }
 
   Profile run() {
@@ -75,7 +79,11 @@ class Abundance::Fit {
   }
 
  private:
-  [[nodiscard]] double weight_of(const Read& read) const { return std::max(read.bases, source_.spacing_); }
+  struct WeightedRead {
+    std::span<const Likelihood> likelihoods;
+    double weight = 0;
+    ByExtent miss;
+  };
 
   // For each taxon, the shares of the classes that it holds.
   [[nodiscard]] std::vector<ByExtent> missed_of(const std::vector<double>& shares) const {
@@ -87,7 +95,7 @@ class Abundance::Fit {
     return missed;
   }
 
-  static double likelihood_of(const Read& read, const std::vector<double>& shares,
+  static double likelihood_of(const WeightedRead& read, const std::vector<double>& shares,
                               const std::vector<ByExtent>& missed) {
     double sum = 0;
     for (const auto& [taxon, value] : read.likelihoods)
@@ -101,8 +109,8 @@ class Abundance::Fit {
     const std::vector<ByExtent> missed = missed_of(shares_);
     std::vector<double> own_pulls(shares_.size());
     std::vector<ByExtent> pulls(shares_.size());  // on the classes that a taxon holds
-    for (const Read& read : source_.reads_) {
-      const double weight = weight_of(read) / likelihood_of(read, shares_, missed);
+    for (const WeightedRead& read : reads_) {
+      const double weight = read.weight / likelihood_of(read, shares_, missed);
       for (const auto& [taxon, value] : read.likelihoods) {
         own_pulls[taxon] += weight * value;
         pulls[taxon].whole += weight * value * read.miss.whole;
@@ -128,7 +136,7 @@ class Abundance::Fit {
     const std::vector<std::array<double, 4>> sums = moments();
     double squares = 0;
     for (const Sums& each : source_.certain_) squares += each.squares;
-    for (const Read& read : source_.reads_) squares += weight_of(read) * weight_of(read);
+    for (const WeightedRead& read : reads_) squares += read.weight * read.weight;
     const double most = total_ * total_ / squares;
     for (Profile::Clade& clade : profile.clades) {
       const auto [wr, wrr, wwr, wwrr] = sums[clade.taxon];
@@ -163,8 +171,8 @@ class Abundance::Fit {
         chances[taxon] += chance;
       }
     };
-    for (const Read& read : source_.reads_) {
-      const double whole = likelihood_of(read, shares_, missed), w = weight_of(read);
+    for (const WeightedRead& read : reads_) {
+      const double whole = likelihood_of(read, shares_, missed), w = read.weight;
       for (const auto& [taxon, value] : read.likelihoods) {
         credit(taxon, value * shares_[taxon] / whole);
         for (const size_t own : held[taxon])
@@ -185,6 +193,9 @@ class Abundance::Fit {
   std::vector<double> shares_;                // of each class, and of the unknown under each other taxon
   std::vector<std::vector<size_t>> holders_;  // of each class: its ancestors, up to the first group
   std::vector<bool> is_sampled_;
+  // Of all reads, end to end, as hundreds of rounds would otherwise each wait for memory at every read.
+  std::vector<Likelihood> likelihoods_;
+  std::vector<WeightedRead> reads_;
   double total_ = 0;
 };
 
@@ -203,6 +214,11 @@ Abundance::Abundance(const Classifier& classifier)
     groups_[own]->whole += rates_at(i + 1).whole;
     groups_[own]->prior += rates_at(i + 1).prior;
   }
+  for (size_t taxon = 0; taxon < groups_.size(); ++taxon) {
+    if (!groups_[taxon]) continue;
+    groups_[taxon]->place = modelled_.size();
+    modelled_.push_back(taxon);
+  }
 }
 
 // A probability is the likelihood times training's prior. A group's prior has the reads of its classes that got no hit.
@@ -210,27 +226,34 @@ std::vector<Abundance::Likelihood> Abundance::likelihoods_of(const models::Candi
                                                              const io::HitCounts& hits, double miss) const {
   constexpr float kLeastShareOfBest = 1e-3F;
   std::vector<Likelihood> all;
-  std::map<size_t, double> of_groups;
+  all.reserve(candidates.size());
+  std::vector<std::optional<double>> of_groups(modelled_.size());
   for (const models::Candidate& each : candidates) {
     const double probability = each.probability * std::exp(each.log_other);
     const std::optional<Group>& group = groups_[each.taxon];
     if (group && (group->taxon == each.taxon ||
                   std::ranges::count(hits.clades, each.taxon, &io::HitCounts::Clade::taxon) == 0)) {
-      of_groups[group->taxon] += probability;
+      std::optional<double>& sum = of_groups[groups_[group->taxon]->place];
+      sum = sum.value_or(0) + probability;
     } else {
       all.push_back({each.taxon, static_cast<float>(probability / std::max(kLeastPrior, index_.class_prior))});
     }
   }
   const auto prior_of = [&](const Group& group) { return std::max(kLeastPrior, group.prior + miss * group.whole); };
-  std::map<size_t, std::pair<double, double>> of_domains;  // the probability and the prior of their groups
-  for (const auto& [taxon, probability] : of_groups) {
-    of_domains[groups_[taxon]->domain].first += probability;
-    of_domains[groups_[taxon]->domain].second += prior_of(*groups_[taxon]);
+  std::vector<std::pair<double, double>> of_domains(modelled_.size());  // the probability and the prior of their groups
+  for (size_t place = 0; place < modelled_.size(); ++place) {
+    if (!of_groups[place]) continue;
+    const Group& group = *groups_[modelled_[place]];
+    auto& [of_domain, its_prior] = of_domains[groups_[group.domain]->place];
+    of_domain += *of_groups[place];
+    its_prior += prior_of(group);
   }
-  for (const auto& [taxon, probability] : of_groups) {
-    const auto [of_domain, its_prior] = of_domains[groups_[taxon]->domain];
-    all.push_back({static_cast<uint32_t>(taxon), static_cast<float>(std::lerp(probability / prior_of(*groups_[taxon]),
-                                                                              of_domain / its_prior, kAtypical))});
+  for (size_t place = 0; place < modelled_.size(); ++place) {
+    if (!of_groups[place]) continue;
+    const Group& group = *groups_[modelled_[place]];
+    const auto [of_domain, its_prior] = of_domains[groups_[group.domain]->place];
+    const double value = std::lerp(*of_groups[place] / prior_of(group), of_domain / its_prior, kAtypical);
+    all.push_back({static_cast<uint32_t>(group.taxon), static_cast<float>(value)});
   }
   const float least = kLeastShareOfBest * std::ranges::max(all, {}, &Likelihood::value).value;
   std::erase_if(all, [&](const Likelihood& each) { return each.value < least; });

@@ -42,6 +42,7 @@ class Abundance {
   struct Group {
     size_t taxon = 0, domain = 0;
     double whole = 0, prior = 0;  // as in the card's rates, with those of the modelled taxa that it stands for
+    size_t place = 0;             // of the modelled taxon in `modelled_`
   };
 
   struct Sums {
@@ -58,6 +59,7 @@ class Abundance {
   const io::Taxonomy& taxonomy_;
   const models::IndexCard& index_;
   std::vector<std::optional<Group>> groups_;  // of the root and each modelled taxon
+  std::vector<size_t> modelled_;              // those taxa, in rising order
   std::vector<Sums> certain_;                 // of each class
   // Of the others, about one for each `spacing_` bases.
   std::vector<Read> reads_;
