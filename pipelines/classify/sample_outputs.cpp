@@ -10,6 +10,28 @@
 #include "pipelines/classify/verdict.hpp"
 
 namespace dnamamba::pipelines {
+namespace {
+
+void prefetch(const void* start, size_t bytes) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(static_cast<const char*>(start) + at);
+  // GCC drops the call of a function that only prefetches.
+  asm volatile("");
+}
+
+// Other threads made a result's parts, long before. Each level of pointers is fetched one result ahead of the next.
+void prefetch_after(std::span<const std::shared_ptr<Result>> results, size_t i) {
+  if (i + 3 >= results.size()) return;
+  prefetch(results[i + 3].get(), sizeof(Result));
+  const Result& result = *results[i + 2];
+  prefetch(result.query.origin.get(), sizeof(io::Fragment));
+  prefetch(result.query.mates.data(), 1);
+  prefetch(result.strands[0].values.data(), std::span(result.strands[0].values).size_bytes());
+  prefetch(result.hits.clades.data(), std::span(result.hits.clades).size_bytes());
+  prefetch(results[i + 1]->query.origin->first.id.data(), 1);
+}
+
+}  // namespace
 
 SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& sample, const Classifier& classifier,
                              const ReadSelection& selection, const RunFacts& facts, int64_t threads)
@@ -35,13 +57,15 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
 
 void SampleOutputs::add(std::span<const std::shared_ptr<Result>> results, const models::PreparedModel& model) {
   const Classifier& classifier = composition_.classifier();
-  // Each thread frees the last batch's calls as it replaces them.
   std::vector<Call>& calls = batch_calls_;
   if (calls.size() < results.size()) calls.resize(results.size());
   calls_.add(results, [&](size_t i) {
     const Result& result = *results[i];
-    calls[i] = classifier.call(result, model);
-    return call_line(options_, classifier, result.query, calls[i]);
+    prefetch_after(results, i);
+    const Call call = classifier.call(result, model);
+    // A copy reuses the last batch's memory, so each call is made and freed in memory that is in this thread's cache.
+    calls[i] = call;
+    return call_line(options_, classifier, result.query, call);
   });
   if (!classifier.chooses_taxon()) return;
   if (abundance_)

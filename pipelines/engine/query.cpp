@@ -18,11 +18,12 @@ int64_t Result::known_bases() const {
 }
 
 std::vector<double> Result::mean(const std::function<void(std::vector<double>&)>& transform) const {
-  std::vector<double> result(strands[0].values.size());
+  std::vector<double> result(strand_count > 1 ? strands[0].values.size() : 0);
   for (size_t strand = 0; strand < strand_count; ++strand) {
     std::vector<double> values = strands[strand].values;
     for (double& value : values) value /= static_cast<double>(strands[strand].positions);
     if (transform) transform(values);
+    if (strand_count == 1) return values;
     for (size_t i = 0; i < result.size(); ++i) result[i] += values[i] / static_cast<double>(strand_count);
   }
   return result;
