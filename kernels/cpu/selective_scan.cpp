@@ -1,5 +1,5 @@
-// One task scans 32 channels of one sequence, with SIMD lanes across the channels. Channels give enough
-// tasks even for a single sequence, so segments are ignored.
+// One task scans 32 channels of a sequence or of several short ones, with SIMD lanes across the channels. Channels give
+// enough tasks even for a single sequence, so segments are ignored.
 #include "kernels/selective_scan.hpp"
 
 #include <tbb/parallel_for.h>
@@ -184,10 +184,8 @@ struct ScanBackwardTask {
   }
 };
 
-void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
+void scan_sequence(const ScanForward& op, int64_t sequence, ScanTask& s, std::vector<GroupRow>& state) {
   const ScanInputs& in = op.in;
-  ScanTask s(in, group_index);
-  std::vector<GroupRow> state(in.states);
   SubChunkRows y;
   const auto ignore = [](int, size_t, Vec, Vec) HWY_ATTR {};
   s.group.load(in.packing.slot_in(op.state_in, sequence, in.state_size()), in.states, state.data());
@@ -197,8 +195,10 @@ void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
       s.group.store(state.data(), in.states, op.sub_chunk_states + index * in.state_size());
     s.load_sub_chunk(index);
     s.start_output(y);
-    for (const Rows& all : {in.u, in.z, op.y}) s.group.prefetch(all, s.sub_chunk.row + kSubChunkRows);
-    prefetch_sub_chunk(in.precision, in.selection, s.sub_chunk.row + kSubChunkRows, 0, in.selection_width());
+    if (s.sub_chunk.rest > kSubChunkRows) {
+      for (const Rows& all : {in.u, in.z, op.y}) s.group.prefetch(all, s.sub_chunk.row + kSubChunkRows);
+      prefetch_sub_chunk(in.precision, in.selection, s.sub_chunk.row + kSubChunkRows, 0, in.selection_width());
+    }
     int n = 0;
     for (; n + kHeldStates <= in.states; n += kHeldStates) s.advance<kHeldStates>(n, state.data(), y, ignore);
     for (; n < in.states; ++n) s.advance<1>(n, state.data(), y, ignore);
@@ -208,6 +208,12 @@ void scan_group(const ScanForward& op, int64_t sequence, int64_t group_index) {
     s.group.store(y.data(), s.rows, op.y, s.sub_chunk.row);
   }
   s.group.store(state.data(), in.states, in.packing.slot_out(op.state_out, sequence, in.state_size()));
+}
+
+void scan_group(const ScanForward& op, int64_t first_sequence, int64_t end_sequence, int64_t group_index) {
+  ScanTask task(op.in, group_index);
+  std::vector<GroupRow> state(op.in.states);
+  for (int64_t sequence = first_sequence; sequence < end_sequence; ++sequence) scan_sequence(op, sequence, task, state);
 }
 
 // d_bc is this group's part, [rows, 2N]; d_parameters is this sequence's, [N + 2, E].
@@ -239,8 +245,13 @@ HWY_EXPORT(scan_group_backward);
 
 void run(const ScanForward& op, const Launch& /*launch*/) {
   const int64_t groups = ChannelGroup::count_for(op.in.channels);
-  tbb::parallel_for(int64_t{0}, op.in.packing.sequences * groups,
-                    [&](int64_t task) { HWY_DYNAMIC_DISPATCH(scan_group)(op, task / groups, task % groups); });
+  // A read of patches has only a few rows, which take less time than loading the group's parameters.
+  constexpr int64_t kTaskRows = 128;
+  const int64_t sequences = op.in.packing.sequences, together = 1 + kTaskRows * sequences / (op.in.packing.rows + 1);
+  tbb::parallel_for(int64_t{0}, ceil_div(sequences, together) * groups, [&](int64_t task) {
+    const int64_t first = task / groups * together;
+    HWY_DYNAMIC_DISPATCH(scan_group)(op, first, std::min(sequences, first + together), task % groups);
+  });
 }
 
 void run(const ScanBackward& op, const Launch& launch) {
