@@ -41,7 +41,7 @@ std::vector<Mixer>& registry() {
        .layer_name = "Mamba3",
        .make_block = make_mamba3_block,
        .fresh_settings = ssd_settings<64>,
-       .gpu_segments = 6,
+       .gpu_segments = 12,
        .takes_states = true},
       {.option_name = "gated-deltanet",
        .layer_name = "GatedDeltaNet",
