@@ -46,6 +46,11 @@ class Backbone {
     return {sequences, arena, scan_load_};
   }
 
+  // For a stretch that is recomputed. It has half as many segments, as memory is short and each keeps a state.
+  [[nodiscard]] Layout stretch_layout(const kernels::Sequence& stretch, Arena& arena) const {
+    return {{&stretch, 1}, arena, kernels::ScanLoad{scan_load_.channels, kernels::ceil_div(scan_load_.segments, 2)}};
+  }
+
   // Whether a sequence can be taken in parts, with its state carried from each to the next.
   [[nodiscard]] bool streams() const { return !config_.bidirectional && mixer_of(config_).streams && patch() == 1; }
 

@@ -82,12 +82,13 @@ at::Tensor TrainableModel::features(const Array& ids, const Layout& layout, Tens
   return outputs[0];
 }
 
-at::Tensor TrainableModel::recomputed_features(const Array& ids, int64_t stretch_rows) const {
+at::Tensor TrainableModel::recomputed_features(const Array& ids, int64_t most_rows) const {
+  const int64_t stretch_rows = kernels::ceil_div(ids.rows, kernels::ceil_div(ids.rows, most_rows));
   const auto stretch_from = [&backbone = model.backbone(), &on = arena, ids, stretch_rows](int64_t first) {
     const int64_t rows = std::min(stretch_rows, ids.rows - first);
     const kernels::Sequence sequence{rows, first > 0 ? 0 : kernels::kNoState,
                                      first + rows < ids.rows ? 0 : kernels::kNoState};
-    return std::pair(ids.row_range(first, rows), backbone.layout({&sequence, 1}, on));
+    return std::pair(ids.row_range(first, rows), backbone.stretch_layout(sequence, on));
   };
 
   const Tensors derived = backbone_.tensors();

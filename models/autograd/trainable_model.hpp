@@ -20,9 +20,9 @@ class TrainableModel {
   // See Backbone::forward. Gradients pass through the state too.
   [[nodiscard]] at::Tensor features(const Array& ids, const Layout& layout, TensorState& state,
                                     std::optional<int64_t> layers = {}) const;
-  // The same for one sequence from zero state, keeping only the state before each stretch of that many rows. The
-  // backward pass runs each stretch again, last first.
-  [[nodiscard]] at::Tensor recomputed_features(const Array& ids, int64_t stretch_rows) const;
+  // The same for one sequence from zero state, keeping only the state before each stretch of at most that many rows.
+  // The backward pass runs each stretch again, last first.
+  [[nodiscard]] at::Tensor recomputed_features(const Array& ids, int64_t most_rows) const;
 
   [[nodiscard]] at::Tensor apply(HeadKind kind, const at::Tensor& features, const Layout& layout,
                                  const Marks& marks = {}) const;

@@ -25,7 +25,10 @@ int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64
   if (budget < least_training_bytes(model, runtime, length)) return 0;
   const int64_t per_row = model.backbone().training_bytes_per_row(runtime.arena(), runtime.precision());
   if (room / per_row >= kernels::padded_to_tiles(length)) return room / per_row;
-  return (room - length * model.backbone().loss_bytes_per_row()) / per_row;
+  // Stretches are recomputed after the loss, of which only the features and their gradient are left.
+  const int64_t features = 2 * model.config.width * int64_t{sizeof(float)};
+  const int64_t per_stretch_row = per_row - model.backbone().loss_bytes_per_row() + features;
+  return std::min(length - 1, (room - length * features) / per_stretch_row);
 }
 
 }  // namespace dnamamba::pipelines
