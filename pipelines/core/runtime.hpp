@@ -8,8 +8,8 @@
 
 namespace dnamamba::pipelines {
 
-// Unless another is asked for, bf16 on a GPU. A CPU's inference takes the fastest that it has: bf16 with AMX, or else
-// int16. Its training takes fp32, as gradients need the range of floats.
+// Unless another is asked for, bf16 on a GPU. A CPU's inference takes the fastest that it has: bf16 with AMX, int16
+// with AVX2, or else fp32. Its training takes fp32, as gradients need the range of floats.
 Precision inference_precision(std::optional<Precision> asked, models::Device device);
 Precision training_precision(std::optional<Precision> asked, models::Device device);
 

@@ -69,7 +69,8 @@ Options general_options(pipelines::CommonOptions& target) {
   return grouped("General",
                  {{"--device", "NAME", "auto (default), cpu, cuda or cuda:N", text(target.device)},
                   {"--precision", "NAME",
-                   "auto (default: bf16 on a GPU or with AMX, else int16; a CPU trains in fp32), fp32, bf16 or int16",
+                   "auto (default: bf16 on a GPU or with AMX, int16 with AVX2, else fp32; a CPU trains in fp32), fp32, "
+                   "bf16 or int16",
                    choice(target.precision, {{"auto", std::nullopt},
                                              {"fp32", Precision::fp32},
                                              {"bf16", Precision::bf16},
