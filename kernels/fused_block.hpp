@@ -12,9 +12,18 @@ namespace dnamamba::kernels {
 struct FusedProjections {
   WorkSchedule schedule;
   int width = 0, projected = 0;       // D, and the rows of in_weight; E is 2D
-  float* residual = nullptr;          // [rows, D]
+  const float* source = nullptr;      // [rows, D]: what it reads, which may be the residual
+  float* residual = nullptr;          // [rows, D]: what it adds to
   const float* in_weight = nullptr;   // with the norm's weight folded in
   const float* out_weight = nullptr;  // [D, E]
+  // The first call leaves all the block's matrices here, as the kernel reads them.
+  void* arranged = nullptr;
+  bool is_arranged = false;
+
+  // Those two, and five fragments' rows of Mamba-1's small ones.
+  [[nodiscard]] int64_t arranged_bytes() const {
+    return 2 * (padded_to_tiles(projected) + 2 * (width + 5 * int64_t{kTile})) * width;
+  }
 };
 
 // One part of the states, by slot.
@@ -23,7 +32,7 @@ struct Carried {
   float* out = nullptr;
 };
 
-// A GPU takes a wider Mamba-2 or Mamba-3 in groups of heads, between which it keeps the output's sums.
+// A GPU takes a wider Mamba-2 in groups of heads, between which it keeps the output's sums.
 inline constexpr int kMostUngroupedWidth = 128;
 constexpr int64_t group_sums_bytes(int64_t width) {
   return width > kMostUngroupedWidth ? (width + 1) * int64_t{sizeof(float)} : 0;

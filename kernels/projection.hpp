@@ -13,6 +13,9 @@ namespace dnamamba::kernels {
 
 // A warp holds its rows of the residual in registers, and in one backward pass their sums.
 inline constexpr int kMostFusedWidth = 512, kMostSummedWidth = 256;
+// Up to this width the backward pass makes x again, so the forward pass need not keep it.
+inline constexpr int kMostRecomputedWidth = 128;
+inline constexpr int kMostGradientCopies = 4;
 // The convolution's state stays in shared memory.
 inline constexpr int kMostFusedConvChannels = 2048;
 
@@ -25,6 +28,18 @@ struct FusedInProjection {
   // For a backward pass, or else null.
   void* normed = nullptr;  // [rows, D]
   float* scale = nullptr;  // [rows]
+};
+
+// From the gradient of u to those of x, the convolution and x's rows of the weight.
+struct FusedConvBackward {
+  ConvBackward conv;  // its x is not read
+  int width = 0;
+  const void* normed = nullptr;
+  const float* weight = nullptr;
+  float* d_weight = nullptr;  // [E, D]
+  // The last channels of d_u may come here instead, in copies that add up to it: [rows, channels / 64, copies, 64].
+  int copied_channels = 0, copies = 1;
+  Rows d_copies;
 };
 
 // From the gradient of (x, rest) through the GEMM and the norm.
@@ -62,6 +77,7 @@ struct FusedOutBackward {
 
 namespace cuda {
 void run(const FusedInProjection& op, const Launch& launch);
+void run(const FusedConvBackward& op, const Launch& launch);
 void run(const FusedInBackward& op, const Launch& launch);
 void run(const FusedOutProjection& op, const Launch& launch);
 void run(const FusedOutBackward& op, const Launch& launch);

@@ -55,8 +55,8 @@ struct SsdSizes {
   }
 
   // In bf16 on a GPU, the presets' Mamba heads go a chunk at a time, and back from states that the forward pass keeps.
-  [[nodiscard]] bool has_chunked_kernels() const {
-    if (rank != 1 || states != kChunkRows || channels() % kChunkRows != 0) return false;
+  [[nodiscard]] bool has_chunked_kernels(Precision precision, bool mimo) const {
+    if (precision != Precision::bf16 || mimo || states != kChunkRows || channels() % kChunkRows != 0) return false;
     if (rule == Rule::mamba2) return head_size == 32;
     return rule == Rule::mamba3 && head_size == 64 && angles == kTile && heads <= kMostBiasedHeads;
   }
@@ -107,6 +107,8 @@ struct SsdBackward {
   SsdRows d_rows;
   SsdParameters d_parameters;
   float* d_state_in = nullptr;
+  // For Mamba-2 in chunks: d_rows.q and k have a copy for each 64 channels, which the caller adds up.
+  bool leaves_key_copies = false;
 };
 
 namespace cpu {

@@ -59,8 +59,13 @@ double cost(const Packing& packing, const Borders& borders, double summary_cost)
   return static_cast<double>(longest) + summary_cost * static_cast<double>(longest_summary);
 }
 
-WorkItem item_of(const Packing& packing, const SubChunk& sub_chunk) {
-  return {static_cast<int>(sub_chunk.row), sub_chunk.rows(),
+int first_row(const SubChunk& sub_chunk, const ScheduleRule& rule) {
+  return static_cast<int>(rule.reads_backwards ? sub_chunk.row - sub_chunk.position + sub_chunk.rest - 1
+                                               : sub_chunk.row);
+}
+
+WorkItem item_of(const Packing& packing, const SubChunk& sub_chunk, const ScheduleRule& rule) {
+  return {first_row(sub_chunk, rule), sub_chunk.rows(),
           sub_chunk.position == 0 ? static_cast<int>(packing.state_in[sub_chunk.sequence]) : WorkItem::kGoesOn,
           static_cast<int>(sub_chunk.rest <= kSubChunkRows ? packing.state_out[sub_chunk.sequence] : kNoState)};
 }
@@ -80,11 +85,11 @@ SchedulePlan::SchedulePlan(const Packing& packing, const ScheduleRule& rule) {
   for (size_t i = 1; i < borders.size(); ++i) {
     WorkRange range{.first = next_chunk(), .summary = next_chunk()};
     if (is_cut(packing, borders[i - 1]))
-      items.push_back({static_cast<int>(packing.sub_chunk(borders[i - 1] - 1).row), kSubChunkRows, WorkItem::kHalo});
+      items.push_back({first_row(packing.sub_chunk(borders[i - 1] - 1), rule), kSubChunkRows, WorkItem::kHalo});
     for (int64_t index = borders[i - 1]; index < borders[i]; ++index) {
       const SubChunk sub_chunk = packing.sub_chunk(index);
       if (sub_chunk.position == 0) range.summary = next_chunk();
-      items.push_back(item_of(packing, sub_chunk));
+      items.push_back(item_of(packing, sub_chunk, rule));
     }
     items.resize(ceil_div(std::ssize(items), kSubChunks) * kSubChunks);
     range.end = next_chunk();

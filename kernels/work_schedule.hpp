@@ -39,6 +39,7 @@ struct WorkSchedule {
   const WorkRange* range = nullptr;
   const WorkItem* items = nullptr;
   int64_t chunks = 0;
+  int row_step = 1;  // from an item's row to its next
 };
 
 struct ScheduleRule {
@@ -46,6 +47,7 @@ struct ScheduleRule {
   double summary_cost = 1;  // of a sub-chunk in the first pass, against one in the second
   // These are never cut, so that a read's result does not depend on its neighbours.
   int64_t longest_whole = 2048;
+  bool reads_backwards = false;  // each sequence from its last row
 
   bool operator==(const ScheduleRule&) const = default;
 };

@@ -49,12 +49,19 @@ Array Backbone::forward(const Context& context, const Array& ids, State& state, 
     Kept* own = kept != nullptr ? &kept->emplace_back(Kept{.blocks = std::vector<Saved>(blocks)}) : nullptr;
     Array residual = input->forward(context, ids, own != nullptr ? &own->input : nullptr);
     if (!strands.empty()) residual = mirrored(layout, residual);
+    // A turn is put off for as long as the blocks can read backwards instead.
+    Context own_context = context;
+    bool& owes_turn = own_context.reads_backwards;
     for (int64_t i = 0; i < blocks; ++i) {
       if (flips_before(i)) residual = mirrored(layout, residual, /*reverses_columns=*/true);
-      if (turns_before(i, blocks)) residual = mirrored(layout, residual);
-      blocks_[i]->forward(context, residual, state[i], own != nullptr ? &own->blocks[i] : nullptr);
+      owes_turn = owes_turn != turns_before(i, blocks);
+      if (owes_turn && (own != nullptr || !blocks_[i]->fusion(context.arena(), context.precision))) {
+        residual = mirrored(layout, residual);
+        owes_turn = false;
+      }
+      blocks_[i]->forward(own_context, residual, state[i], own != nullptr ? &own->blocks[i] : nullptr);
     }
-    if (turns_before(blocks, blocks)) residual = mirrored(layout, residual);
+    if (owes_turn != turns_before(blocks, blocks)) residual = mirrored(layout, residual);
     const Normed normed = layers ? Normed() : normalise_in_place(context.arena(), residual);
     if (own != nullptr) own->normed = normed;
     strands.push_back(residual);

@@ -85,6 +85,10 @@ class AblatedMamba3Block : public Mamba3Block {
     return {plain.kept + copies, plain.kept + copies, plain.backward + copies};
   }
 
+  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const override {
+    return only_changes_weights() ? Mamba3Block::fusion(arena, precision) : std::nullopt;
+  }
+
  private:
   [[nodiscard]] bool only_changes_weights() const { return !in_.filters && !euler_; }
 

@@ -302,7 +302,7 @@ class BackwardPass : ChunkLoop<S> {
   }
 
   DNAMAMBA_INLINE void store_keys(int chunk, const Rows& to, ChunkFragments& gradient) const {
-    const auto view = this->positions(chunk).view(to, afresh(this->first_head_ / kHeads * kChunkRows));
+    const auto view = this->positions(chunk).view(to, afresh(this->first_channel()));
     if constexpr (kTurns) {
       Rotation<S>::turn_by(angles_).forwards(gradient[0], gradient[1]);
       each_of_side([&](int n) { store(view, n, gradient[n]); });

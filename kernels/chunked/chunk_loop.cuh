@@ -28,10 +28,6 @@ DNAMAMBA_INLINE int afresh(int value) {
   return value;
 }
 
-DNAMAMBA_INLINE auto exp2_of(const auto& x) {
-  return map([](float value) { return fast_exp2(value); }, x);
-}
-
 // Over the sub-chunks from `first` up to `end`.
 DNAMAMBA_INLINE auto sum_sub_chunks(int first, int end, const auto& value_of) {
   decltype(value_of(0)) sum{};

@@ -21,7 +21,7 @@ class StagedRows {
         [&](int i) { begin_copy(at(row, word) + i * kWarp, first + i * kAtOnce, i * kAtOnce + row < count); });
   }
 
-  // As `fetch` would give them, or if `Wide`, as `fetch_wide`.
+  // As `fetch` would give them, or if `Wide`, as `store_wide` takes them.
   template <bool Wide = true>
   DNAMAMBA_INLINE void read(Inputs& x) {
     Count<kSubChunks * kOwnRows>{}.each([&](int i) {

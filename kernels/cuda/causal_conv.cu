@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(kWarp* kBlockSubChunks) conv_forward(ConvForwa
   const SubChunk sub_chunk = in.packing.sub_chunk(share.warp);
   Pack<T, V> x[kConvStateRows + kSubChunkRows];
   load_window(in, sub_chunk, channel, x);
-  convolve_window(op, sub_chunk, channel, Filter<V>(in, channel), x);
+  convolve_window<T>(op, sub_chunk, channel, Filter<V>(in, channel), x);
 }
 
 // Most sub-chunks are `Inside` their sequence as far as they reach, and then nothing needs a test.

@@ -2,7 +2,7 @@
 // by asynchronous copies, several steps ahead. A step is 64 bytes of each row of x, of which a lane takes 16. That
 // permutes K, so the weight is packed in the same order.
 #include "kernels/gemm.hpp"
-#include "kernels/tile/fragment.hpp"
+#include "kernels/tile/shared_tile.cuh"
 
 namespace dnamamba::kernels::cuda {
 namespace {
@@ -51,14 +51,6 @@ __global__ void pack_weight(PackWeight op) {
   }
 }
 
-// Bytes past `bytes` become zeros.
-DNAMAMBA_INLINE void copy_word_async(uint4* to, const void* from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               :
-               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(to))), "l"(from), "r"(bytes)
-               : "memory");
-}
-
 template <class T>
 struct GemmBlock {
   using Step = GemmStep<T>;
@@ -78,7 +70,7 @@ struct GemmBlock {
       const int present = row < op.rows ? count : 0;
       const T* from = present > 0 ? element<T>(op.x, row, k) : static_cast<const T*>(op.x.data);
       if (x_is_aligned) {
-        copy_word_async(&to.x[first + thread], from, present * int{sizeof(T)});
+        begin_part_copy(&to.x[first + thread], from, present * int{sizeof(T)});
       } else {
         T* values = reinterpret_cast<T*>(&to.x[first + thread]);
         DNAMAMBA_ROLLED
@@ -89,7 +81,7 @@ struct GemmBlock {
         static_cast<const uint4*>(op.packed) + (int64_t{tile} * Step::count(op.shape) + step) * Step::kWeightWords;
 #pragma unroll
     for (int first = 0; first < Step::kWeightWords; first += kGemmThreads)
-      copy_word_async(reinterpret_cast<uint4*>(to.weight) + first + thread, weight + first + thread, kWordBytes);
+      begin_copy(reinterpret_cast<uint4*>(to.weight) + first + thread, weight + first + thread);
   }
 };
 
@@ -163,7 +155,7 @@ __global__ void __launch_bounds__(kGemmThreads, 2) gemm(const __grid_constant__ 
                            x_is_aligned};
   const auto fetch_ahead = [&](int step) {
     if (step < steps) block.fetch_step(step, stages[step % kStages]);
-    asm volatile("cp.async.commit_group;" ::: "memory");
+    group_copies();
   };
   DNAMAMBA_ROLLED
   for (int step = 0; step < kStages - 1; ++step) fetch_ahead(step);

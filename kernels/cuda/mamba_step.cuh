@@ -15,12 +15,6 @@ __device__ inline void await_turn() {
 #endif
 }
 
-__device__ inline float warp_sum(float value) {
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) value = add_lane(value, distance);
-  return value;
-}
-
 bool has_mamba_step(const SsdStep& op);
 void start_mamba_step(const SsdStep& op, const Launch& launch);
 

@@ -7,8 +7,7 @@ namespace {
 // The shapes given, then the presets' sizes in bf16, then any size in either precision.
 template <class... First, class Operation>
 void run_any(const Operation& op, const Launch& launch) {
-  const SsdInputs& in = op.in;
-  if (in.precision == Precision::bf16 && in.sizes.has_chunked_kernels() && in.parameters.mimo == nullptr)
+  if (op.in.sizes.has_chunked_kernels(op.in.precision, op.in.parameters.mimo != nullptr))
     return run_in_chunks(op, launch);
   run_as_one_of<First..., Shape<Rule::mamba3, bf16, 4, 4, 1, 4>, Shape<Rule::delta, bf16, 4, 2>,
                 Shape<Rule::mamba2, float>, Shape<Rule::mamba2, bf16>, Shape<Rule::mamba3, float>,

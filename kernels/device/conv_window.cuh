@@ -21,8 +21,7 @@ struct Filter {
     }
   }
 
-  template <class T>
-  __device__ float apply(const Pack<T, V>* window, int v) const {
+  __device__ float apply(const auto* window, int v) const {
     float sum = parameters[kTaps][v];
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) sum += parameters[k][v] * window[k][v];
@@ -48,9 +47,10 @@ __device__ void begin_window(const ConvInputs& in, const SubChunk& sub_chunk, in
   }
 }
 
-template <class T, int V>
+// Writes u in T.
+template <class T, class X, int V>
 __device__ void convolve_window(const ConvForward& op, const SubChunk& sub_chunk, int channel, const Filter<V>& filter,
-                                const Pack<T, V> (&x)[kConvReach]) {
+                                const Pack<X, V> (&x)[kConvReach]) {
   const ConvInputs& in = op.in;
   const int rows = sub_chunk.rows();
   const Strided<T> to(op.u, sub_chunk.row, channel);

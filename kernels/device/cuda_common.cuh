@@ -89,6 +89,12 @@ __device__ inline float add_lane(float value, int distance) {
   return value + __shfl_xor_sync(kAllLanes, value, distance);
 }
 
+__device__ inline float warp_sum(float value) {
+#pragma unroll
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) value = add_lane(value, distance);
+  return value;
+}
+
 __device__ inline uint32_t bf16_pair(float low, float high) {
   uint32_t bits = 0;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));

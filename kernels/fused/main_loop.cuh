@@ -64,12 +64,12 @@ template <class F>
 class ResidualRows {
  public:
   // `halo` stands for the rows of such an item.
-  DNAMAMBA_INLINE ResidualRows(const float* residual, const WorkItem* items, const float* halo) {
+  DNAMAMBA_INLINE ResidualRows(const FusedProjections& op, const WorkItem* items, const float* halo) {
     const WorkItem item = items[column() / kTile];
     // Past a sub-chunk's rows any finite values will do.
     const int position = max(0, min(position_in_column(column() % kTile), item.rows - 1));
     const bool copied = halo != nullptr && item.enter == WorkItem::kHalo;
-    const float* from = (copied ? halo : residual + int64_t{item.row} * F::kWidth) + position * F::kWidth + channel(0);
+    const float* from = (copied ? halo + position * F::kWidth : source_row(op, item, position)) + channel(0);
     Count<kPacks>{}.each([&](int i) {
       float (&x)[4] = packs_[i];
       asm volatile("ld.global.cg.v4.f32 {%0,%1,%2,%3}, [%4];"
@@ -79,11 +79,10 @@ class ResidualRows {
     });
   }
 
-  static DNAMAMBA_INLINE void prefetch(const float* residual, const WorkItem* items) {
+  static DNAMAMBA_INLINE void prefetch(const FusedProjections& op, const WorkItem* items) {
     const WorkItem item = items[column() / kTile];
     const int position = column() % kTile;
-    const float* first =
-        residual + (int64_t{item.row} + position) * F::kWidth + thread_index() % kRowLanes * 4 * kPacks;
+    const float* first = source_row(op, item, position) + thread_index() % kRowLanes * 4 * kPacks;
     Count<2>{}.each([&](int half) { prefetch_if_present(item.rows - 1 - position, first + half * 2 * kPacks); });
   }
 
@@ -100,6 +99,10 @@ class ResidualRows {
       *reinterpret_cast<uint2*>(first + i * kRowLanes / 2 * kCore * kCore) = {bf16_pair(x[0] * scale, x[1] * scale),
                                                                               bf16_pair(x[2] * scale, x[3] * scale)};
     });
+  }
+
+  static DNAMAMBA_INLINE const float* source_row(const FusedProjections& op, const WorkItem& item, int position) {
+    return op.source + int64_t{item.row + position * op.schedule.row_step} * F::kWidth;
   }
 
  private:
@@ -151,7 +154,7 @@ DNAMAMBA_INLINE void add_pair(float* to, float first, float second) {
 
 // Into that fragment of the residual's channels. The scales are for positions 2·lane and the next.
 template <class Mixer>
-DNAMAMBA_INLINE void add_to_residual(float* residual, const Chunk& chunk, int fragment, float2 scales,
+DNAMAMBA_INLINE void add_to_residual(const FusedProjections& op, const Chunk& chunk, int fragment, float2 scales,
                                      ChunkFragments& sums) {
   using F = typename Mixer::F;
   if constexpr (Mixer::kNormsOutput) {
@@ -166,7 +169,8 @@ DNAMAMBA_INLINE void add_to_residual(float* residual, const Chunk& chunk, int fr
   }
   Count<kSubChunks>{}.each([&](int sub_chunk) {
     const WorkItem item = chunk.items[sub_chunk];
-    float* to = residual + (int64_t{item.row} + 4 * lane_column()) * F::kWidth + fragment * kTile + 2 * lane_row();
+    const int row = item.row + 4 * lane_column() * op.schedule.row_step;
+    const Strided to(op.residual + int64_t{row} * F::kWidth + fragment * kTile + 2 * lane_row(), op.schedule.row_step);
     const auto add = [&](int c) { add_pair(to + c * F::kWidth, sums[sub_chunk].at[0][c], sums[sub_chunk].at[1][c]); };
     if (item.own_rows() == kSubChunkRows) return Count<kOwnColumns>{}.each(add);
     Count<kOwnColumns>{}.each([&](int c) {
@@ -225,8 +229,8 @@ class GroupSums {
 // From the gated values to the residual, or for all groups but the last to their sums. `around_last` is given the
 // last of the stores to make, so that it can start loads before them.
 template <class Mixer>
-DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, const Chunk& chunk, int index, int warp,
-                                   const BlockStorage<typename Mixer::F>& storage, const auto& around_last) {
+DNAMAMBA_INLINE void project_group(const FusedProjections& op, const Prepared& prepared, const Chunk& chunk, int index,
+                                   int warp, const BlockStorage<typename Mixer::F>& storage, const auto& around_last) {
   using F = typename Mixer::F;
   constexpr int kDepth = F::kChannels / kTile;
   const GroupSums<F> earlier(prepared, index);
@@ -245,7 +249,7 @@ DNAMAMBA_INLINE void project_group(float* residual, const Prepared& prepared, co
     multiply<Over::rows>(weights.fragments, storage.values, sums[i]);
     if (i + 1 < F::kGroups) weights = {prepared.out, (fragment + F::kWarps) * kDepth};
     const auto finish = [&] {
-      is_last ? add_to_residual<Mixer>(residual, chunk, fragment, scales_for(squares, F::kAllChannels), sums[i])
+      is_last ? add_to_residual<Mixer>(op, chunk, fragment, scales_for(squares, F::kAllChannels), sums[i])
               : earlier.store(fragment, sums[i]);
     };
     i + 1 < F::kGroups ? finish() : around_last(finish);
@@ -293,7 +297,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
   float* halo = prepared.halos + blockIdx.x * (kTile * F::kWidth);
   if (!Outputs && first.enter == WorkItem::kHalo) {
     for (int i = thread_index(); i < kTile * F::kWidth; i += F::kThreads)
-      halo[i] = projections.residual[int64_t{first.row} * F::kWidth + i];
+      halo[i] = ResidualRows<F>::source_row(projections, first, i / F::kWidth)[i % F::kWidth];
   }
   if (thread_index() < kChunksAhead * kSubChunks)
     storage.items_of(begin + thread_index() / kSubChunks)[thread_index() % kSubChunks] =
@@ -301,7 +305,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
   Mixer mixer(op, prepared, storage, mixers_memory, warp);
   if (Outputs && first.enter == WorkItem::kHalo) mixer.begin_from_aggregate();
   __syncthreads();
-  ResidualRows<F>(projections.residual, storage.items_of(begin), Outputs ? halo : nullptr).store_normed(storage.normed);
+  ResidualRows<F>(projections, storage.items_of(begin), Outputs ? halo : nullptr).store_normed(storage.normed);
 
   Weights<Mixer::kHeld> first_weights = mixer.first_weights();
   DNAMAMBA_ROLLED
@@ -309,7 +313,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
     if (warp == 0) end_copies();
     publish_shared_tiles();
     const Chunk chunk(storage.items_of(index), storage.items_of(index + 1));
-    ResidualRows<F>::prefetch(projections.residual, storage.items_of(index + 1));
+    ResidualRows<F>::prefetch(projections, storage.items_of(index + 1));
     if (thread_index() < kSubChunks) {
       begin_copy(storage.items_of(index + kChunksAhead) + thread_index(),
                  projections.schedule.items + (index + kChunksAhead) * kSubChunks + thread_index());
@@ -324,7 +328,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
     };
     const auto scales = [&] { return scales_for(output_squares<Mixer>(storage), F::kChannels); };
     // After a work range's last chunk this reads the next work range's rows, and nothing comes of it.
-    const auto next_rows = [&] { return ResidualRows<F>(projections.residual, storage.items_of(index + 1), nullptr); };
+    const auto next_rows = [&] { return ResidualRows<F>(projections, storage.items_of(index + 1), nullptr); };
     // Loads start as early as the registers allow, and before the additions, behind which they would queue.
     if constexpr (!Outputs) {
       mixer.template scan<false>(chunk);
@@ -337,7 +341,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       const auto for_gate = gate_weights();
       mixer.template scan<true>(chunk);
       gate<Mixer>(for_gate, prepared, warp, storage);
-      project_group<Mixer>(projections.residual, prepared, chunk, index, warp, storage, [&](const auto& finish) {
+      project_group<Mixer>(projections, prepared, chunk, index, warp, storage, [&](const auto& finish) {
         const ResidualRows<F> next = next_rows();
         first_weights = mixer.first_weights();
         finish();
@@ -355,7 +359,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       next.store_normed(storage.normed);
       await_products(sums);
       first_weights = mixer.first_weights();
-      add_to_residual<Mixer>(projections.residual, chunk, warp, scales(), sums);
+      add_to_residual<Mixer>(projections, chunk, warp, scales(), sums);
     } else {
       mixer.template scan<true>(chunk);
       gate<Mixer>(gate_weights(), prepared, warp, storage);
@@ -365,7 +369,7 @@ __global__ void __launch_bounds__(Mixer::F::kThreads, Mixer::kResidentBlocks)
       multiply_all<Over::rows>(for_output, prepared.out, warp, storage.values, sums);
       const ResidualRows<F> next = next_rows();
       first_weights = mixer.first_weights();
-      add_to_residual<Mixer>(projections.residual, chunk, warp, scales(), sums);
+      add_to_residual<Mixer>(projections, chunk, warp, scales(), sums);
       next.store_normed(storage.normed);
     }
   }
@@ -384,11 +388,11 @@ ScheduleRule rule_for() {
 }
 
 template <class Mixer>
-void run_passes(const typename Mixer::Operation& op, int gate_row, const Launch& launch) {
+void run_passes(const typename Mixer::Operation& op, int gate_row, Arranger& arranger, const Launch& launch) {
   using F = typename Mixer::F;
   const FusedProjections& projections = op.projections;
   const int ranges = projections.schedule.ranges;
-  Prepared prepared{arranged({projections.in_weight, projections.projected, F::kWidth, F::kWidth, 1}, launch)};
+  Prepared prepared{arranger.add({projections.in_weight, projections.projected, F::kWidth, F::kWidth, 1})};
   const auto pass = [&](auto kernel) {
     start(kernel, ranges, F::kThreads, sizeof(SharedStorage<Mixer>) / sizeof(float), launch, op, prepared);
   };
@@ -404,8 +408,7 @@ void run_passes(const typename Mixer::Operation& op, int gate_row, const Launch&
   }
   for (; prepared.group < F::kGroups; ++prepared.group) {
     const int first = prepared.group * F::kChannels;
-    prepared.out =
-        arranged({projections.out_weight + first, F::kWidth, F::kChannels, F::kAllChannels, 1, true}, launch);
+    prepared.out = arranger.add({projections.out_weight + first, F::kWidth, F::kChannels, F::kAllChannels, 1, true});
     prepared.gate_fragment = (gate_row + first) / kTile;
     if (projections.schedule.has_cuts) {
       pass(main_loop<Mixer, false>);

@@ -224,13 +224,13 @@ ScheduleRule schedule_rule(const FusedScanBlock& op) {
 }
 
 void run(const FusedScanBlock& op, const Launch& launch) {
-  const int channels = 2 * op.projections.width, size_k = channels / kTile;
-  uint4* selection = room_for_weight(kSelectionFragments * size_k, launch);
-  arrange({op.x_weight, op.rank, channels, channels, 1}, 1, size_k, selection, launch);
-  arrange({op.x_weight + op.rank * channels, 2 * kStates, channels, channels, 1}, kSelectionFragments - 1, size_k,
-          selection + size_k * kWarp, launch);
-  const ScanOperation all{op, selection, arranged({op.dt_weight, channels, op.rank, 1, channels}, launch)};
-  with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(all, channels, launch); });
+  const int channels = 2 * op.projections.width;
+  Arranger arranger(op.projections, launch);
+  const ArrangedWeight selection = arranger.add({op.x_weight, op.rank, channels, channels, 1});
+  arranger.add({op.x_weight + op.rank * channels, 2 * kStates, channels, channels, 1},
+               (kSelectionFragments - 1) * kTile);
+  const ScanOperation all{op, selection, arranger.add({op.dt_weight, channels, op.rank, 1, channels})};
+  with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(all, channels, arranger, launch); });
 }
 
 }  // namespace dnamamba::kernels::cuda

@@ -13,10 +13,9 @@ namespace dnamamba::kernels::cuda {
 template <int Width>
 class Mamba3 : public SsdMixer<Width> {
   using Base = SsdMixer<Width>;
-  using Base::op_, Base::storage_, Base::state_, Base::warp_, Base::place_;
+  using Base::op_, Base::storage_, Base::state_, Base::warp_;
   static constexpr int kHeadWarps = 2, kHeads = SsdShape<Width>::kWarps / kHeadWarps;
-  static constexpr int kAllHeads = kHeads * SsdShape<Width>::kGroups,
-                       kStepFragments = ceil_div((kRate + 1) * kAllHeads, kTile);
+  static_assert(SsdShape<Width>::kGroups == 1 && (kRate + 1) * kHeads <= kTile);
   static constexpr int kKeys = 0, kQueries = 1;
 
   // A warp's own.
@@ -37,7 +36,7 @@ class Mamba3 : public SsdMixer<Width> {
 
   struct Shared {
     Keys projected[2], by_head[kHeads][2];
-    alignas(16) float steps[kStepFragments * kTile][kPaddedChunkRows], speeds[kTile][kPaddedChunkRows];
+    alignas(16) float steps[kTile][kPaddedChunkRows], speeds[kTile][kPaddedChunkRows];
     alignas(16) float key_squares[2 * kStateFragments][kChunkRows];
     alignas(16) float cos[kHeads][kChunkRows], sin[kHeads][kChunkRows];  // of each sub-chunk's 16 angles
     float2 weights_and_biases[kHeads][2][kFusedHeadStates];
@@ -48,7 +47,7 @@ class Mamba3 : public SsdMixer<Width> {
 
   static bool suits(const SsdSizes& sizes) {
     return sizes.rule == Rule::mamba3 && sizes.unpadded_head_size == kHeadWarps * kWarpFragments * kTile &&
-           sizes.heads == kAllHeads && sizes.states == kFusedHeadStates && sizes.unpadded_states == kFusedHeadStates &&
+           sizes.heads == kHeads && sizes.states == kFusedHeadStates && sizes.unpadded_states == kFusedHeadStates &&
            sizes.angles == kTile && sizes.rank == 1;
   }
 
@@ -58,12 +57,12 @@ class Mamba3 : public SsdMixer<Width> {
         shared_(shared),
         own_(shared.positions[warp]),
         head_(warp / kHeadWarps),
-        dt_bias_(this->parameter(kDtBias, head_of_all())),
-        skip_(this->parameter(kSkip, head_of_all())) {
+        dt_bias_(this->parameter(kDtBias, head_)),
+        skip_(this->parameter(kSkip, head_)) {
     const int n = thread_index() % kFusedHeadStates;
     Count<2>{}.each([&](int side) {
-      const float* weights = op.parameters.keys + (side == kKeys ? (1 + kAllHeads) * kFusedHeadStates : 0) + n;
-      shared.weights_and_biases[head_][side][n] = {weights[0], weights[(1 + head_of_all()) * kFusedHeadStates]};
+      const float* weights = op.parameters.keys + (side == kKeys ? (1 + kHeads) * kFusedHeadStates : 0) + n;
+      shared.weights_and_biases[head_][side][n] = {weights[0], weights[(1 + head_) * kFusedHeadStates]};
     });
   }
 
@@ -80,14 +79,11 @@ class Mamba3 : public SsdMixer<Width> {
           store_by_position(squares, shared_.key_squares[index]);
         },
         [&](int p, const ChunkFragments& x) { this->put_values(p, x); });
-    Count<ceil_div((1 + kStepFragments) * kSubChunks, F::kWarps)>{}.each([&](int round) {
+    Count<2 * kSubChunks / F::kWarps>{}.each([&](int round) {
       const int task = round * F::kWarps + warp_, sub_chunk = task % kSubChunks;
       const bool turns = task < kSubChunks;
-      const int first_step = (task / kSubChunks - 1) * kTile;
-      if (kStepFragments > 1 && first_step >= kStepFragments * kTile) return;
-      const MmaFragment x =
-          this->project_sub_chunk(turns ? op_.columns.turns : op_.columns.steps + first_step, sub_chunk);
-      store_rows(turns ? shared_.speeds : shared_.steps + first_step, sub_chunk,
+      const MmaFragment x = this->project_sub_chunk(turns ? op_.columns.turns : op_.columns.steps, sub_chunk);
+      store_rows(turns ? shared_.speeds : shared_.steps, sub_chunk,
                  turns ? tanh_of<1>(x) * float{std::numbers::pi_v<float>} : x);
     });
   }
@@ -121,11 +117,9 @@ class Mamba3 : public SsdMixer<Width> {
   }
 
  private:
-  [[nodiscard]] DNAMAMBA_INLINE int head_of_all() const { return place_ / kHeadWarps; }
-
   template <bool Outputs>
   DNAMAMBA_INLINE void find_factors(const Chunk& chunk) {
-    const auto column = [&](StepColumn which) { return shared_.steps[which * kAllHeads + head_of_all()]; };
+    const auto column = [&](StepColumn which) { return shared_.steps[which * kHeads + head_]; };
     const Pair delta = step_sizes(column(kDt), dt_bias_, chunk), mix = load_pair(column(kMix));
     const Pair own = delta * sigmoid(mix), late = delta * sigmoid(-1.F * mix);
     const int next_lane = lane() + 1;
@@ -226,12 +220,12 @@ class Mamba3 : public SsdMixer<Width> {
 
   template <class Float>
   [[nodiscard]] DNAMAMBA_INLINE Float* values_in(Float* slots, int slot) const {
-    return slots + int64_t{slot} * F::kAllChannels + place_ * kWarpFragments * kTile;
+    return slots + int64_t{slot} * F::kChannels + warp_ * kWarpFragments * kTile;
   }
 
   template <class Float>
   [[nodiscard]] DNAMAMBA_INLINE Float* keys_in(Float* slots, int slot) const {
-    return slots + (int64_t{slot} * kAllHeads + head_of_all()) * kFusedHeadStates;
+    return slots + (int64_t{slot} * kHeads + head_) * kFusedHeadStates;
   }
 
   // No angle comes after that position, so its k is not turned.

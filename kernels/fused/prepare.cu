@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "kernels/device/segment_scan.hpp"
 #include "kernels/fused/prepare.cuh"
 
@@ -38,8 +40,10 @@ __global__ void find_range_entries(Aggregates aggregates, int ranges) {
 
 }  // namespace
 
-void arrange(const WeightSource& source, int row_fragments, int k_fragments, uint4* to, const Launch& launch) {
-  start(arrange_fragments, dim3(k_fragments, row_fragments), kWarp, 0, launch, source, to);
+ArrangedWeight Arranger::add(const WeightSource& source, int least_rows) {
+  const dim3 fragments(blocks_for(source.size_k, kTile), blocks_for(std::max(source.rows, least_rows), kTile));
+  if (fills_) start(arrange_fragments, fragments, kWarp, 0, launch_, source, next_);
+  return std::exchange(next_, next_ + fragments.x * fragments.y * kWarp);
 }
 
 void find_entries(const Aggregates& aggregates, int ranges, const Launch& launch) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/fused/transposed.cuh"
+#include "kernels/fused_block.hpp"
 
 namespace dnamamba::kernels::cuda {
 
@@ -11,20 +12,20 @@ struct WeightSource {
   bool pairs_rows = false;  // a lane's two rows of the product are then adjacent
 };
 
-// Fills `row_fragments` × `k_fragments` of an ArrangedWeight, with zeros past the source's edges.
-void arrange(const WeightSource& source, int row_fragments, int k_fragments, uint4* to, const Launch& launch);
+// Deals out a block's memory for arranged weights, and fills it unless an earlier call did.
+class Arranger {
+ public:
+  Arranger(const FusedProjections& op, const Launch& launch)
+      : next_(static_cast<uint4*>(op.arranged)), fills_(!op.is_arranged), launch_(launch) {}
 
-inline uint4* room_for_weight(int fragments, const Launch& launch) {
-  return reinterpret_cast<uint4*>(launch.scratch(fragments * Op::kFloats));
-}
+  // It follows the one before, and has zeros past the source's edges and up to `least_rows`.
+  ArrangedWeight add(const WeightSource& source, int least_rows = 0);
 
-inline ArrangedWeight arranged(const WeightSource& source, const Launch& launch) {
-  const auto rows = static_cast<int>(ceil_div(source.rows, kTile)),
-             size_k = static_cast<int>(ceil_div(source.size_k, kTile));
-  uint4* to = room_for_weight(rows * size_k, launch);
-  arrange(source, rows, size_k, to, launch);
-  return to;
-}
+ private:
+  uint4* next_;
+  bool fills_;
+  const Launch& launch_;
+};
 
 // The aggregate of each work range's last segment, two values of the state at a time.
 struct Aggregates {

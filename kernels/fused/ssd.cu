@@ -15,7 +15,7 @@ void with_one_of(const FusedSsdBlock& op, const auto& body) {
 
 // Wider blocks are faster as separate kernels, as these read all their weights for each chunk.
 void with_mixer(const FusedSsdBlock& op, const auto& body) {
-  with_one_of<Mamba2<64>, Mamba2<128>, Mamba2<256>, Mamba3<64>, Mamba3<128>, Mamba3<256>>(op, body);
+  with_one_of<Mamba2<64>, Mamba2<128>, Mamba2<256>, Mamba3<64>, Mamba3<128>>(op, body);
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ ScheduleRule schedule_rule(const FusedSsdBlock& op) {
 }
 
 void run(const FusedSsdBlock& op, const Launch& launch) {
-  with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(op, op.columns.z, launch); });
+  Arranger arranger(op.projections, launch);
+  with_mixer(op, [&]<class Mixer>() { run_passes<Mixer>(op, op.columns.z, arranger, launch); });
 }
 
 }  // namespace dnamamba::kernels::cuda

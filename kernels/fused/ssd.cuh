@@ -47,7 +47,6 @@ struct alignas(16) Factors {
       if (lane() % kCore >= distance) through += earlier;
     }
     const Pair so_far{{{through - logs.at[0][1], through}}};
-    const auto exp2_of = [](const Pair& x) { return map([](float value) { return fast_exp2(value); }, x); };
     store_pair(log2_so_far, so_far);
     const Pair decays = exp2_of(so_far);
     store_pair(from_start, decays);
@@ -141,7 +140,7 @@ class HeadState {
   static DNAMAMBA_INLINE Op mixing_of(const MmaFragment& matches, const Factors& factors, float skip, int sub_chunk) {
     const MmaFragment spans = gather(factors.log2_so_far + sub_chunk * kSubChunkRows, row_positions()) -
                               columns_at(factors.log2_so_far, sub_chunk);
-    MmaFragment weights = map([](float x) { return fast_exp2(x); }, spans) * columns_at(factors.lasting, sub_chunk);
+    MmaFragment weights = exp2_of(spans) * columns_at(factors.lasting, sub_chunk);
     if constexpr (OwnDiffers)
       weights = where(equal(row_index(), column_index()), columns_at(factors.own, sub_chunk), weights);
     return Op(multiply_add(matches, only(column_positions() <= row_positions(), weights), on_diagonal(skip)));

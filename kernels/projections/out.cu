@@ -26,10 +26,7 @@ DNAMAMBA_INLINE void add_to_residual(WeightRing& ring, const FusedOutProjection&
           if (first_step == 0) store_column(own.in(in.scale, 1), scale);
         }
         const Bounded residual(own.in(op.residual, in.width, first_step * kStep));
-        read_in_batches<kFragments>([&](int i) { return residual.fetch(i); },
-                                    [&](int i, const Fetched<float>& before) {
-                                      residual.store(i, multiply_add(sums[i], scale, before.values()));
-                                    });
+        Count<kFragments>{}.each([&](int i) { residual.add(i, sums[i] * scale); });
       });
 }
 

@@ -67,6 +67,21 @@ class Bounded {
     each_row(fragment, [&](int r, int room, T* at) { write_if_present(room, at, x.at[r]); });
   }
 
+  // The cache adds, so nothing waits for a load. Each value is added to once, so the order cannot matter.
+  DNAMAMBA_INLINE void add(int fragment, const MmaFragment& x) const {
+    each_row(fragment, [&](int r, int room, T* at) {
+#if __CUDA_ARCH__ >= 900
+      asm volatile("{.reg .pred p; setp.ge.s32 p, %0, 0; @p red.global.add.v4.f32 [%1], {%2,%3,%4,%5};}"
+                   :
+                   : "r"(room), "l"(at), "f"(x.at[r][0]), "f"(x.at[r][1]), "f"(x.at[r][2]), "f"(x.at[r][3]));
+#else
+      Pack<float, kOwnColumns> before{};
+      read_if_present(room, at, before);
+      write_if_present(room, at, {before[0] + x.at[r][0], before[1] + x.at[r][1], before[2] + x.at[r][2], before[3] + x.at[r][3]});
+#endif
+    });
+  }
+
   // These two are wide.
   DNAMAMBA_INLINE void fetch_step(Fetched<bf16> (&x)[kStepFragments]) const {
     Count<kStepFragments / 2>{}.each([&](int i) {

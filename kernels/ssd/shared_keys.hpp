@@ -131,7 +131,7 @@ void run_in_parts(const SsdBackward& op, int copies, const Launch& launch, const
   const SsdSizes& sizes = in.sizes;
   const int64_t segments = in.packing.segments;
   SsdBackward in_parts = op;
-  if constexpr (S::kRule != Rule::delta) {
+  if (S::kRule != Rule::delta && !op.leaves_key_copies) {
     const auto for_each_copy = [&](int64_t width) {
       return Rows{launch.scratch(in.packing.rows * copies * width * sizeof(typename S::T) / sizeof(float)),
                   copies * width};
@@ -146,7 +146,7 @@ void run_in_parts(const SsdBackward& op, int copies, const Launch& launch, const
   pass(in_parts);
   sum_rows(in_parts.d_parameters.per_head, segments, per_head, op.d_parameters.per_head, launch);
   if (mimo > 0) sum_rows(in_parts.d_parameters.mimo, segments, mimo, op.d_parameters.mimo, launch);
-  sum_shared_gradients<S>(op, in_parts.d_rows, copies, launch);
+  if (!op.leaves_key_copies) sum_shared_gradients<S>(op, in_parts.d_rows, copies, launch);
 }
 
 }  // namespace dnamamba::kernels::DNAMAMBA_BACK_END

@@ -45,9 +45,8 @@ DNAMAMBA_INLINE void sums(int count, int length, const Term& term, const Done& d
     float own = 0;
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
-#pragma unroll
-      for (int distance = kWarp / 2; distance > 0; distance /= 2) partial[i] = add_lane(partial[i], distance);
-      if (lane == i) own = partial[i];
+      const float sum = warp_sum(partial[i]);
+      if (lane == i) own = sum;
     }
     if (lane < kAtOnce && first + lane < count) done(first + lane, own);
   }

@@ -93,6 +93,10 @@ DNAMAMBA_INLINE PerRow as_rows(const PerColumn& x) {
            {__shfl_sync(kAllLanes, odd ? x.at[0][3] : x.at[0][2], source)}}};
 }
 
+DNAMAMBA_INLINE auto exp2_of(const auto& x) {
+  return map([](float value) { return fast_exp2(value); }, x);
+}
+
 DNAMAMBA_INLINE float exp_of(float x) { return fast_exp2(kLog2E * x); }
 
 template <int R, int C>
@@ -253,25 +257,14 @@ DNAMAMBA_INLINE void store(const View<T>& view, int fragment, const MmaFragment&
   for (int r = 0; r < kOwnRows; ++r) write_if_present(view.rows.at[r][0], own_channels(view, r, fragment), x.at[r]);
 }
 
-// The wide accesses take two fragments, from an even one on.
-template <class T>
-DNAMAMBA_INLINE T* own_wide_channels(const View<T>& view, int r, int fragment) {
-  return address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 8 * lane_column()) + fragment * kTile;
-}
-
-template <class T>
-DNAMAMBA_INLINE void fetch_wide(const View<T>& view, int fragment, Fetched<bf16>& first, Fetched<bf16>& second) {
-  first = second = {};
-#pragma unroll
-  for (int r = 0; r < kOwnRows; ++r)
-    read_if_present(view.rows.at[r][0], own_wide_channels(view, r, fragment), first.rows[r], second.rows[r]);
-}
-
+// Two fragments, from an even one on.
 DNAMAMBA_INLINE void store_wide(const View<bf16>& view, int fragment, const MmaFragment& first,
                                 const MmaFragment& second) {
 #pragma unroll
-  for (int r = 0; r < kOwnRows; ++r)
-    write_if_present(view.rows.at[r][0], own_wide_channels(view, r, fragment), first.at[r], second.at[r]);
+  for (int r = 0; r < kOwnRows; ++r) {
+    bf16* to = address_of(view, view.rows.at[r][0], view.columns.at[r][0] + 8 * lane_column()) + fragment * kTile;
+    write_if_present(view.rows.at[r][0], to, first.at[r], second.at[r]);
+  }
 }
 
 template <class T>

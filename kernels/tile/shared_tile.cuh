@@ -50,11 +50,14 @@ DNAMAMBA_INLINE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-// Of 16 bytes to shared memory, without a register. If they are absent, of zeros.
-DNAMAMBA_INLINE void begin_copy(void* to, const void* from, bool present = true) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
-               "r"(present ? 16 : 0)
+// Of 16 bytes to shared memory, without a register. Those past `bytes` become zeros.
+DNAMAMBA_INLINE void begin_part_copy(void* to, const void* from, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes)
                : "memory");
+}
+
+DNAMAMBA_INLINE void begin_copy(void* to, const void* from, bool present = true) {
+  begin_part_copy(to, from, present ? 16 : 0);
 }
 
 // Those begun since the last call become a group. end_copies waits for all but so many of the latest groups.
@@ -71,9 +74,21 @@ DNAMAMBA_INLINE void end_copies() {
 enum class Factor : uint8_t { left, right };
 
 // That many fragments of bf16. A warp must synchronise between putting a fragment and getting it.
-template <int Rows, int Columns = kSubChunks>
-struct alignas(128) SharedTile {
+//
+// It is stored a core at a time, unless it is `Swizzled`. Then it is in panels of 64 columns, whose rows each have
+// their words in another order. Asynchronous copies fill those faster, as a row's 128 bytes stay together.
+template <int Rows, int Columns = kSubChunks, bool Swizzled = false>
+struct alignas(Swizzled ? 1024 : 128) SharedTile {
+  static constexpr int kCoreBytes = 128, kPanelBytes = Rows * kTile * kCoreBytes;
+
   uint32_t cores[2 * Rows][2 * Columns][kWarp];
+
+  // In bytes, of eight adjacent values.
+  static DNAMAMBA_INLINE int offset_of(int core_row, int row, int word) {
+    if constexpr (Swizzled)
+      return word / kCore * kPanelBytes + (core_row * kCore + row) * kCoreBytes + (word % kCore ^ row) * 16;
+    return (core_row * 2 * Columns + word) * kCoreBytes + row * 16;
+  }
 
   DNAMAMBA_INLINE void put(int row, int column, const Op& x) {
 #if __CUDA_ARCH__ >= 900
@@ -84,7 +99,10 @@ struct alignas(128) SharedTile {
                    "r"(words.z), "r"(words.w)
                  : "memory");
 #else
-    Count<4>{}.each([&](int i) { cores[2 * row + i / 2][2 * column + i % 2][lane()] = x.pairs[0][i / 2][i % 2]; });
+    Count<4>{}.each([&](int i) {
+      *reinterpret_cast<uint32_t*>(at(row * kTile + i / 2 * kCore + lane_row(),
+                                      column * kTile + i % 2 * kCore + 2 * lane_column())) = x.pairs[0][i / 2][i % 2];
+    });
 #endif
   }
 
@@ -100,14 +118,18 @@ struct alignas(128) SharedTile {
 
   // Here the row and the column count single values.
   [[nodiscard]] DNAMAMBA_INLINE bf16* at(int row, int column) {
-    return reinterpret_cast<bf16*>(cores[row / kCore][column / kCore]) + row % kCore * kCore + column % kCore;
+    return reinterpret_cast<bf16*>(reinterpret_cast<char*>(cores) +
+                                   offset_of(row / kCore, row % kCore, column / kCore)) +
+           column % kCore;
   }
 
  private:
   // Of the lane's row in one of a fragment's four cores.
   [[nodiscard]] DNAMAMBA_INLINE uint32_t address(int row, int column, int lower, int right) const {
-    return shared_address(cores) + ((lower * 2 * Columns + right) * kCore + lane() % kCore) * 16 +
-           (row * 2 * Columns + column) * 2 * int{sizeof(cores[0][0])};
+    if constexpr (Swizzled)
+      return shared_address(cores) + offset_of(lower, lane() % kCore, 2 * column % kCore + right) +
+             offset_of(2 * row, 0, 2 * column / kCore * kCore);
+    return shared_address(cores) + offset_of(lower, lane() % kCore, right) + offset_of(2 * row, 0, 2 * column);
   }
 
   template <bool Transpose, Factor For>
@@ -172,6 +194,17 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 }
 
 template <bool Transpose>
+DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[5]) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n80k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
+      "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39}, "
+      "{%40,%41,%42,%43}, %44, 1, 1, 1, %45;"
+      : DNAMAMBA_SUMS(sums[0]), DNAMAMBA_SUMS(sums[1]), DNAMAMBA_SUMS(sums[2]), DNAMAMBA_SUMS(sums[3]),
+        DNAMAMBA_SUMS(sums[4])
+      : DNAMAMBA_FACTORS(left), "l"(descriptor), "n"(int{Transpose}));
+}
+
+template <bool Transpose>
 DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor, MmaFragment (&sums)[4]) {
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
@@ -192,19 +225,24 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 
 // Starts sums += left·tile, or over its columns left·tileᵀ, from the fragment (row, column) on.
 // Four neighbouring warps call it together, and on Hopper they share their reads of the shared-memory tile.
-template <Over Side, int KFragments, int Rows, int Columns, int Sums>
-DNAMAMBA_INLINE void begin_product(const Op (&left)[KFragments], const SharedTile<Rows, Columns>& tile,
+template <Over Side, int KFragments, int Rows, int Columns, bool Swizzled, int Sums>
+DNAMAMBA_INLINE void begin_product(const Op (&left)[KFragments], const SharedTile<Rows, Columns, Swizzled>& tile,
                                    MmaFragment (&sums)[Sums], int row = 0, int column = 0) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   // A descriptor has the address, the step between cores along the sum, and that across it, in units of 16 bytes.
+  // For a swizzled tile the steps are between panels and between rows of cores, and a flag follows.
+  using Tile = SharedTile<Rows, Columns, Swizzled>;
   constexpr uint64_t kDown = sizeof(tile.cores[0]) / 16, kRight = sizeof(tile.cores[0][0]) / 16;
-  constexpr uint64_t kAlong = Side == Over::rows ? kDown : kRight, kAcross = kDown + kRight - kAlong;
-  const uint32_t first = shared_address(tile.cores[2 * row][2 * column]) % (1U << 18U) / 16 | kAlong << 16U;
+  constexpr uint64_t kAlong = Swizzled ? Tile::kPanelBytes / 16 : (Side == Over::rows ? kDown : kRight);
+  constexpr uint64_t kAcross = Swizzled ? kCore * kRight | 1U << 30U : kDown + kRight - kAlong;
+  const uint32_t first =
+      (shared_address(&tile) + Tile::offset_of(2 * row, 0, 2 * column)) % (1U << 18U) / 16 | kAlong << 16U;
   Count<KFragments>{}.each([&](int k) { asm volatile("" : : DNAMAMBA_FACTORS(left[k])); });
   pin(sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   Count<KFragments>{}.each([&](int k) {
-    multiply_as_four_warps<Side == Over::rows>(left[k], kAcross << 32U | (first + 2 * k * uint32_t{kAlong}), sums);
+    const uint32_t skipped = Side == Over::rows ? Tile::offset_of(2 * k, 0, 0) : Tile::offset_of(0, 0, 2 * k);
+    multiply_as_four_warps<Side == Over::rows>(left[k], kAcross << 32U | (first + skipped / 16), sums);
   });
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 #undef DNAMAMBA_SUMS

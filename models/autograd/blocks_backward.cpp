@@ -12,28 +12,38 @@ namespace {
 at::Tensor back(const BackwardContext& context, const Mamba1Saved& saved, const at::Tensor& d_residual,
                 Tensors& d_state) {
   d_state.resize(2);
-  const at::Tensor u = as_tensor(saved.scan.u), d_xz = u.new_empty({u.size(0), 2 * u.size(1)});
-  const Tensors d_x_and_z = d_xz.chunk(2, 1);
+  InGradients d_in(context.layout.arena(), saved.in);
+  const at::Tensor d_z = as_tensor(d_in.rest());
+  // The scan makes its own.
+  d_in.u = {};
   const ScanGradients d_scan = backward(saved.scan, context.layout, saved.sub_chunk_states,
-                                        backward(context, saved.out, d_residual), d_state[1], d_x_and_z[1]);
+                                        backward(context, saved.out, d_residual), d_state[1], d_z);
   const ScanWeights& ids = saved.weights;
-  context.add(ids.x_proj, sum_over_rows(d_scan.selection, u));
+  context.add(ids.x_proj, sum_over_rows(d_scan.selection, as_tensor(saved.scan.u)));
   context.add(ids.dt_weight, d_scan.dt_weight);
   context.add(ids.dt_bias, d_scan.dt_bias);
   context.add(ids.a, d_scan.a);
   context.add(ids.d, d_scan.d);
   gemm_add(d_scan.u, d_scan.selection, context.weight(ids.x_proj));
-  const ConvGradients d_conv = backward(saved.in.conv, context.layout, d_scan.u, d_state[0], d_x_and_z[0]);
-  context.add(*saved.in.source.filters, d_conv.parameters);
-  d_state = {d_conv.conv_state_in, d_scan.state_in};
-  return backward(context, saved.in, d_xz, d_residual);
+  d_in.u = as_array(d_scan.u);
+  d_state[1] = d_scan.state_in;
+  return backward(context, saved.in, d_in, d_state[0], d_residual);
 }
 
 at::Tensor back(const BackwardContext& context, const Mamba2Saved& saved, const at::Tensor& d_residual,
                 Tensors& d_state) {
   d_state.resize(2);
-  const InGradients d_in(context.layout.arena(), saved.in);
-  backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[1], {d_in.u, d_in.rest()});
+  Arena& arena = context.layout.arena();
+  InGradients d_in(arena, saved.in);
+  const kernels::SsdSizes& sizes = saved.ssd.source.sizes;
+  // The chunked scan's copies of B's and C's gradients then need no pass of their own to be added up.
+  const int copies = saved.ssd.chunk_states.defined() ? sizes.channels() / kernels::kChunkRows : 1;
+  if (!saved.in.conv.x.defined() && copies > 1 && copies <= kernels::kMostGradientCopies) {
+    d_in.copies = copies;
+    d_in.u_copies = arena.array(Type::bf16, d_in.u.rows, int64_t{2} * copies * sizes.states);
+  }
+  backward(context, saved.ssd, backward(context, saved.out, d_residual), d_state[1], {d_in.u, d_in.rest()},
+           d_in.u_copies);
   return backward(context, saved.in, d_in, d_state[0], d_residual);
 }
 
@@ -65,10 +75,12 @@ at::Tensor back(const BackwardContext& context, const MlpSaved& saved, const at:
 at::Tensor back(const BackwardContext& context, const BidirectionalSaved& saved, const at::Tensor& d_residual,
                 Tensors& /*d_state*/) {
   Tensors none, neither;
-  const at::Tensor d_added =
-      mirrored(context.layout, block_backward(context, saved.reverse, mirrored(context.layout, d_residual), none))
-          .sub_(d_residual);
-  return block_backward(context, saved.forward, d_residual, neither).add_(d_added);
+  const Layout& layout = context.layout;
+  const Array d_added = as_array(block_backward(context, saved.reverse, mirrored(layout, d_residual), none));
+  mirror_rows(layout, as_array(d_residual), d_added, {.adds = true, .factor = -1});
+  at::Tensor d_before = block_backward(context, saved.forward, d_residual, neither);
+  mirror_rows(layout, d_added, as_array(d_before), {.adds = true});
+  return d_before;
 }
 
 at::Tensor back(const BackwardContext& context, const OwnBackward& own, const at::Tensor& d_residual,

@@ -1,5 +1,7 @@
 #include "models/autograd/operations_backward.hpp"
 
+#include <ATen/ops/cat.h>
+
 #include "models/autograd/gemm.hpp"
 #include "models/ops/operands.hpp"
 
@@ -22,6 +24,48 @@ struct SlotGradients {
 
 Array empty_like(Arena& arena, const Array& like) {
   return like.defined() ? arena.array(like.type, like.rows, like.columns) : Array();
+}
+
+// Writes the gradient of x, and returns that of its rows of the weight.
+at::Tensor back_to_recomputed_x(const BackwardContext& context, const InProjection::Outputs& in, const InGradients& d,
+                                at::Tensor& d_state) {
+  const Layout& layout = context.layout;
+  const Array& normed = in.normed.values;
+  const auto channels = static_cast<int>(in.u.columns);
+  kernels::ConvInputs conv{layout.packing(), Precision::bf16, channels, {}, in.conv.parameters.as<float>()};
+  conv.conv_state_in = incoming(layout, in.conv.conv_state_in, conv.conv_state_size());
+  const SlotGradients d_states(layout, in.conv.conv_state_in, d_state, conv.conv_state_size());
+  const Array d_filters = layout.arena().floats(kernels::kConvRows, channels);
+  const Array d_weight = layout.arena().floats(channels, normed.columns);
+  layout.arena().launch_on_gpu(
+      kernels::FusedConvBackward{.conv = {conv, rows_like(in.u, d.u, channels), d_states.out.as<float>(),
+                                          d.projected.as_rows(), d_filters.as<float>(), d_states.in.as<float>()},
+                                 .width = static_cast<int>(normed.columns),
+                                 .normed = normed.data,
+                                 .weight = context.weights[in.source.weight].values.as<float>(),
+                                 .d_weight = d_weight.as<float>(),
+                                 .copied_channels = static_cast<int>(d.u_copies.columns / d.copies),
+                                 .copies = d.copies,
+                                 .d_copies = d.u_copies.as_rows()});
+  context.add(*in.source.filters, as_tensor(d_filters));
+  d_state = as_tensor(d_states.in);
+  return as_tensor(d_weight);
+}
+
+// From the gradient of (x, rest).
+at::Tensor back_to_residual(const BackwardContext& context, const InProjection::Outputs& in,
+                            const at::Tensor& d_projected, const at::Tensor& d_residual) {
+  Arena& arena = context.layout.arena();
+  const Array &normed = in.normed.values, &weight = context.weights[in.source.weight].values;
+  if (!in.is_fused || normed.columns > kernels::kMostSummedWidth)
+    return backward(arena, in.normed, gemm(d_projected, as_tensor(weight)), d_residual);
+
+  const Array d_before = arena.floats(normed.rows, normed.columns);
+  arena.launch_on_gpu(kernels::FusedInBackward{
+      normed.rows, static_cast<int>(weight.columns), static_cast<int>(weight.rows),
+      dense_like(normed, as_array(d_projected), weight.rows), weight.as<float>(), normed.data,
+      in.normed.scale.as<float>(), floats_of(as_array(d_residual), normed.size()), d_before.as<float>()});
+  return as_tensor(d_before);
 }
 
 }  // namespace
@@ -106,7 +150,7 @@ InGradients::InGradients(Arena& arena, const InProjection::Outputs& in, const at
 }
 
 void backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y, at::Tensor& d_state,
-              const Arrays& d_arrays) {
+              const Arrays& d_arrays, const Array& d_key_copies) {
   const SsdOperator& op = call.source;
   Arena& arena = call.layout.arena();
   const SlotGradients d_states(call.layout, call.state_in, d_state, op.sizes.state_size());
@@ -115,13 +159,19 @@ void backward(const BackwardContext& context, const SsdOperator::Call& call, con
   const std::array<std::optional<WeightId>, 3> ids{op.per_head, op.keys, op.mimo};
   for (const auto& id : ids) d_parameters.push_back(id ? empty_like(arena, context.weights[*id].values) : Array());
 
+  kernels::SsdRows d_rows = call.rows_of(d_arrays);
+  if (d_key_copies.defined()) {
+    d_rows.k = d_key_copies.as_rows();
+    d_rows.q = d_key_copies.from_column(d_key_copies.columns / 2).as_rows();
+  }
   arena.launch(
       kernels::SsdBackward{call.inputs(context.weights),
                            rows_like(from_column(call.arrays, op.columns.v), as_array(d_y), op.sizes.channels()),
                            d_states.out.as<float>(),
-                           call.rows_of(d_arrays),
+                           d_rows,
                            {d_parameters[0].as<float>(), d_parameters[1].as<float>(), d_parameters[2].as<float>()},
-                           d_states.in.as<float>()});
+                           d_states.in.as<float>(),
+                           d_key_copies.defined()});
   for (size_t i = 0; i < ids.size(); ++i) {
     if (ids[i]) context.add(*ids[i], as_tensor(d_parameters[i]));
   }
@@ -130,6 +180,12 @@ void backward(const BackwardContext& context, const SsdOperator::Call& call, con
 
 at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const InGradients& d,
                     at::Tensor& d_state, const at::Tensor& d_residual) {
+  if (in.source.filters && !in.conv.x.defined()) {
+    Tensors d_weight{back_to_recomputed_x(context, in, d, d_state)};
+    if (in.rest.columns > 0) d_weight.push_back(sum_over_rows(as_tensor(d.rest()), as_tensor(in.normed.values)));
+    context.add(in.source.weight, at::cat(d_weight));
+    return back_to_residual(context, in, as_tensor(d.projected), d_residual);
+  }
   if (in.source.filters) {
     const ConvGradients d_conv =
         backward(in.conv, context.layout, as_tensor(d.u), d_state, as_tensor(d.projected.column_range(0, d.u.columns)));
@@ -141,18 +197,8 @@ at::Tensor backward(const BackwardContext& context, const InProjection::Outputs&
 
 at::Tensor backward(const BackwardContext& context, const InProjection::Outputs& in, const at::Tensor& d_projected,
                     const at::Tensor& d_residual) {
-  Arena& arena = context.layout.arena();
-  const Array &normed = in.normed.values, &weight = context.weights[in.source.weight].values;
-  context.add(in.source.weight, sum_over_rows(d_projected, as_tensor(normed)));
-  if (!in.is_fused || normed.columns > kernels::kMostSummedWidth)
-    return backward(arena, in.normed, gemm(d_projected, as_tensor(weight)), d_residual);
-
-  const Array d_before = arena.floats(normed.rows, normed.columns);
-  arena.launch_on_gpu(kernels::FusedInBackward{
-      normed.rows, static_cast<int>(weight.columns), static_cast<int>(weight.rows),
-      dense_like(normed, as_array(d_projected), weight.rows), weight.as<float>(), normed.data,
-      in.normed.scale.as<float>(), floats_of(as_array(d_residual), normed.size()), d_before.as<float>()});
-  return as_tensor(d_before);
+  context.add(in.source.weight, sum_over_rows(d_projected, as_tensor(in.normed.values)));
+  return back_to_residual(context, in, d_projected, d_residual);
 }
 
 at::Tensor mirrored(const Layout& layout, const at::Tensor& x, bool reverses_columns) {

@@ -52,13 +52,16 @@ ScanGradients backward(const Scan& scan, const Layout& layout, const Array& sub_
 // Returns the gradient of y.
 at::Tensor backward(const BackwardContext& context, const OutProjection::Outputs& out, const at::Tensor& d_residual);
 
-// Writes the gradients of its arrays.
+// Writes the gradients of its arrays. Given `d_key_copies`, it leaves those of k and then q there, not yet added up.
 void backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y, at::Tensor& d_state,
-              const Arrays& d_arrays);
+              const Arrays& d_arrays, const Array& d_key_copies = {});
 
 // The gradients of an InProjection's outputs, or room for them.
 struct InGradients {
   Array u, projected;  // the latter of (x, rest)
+  // See kernels::FusedConvBackward.
+  int copies = 1;
+  Array u_copies;
 
   InGradients(Arena& arena, const InProjection::Outputs& in);
   InGradients(Arena& arena, const InProjection::Outputs& in, const at::Tensor& d_u, const at::Tensor& d_rest);

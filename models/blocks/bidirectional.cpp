@@ -28,6 +28,13 @@ class BidirectionalBlock : public Block {
     check(layout.slots_in() == 0 && layout.slots_out() == 0, "a bidirectional block takes whole sequences");
     auto* both = saved != nullptr ? &saved->emplace<BidirectionalSaved>() : nullptr;
     BlockState none, neither;
+    if (saved == nullptr && forward_->fusion(context.arena(), context.precision)) {
+      const Array source = context.arena().floats(residual.rows, residual.columns);
+      context.arena().copy(residual, source);
+      forward_->forward(context, residual, neither, nullptr);
+      return reverse_->forward({context.weights, layout, context.precision, &source, /*reads_backwards=*/true},
+                               residual, none, nullptr);
+    }
     const Array added = mirrored(layout, residual);
     reverse_->forward(context, added, none, both != nullptr ? &both->reverse : nullptr);
     mirror_rows(layout, residual, added, {.adds = true, .factor = -1});

@@ -54,6 +54,11 @@ class Block {
   }
 
   [[nodiscard]] virtual BlockMemory memory(Arena& arena, Precision precision) const = 0;
+
+  // Empty unless inference takes it as one kernel of a GPU. Only then may a Context have a source or a direction.
+  [[nodiscard]] virtual std::optional<kernels::ScheduleRule> fusion(Arena& /*arena*/, Precision /*precision*/) const {
+    return std::nullopt;
+  }
 };
 
 using BlockMaker = std::unique_ptr<Block> (*)(const Config&, const ParameterScope&);

@@ -4,14 +4,14 @@
 
 namespace dnamamba::models {
 
-kernels::FusedProjections FusedCall::projections(const kernels::ScheduleRule& rule, const Array& residual,
+kernels::FusedProjections FusedCall::projections(kernels::ScheduleRule rule, const Array& residual,
                                                  const InProjection& in, const OutProjection& out) const {
   const Array& in_weight = context_.values(in.weight);
-  return {context_.layout.schedule(rule),
-          static_cast<int>(in_weight.columns),
-          static_cast<int>(in_weight.rows),
-          floats_of(residual, packing_of(context_.layout, residual).rows * in_weight.columns),
-          in_weight.as<float>(),
+  const int64_t size = packing_of(context_.layout, residual).rows * in_weight.columns;
+  rule.reads_backwards = context_.reads_backwards;
+  return {context_.layout.schedule(rule),   static_cast<int>(in_weight.columns),
+          static_cast<int>(in_weight.rows), floats_of(context_.source != nullptr ? *context_.source : residual, size),
+          floats_of(residual, size),        in_weight.as<float>(),
           context_.floats(out.weight)};
 }
 

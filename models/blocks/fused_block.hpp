@@ -22,10 +22,22 @@ class FusedCall {
  public:
   explicit FusedCall(const Context& context) : context_(context) {}
 
-  [[nodiscard]] kernels::FusedProjections projections(const kernels::ScheduleRule& rule, const Array& residual,
+  [[nodiscard]] kernels::FusedProjections projections(kernels::ScheduleRule rule, const Array& residual,
                                                       const InProjection& in, const OutProjection& out) const;
   // Replaces a part of the state, with slots of that size, by an array for the outgoing one.
   kernels::Carried carry(Array& state, int64_t size);
+
+  template <class Operation>
+  void launch(Operation op, const InProjection& in) const {
+    Array& kept = context_.weights[in.weight].arranged;
+    const Array memory =
+        kept.defined() ? kept : context_.arena().array(Type::uint8, 1, op.projections.arranged_bytes());
+    op.projections.arranged = memory.data;
+    op.projections.is_arranged = kept.defined();
+    context_.arena().launch_on_gpu(op);
+    // Only now, as a launch that runs out of memory is tried again.
+    kept = memory;
+  }
 
  private:
   const Context& context_;

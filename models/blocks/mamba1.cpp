@@ -33,12 +33,14 @@ class Mamba1Block : public Block {
     const bool saves = saved != nullptr;
     if (const auto rule = saves ? std::nullopt : fusion(context.arena(), context.precision)) {
       FusedCall call(context);
-      return context.arena().launch_on_gpu(kernels::FusedScanBlock{
-          call.projections(*rule, residual, in_, out_), static_cast<int>(sizes_.rank), context.floats(in_.filters),
-          context.floats(scan_.x_proj), context.floats(scan_.dt_weight), context.floats(scan_.dt_bias),
-          context.floats(scan_.a), context.floats(scan_.d),
-          call.carry(state[0], kernels::kConvStateRows * sizes_.channels),
-          call.carry(state[1], sizes_.states * sizes_.channels)});
+      return call.launch(
+          kernels::FusedScanBlock{call.projections(*rule, residual, in_, out_), static_cast<int>(sizes_.rank),
+                                  context.floats(in_.filters), context.floats(scan_.x_proj),
+                                  context.floats(scan_.dt_weight), context.floats(scan_.dt_bias),
+                                  context.floats(scan_.a), context.floats(scan_.d),
+                                  call.carry(state[0], kernels::kConvStateRows * sizes_.channels),
+                                  call.carry(state[1], sizes_.states * sizes_.channels)},
+          in_);
     }
 
     const InProjection::Outputs in = in_.forward(context, residual, state[0], saves);
@@ -69,17 +71,19 @@ class Mamba1Block : public Block {
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const auto [channels, states, taps, rank] = sizes_;
     const int64_t working = (width_ + 4 * channels + rank + 2 * states) * bytes_of(precision) + bytes_of(Type::fp32);
+    const int64_t remade =
+        recomputes_x(arena.device(), precision, width_, channels) ? channels * bytes_of(precision) : 0;
     return {fusion(arena, precision) ? 0 : working,
-            working + states * channels * bytes_of(Type::fp32) / kernels::kSubChunkRows, 2 * working};
+            working - remade + states * channels * bytes_of(Type::fp32) / kernels::kSubChunkRows, 2 * working};
   }
 
- private:
-  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const {
+  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const override {
     if (sizes_.channels != 2 * width_ || sizes_.states != kernels::kFusedScanStates) return std::nullopt;
     return fused_rule(kernels::FusedScanBlock{{.width = static_cast<int>(width_)}, static_cast<int>(sizes_.rank)},
                       arena, precision);
   }
 
+ private:
   int64_t width_;
   Mamba1Sizes sizes_;
   InProjection in_;

@@ -76,9 +76,11 @@ class Mamba2Block : public Block {
           {});
     }
     if (const auto rule = saves ? std::nullopt : fusion(context.arena(), context.precision)) {
-      return context.arena().launch_on_gpu(kernels::FusedSsdBlock{
-          call.projections(*rule, residual, in_, out_), ssd_.sizes, ssd_.columns, ssd_.parameters(context.weights),
-          context.floats(in_.filters), call.carry(state[0], conv_size), call.carry(state[1], ssd_.sizes.state_size())});
+      return call.launch(
+          kernels::FusedSsdBlock{call.projections(*rule, residual, in_, out_), ssd_.sizes, ssd_.columns,
+                                 ssd_.parameters(context.weights), context.floats(in_.filters),
+                                 call.carry(state[0], conv_size), call.carry(state[1], ssd_.sizes.state_size())},
+          in_);
     }
 
     const InProjection::Outputs in = in_.forward(context, residual, state[0], saves);
@@ -97,16 +99,19 @@ class Mamba2Block : public Block {
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const int64_t projected = ssd_.columns.steps + padded(ssd_.sizes.heads), convolved = ssd_.columns.z;
     const int64_t kept = bytes_of(precision) * (width_ + projected + convolved + ssd_.sizes.channels() + 4);
+    const int64_t remade =
+        recomputes_x(arena.device(), precision, width_, convolved) ? convolved * bytes_of(precision) : 0;
     return {fusion(arena, precision) ? kernels::group_sums_bytes(width_)
                                      : kept + bytes_of(precision) * ssd_.sizes.channels(),
-            kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(arena.device(), precision)};
+            kept - remade + ssd_.kept_bytes(arena.device(), precision),
+            kept + ssd_.backward_bytes(arena.device(), precision)};
   }
 
- private:
-  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const {
+  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const override {
     return fused_rule(kernels::FusedSsdBlock{{.width = static_cast<int>(width_)}, ssd_.sizes}, arena, precision);
   }
 
+ private:
   int64_t width_;
   InProjection in_;
   SsdOperator ssd_;

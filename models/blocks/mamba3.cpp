@@ -105,14 +105,15 @@ void Mamba3Block::forward(const Context& context, const Array& residual, BlockSt
   if (const auto rule = saves ? std::nullopt : fusion(context.arena(), context.precision)) {
     const kernels::SsdSizes& sizes = ssd_.sizes;
     FusedCall call(context);
-    return context.arena().launch_on_gpu(
+    return call.launch(
         kernels::FusedSsdBlock{.projections = call.projections(*rule, residual, in_, out_),
                                .sizes = sizes,
                                .columns = ssd_.columns,
                                .parameters = ssd_.parameters(context.weights),
                                .state = call.carry(state[kMatrix], sizes.state_size()),
                                .last_values = call.carry(state[kLastValues], sizes.channels()),
-                               .last_keys = call.carry(state[kLastKeys], int64_t{sizes.heads} * sizes.states)});
+                               .last_keys = call.carry(state[kLastKeys], int64_t{sizes.heads} * sizes.states)},
+        in_);
   }
 
   const Mamba3Saved kept = mix(context, residual, in_.forward(context, residual, saves), state, saves);
@@ -165,8 +166,8 @@ Stepper Mamba3Block::stepper(const StepContext& context) const {
 
 BlockMemory Mamba3Block::memory(Arena& arena, Precision precision) const {
   const int64_t kept = (width_ + projected_columns_ + ssd_.sizes.channels() + 2) * bytes_of(precision);
-  return {fusion(arena, precision) ? kernels::group_sums_bytes(width_) : kept,
-          kept + ssd_.kept_bytes(arena.device(), precision), kept + ssd_.backward_bytes(arena.device(), precision)};
+  return {fusion(arena, precision) ? 0 : kept, kept + ssd_.kept_bytes(arena.device(), precision),
+          kept + ssd_.backward_bytes(arena.device(), precision)};
 }
 
 std::optional<kernels::ScheduleRule> Mamba3Block::fusion(Arena& arena, Precision precision) const {

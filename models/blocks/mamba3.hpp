@@ -18,6 +18,7 @@ class Mamba3Block : public Block {
   void forward(const Context& context, const Array& residual, BlockState& state, Saved* saved) const override;
   [[nodiscard]] Stepper stepper(const StepContext& context) const override;
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override;
+  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const override;
 
  protected:
   // All that follows the projection in, whose columns are all in `rest`.
@@ -31,7 +32,6 @@ class Mamba3Block : public Block {
 
  private:
   IndexMap lay_out(int64_t rank, int64_t angles, bool mimo);
-  [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const;
 
   OutProjection out_;
   int64_t width_;

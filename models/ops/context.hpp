@@ -12,6 +12,9 @@ struct Context {
   const Weights& weights;
   const Layout& layout;
   Precision precision;  // of activations other than the residual
+  // A fused block can read other rows than those that it adds to, and each sequence from its end.
+  const Array* source = nullptr;
+  bool reads_backwards = false;
 
   [[nodiscard]] Arena& arena() const { return layout.arena(); }
   [[nodiscard]] const Array& values(WeightId id) const { return weights[id].values; }

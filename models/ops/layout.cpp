@@ -64,19 +64,20 @@ Layout Layout::with_own_slots() const {
 }
 
 kernels::WorkSchedule Layout::schedule(const kernels::ScheduleRule& rule) const {
-  if (schedule_->rule == rule) return schedule_->view;
+  PlannedSchedule& planned = (*schedules_)[rule.reads_backwards ? 1 : 0];
+  if (planned.rule == rule) return planned.view;
   const kernels::SchedulePlan plan(plan_->on_host(), rule);
   const auto ranges = std::as_bytes(std::span(plan.ranges)), items = std::as_bytes(std::span(plan.items));
   const Array staged = arena_->staging(Type::uint8, 1, std::ssize(ranges) + std::ssize(items));
   std::ranges::copy(items, std::ranges::copy(ranges, staged.as<std::byte>()).out);
   const Array table = arena_->upload(staged);
   const auto* first = table.as<const kernels::WorkRange>();
-  *schedule_ = {rule,
-                table,
-                {static_cast<int>(plan.ranges.size()), plan.has_cuts(), first,
-                 reinterpret_cast<const kernels::WorkItem*>(first + plan.ranges.size()),
-                 std::ssize(plan.items) / kernels::kSubChunks}};
-  return schedule_->view;
+  planned = {rule,
+             table,
+             {static_cast<int>(plan.ranges.size()), plan.has_cuts(), first,
+              reinterpret_cast<const kernels::WorkItem*>(first + plan.ranges.size()),
+              std::ssize(plan.items) / kernels::kSubChunks, rule.reads_backwards ? -1 : 1}};
+  return planned.view;
 }
 
 std::span<const int64_t> Layout::first_rows() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,7 +53,8 @@ class Layout {
   };
 
   Arena* arena_;
-  std::shared_ptr<PlannedSchedule> schedule_ = std::make_shared<PlannedSchedule>();
+  // One for each direction.
+  std::shared_ptr<std::array<PlannedSchedule, 2>> schedules_ = std::make_shared<std::array<PlannedSchedule, 2>>();
   kernels::SplitRule rule_;
   Ends ends_;
   std::shared_ptr<const std::vector<kernels::Sequence>> sequences_;

@@ -28,7 +28,8 @@ Array project_fused(const Context& context, const Array& residual, int channels,
   Array conv_state_out;
   if (channels > 0) {
     out.u = arena.array(Type::bf16, residual.rows, channels);
-    if (saves) out.conv.x = arena.array(Type::bf16, residual.rows, channels);
+    if (saves && !recomputes_x(arena.device(), Precision::bf16, residual.columns, channels))
+      out.conv.x = arena.array(Type::bf16, residual.rows, channels);
     kernels::ConvInputs& in = op.conv.in;
     conv_state_out = new_slots(arena, context.layout.slots_out(), in.conv_state_size());
     in.x = out.conv.x.as_rows();
@@ -42,6 +43,11 @@ Array project_fused(const Context& context, const Array& residual, int channels,
 }
 
 }  // namespace
+
+bool recomputes_x(Device device, Precision precision, int64_t width, int64_t channels) {
+  return device.is_cuda() && precision == Precision::bf16 && width <= kernels::kMostRecomputedWidth &&
+         width % kernels::kTile == 0 && channels % kernels::kTile == 0 && channels <= kernels::kMostFusedConvChannels;
+}
 
 InProjection::Outputs InProjection::forward(const Context& context, const Array& residual, Array& conv_state,
                                             bool saves) const {

@@ -8,7 +8,7 @@ namespace {
 using kernels::Rule;
 
 bool goes_in_chunks(const SsdOperator& op, Device device, Precision precision) {
-  return device.is_cuda() && precision == Precision::bf16 && op.sizes.has_chunked_kernels() && !op.mimo;
+  return device.is_cuda() && op.sizes.has_chunked_kernels(precision, op.mimo.has_value());
 }
 
 }  // namespace

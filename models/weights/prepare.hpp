@@ -14,6 +14,8 @@ struct Weight {
   kernels::PackedWeight packed;  // in inference; `multiply` holds its memory
   // For a GEMM's weight: out = x·valuesᵀ, or out += that.
   std::function<void(const Array& x, const Array& out, bool adds)> multiply;
+  // For a fused block's in-projection: what that block's first call has made of its weights.
+  mutable Array arranged;
 };
 
 // By WeightId.

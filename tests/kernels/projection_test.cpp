@@ -12,26 +12,40 @@ namespace {
 
 struct InputsOfProjection {
   at::Tensor residual, weight, conv, conv_state_in;
+  at::Tensor d_outputs, d_conv_state;  // the former of (u, rest)
 };
+
+reference::Matrix product(const at::Tensor& left, const at::Tensor& right) {
+  return reference::gemm(to_matrix(left), to_matrix(right.t()));
+}
 
 Expected projection_oracle(const Case& test, const InputsOfProjection& in, int64_t channels) {
   Expected expected;
-  const reference::Matrix normed = reference::rms_norm(to_matrix(in.residual), 1e-5);
+  const reference::Matrix residual = to_matrix(in.residual), normed = reference::rms_norm(residual, 1e-5);
   const at::Tensor all = to_tensor(reference::gemm(normed, to_matrix(in.weight)));
+  const at::Tensor d_all = to_tensor(to_matrix(in.d_outputs));
   expected.add("normed", normed);
   if (channels < all.size(1)) expected.add("rest", to_matrix(all.slice(1, channels)));
-  if (channels == 0) return expected;
   int64_t row = 0;
   for (const auto& [length, slot_in, slot_out] : test.sequences()) {
+    if (channels == 0) break;
     const reference::ConvInputs inputs{to_matrix(all.narrow(0, row, length).slice(1, 0, channels)),
                                        to_matrix(in.conv.slice(0, 0, 4)), to_matrix(in.conv[4]),
                                        slot(in.conv_state_in, slot_in, 3, channels)};
     const auto outputs = reference::causal_conv(inputs);
-    expected.stack("x", inputs.x);
+    const at::Tensor d_own = d_all.narrow(0, row, length).slice(1, 0, channels);
+    const auto gradients =
+        reference::causal_conv_gradients(inputs, {to_matrix(d_own), slot(in.d_conv_state, slot_out, 3, channels)});
+    d_own.copy_(to_tensor(gradients.x));
     expected.stack("u", outputs.u);
+    expected.add("d_taps", gradients.weight);
+    expected.add("d_bias", gradients.bias);
     if (slot_out != kernels::kNoState) expected.stack("conv_state", outputs.conv_state);
+    if (slot_in != kernels::kNoState) expected.stack("d_conv_state", gradients.conv_state);
     row += length;
   }
+  expected.add("d_residual", reference::rms_norm_gradient(residual, 1e-5, product(d_all, in.weight)));
+  expected.add("d_weight", product(d_all.t(), to_tensor(normed)));
   return expected;
 }
 
@@ -43,10 +57,6 @@ class Projections : public OnBackend {
 
   static at::Tensor stored(const at::Tensor& x) {
     return x.to(storage() == kernels::Precision::bf16 ? at::kBFloat16 : at::kFloat);
-  }
-
-  static reference::Matrix product(const at::Tensor& left, const at::Tensor& right) {
-    return reference::gemm(to_matrix(left), to_matrix(right.t()));
   }
 
   static void expect_close(const at::Tensor& actual, const reference::Matrix& expected) {
@@ -62,6 +72,8 @@ class Projections : public OnBackend {
     const models::Layout layout = test.layout(GetParam());
     InputsOfProjection in{random({layout.packing().rows, width}, 3), random({channels + rest, width}, 0.125)};
     if (channels > 0) in.conv = random({5, channels}), in.conv_state_in = random({layout.slots_in(), 3, channels});
+    if (channels > 0 && layout.slots_out() > 0) in.d_conv_state = random({layout.slots_out(), 3, channels});
+    in.d_outputs = stored(activations(in.residual.size(0), channels + rest));
     const Expected expected = projection_oracle(test, in, channels);
     const models::Weights weights =
         prepared({{in.weight, models::Use::gemm}, {channels > 0 ? in.conv : in.weight, models::Use::values}});
@@ -74,17 +86,21 @@ class Projections : public OnBackend {
       expected.check("u", out.u, tolerance(GetParam()));
       expected.check("conv_state", conv_state, tolerance(GetParam()));
       if (!needs_gradient) continue;
-      expected.check("x", out.conv.x, tolerance(GetParam()));
       expected.check("normed", out.normed.values, tolerance(GetParam()));
       expect_scale(out.normed, in.residual);
 
-      const at::Tensor d_projected = stored(activations(in.residual.size(0), channels + rest));
       const at::Tensor d_after = random(in.residual.sizes());
+      at::Tensor d_conv_state = in.d_conv_state;
       models::Tensors d_weights(weights.size());
-      const at::Tensor d_before = backward({weights, layout, d_weights}, out, d_projected, d_after);
-      const reference::Matrix residual = to_matrix(in.residual);
-      expect_close(d_before - d_after, reference::rms_norm_gradient(residual, 1e-5, product(d_projected, in.weight)));
-      expect_close(d_weights[0], product(d_projected.t(), to_tensor(reference::rms_norm(residual, 1e-5))));
+      const models::InGradients d(layout.arena(), out, in.d_outputs.slice(1, 0, channels),
+                                  in.d_outputs.slice(1, channels));
+      const at::Tensor d_before = backward({weights, layout, d_weights}, out, d, d_conv_state, d_after);
+      expected.check("d_residual", d_before - d_after, tolerance(GetParam()));
+      expected.check("d_weight", d_weights[0], tolerance(GetParam()));
+      if (channels == 0) continue;
+      expected.check("d_taps", d_weights[1].slice(0, 0, 4), tolerance(GetParam()));
+      expected.check("d_bias", d_weights[1][4], tolerance(GetParam()));
+      expected.check("d_conv_state", d_conv_state, tolerance(GetParam()));
     }
   }
 

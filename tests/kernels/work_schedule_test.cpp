@@ -60,6 +60,20 @@ TEST(WorkSchedule, VisitsEveryRowOnceAndCutsOnlyLongSequences) {
   EXPECT_GT(plans_with_cuts, 50);
 }
 
+TEST(WorkSchedule, ReadingBackwardsMirrorsEachSequencesRows) {
+  const std::vector<Sequence> sequences{{20}, {900}, {3}};
+  const SchedulePlan plain = planned(sequences, {4, 0.5, 100}), backwards = planned(sequences, {4, 0.5, 100, true});
+  ASSERT_TRUE(backwards.has_cuts());
+  ASSERT_EQ(backwards.items.size(), plain.items.size());
+  for (size_t i = 0; i < plain.items.size(); ++i) {
+    const WorkItem item = plain.items[i];
+    if (item.rows == 0) continue;
+    const int first_and_last = item.row < 20 ? 0 + 19 : (item.row < 920 ? 20 + 919 : 920 + 922);
+    EXPECT_EQ(backwards.items[i].row, first_and_last - item.row);
+    EXPECT_EQ(backwards.items[i].rows, item.rows);
+  }
+}
+
 TEST(WorkSchedule, CutsOnlyWhereThatSavesTime) {
   const ScheduleRule rule{132, 0.5};
   std::vector<Sequence> windows(131, {16384});

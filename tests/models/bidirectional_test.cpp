@@ -117,6 +117,29 @@ TEST_P(Bidirectional, AlternatingLayersAreCausalOnesThatTakeTurns) {
   }
 }
 
+// Training mirrors the rows, where a GPU's inference reads them backwards. The long sequence is cut.
+TEST_P(Bidirectional, InferenceAgreesWithTrainingOnLongSequences) {
+  if (GetParam().device.is_cpu()) GTEST_SKIP() << "only a GPU reads backwards";
+  const at::Tensor tokens = (random({9100}).abs() * 1000).to(at::kLong).remainder(4) + 7;
+  const std::vector<kernels::Sequence> sequences{{41}, {9001}, {1}, {57}};
+  for (const io::Json& ssm : {io::Json::object(), io::Json{{"layer", "Mamba2"}, {"headdim", 32}, {"d_state", 64}},
+                              io::Json{{"layer", "Mamba3"}, {"headdim", 64}, {"d_state", 64}}}) {
+    for (const auto& [width, alternating, mlp_width] :
+         {std::tuple{64, false, 0}, {256, false, 0}, {128, true, 0}, {64, true, 32}}) {
+      SCOPED_TRACE(ssm.dump() + " at " + std::to_string(width));
+      models::Config config = both_ways({.layers = 4, .width = width, .ssm = ssm});
+      config.alternating = alternating;
+      config.mlp_width = mlp_width;
+      const Running model(small_model(config), GetParam());
+      const at::Tensor expected = model.features(tokens, sequences).detach();
+      const c10::NoGradGuard inference;
+      const at::Tensor errors = (model.features(tokens, sequences) - expected).norm(2, 1) / expected.norm(2, 1);
+      EXPECT_LT(errors.mean().item<double>(), tolerance());
+      EXPECT_LT(errors.max().item<double>(), 5 * tolerance());
+    }
+  }
+}
+
 TEST_P(Bidirectional, AReverseComplementGivesExactlyTheMirroredResult) {
   const c10::NoGradGuard inference;
   const at::Tensor tokens = some_tokens(50, GetParam().device),

@@ -64,7 +64,7 @@ TEST_P(FusedBlock, Mamba2) {
 }
 
 TEST_P(FusedBlock, Mamba3) {
-  for (const int64_t width : {64, 128, 256}) check(width, mamba("Mamba3", 64, 64));
+  for (const int64_t width : {64, 128}) check(width, mamba("Mamba3", 64, 64));
 }
 
 // Recomputation and generation pass states from the one path to the other.

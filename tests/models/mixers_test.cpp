@@ -69,6 +69,9 @@ class Mixers : public OnBackend {
     check(64, ssm, split, {7, 1});
     check(64, ssm, {.name = "chunks", .lengths = {290, 64, 65}, .carries_state = true, .segment_sub_chunks = 9},
           {0, -3});
+    if (has_tuned_kernels())
+      check(64, ssm, {.name = "many segments", .lengths = {450}, .carries_state = true, .segment_sub_chunks = 1},
+            {0, -3});
   }
 
   // With a memory of some thousand positions, so that errors have time to gather.
@@ -126,6 +129,11 @@ TEST_P(Mixers, Ablations) {
 }
 
 TEST_P(Mixers, Mamba2Preset) { check_preset(mamba("Mamba2", 64, 32)); }
+// At these widths the gradients of B and C come in three and four copies.
+TEST_P(Mixers, Mamba2AtTheDefaultWidth) {
+  for (const int64_t width : {96, 128})
+    check(width, mamba("Mamba2", 64, 32), {.name = "packed", .lengths = {100, 5}, .carries_state = true});
+}
 TEST_P(Mixers, Mamba3Preset) { check_preset(mamba("Mamba3", 64, 64)); }
 TEST_P(Mixers, MimoPreset) { check_preset(mimo(64, 64, 4)); }
 TEST_P(Mixers, GatedDeltaNetPreset) { check_preset(delta(2, 32)); }
