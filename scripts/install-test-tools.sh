@@ -13,3 +13,4 @@ install() {
 cd "$(dirname "$0")/.."
 install snakemake snakemake==9.27.2 snakemake-executor-plugin-slurm==2.8.0
 install modisco modisco-lite==2.4.0
+install tensorboard tensorboard==2.20.0 'setuptools<81'

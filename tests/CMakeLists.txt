@@ -62,6 +62,7 @@ dnamamba_tests(file_tests
   commands/training_test.cpp
   commands/two_programs_test.cpp
   commands/variants_test.cpp
+  commands/watching_test.cpp
   commands/workflows_test.cpp
   io/ahead_test.cpp
   io/alignment_test.cpp

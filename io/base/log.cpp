@@ -1,6 +1,7 @@
 #include "io/base/log.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,6 +43,11 @@ void write(const std::string& text, bool is_progress_line) {
 }  // namespace
 
 void set_quiet(bool quiet) { is_quiet = quiet; }
+
+bool fits_terminal(size_t columns) {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || columns <= size.ws_col;
+}
 
 void note(std::string_view message) {
   if (!is_quiet) write(printable(message, /*one_line=*/false) + '\n', false);

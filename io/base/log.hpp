@@ -10,6 +10,9 @@ namespace dnamamba::io {
 // Silences notes and progress, but not warnings and errors.
 void set_quiet(bool quiet);
 
+// Whether a line of so many characters would not wrap. Any fits a file.
+bool fits_terminal(size_t columns);
+
 void note(std::string_view message);
 // For a signal handler. The line must end with its newline.
 void note_without_locks(std::string_view line);

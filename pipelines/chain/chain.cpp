@@ -64,7 +64,7 @@ void Chain::settle(Work& work) const {
 }
 
 void Chain::join_training(const char* name, TrainingOptions& training, const TypedOptions& typed, Work& work) {
-  refuse_keys(name, typed, {"output", "resume"}, "the pipeline sets it");
+  refuse_keys(name, typed, {"output", "resume", "dry-run"}, "the pipeline sets it");
   take_model(name, typed, training.model);
   training.output = fs::path(output) / name;
   training.resume = true;

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "io/base/html.hpp"
-#include "io/base/plot.hpp"
 #include "io/base/tsv.hpp"
 #include "io/base/units.hpp"
 #include "pipelines/api/classifier.hpp"
@@ -23,47 +22,23 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kReportStyle = R"(
-.plots { display: flex; flex-wrap: wrap; gap: 1em } .plots svg { flex: 1 1 22em; max-width: 34em; min-width: 0 }
 #metrics, #confusion { width: auto } #confusion td { min-width: 4em }
 )";
-
-// The loss as means over runs of steps, and the first figure of each validation.
-std::string training_plots(const fs::path& folder, int64_t steps) {
-  constexpr int64_t kMostPoints = 200;
-  const int64_t steps_in_point = steps / kMostPoints + 1;
-  io::Plot loss{"Training loss", {"bases"}, {"nats"}}, held_out{"Held-out data", {"bases"}};
-  double sum = 0, count = 0;
-  read_metrics(folder, [&](const io::Json& line) {
-    const double tokens = line.at("tokens");
-    const int64_t step = line.at("step");
-    sum += line.at("loss").get<double>();
-    ++count;
-    if (step % steps_in_point == 0 || step == steps)
-      loss.add("loss", tokens, std::exchange(sum, 0) / std::exchange(count, 0));
-    for (const auto& [key, value] : line.items()) {
-      if (!key.starts_with("valid_")) continue;
-      held_out.y.label = key.substr(key.find('_') + 1);
-      std::replace(held_out.y.label.begin(), held_out.y.label.end(), '_', ' ');
-      if (value.is_number()) held_out.add("held out", tokens, value);
-      break;
-    }
-  });
-  if (loss.series.empty()) return {};
-  return R"(<div class="plots">)" + loss.svg() + held_out.svg() + "</div>";
-}
 
 std::string training_section(const char* heading, const TrainingOptions& options) {
   const models::Card card = card_of(options.output);
   const io::Json& provenance = card.provenance;
   const io::Json &settings = provenance.at("settings"), &trained = provenance.at("trained");
   const io::Json::json_pointer parent("/parent/name");
+  Curves curves(LossUnit{card});
+  read_metrics(options.output, [&](const io::Json& line) { curves.add(line); });
   return fmt::format("<h2>{}</h2><p>{}, {} &times; {}, from {}: {} of {} in {}.{}</p>{}\n", heading,
                      io::html_text(settings.at("mixer").get<std::string>()), settings.at("layers").get<int64_t>(),
                      settings.at("width").get<int64_t>(), io::html_text(provenance.value(parent, "fresh weights")),
                      io::format_bases(trained.at("bases")), io::count_of(std::ssize(provenance.at("data")), "file"),
                      io::count_of(trained.at("steps"), "step"),
                      beats_chance(card) ? "" : " <strong>It is no better than chance on held-out data.</strong>",
-                     training_plots(options.output, trained.at("steps")));
+                     curves.learning_plots());
 }
 
 std::string metrics_table(const std::string& path) {
@@ -128,7 +103,7 @@ std::string pipeline_report(const Chain& chain) {
   std::string model = chain.classify ? chain.classifications[0].model : chain.evaluation.model;
   if (model.empty())
     model = chain.finetune ? chain.finetune->options.training.output : chain.pretrain->options.training.output;
-  return io::html_page(chain.title, std::string(kReportStyle) + kSamplesStyle,
+  return io::html_page(chain.title, std::string(kPlotsStyle) + kReportStyle + kSamplesStyle,
                        body + "<footer>" + io::html_text(producer_of(model, card_of(model)).describe()) + "</footer>");
 }
 

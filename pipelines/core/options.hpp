@@ -72,6 +72,7 @@ struct TrainingOptions {
   double checkpoint_every = 600;
   double rank_timeout = 1800;
   bool resume = false;
+  bool dry_run = false;
   bool freeze = false;              // all but the head
   std::optional<int64_t> patience;  // validations without a better model, where the objective ranks them
   Precision save_precision = Precision::fp32;

@@ -5,7 +5,6 @@
 #include "io/base/checksum.hpp"
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
-#include "io/base/line_reader.hpp"
 #include "io/base/output_file.hpp"
 #include "io/formats/output_guard.hpp"
 #include "models/model_folder.hpp"
@@ -69,7 +68,7 @@ RunFolder::RunFolder(const TrainingOptions& options, const std::vector<std::stri
   }
   io::Outputs outputs;
   for (const char* name : {kSplitFile, kMetricsFile, kConfusionFile, kCalibrationFile, kValidationFile,
-                           kTrainedRowsFile, kTrainedKmersFile})
+                           kTrainedRowsFile, kTrainedKmersFile, kRunReportFile})
     outputs.results.push_back(path_ / name);
   io::guard_outputs(outputs, inputs, options.common.force);
   const bool has_model =
@@ -102,25 +101,23 @@ RunState RunFolder::restore(const fs::path& checkpoint, AdamW& optimiser) {
   for_each_field(state, [&](const char* key, auto& member) { json.at(key).get_to(member); });
   if (json.contains("schedule_seconds")) state.schedule.seconds = json.at("schedule_seconds").get<double>();
   if (json.contains("best")) state.best = restore_best(checkpoint, json.at("best"));
-  keep_metrics(json.at("metrics_bytes"));
+  kept_metrics_bytes_ = json.at("metrics_bytes");
   return state;
 }
 
-void RunFolder::start_afresh(const std::string& split_bed) {
-  io::write_file(path_ / kSplitFile, split_bed);
-  keep_metrics(0);
-}
-
-void RunFolder::keep_metrics(int64_t bytes) {
+void RunFolder::open_metrics(LossUnit unit) {
   const fs::path path = path_ / kMetricsFile;
   metrics_.open(path, std::ios::app);
   if (!metrics_) io::fail_with_errno(path.string(), "cannot write it");
-  fs::resize_file(path, std::min<uintmax_t>(bytes, fs::file_size(path)));
+  fs::resize_file(path, std::min<uintmax_t>(kept_metrics_bytes_, fs::file_size(path)));
+  monitor_.emplace(path_, unit);
+  read_metrics(path_, [&](const io::Json& line) { monitor_->add(line); });
 }
 
 void RunFolder::add_metrics(const io::Json& line) {
   if (!(metrics_ << io::json_line(line) << std::flush))
     io::fail_with_errno((path_ / kMetricsFile).string(), "cannot write it");
+  monitor_->add(line);
 }
 
 void RunFolder::checkpoint(const RunState& state, const models::Model& model, const AdamW& optimiser) {
@@ -155,9 +152,10 @@ void RunFolder::checkpoint(const RunState& state, const models::Model& model, co
 }
 
 void read_metrics(const fs::path& run_folder, const std::function<void(const io::Json&)>& take) {
-  if (!fs::exists(run_folder / kMetricsFile)) return;
-  for (io::LineReader lines{io::InputFile(run_folder / kMetricsFile)}; !lines.done(); lines.advance())
-    take(io::parse_json(lines.whole_line(), lines.file().name));
+  std::ifstream lines(run_folder / kMetricsFile);
+  for (std::string text; std::getline(lines, text);) {
+    if (const io::Json line = io::Json::parse(text, nullptr, /*allow_exceptions=*/false); line.is_object()) take(line);
+  }
 }
 
 }  // namespace dnamamba::pipelines

@@ -1,6 +1,7 @@
 // A training run's output folder: its checkpoints, its metrics and, at the end, its model.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -10,6 +11,7 @@
 #include "models/model.hpp"
 #include "pipelines/core/options.hpp"
 #include "pipelines/training/adamw.hpp"
+#include "pipelines/training/run_monitor.hpp"
 #include "pipelines/training/schedule.hpp"
 
 namespace dnamamba::pipelines {
@@ -30,6 +32,8 @@ struct RunState {
     models::NamedTensors weights;
   };
   std::optional<Best> best;
+
+  [[nodiscard]] int64_t rows_at_once() const { return std::min(micro_batch_rows, schedule.batch_tokens); }
 };
 
 class RunFolder {
@@ -41,23 +45,24 @@ class RunFolder {
   [[nodiscard]] bool finished() const;
   [[nodiscard]] std::optional<std::filesystem::path> newest_checkpoint() const;
 
-  // Also cuts the metrics back to where the checkpoint was made.
   RunState restore(const std::filesystem::path& checkpoint, AdamW& optimiser);
-  void start_afresh(const std::string& split_bed);
+  // Cuts the metrics back to where a restored checkpoint was made, or else empties them.
+  void open_metrics(LossUnit unit);
 
   void add_metrics(const io::Json& line);
+  void write_report(const std::string& title, const std::string& status) { monitor_->write_report(title, status); }
   // Writes, syncs and renames; keeps the last two.
   void checkpoint(const RunState& state, const models::Model& model, const AdamW& optimiser);
 
  private:
-  void keep_metrics(int64_t bytes);
-
   std::filesystem::path path_;
   io::ClaimedFolder claim_;
+  int64_t kept_metrics_bytes_ = 0;
   std::ofstream metrics_;
+  std::optional<RunMonitor> monitor_;
 };
 
-// A run's metrics, a step at a time. Nothing if they were deleted.
+// A run's metrics, a step at a time. Nothing if they were deleted, and no line that a power cut has damaged.
 void read_metrics(const std::filesystem::path& run_folder, const std::function<void(const io::Json&)>& take);
 
 }  // namespace dnamamba::pipelines

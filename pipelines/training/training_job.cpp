@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "io/base/output_file.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/step_broadcast.hpp"
 #include "pipelines/training/training_loop.hpp"
+#include "pipelines/training/training_memory.hpp"
 #include "pipelines/training/training_plan.hpp"
 #include "pipelines/training/training_runtime.hpp"
 #include "pipelines/training/training_setup.hpp"
@@ -71,20 +73,29 @@ struct Participant {
     const double rate =
         measure_rate(trainer, runtime, setup.length, state.micro_batch_rows, setup.model.backbone().patch()) *
         static_cast<double>(ranks.count());
+    const auto& [genome, split] = setup.data();
     if (checkpoint) {
       io::note("resuming from " + checkpoint->string());
     } else {
-      const auto& [genome, split] = setup.data();
       state.schedule = plan_schedule(options, job, setup.model.config, setup.length, genome.known_bases(split.train),
                                      rate, since_start.seconds());
-      folder.start_afresh(io::split_bed(genome, split));
     }
     state.schedule.recipe = options.recipe;
     if (job.keeps_weights) {
       state.final_metrics = {{"step", 0}, {"tokens", 0}};
     } else {
-      announce(state, rate, ranks.count());
+      const Forecast forecast{state, rate, training_bytes(setup.model, runtime, setup.length, state.rows_at_once())};
+      forecast.announce(ranks.count());
+      if (options.dry_run) io::write_file("-", forecast.tsv());
     }
+    if (options.dry_run) {
+      dismiss(ranks);
+      io::note(job.keeps_weights ? "dry run: this model needs no training, and nothing was written"
+                                 : "dry run: nothing was written");
+      return {};
+    }
+    if (!checkpoint) io::write_file(folder.path() / models::kSplitFile, io::split_bed(genome, split));
+    folder.open_metrics(LossUnit(setup.model.card));
     return TrainingLoop{options,     runtime, ranks,  since_start, *objective,
                         setup.model, trainer, folder, state,       setup.data()}
         .run();

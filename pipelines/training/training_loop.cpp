@@ -20,9 +20,20 @@
 namespace dnamamba::pipelines {
 namespace {
 
+constexpr double kSecondsBetweenReports = 10;
+
 // Validation costs a few percent of the training before it, whatever the device and the budget.
 int64_t validation_size(int64_t trained_tokens, int64_t most) {
   return std::clamp<int64_t>(trained_tokens / 16, 4096, most);
+}
+
+void show_table(const std::string& title, const std::string& tsv, const std::filesystem::path& folder) {
+  constexpr size_t kLongestShown = 4096;
+  const std::string table = tsv.size() <= kLongestShown ? io::align_columns(tsv) : "";
+  // All its lines are as long as the first.
+  io::note(!table.empty() && io::fits_terminal(std::min(table.size(), table.find('\n')))
+               ? title + ":\n" + table
+               : fmt::format("{}: too large to show here; see the tables in {}", title, folder.string()));
 }
 
 }  // namespace
@@ -71,7 +82,8 @@ bool TrainingLoop::validate_if_due(io::Json& metrics) {
   if (state.validation_bases == 0) state.validation_bases = validation_size(state.tokens, int64_t{4} << 20U);
   const Validation validation = objective.validate(model, runtime, metrics["length"], state.validation_bases);
   metrics.update(validation.metrics);
-  io::note(fmt::format("step {}: loss {:.4f}; {}", state.step, metrics["loss"].get<double>(), validation.summary));
+  io::note(
+      fmt::format("step {}: {}; {}", state.step, LossUnit(model.card).describe(metrics["loss"]), validation.summary));
   keep_if_best(validation.selection_metric);
   return validation.reaches_target && metrics["length"] == state.schedule.length;
 }
@@ -111,8 +123,16 @@ void TrainingLoop::checkpoint() {
   folder.checkpoint(state, model, trainer.optimiser());
 }
 
+void TrainingLoop::report(const std::string& status) { folder.write_report("Training " + model.describe(), status); }
+
+void TrainingLoop::report_progress(std::string_view word) {
+  report(fmt::format("{} after step {} ({:.0f}%), with {} trained on.", word, state.step, 100 * progress(),
+                     io::format_bases(static_cast<double>(state.tokens))));
+}
+
 Outcome TrainingLoop::stop() {
   checkpoint();
+  report_progress("Stopped");
   io::note(fmt::format("stopped after step {} ({:.0f}%); the same command with --resume goes on", state.step,
                        100 * progress()));
   const int signal = dismiss(ranks);
@@ -135,6 +155,10 @@ void TrainingLoop::publish() {
   record_progress();
   model.card.provenance["held_out"] = validation.metrics;
   if (validation.learning == Learning::at_chance) model.card.provenance[kBeatsChanceKey] = false;
+  // Before the card, which marks the run as finished.
+  report(fmt::format("Finished after {} on {}: {}.{}", io::count_of(state.step, "step"),
+                     io::format_bases(static_cast<double>(state.tokens)), validation.summary,
+                     validation.learning == Learning::at_chance ? " That is no better than chance." : ""));
   models::save_model(model, folder.path(), options.save_precision);
 
   const auto bases = static_cast<double>(state.tokens);
@@ -142,10 +166,7 @@ void TrainingLoop::publish() {
                            : fmt::format("trained on {} in {} ({}/s): {}", io::format_bases(bases),
                                          io::format_duration(state.seconds), io::format_bases(bases / state.seconds),
                                          validation.summary));
-  constexpr size_t kLongestShownTable = 4096;
-  for (const auto& [title, text] : validation.shown) {
-    if (text.size() <= kLongestShownTable) io::note(title + ":\n" + io::align_columns(text));
-  }
+  for (const auto& [title, tsv] : validation.shown) show_table(title, tsv, folder.path());
   io::note("wrote " + folder.path().string());
   if (validation.learning == Learning::at_chance)
     io::warn("the model has learnt nothing that held-out data can show: it is no better than chance, with " +
@@ -168,8 +189,9 @@ Outcome TrainingLoop::train() {
   const io::Stopwatch watch;
   const RunState start = state;
   const double start_progress = progress();
-  io::Stopwatch since_checkpoint;
+  io::Stopwatch since_checkpoint, since_report;
   io::Progress bar;
+  report_progress("Last written");
   while (true) {
     io::Json metrics = take_step();
     if (metrics.is_null()) return stop();
@@ -186,9 +208,13 @@ Outcome TrainingLoop::train() {
       checkpoint();
       since_checkpoint = {};
     }
+    if (since_report.seconds() >= kSecondsBetweenReports) {
+      report_progress("Last written");
+      since_report = {};
+    }
     const double seconds_left = watch.seconds() * (1 - progress()) / (progress() - start_progress);
     bar.show(progress(),
-             fmt::format("step {}  loss {:.4f}  {}/s  {} left", state.step, metrics["loss"].get<double>(),
+             fmt::format("step {}  {}  {}/s  {} left", state.step, LossUnit(model.card).describe(metrics["loss"]),
                          io::format_bases(static_cast<double>(state.tokens - start.tokens) / watch.seconds()),
                          io::format_duration(seconds_left)));
   }

@@ -34,6 +34,8 @@ struct TrainingLoop {
   bool return_to_best(std::optional<double> selection_metric);
   void record_progress();
   void checkpoint();
+  void report(const std::string& status);
+  void report_progress(std::string_view word);
   Outcome stop();
   Outcome train();
   void publish();

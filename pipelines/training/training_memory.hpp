@@ -10,5 +10,7 @@ namespace dnamamba::pipelines {
 int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length);
 // What a window needs at the least.
 int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length);
+// What micro-batches of so many rows take. It is an estimate, of the tensors alone.
+int64_t training_bytes(const models::Model& model, const Runtime& runtime, int64_t length, int64_t rows);
 
 }  // namespace dnamamba::pipelines

@@ -1,6 +1,7 @@
 #include "pipelines/training/training_plan.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <bit>
@@ -71,18 +72,37 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, c
   return schedule;
 }
 
-void announce(const RunState& state, double rate, int64_t ranks) {
+double Forecast::tokens() const {
+  return static_cast<double>(state.schedule.steps) * static_cast<double>(state.schedule.batch_tokens);
+}
+
+double Forecast::seconds_left() const {
+  const double seconds = (tokens() - static_cast<double>(state.step * state.schedule.batch_tokens)) / rate;
+  return state.schedule.seconds ? std::min(seconds, *state.schedule.seconds - state.seconds) : seconds;
+}
+
+std::string Forecast::tsv() const {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const Schedule& schedule = state.schedule;
+  const auto row = [](const char* item, auto value) { return fmt::format("{}\t{}\n", item, value); };
+  return row("item", "value") + row("steps", schedule.steps) + row("steps_done", state.step) +
+         row("batch_tokens", schedule.batch_tokens) + row("micro_batch_tokens", state.rows_at_once()) +
+         row("length", schedule.length) + row("learning_rate", schedule.peak_learning_rate) +
+         row("bases_per_second", std::llround(rate)) + row("seconds_left", std::ceil(seconds_left())) +
+         row("tensor_bytes", bytes) + row("host_bytes_so_far", usage.ru_maxrss * 1024);
+}
+
+void Forecast::announce(int64_t ranks) const {
   constexpr double kDay = 86400;
   const Schedule& schedule = state.schedule;
-  const double tokens = static_cast<double>(schedule.steps) * static_cast<double>(schedule.batch_tokens);
-  double seconds = (tokens - static_cast<double>(state.step * schedule.batch_tokens)) / rate;
-  if (schedule.seconds) seconds = std::min(seconds, *schedule.seconds - state.seconds);
-  io::note(
-      fmt::format("plan: {}{} of {} bases ({}), windows of {}, micro-batches of {}, peak learning rate {}; "
-                  "about {} at {}/s",
-                  schedule.seconds ? "at most " : "", io::count_of(schedule.steps, "step"), schedule.batch_tokens,
-                  io::format_bases(tokens), schedule.length, std::min(state.micro_batch_rows, schedule.batch_tokens),
-                  schedule.peak_learning_rate, io::format_duration(seconds), io::format_bases(rate)));
+  const double seconds = seconds_left();
+  io::note(fmt::format(
+      "plan: {}{} of {} bases ({}), windows of {}, micro-batches of {} ({} of tensors), peak learning rate {}; "
+      "about {} at {}/s",
+      schedule.seconds ? "at most " : "", io::count_of(schedule.steps, "step"), schedule.batch_tokens,
+      io::format_bases(tokens()), schedule.length, state.rows_at_once(), io::format_bytes(static_cast<double>(bytes)),
+      schedule.peak_learning_rate, io::format_duration(seconds), io::format_bases(rate)));
   if (state.micro_batch_rows < schedule.length)
     io::note("a window is longer than a micro-batch, so its forward pass runs twice to save memory");
   if (schedule.batch_tokens / schedule.length < ranks && ranks > 1)

@@ -17,7 +17,19 @@ double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, in
 Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
                        int64_t length, int64_t training_bases, double rate, double seconds_spent);
 
-// With the time that it will take.
-void announce(const RunState& state, double rate, int64_t ranks);
+// What is left of a run, and what that will take.
+struct Forecast {
+  const RunState& state;
+  double rate;    // of all ranks, in bases a second
+  int64_t bytes;  // of each rank's tensors
+
+  void announce(int64_t ranks) const;
+  // The same, as rows of `item value`.
+  [[nodiscard]] std::string tsv() const;
+
+ private:
+  [[nodiscard]] double tokens() const;
+  [[nodiscard]] double seconds_left() const;
+};
 
 }  // namespace dnamamba::pipelines

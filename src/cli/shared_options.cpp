@@ -30,7 +30,8 @@ Options schedule_options(pipelines::TrainingOptions& target) {
         parsed(target.checkpoint_every, io::parse_duration)},
        {"--rank-timeout", "T", "Under torchrun or srun, fail if another rank is silent for this long (default: 30m)",
         parsed(target.rank_timeout, io::parse_duration)},
-       flag("--resume", "Go on from the output folder's newest checkpoint, if it has one", target.resume)});
+       flag("--resume", "Go on from the output folder's newest checkpoint, if it has one", target.resume),
+       flag("--dry-run", "Print the plan, with its time and memory, and write nothing", target.dry_run)});
 }
 
 Options ablation_options(pipelines::ShapeOptions& target) {
