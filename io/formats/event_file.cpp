@@ -2,8 +2,9 @@
 
 #include <isa-l/crc.h>
 
-#include <array>
 #include <bit>
+
+#include "io/formats/little_endian.hpp"
 
 namespace dnamamba::io {
 namespace {
@@ -13,12 +14,6 @@ constexpr int kEventStep = 2, kEventFileVersion = 3, kEventSummary = 5;
 constexpr int kSummaryValue = 1, kValueTag = 1, kValueFloat = 2;
 
 enum class WireType : uint8_t { varint = 0, bytes = 2, fixed32 = 5 };
-
-std::string little_endian(auto value) {
-  static_assert(std::endian::native == std::endian::little);
-  const auto bytes = std::bit_cast<std::array<char, sizeof(value)>>(value);
-  return {bytes.begin(), bytes.end()};
-}
 
 std::string varint(uint64_t value) {
   std::string bytes;

@@ -2,19 +2,10 @@
 
 #include <isa-l/crc.h>
 
+#include "io/formats/little_endian.hpp"
 #include "io/formats/matrix_file.hpp"
 
 namespace dnamamba::io {
-namespace {
-
-template <class... Numbers>
-std::string little_endian(Numbers... numbers) {
-  std::string bytes;
-  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
-  return bytes;
-}
-
-}  // namespace
 
 // A zip archive with one member, stored as it is.
 std::string npz_of(std::span<const float> values, const std::vector<int64_t>& shape) {
