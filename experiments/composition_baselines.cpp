@@ -11,11 +11,12 @@ namespace {
 using ByClass = std::vector<std::vector<double>>;
 
 constexpr int64_t kWordLength = 9;
-constexpr size_t kWords = size_t{1} << (2U * kWordLength);
 
-// Each base with the eight before it, where none is N, on both strands.
+size_t words_of(int64_t length) { return size_t{1} << (2U * length); }
+
+// Those without an N, on both strands.
 template <class Visit>
-void for_each_word(const io::Genome& genome, const io::Interval& interval, const Visit& visit) {
+void for_each_word(const io::Genome& genome, const io::Interval& interval, int64_t length, const Visit& visit) {
   const io::Bases& bases = genome.bases(interval);
   for (const io::Range stretch : bases.known_stretches(interval.range)) {
     std::vector<io::Token> tokens(stretch.length());
@@ -23,8 +24,8 @@ void for_each_word(const io::Genome& genome, const io::Interval& interval, const
       bases.write_tokens(stretch, strand, tokens.data());
       size_t word = 0;
       for (int64_t i = 0; i < stretch.length(); ++i) {
-        word = (word * io::kBaseCount + (tokens[i] - io::kTokenA)) % kWords;
-        if (i + 1 >= kWordLength) visit(word);
+        word = (word * io::kBaseCount + (tokens[i] - io::kTokenA)) % words_of(length);
+        if (i + 1 >= length) visit(word);
       }
     }
   }
@@ -36,19 +37,31 @@ size_t highest(const std::vector<double>& scores) { return std::ranges::max_elem
 
 size_t LabelledGenome::class_count() const { return *std::ranges::max_element(labels) + 1; }
 
+std::vector<double> count_words(const io::Genome& genome, const io::Intervals& intervals, int64_t length) {
+  std::vector<double> counts(words_of(length), 1);
+  for (const io::Interval& interval : intervals)
+    for_each_word(genome, interval, length, [&](size_t word) { ++counts[word]; });
+  return counts;
+}
+
+std::vector<double> log_probabilities_of_last(std::vector<double> counts) {
+  for (auto context = counts.begin(); context != counts.end(); context += io::kBaseCount) {
+    const double total = std::accumulate(context, context + io::kBaseCount, 0.0);
+    std::transform(context, context + io::kBaseCount, context, [&](double count) { return std::log(count / total); });
+  }
+  return counts;
+}
+
 Guesser markov_chains(const LabelledGenome& data, const io::Intervals& training) {
-  ByClass chains(data.class_count(), std::vector<double>(kWords, 1));
-  for (const io::Interval& interval : training)
-    for_each_word(data.genome, interval, [&counts = chains[data.label(interval)]](size_t word) { ++counts[word]; });
-  for (std::vector<double>& chain : chains) {
-    for (auto context = chain.begin(); context != chain.end(); context += io::kBaseCount) {
-      const double total = std::accumulate(context, context + io::kBaseCount, 0.0);
-      std::transform(context, context + io::kBaseCount, context, [&](double count) { return std::log(count / total); });
-    }
+  ByClass chains;
+  for (size_t label = 0; label < data.class_count(); ++label) {
+    io::Intervals own = training;
+    std::erase_if(own, [&](const io::Interval& interval) { return data.label(interval) != label; });
+    chains.push_back(log_probabilities_of_last(count_words(data.genome, own, kWordLength)));
   }
   return [&genome = data.genome, chains = std::move(chains)](const io::Interval& window) {
     std::vector<double> scores(chains.size());
-    for_each_word(genome, window, [&](size_t word) {
+    for_each_word(genome, window, kWordLength, [&](size_t word) {
       for (size_t label = 0; label < chains.size(); ++label) scores[label] += chains[label][word];
     });
     return highest(scores);

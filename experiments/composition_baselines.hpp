@@ -21,7 +21,12 @@ struct LabelledGenome {
   [[nodiscard]] size_t class_count() const;
 };
 
-// A chain of order 8 for each class, counted on both strands with one added to every count.
+// By the word in base 4, on both strands, with one added to every count.
+std::vector<double> count_words(const io::Genome& genome, const io::Intervals& intervals, int64_t length);
+// From those counts, a Markov chain: for each word, the log-probability of its last base after the others.
+std::vector<double> log_probabilities_of_last(std::vector<double> counts);
+
+// A chain of order 8 for each class.
 Guesser markov_chains(const LabelledGenome& data, const io::Intervals& training);
 
 // The class that most often has about that many Ns in a window.

@@ -28,7 +28,7 @@ struct Pretraining {
     training.recipe.replays_steps = true;
     // Mamba's rate is the paper's, and the others' is not tuned.
     set_budget(options, steps, batch_tokens, model.shape.mixer->starts_with("mamba") ? 8e-3 : 2e-3, training);
-    require_finished(pipelines::pretrain({training, options.inputs}));
+    require_finished(pipelines::pretrain({.training = training, .genomes = options.inputs, .copy_hints = false}));
 
     const TrainedModel trained(training.output);
     io::Json row{{"model", model.name}};

@@ -98,7 +98,7 @@ using pipelines::TrainingOptions;
 constexpr int64_t kSpeciesBatchTokens = int64_t{1} << 16U, kQuickWindow = 64;
 
 std::vector<int64_t> test_lengths(const ExperimentOptions& options) {
-  return options.quick ? std::vector{kQuickWindow} : std::vector<int64_t>{1024, 16384};
+  return options.quick ? std::vector{kQuickWindow} : std::vector<int64_t>{1024, 16384, 131072};
 }
 
 // A stage has a folder beside the trials', so that several may use it. The bundled model may have seen the test
@@ -107,7 +107,6 @@ TrainingOptions stage(const ExperimentOptions& options, TrainingOptions training
                       const std::string& parent, int64_t length) {
   training.output = std::filesystem::path(training.output).replace_filename(name);
   training.model = parent;
-  if (parent.empty()) training.shape.layers = 4;
   training.length = options.quick ? kQuickWindow : length;
   return training;
 }
@@ -123,8 +122,7 @@ std::string short_classifier(const ExperimentOptions& options, const TrainingOpt
 }
 
 std::string long_classifier(const ExperimentOptions& options, const TrainingOptions& trial) {
-  TrainingOptions training =
-      stage(options, trial, "long-classifier", short_classifier(options, trial), test_lengths(options).back());
+  TrainingOptions training = stage(options, trial, "long-classifier", short_classifier(options, trial), 16384);
   training.length_warmup = true;
   set_budget(options, 256, 4 * kSpeciesBatchTokens, 1e-3, training);
   require_finished(pipelines::finetune({.training = training, .genomes = {.classes = options.classes, .max_n = 1}}));

@@ -11,6 +11,7 @@ Study state_tracking_study(const ExperimentOptions& options);
 
 Study model_size_study(const ExperimentOptions& options);
 Study context_study(const ExperimentOptions& options);
+Study copying_study(const ExperimentOptions& options);
 Study selection_study(const ExperimentOptions& options);
 Study state_size_study(const ExperimentOptions& options);
 Study convolution_study(const ExperimentOptions& options);

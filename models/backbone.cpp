@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/blocks/bidirectional.hpp"
+#include "models/inputs/copy_tables.hpp"
 #include "models/inputs/kmer_tables.hpp"
 #include "models/inputs/token_table.hpp"
 #include "models/weights/usual_parameters.hpp"
@@ -32,9 +33,16 @@ Backbone::Backbone(const Config& config, const Declare& declare)
 
 void Backbone::add_kmer_tables(const KmerShape& shape, const Declare& declare) {
   if (shape.frames && streams()) throw Error(config_.source + ": frames are for a model that reads both ways");
-  inputs_[0] =
-      std::make_unique<KmerTables>(shape, embedding_, config_.width, ParameterScope{declare, derived_, "kmers."});
+  check(!takes_copy_hints_, "a model has k-mer tables or copy hints");
+  inputs_[0] = make_kmer_tables(shape, embedding_, config_.width, {declare, derived_, "kmers."});
   kmer_shape_ = shape;
+}
+
+void Backbone::add_copy_tables(const Declare& declare) {
+  if (config_.bidirectional || kmer_shape_)
+    throw Error(config_.source + ": copy hints are for a causal model without k-mer tables");
+  inputs_[0] = make_copy_tables(embedding_, config_.width, {declare, derived_, "copies."});
+  takes_copy_hints_ = true;
 }
 
 Array Backbone::forward(const Context& context, const Array& ids, State& state, std::optional<int64_t> layers,

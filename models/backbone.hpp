@@ -30,6 +30,9 @@ class Backbone {
 
   void add_kmer_tables(const KmerShape& shape, const Declare& declare);
   [[nodiscard]] const std::optional<KmerShape>& kmer_shape() const { return kmer_shape_; }
+  // For a causal model without k-mer tables.
+  void add_copy_tables(const Declare& declare);
+  [[nodiscard]] bool takes_copy_hints() const { return takes_copy_hints_; }
 
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const DerivedWeights& derived() const { return derived_; }
@@ -96,6 +99,7 @@ class Backbone {
   std::vector<Derivation> embeddings_;  // these two have an entry for each strand
   std::vector<std::unique_ptr<InputLayer>> inputs_;
   std::optional<KmerShape> kmer_shape_;
+  bool takes_copy_hints_ = false;
   kernels::ScanLoad scan_load_;
   std::vector<std::unique_ptr<Block>> blocks_;
 };

@@ -54,13 +54,27 @@ void Model::set_per_base_head(const WeightSource& weights) {
 }
 
 void Model::add_kmer_tables(const KmerShape& shape, const WeightSource& weights) {
-  backbone_.add_kmer_tables(shape, listing_in(kmer_parameters_, weights));
+  backbone_.add_kmer_tables(shape, listing_in(table_parameters_, weights));
+}
+
+void Model::add_copy_tables(const WeightSource& weights) {
+  backbone_.add_copy_tables(listing_in(table_parameters_, weights));
+}
+
+void Model::drop_copy_tables() {
+  if (!backbone_.takes_copy_hints()) return;
+  Model plain(config, [this](const ParameterSpec& spec) {
+    return std::ranges::find(backbone_parameters_, spec.name, &Parameter::name)->values;
+  });
+  plain.card = card;
+  plain.card.copy_hints = false;
+  *this = std::move(plain);
 }
 
 Parameters Model::parameters() const {
   Parameters all = backbone_parameters_;
   all.insert(all.end(), head_parameters_.begin(), head_parameters_.end());
-  all.insert(all.end(), kmer_parameters_.begin(), kmer_parameters_.end());
+  all.insert(all.end(), table_parameters_.begin(), table_parameters_.end());
   return all;
 }
 
@@ -71,7 +85,7 @@ int64_t Model::parameter_count() const {
 }
 
 void Model::move_parameters_to(Arena& arena) {
-  for (Parameters* list : {&backbone_parameters_, &head_parameters_, &kmer_parameters_}) {
+  for (Parameters* list : {&backbone_parameters_, &head_parameters_, &table_parameters_}) {
     for (Parameter& parameter : *list) parameter.values = arena.upload(parameter.values);
   }
 }
@@ -82,6 +96,7 @@ std::string Model::describe() const {
     extras += fmt::format(" ({} of attention)", io::count_of(std::ssize(config.attention_layers), "layer"));
   if (backbone_.kmer_shape())
     extras += backbone_.patch() > 1 ? fmt::format(" on patches of {}", backbone_.patch()) : " and k-mer tables";
+  if (backbone_.takes_copy_hints()) extras += " with copy hints";
   if (card.index) extras += ", with a k-mer index";
   if (config.bidirectional) extras += config.alternating ? ", alternating in direction" : ", bidirectional";
   if (config.equivariant) extras += " and equivariant";

@@ -34,6 +34,9 @@ class Model {
   // The same for a card that labels bases.
   void set_per_base_head(const WeightSource& weights);
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
+  void add_copy_tables(const WeightSource& weights);
+  // Leaves the backbone alone, with its weights and the card. It must have no class head.
+  void drop_copy_tables();
 
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }
   // Null if it has none.
@@ -42,7 +45,8 @@ class Model {
 
   [[nodiscard]] const Parameters& backbone_parameters() const { return backbone_parameters_; }
   [[nodiscard]] const Parameters& head_parameters() const { return head_parameters_; }
-  [[nodiscard]] const Parameters& kmer_parameters() const { return kmer_parameters_; }
+  // Of its k-mer tables or its copy tables.
+  [[nodiscard]] const Parameters& table_parameters() const { return table_parameters_; }
   [[nodiscard]] Parameters parameters() const;
   [[nodiscard]] int64_t parameter_count() const;
 
@@ -59,7 +63,7 @@ class Model {
   std::optional<io::KmerIndex> index;  // it goes with a TaxonHead
 
  private:
-  Parameters backbone_parameters_, head_parameters_, kmer_parameters_;
+  Parameters backbone_parameters_, head_parameters_, table_parameters_;
   Backbone backbone_;
   std::array<std::unique_ptr<Head>, kHeadKinds> heads_;
 };

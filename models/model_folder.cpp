@@ -117,7 +117,7 @@ std::map<std::string, ArrayToSave> named(const Parameters& parameters, Precision
 std::optional<Card> read_card(const fs::path& folder) {
   const fs::path path = folder / kCardFile;
   if (fs::exists(path)) return Card::from_json(io::parse_json(io::read_file(path, kLongestCard), path), path);
-  for (const char* ours : {kHeadFile, kKmersFile}) {
+  for (const char* ours : {kHeadFile, kKmersFile, kCopiesFile}) {
     if (fs::exists(folder / ours))
       throw Error(fmt::format("{}: it is missing, and {} has no meaning without it; copy the whole folder",
                               path.string(), ours));
@@ -161,6 +161,11 @@ Model load_model(const fs::path& folder) {
     model.add_kmer_tables(card->kmers, tables.source());
     tables.check_nothing_left_over();
   }
+  if (card && card->copy_hints) {
+    StoredWeights tables(folder / kCopiesFile, card);
+    model.add_copy_tables(tables.source());
+    tables.check_nothing_left_over();
+  }
   return model;
 }
 
@@ -180,8 +185,11 @@ void save_model(const Model& model, const fs::path& folder, Precision precision)
     card.checksums[kHeadFile] = save_arrays(folder / kHeadFile, named(model.head_parameters(), precision));
   if (const auto& shape = model.backbone().kmer_shape()) {
     card.kmers = *shape;
-    card.checksums[kKmersFile] = save_arrays(folder / kKmersFile, named(model.kmer_parameters(), precision));
+    card.checksums[kKmersFile] = save_arrays(folder / kKmersFile, named(model.table_parameters(), precision));
   }
+  card.copy_hints = model.backbone().takes_copy_hints();
+  if (card.copy_hints)
+    card.checksums[kCopiesFile] = save_arrays(folder / kCopiesFile, named(model.table_parameters(), precision));
   if (model.index) save_index(*model.index, folder / kIndexFile, *card.index);
   io::sync_folder(folder);
   io::write_file(folder / kCardFile, io::json_text(card.to_json()));

@@ -62,9 +62,9 @@ compare() {
 head -n 4 tests/bundled/sequences.fa >build-arm/two.fa
 for limit in "fp32 1e-4" "int16 2e-3" "bf16 2e-2"; do
   read -ra check <<<"compare $limit"
-  "${check[@]}" embed build-arm/two.fa -m @base-v1
-  "${check[@]}" score build-arm/two.fa -m @base-v1
-  "${check[@]}" generate build-arm/two.fa -m @base-v1 --temperature 0 --length 12
+  "${check[@]}" embed build-arm/two.fa -m @base-v2
+  "${check[@]}" score build-arm/two.fa -m @base-v2
+  "${check[@]}" generate build-arm/two.fa -m @base-v2 --temperature 0 --length 12
   "${check[@]}" classify examples/reads.bam
   for mixer in mamba1 mamba3 gated-deltanet; do
     "${check[@]}" score tests/format-1/reads.fa -m "tests/format-1/$mixer"

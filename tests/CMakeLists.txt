@@ -8,8 +8,8 @@ target_link_libraries(dnamamba_test_support PUBLIC io_sources GTest::gmock GTest
 # and call no browser or JVM. `slow` is the rest.
 set(quick_suites
   Abundance Ahead Alignments Annotations Artefacts Bases BundledModels Calibration Calls Compressed Conformance Confusion ContigNames Copies
-  FarMates Fastx Format1 Fragments Genes InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm
-  OverlappingWindows PerBase Plumbing
+  CopyHints FarMates Fastx Format1 Fragments Genes InputBehaviour JobLimits KmerIndex Lineages Metrics ModelFolder NormalForm
+  OverlappingWindows PerBase PieceHints Plumbing
   Published ReadErrors ReferenceGradients Reports Schedule ScoreHistogram Sessions Sharding Sheets Split Taxonomy TaxonScorer Tsv TwoBit
   ThreadedBam TwoPrograms Units Variants Windows WorkSchedule)
 list(TRANSFORM quick_suites APPEND ".*")
@@ -37,6 +37,7 @@ dnamamba_tests(file_tests
   commands/bundled_models_test.cpp
   commands/classify_test.cpp
   commands/conformance_test.cpp
+  commands/contrastive_test.cpp
   commands/experiment_test.cpp
   commands/explain_test.cpp
   commands/faults_test.cpp
@@ -52,11 +53,13 @@ dnamamba_tests(file_tests
   commands/per_base_test.cpp
   commands/pipeline_test.cpp
   commands/plumbing_test.cpp
+  commands/pretrain_recipe_test.cpp
   commands/ranks_test.cpp
   commands/reads_out_test.cpp
   commands/report_readers_test.cpp
   commands/screening_test.cpp
   commands/shards_test.cpp
+  commands/table_defaults_test.cpp
   commands/table_splits_test.cpp
   commands/tables_test.cpp
   commands/training_test.cpp
@@ -71,6 +74,7 @@ dnamamba_tests(file_tests
   io/artefacts_test.cpp
   io/bases_test.cpp
   io/contig_names_test.cpp
+  io/copy_hints_test.cpp
   io/fastx_test.cpp
   io/flagged_mates_test.cpp
   io/fragments_test.cpp
@@ -103,6 +107,7 @@ dnamamba_tests(tensor_tests
   kernels/selective_scan_test.cpp
   models/backbone_test.cpp
   models/bidirectional_test.cpp
+  models/copy_tables_test.cpp
   models/fused_block_test.cpp
   models/golden_test.cpp
   models/heads_test.cpp
@@ -116,6 +121,7 @@ dnamamba_tests(tensor_tests
   pipelines/calls_test.cpp
   pipelines/engine_test.cpp
   pipelines/genes_test.cpp
+  pipelines/piece_hints_test.cpp
   pipelines/session_test.cpp
   pipelines/submit_thread_test.cpp
   pipelines/metrics_test.cpp

@@ -5,7 +5,7 @@
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> sequences{argc > 1 ? argv[1] : "GATTACA"};
-    const dnamamba::Model model("@base-v1");
+    const dnamamba::Model model("@base-v2");
     const std::vector<std::vector<float>> vectors = model.embed(sequences);
     for (const float value : vectors[0]) std::cout << value << '\t';
     std::cout << model.log_likelihoods(sequences)[0] << '\n';

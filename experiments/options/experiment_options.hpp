@@ -8,8 +8,8 @@
 
 namespace dnamamba::experiments {
 
-inline constexpr std::array<std::string_view, 12> kStudyNames{
-    "selective-copy", "induction",   "state-tracking", "model-size", "context", "selection",
+inline constexpr std::array<std::string_view, 13> kStudyNames{
+    "selective-copy", "induction",   "state-tracking", "model-size", "context", "copying",   "selection",
     "state-size",     "convolution", "species",        "bytes",      "speed",   "generation"};
 
 struct ExperimentOptions {

@@ -6,7 +6,7 @@
 
 #include "models/autograd/blocks_backward.hpp"
 #include "models/autograd/gemm.hpp"
-#include "models/inputs/kmer_tables.hpp"
+#include "models/inputs/projected_tables.hpp"
 #include "models/inputs/token_table.hpp"
 
 namespace dnamamba::models {
@@ -42,10 +42,10 @@ at::Tensor sum_by_table_row(const at::Tensor& table_rows, const at::Tensor& d_ro
 }
 
 // d_table[r] = Σ d_rows[t] over the codes of row t that name r.
-void add_to_table_rows(const KmerTables::Table& table, const Array& codes, const at::Tensor& d_rows,
+void add_to_table_rows(const ProjectedTables::Table& table, const Array& codes, const at::Tensor& d_rows,
                        const at::Tensor& d_table) {
   if (codes.device.is_cuda()) {
-    const at::Tensor unknown = field_of(codes, KmerTables::kKnownBases).lt(table.length);
+    const at::Tensor unknown = field_of(codes, ProjectedTables::kKnownBases).lt(table.length);
     d_table.add_(
         sum_by_table_row(field_of(codes, table.row).masked_fill(unknown, d_table.size(0)), d_rows, d_table.size(0)));
     return;
@@ -53,21 +53,26 @@ void add_to_table_rows(const KmerTables::Table& table, const Array& codes, const
   const Array from = as_array(d_rows), to = as_array(d_table);
   for (int64_t i = 0; i < codes.size(); ++i) {
     const int32_t code = codes.as<int32_t>()[i];
-    if (KmerTables::kKnownBases.of(code) < table.length) continue;
+    if (ProjectedTables::kKnownBases.of(code) < table.length) continue;
     const float* gradient = from.as<float>() + i / codes.columns * from.stride;
     float* sums = to.as<float>() + table.row.of(code) * to.stride;
     std::transform(gradient, gradient + to.columns, sums, sums, std::plus());
   }
 }
 
-void input_backward(const BackwardContext& context, const KmerTables::Kept& kept, const at::Tensor& d_residual) {
-  const KmerTables& source = *kept.source;
-  if (const auto& embedding = source.embedding())
-    add_to_token_rows(context, embedding->weight, field_of(kept.codes, embedding->row), d_residual);
+void input_backward(const BackwardContext& context, const ProjectedTables::Kept& kept, const at::Tensor& d_residual) {
+  const ProjectedTables& source = *kept.source;
+  if (const auto embedding = source.embedding())
+    add_to_token_rows(context, *embedding, field_of(kept.codes, ProjectedTables::kToken), d_residual);
   context.add(source.projection(), sum_over_rows(d_residual, as_tensor(kept.rows)));
   const Tensors d_rows = gemm(d_residual, context.weight(source.projection())).chunk(std::ssize(source.tables()), 1);
   for (size_t i = 0; i < d_rows.size(); ++i) {
-    const KmerTables::Table& table = source.tables()[i];
+    const ProjectedTables::Table& table = source.tables()[i];
+    // Those that every code has a row of are small, and then that beats sorting.
+    if (table.length == 0 && kept.codes.device.is_cuda()) {
+      add_to_token_rows(context, table.weight, field_of(kept.codes, table.row), d_rows[i].contiguous());
+      continue;
+    }
     const at::Tensor d_table = d_residual.new_zeros(context.weight(table.weight).sizes());
     add_to_table_rows(table, kept.codes, d_rows[i], d_table);
     context.add(table.weight, d_table);
@@ -97,7 +102,7 @@ void backbone_backward(const BackwardContext& context, const Backbone& backbone,
       if (backbone.flips_before(i)) d_residual = mirrored(layout, d_residual, /*reverses_columns=*/true);
     }
     if (strand == 1) d_residual = mirrored(layout, d_residual);
-    visit_saved<TokenTable::Kept, KmerTables::Kept>(
+    visit_saved<TokenTable::Kept, ProjectedTables::Kept>(
         own.input, [&](const auto& input) { input_backward(context, input, d_residual); });
   }
 }

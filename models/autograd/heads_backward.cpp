@@ -24,9 +24,7 @@ at::Tensor features_gradient(const BackwardContext& context, const HiddenHead::K
 at::Tensor features_gradient(const BackwardContext& context, const PooledHead::Kept& kept, const at::Tensor& d_logits) {
   context.add(kept.weight, d_logits.t().mm(as_tensor(kept.sums)));
   context.add(kept.bias, (d_logits * as_tensor(kept.marks.counts)).sum(0));
-  const at::Tensor lengths = as_tensor(context.layout.first_rows_on_device()).flatten().diff();
-  const at::Tensor d_sums = d_logits.mm(context.weight(kept.weight)), mask = as_tensor(kept.marks.mask);
-  return d_sums.repeat_interleave(lengths, 0, mask.numel()).mul_(mask);
+  return masked_sum_backward(context.layout, kept.marks, d_logits.mm(context.weight(kept.weight)));
 }
 
 at::Tensor features_gradient(const BackwardContext& context, const PositionalHead::Kept& kept,
@@ -46,6 +44,11 @@ at::Tensor features_gradient(const BackwardContext& context, const PerBaseHead::
 }
 
 }  // namespace
+
+at::Tensor masked_sum_backward(const Layout& layout, const Marks& marks, const at::Tensor& d_sums) {
+  const at::Tensor lengths = as_tensor(layout.first_rows_on_device()).flatten().diff(), mask = as_tensor(marks.mask);
+  return d_sums.repeat_interleave(lengths, 0, mask.numel()).mul_(mask);
+}
 
 at::Tensor head_backward(const BackwardContext& context, const Saved& saved, const at::Tensor& d_output) {
   return visit_saved<LanguageHead::Kept, HiddenHead::Kept, PooledHead::Kept, PositionalHead::Kept, PerBaseHead::Kept>(

@@ -140,6 +140,15 @@ at::Tensor TrainableModel::apply(HeadKind kind, const at::Tensor& features, cons
   })[0];
 }
 
+at::Tensor TrainableModel::pooled(const at::Tensor& features, const Layout& layout, const Marks& marks) {
+  return differentiate({features}, [&](bool) {
+    return Pass{{as_tensor(masked_sum(layout, as_array(features.contiguous()), marks.mask))},
+                [layout, marks](const Tensors& d_outputs) {
+                  return Tensors{masked_sum_backward(layout, marks, d_outputs[0])};
+                }};
+  })[0];
+}
+
 at::Tensor TrainableModel::taxon_loss(const at::Tensor& outputs, std::span<const io::HitCounts> hits,
                                       const at::Tensor& taxa) const {
   const TaxonHead& head = *model.taxon_head();

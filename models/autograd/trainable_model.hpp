@@ -27,6 +27,9 @@ class TrainableModel {
   [[nodiscard]] at::Tensor apply(HeadKind kind, const at::Tensor& features, const Layout& layout,
                                  const Marks& marks = {}) const;
 
+  // [sequences, width]: the sum of each sequence's marked rows.
+  [[nodiscard]] static at::Tensor pooled(const at::Tensor& features, const Layout& layout, const Marks& marks);
+
   // The sum of TaxonScorer::loss over sequences, from the mean outputs of a TaxonHead.
   [[nodiscard]] at::Tensor taxon_loss(const at::Tensor& outputs, std::span<const io::HitCounts> hits,
                                       const at::Tensor& taxa) const;

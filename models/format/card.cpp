@@ -31,14 +31,13 @@ void parse_task(const io::Json& head, Card& card) {
     const io::Json& decoding = head.at("decoding");
     card.decoding = {decoding.at("coding_weight"), decoding.at("intron_weight"), decoding.at("splice_bonus")};
   }
-  if (card.task != Task::regression && card.task != Task::signal) return;
+  if (!card.gives_values()) return;
   card.value_mean = head.at("mean");
   card.value_deviation = head.at("deviation");
 }
 
 void add_task(const Card& card, io::Json& head) {
-  if (card.task == Task::regression || card.task == Task::signal)
-    head.update({{"mean", card.value_mean}, {"deviation", card.value_deviation}});
+  if (card.gives_values()) head.update({{"mean", card.value_mean}, {"deviation", card.value_deviation}});
   if (card.stranded) head["stranded"] = true;
   const auto [coding, intron, splice] = card.decoding;
   if (card.task == Task::genes)
@@ -145,6 +144,8 @@ Card parse(const io::Json& json) {
   }
   Card card;
   card.masked = is_second(json, "objective", "causal", "masked");
+  card.contrastive = json.value("contrastive", false);
+  card.copy_hints = json.value("copy_hints", false);
   if (!json.at("context").is_null()) card.context = io::whole_number(json.at("context"));
   if (card.context && *card.context < 1) throw Error("its context must be at least 1");
   card.strands = is_second(json, "strand", "forward", "both") ? Strands::both : Strands::forward;
@@ -189,6 +190,7 @@ size_t IndexCard::place_of_group(size_t taxon, const io::Taxonomy& taxonomy) con
 std::string_view Card::why_it_cannot(Ability ability) const {
   if (index && ability == Ability::score_variants)
     return "it tells taxa apart by looking k-mers up, which says nothing of a variant's effect";
+  if (contrastive && ability != Ability::embed) return "it was trained only to embed";
   if (ability == Ability::embed || ability == Ability::score_variants) return {};
   if (ability == Ability::annotate)
     return labels_bases() ? "" : "it has no label for each base; train one with `dnamamba finetune --annotation`";
@@ -214,10 +216,13 @@ Card Card::from_json(const io::Json& json, const std::string& source) {
 }
 
 io::Json Card::to_json() const {
-  io::Json json{{"format_version", index || labels_bases() || alternating ? kFormatVersion : 1},
+  const bool is_newer = index || labels_bases() || alternating || copy_hints || contrastive;
+  io::Json json{{"format_version", is_newer ? kFormatVersion : 1},
                 {"objective", masked ? "masked" : "causal"},
                 {"context", context ? io::Json(*context) : io::Json()},
                 {"strand", strands == Strands::both ? "both" : "forward"}};
+  if (contrastive) json["contrastive"] = true;
+  if (copy_hints) json["copy_hints"] = true;
   for (size_t ability = 0; ability < kAbilityNames.size(); ++ability) {
     if (why_it_cannot(static_cast<Ability>(ability)).empty()) json["can"].push_back(kAbilityNames[ability]);
   }

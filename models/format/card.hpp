@@ -14,8 +14,8 @@
 
 namespace dnamamba::models {
 
-// A model states the lowest version that can describe it: 2 for one with an index, labels for each base or
-// alternating layers, and else 1.
+// A model states the lowest version that can describe it: 2 for one with an index, labels for each base,
+// alternating layers, copy hints or a contrastive objective, and else 1.
 inline constexpr int kFormatVersion = 2;
 inline constexpr size_t kMostClasses = 65536;
 inline constexpr int64_t kLongestCard = int64_t{256} << 20U;  // it lists every class and training file
@@ -73,7 +73,9 @@ struct IndexCard {
 struct Card {
   std::optional<int64_t> context;  // the trained length
   bool masked = false;             // its objective
-  bool alternating = false;        // as its config says, which decides the format version
+  bool contrastive = false;        // whether it was last trained to embed, and not to predict bases
+  bool copy_hints = false;
+  bool alternating = false;  // as its config says, which decides the format version
   Strands strands = Strands::both;
   KmerShape kmers;
   Pool pool = Pool::mean;
@@ -92,6 +94,8 @@ struct Card {
   io::Json provenance = io::Json::object();
 
   [[nodiscard]] bool labels_bases() const { return task >= Task::genes; }
+  // Whether its head gives numbers, and not probabilities.
+  [[nodiscard]] bool gives_values() const { return task == Task::regression || task == Task::signal; }
   // Why its training does not fit it for that, or empty if it does.
   [[nodiscard]] std::string_view why_it_cannot(Ability ability) const;
   [[nodiscard]] io::Taxonomy taxonomy() const {

@@ -69,7 +69,7 @@ fs::path find_model(const std::string& name) {
   const auto checkpoints = list_checkpoints(folder);
   if (!checkpoints.empty() && !fs::exists(folder / kCardFile)) return checkpoints.back();
   if (!fs::exists(folder / kConfigFile)) {
-    throw Error(fmt::format("{}: expected a model: a folder with {} and {}, or a bundled name such as @base-v1", name,
+    throw Error(fmt::format("{}: expected a model: a folder with {} and {}, or a bundled name such as @base-v2", name,
                             kConfigFile, kWeightsFile));
   }
   return name;
@@ -77,8 +77,9 @@ fs::path find_model(const std::string& name) {
 
 std::vector<std::string> model_files(const std::string& name) {
   const fs::path folder = find_model(name);
-  return {folder / kConfigFile, folder / kWeightsFile, folder / kHeadFile,      folder / kKmersFile,
-          folder / kIndexFile,  folder / kCardFile,    folder / kTokenizerFile, folder / kTokenizerConfigFile};
+  return {folder / kConfigFile, folder / kWeightsFile,   folder / kHeadFile,
+          folder / kKmersFile,  folder / kCopiesFile,    folder / kIndexFile,
+          folder / kCardFile,   folder / kTokenizerFile, folder / kTokenizerConfigFile};
 }
 
 }  // namespace dnamamba::models

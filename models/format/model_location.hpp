@@ -11,6 +11,7 @@ inline constexpr const char* kConfigFile = "config.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kHeadFile = "head.safetensors";
 inline constexpr const char* kKmersFile = "kmers.safetensors";
+inline constexpr const char* kCopiesFile = "copies.safetensors";
 inline constexpr const char* kIndexFile = "index.safetensors";
 inline constexpr const char* kCardFile = "dnamamba.json";
 inline constexpr const char* kSplitFile = "split.bed";

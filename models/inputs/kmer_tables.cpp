@@ -1,7 +1,8 @@
 #include "models/inputs/kmer_tables.hpp"
 
 #include <algorithm>
-#include <cmath>
+
+#include "models/inputs/projected_tables.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -62,45 +63,25 @@ class KmerTokeniser : public Tokeniser {
 
 }  // namespace
 
-KmerTables::KmerTables(const KmerShape& shape, WeightId embedding, int64_t residual_width, const ParameterScope& scope)
-    : tokeniser_(std::make_unique<KmerTokeniser>(shape)), table_width_(shape.width) {
+std::unique_ptr<InputLayer> make_kmer_tables(const KmerShape& shape, WeightId embedding, int64_t residual_width,
+                                             const ParameterScope& scope) {
+  std::vector<ProjectedTables::Table> tables;
   for (const int64_t k : shape.lengths) {
     const int kmers = 1 << 2 * k;
     const Derivation table = scope.add("table_" + std::to_string(k), {kmers, shape.width}, Role::matrix, constant(0));
-    tables_.push_back({scope.derive(table), static_cast<int>(k), {KmerCoder::kBasesShift, kmers - 1}});
+    tables.push_back({scope.derive(table), static_cast<int>(k), {KmerCoder::kBasesShift, kmers - 1}});
   }
-  if (shape.patch == 1) {
-    embedding_ = {embedding, 0, {0, KmerCoder::kFieldMask}};
-  } else {
+  if (shape.patch > 1) {
     const Derivation table = scope.add("hits", {kHitRows, shape.width}, Role::matrix, normal(0.1));
-    tables_.push_back({scope.derive(table), 1, {KmerCoder::kHitShift, kHitRows - 1}});
+    tables.push_back({scope.derive(table), 1, {KmerCoder::kHitShift, kHitRows - 1}});
   }
   if (shape.frames) {
     const Derivation table = scope.add("frames", {kHitRows, shape.width}, Role::matrix, normal(0.02));
-    tables_.push_back({scope.derive(table), 0, {KmerCoder::kHitShift, kHitRows - 1}});
+    tables.push_back({scope.derive(table), 0, {KmerCoder::kHitShift, kHitRows - 1}});
   }
-  const int64_t inputs = std::ssize(tables_) * shape.width;
-  projection_ = scope.derive(
-      scope.add("projection", {residual_width, inputs}, Role::matrix, normal(1 / std::sqrt(inputs))), Use::fp32_gemm);
-  bytes_per_row_ = int64_t{sizeof(float)} * (3 * inputs + 8 * std::ssize(tables_));
-}
-
-Array KmerTables::forward(const Context& context, const Array& ids, Saved* saved) const {
-  check(ids.type == Type::int32 && ids.is_dense() && ids.columns == tokeniser_->patch(), "k-mer tables take codes");
-  Arena& arena = context.arena();
-  const auto look_up_into = [&](const Table& table, const Array& out) {
-    arena.launch(kernels::FieldLookUp{ids.rows, static_cast<int>(ids.columns), static_cast<int>(out.columns),
-                                      ids.as<int32_t>(), table.row, kKnownBases, table.length,
-                                      context.floats(table.weight), out.as_rows()});
-  };
-  Array residual = arena.floats(ids.rows, context.values(projection_).rows);
-  const Array rows = arena.floats(ids.rows, std::ssize(tables_) * table_width_);
-  if (embedding_) look_up_into(*embedding_, residual);
-  for (int64_t i = 0; i < std::ssize(tables_); ++i)
-    look_up_into(tables_[i], rows.column_range(i * table_width_, table_width_));
-  context.weights[projection_].multiply(rows, residual, /*adds=*/embedding_.has_value());
-  if (saved != nullptr) *saved = Kept{this, ids, rows};
-  return residual;
+  return std::make_unique<ProjectedTables>(std::make_unique<KmerTokeniser>(shape),
+                                           shape.patch == 1 ? std::optional(embedding) : std::nullopt, tables,
+                                           shape.width, residual_width, scope);
 }
 
 }  // namespace dnamamba::models

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "io/sequence/copy_hints.hpp"
 #include "io/sequence/sampled_kmers.hpp"
 #include "models/arrays/array.hpp"
 
@@ -26,6 +27,8 @@ class Tokeniser {
                          const Array& ids) const = 0;
   // Adds to those ids what an index says of the tokens' k-mers, if its input layer takes that.
   virtual void add_hits(std::span<const io::Kmer> /*kmers*/, const Array& /*ids*/) const {}
+  // The same for the hints of each token.
+  virtual void add_copy_hints(std::span<const io::CopyHints> /*hints*/, const Array& /*ids*/) const {}
 };
 
 }  // namespace dnamamba::models

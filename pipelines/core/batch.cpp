@@ -35,6 +35,11 @@ void write_patched_slice(const Slice& slice, int64_t patch, io::Token* tokens, u
   }
 }
 
+std::vector<io::CopyHints> copy_hints_of(const Slice& slice) {
+  const io::Range range{slice.carry.before, slice.carry.before + slice.length()};
+  return slice.hints ? slice.hints->of(range) : PieceHints(slice.view.part(-range.start, range.end)).of(range);
+}
+
 }  // namespace
 
 Batch::Batch(std::span<const Slice> slices, Readout readout, const models::Model& model, models::Arena& arena)
@@ -91,6 +96,7 @@ void Batch::write(const Slice& slice, size_t index, int64_t row, Readout readout
   const bool looks_up = !hits_.empty() && !given;
   if (looks_up) model.index->sample(tokens, kmers);
   tokeniser.write_ids(before, tokens, ids);
+  if (backbone_->takes_copy_hints() && slice.is_hinted) tokeniser.add_copy_hints(copy_hints_of(slice), ids);
   if (hits_.empty()) return;
   const io::Taxonomy& taxonomy = model.taxon_head()->scorer.taxonomy();
   if (looks_up) model.index->look_up(kmers, taxonomy);

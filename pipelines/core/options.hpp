@@ -34,6 +34,7 @@ struct ShapeOptions {
   std::optional<int64_t> mimo_rank, mlp, attention_every, states;
   bool negative_eigenvalues = false, equivariant = false, alternating = false;
   std::optional<bool> masked;  // with -m, only a check on the model
+  bool contrastive = false;
   // A study's further changes to the config, and the options that the card records for them.
   std::vector<std::function<void(models::Config&)>> edits;
   io::Json edit_options = io::Json::object();
@@ -47,12 +48,13 @@ struct ShapeOptions {
 // Where neither the options nor the model's card give a length.
 inline constexpr int64_t kDefaultWindow = 1024;
 
-// What the studies and tables change of the one recipe. No command has options for these.
+// What the jobs change of the one recipe. No command has options for these.
 struct Recipe {
   double weight_decay = 0.1;
-  double epsilon = 1e-8;        // AdamW's: gradients far below it no longer move the weights
-  bool holds_rate = false;      // after a short warm-up, in place of the cosine
-  int64_t first_length = 1024;  // of the length warm-up
+  double epsilon = 1e-8;               // AdamW's: gradients far below it no longer move the weights
+  bool holds_rate = false;             // after a short warm-up, in place of the cosine
+  int64_t first_length = 1024;         // of the length warm-up
+  bool shares_lengths_evenly = false;  // in the warm-up the full length then gets no more of the run than another
   int64_t validations = 20;
   bool replays_steps = false;  // as CUDA graphs, which suits steps that keep their shape
 };
@@ -93,7 +95,7 @@ struct Shard {
 };
 
 inline constexpr const char* kDefaultClassifier = "@reads-v2";
-inline constexpr const char* kDefaultBaseModel = "@base-v1";
+inline constexpr const char* kDefaultBaseModel = "@base-v2";
 inline constexpr const char* kDefaultGeneModel = "@genes-v1";
 inline constexpr double kDefaultConfidence = 0.9;
 

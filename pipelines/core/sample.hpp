@@ -12,8 +12,9 @@ struct Sample {
   int64_t label = 0;
   std::shared_ptr<const io::Bases> own_bases;  // where they were made for it
   std::shared_ptr<const Supervision> supervision;
+  bool is_hinted = true;
 
-  [[nodiscard]] Slice slice() const { return {view, supervision.get()}; }
+  [[nodiscard]] Slice slice() const { return {view, supervision.get(), {}, is_hinted}; }
 };
 
 }  // namespace dnamamba::pipelines

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "pipelines/core/piece_hints.hpp"
 #include "pipelines/core/supervision.hpp"
 
 namespace dnamamba::pipelines {
@@ -27,13 +28,19 @@ struct Slice {
   SequenceView view;
   const Supervision* supervision = nullptr;
   Carry carry;
+  bool is_hinted = true;              // for a model that takes copy hints
+  std::shared_ptr<PieceHints> hints;  // where many slices would each work out the same
 
   [[nodiscard]] int64_t length() const { return view.length(); }
 
   // The first `count` bases and the rest, which resumes from them.
   [[nodiscard]] std::array<Slice, 2> divided(int64_t count) const {
-    return {Slice{view.part(0, count), supervision, {carry.resumes, carry.goes_on || count < length(), carry.before}},
-            Slice{view.part(count, length() - count), supervision, {true, carry.goes_on, carry.before + count}}};
+    std::array parts{*this, *this};
+    parts[0].view = view.part(0, count);
+    parts[0].carry = {carry.resumes, carry.goes_on || count < length(), carry.before};
+    parts[1].view = view.part(count, length() - count);
+    parts[1].carry = {true, carry.goes_on, carry.before + count};
+    return parts;
   }
 
   // How many rows the readout marks. For `last`, the whole sequence must have no final Ns. Patches are read by their

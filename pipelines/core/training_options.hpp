@@ -12,6 +12,7 @@ struct PretrainOptions {
   TrainingOptions training{.output = "pretrained"};
   std::vector<std::string> genomes;
   std::vector<std::string> valid;
+  std::optional<bool> copy_hints;
 };
 
 struct ClassFile {
@@ -38,7 +39,8 @@ struct TableOptions {
   std::string path;  // empty for genomes
   std::vector<std::string> label_columns;
   TaskChoice task = TaskChoice::from_labels;
-  bool balanced = false, aligned = false, exact_labels = false;
+  bool balanced = false, exact_labels = false;
+  std::optional<bool> aligned;
   StrandChoice strand = StrandChoice::from_model;
 
   [[nodiscard]] bool has_settings() const {

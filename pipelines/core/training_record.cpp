@@ -34,6 +34,11 @@ bool TrainingRecord::has_part(io::Part part) const {
   return std::ranges::any_of(files, [&](const File& file) { return file.bases_in(part) > 0; });
 }
 
+std::optional<int64_t> inherited_length(const models::Card& card) {
+  const bool was_chosen = card.provenance.contains(io::Json::json_pointer() / kChosenKey / "length");
+  return was_chosen ? std::nullopt : card.context;
+}
+
 bool beats_chance(const models::Card& card) { return card.provenance.value(kBeatsChanceKey, io::Json()) != false; }
 
 }  // namespace dnamamba::pipelines

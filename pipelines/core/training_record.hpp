@@ -13,6 +13,8 @@ namespace dnamamba::pipelines {
 // The version of the rules that choose held-out rows and regions.
 inline constexpr const char* kSplitRuleKey = "split_rule";
 inline constexpr int kSplitRule = 2;
+// What `pretrain` chose by itself, by the name of the option.
+inline constexpr const char* kChosenKey = "chosen";
 // Where the provenance says `false` of a model that was at chance.
 inline constexpr const char* kBeatsChanceKey = "beats_chance";
 
@@ -39,6 +41,9 @@ struct TrainingRecord {
   [[nodiscard]] const File* find(const std::string& checksum) const;
   [[nodiscard]] bool has_part(io::Part part) const;
 };
+
+// The length that further training inherits: none that `pretrain` chose, which may be a thousand times what it needs.
+std::optional<int64_t> inherited_length(const models::Card& card);
 
 // False only where held-out data showed the model to be no better than chance.
 bool beats_chance(const models::Card& card);

@@ -104,6 +104,7 @@ bool BatchPlanner::begin_piece() {
       if (piece.known_bases() == 0) continue;
       if (cutting_.last_piece_only) next_piece_ = count;
       rest_ = {cutting_.readout == Readout::last ? piece.without_final_ns() : piece, result_->query.supervision.get()};
+      if (rest_.length() > cutting_.batch_rows) rest_.hints = std::make_shared<PieceHints>(rest_.view);
       return true;
     }
   }

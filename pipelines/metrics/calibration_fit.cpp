@@ -82,6 +82,18 @@ models::AtThreshold measure(std::span<const Prediction> reads, double scale, dou
 
 }  // namespace
 
+double fit_logit_scale(const Outcomes& outcomes, models::Task task) {
+  std::vector<Prediction> cases;
+  for (size_t row = 0; row < outcomes.truths.size(); ++row) {
+    const std::vector<double>&truths = outcomes.truths[row], &outputs = outcomes.outputs[row];
+    for (size_t i = 0; i < truths.size(); ++i) {
+      cases.push_back({static_cast<size_t>(truths[i]),
+                       task == models::Task::multi_label ? std::vector{1 - outputs[i], outputs[i]} : outputs});
+    }
+  }
+  return best_scale(cases);
+}
+
 models::AtLength fit_calibration(std::span<const Prediction> reads, int64_t length, const io::Taxonomy& taxonomy) {
   models::AtLength at{length, std::ssize(reads), best_scale(reads)};
   for (const double threshold : kThresholds) at.thresholds.push_back(measure(reads, at.scale, threshold, taxonomy));

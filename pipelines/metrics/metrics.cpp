@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -69,6 +70,18 @@ double mcc(double right, const Values& true_counts, const Values& called_counts)
   return spread > 0 ? (right * all - dot(true_counts, called_counts)) / std::sqrt(spread) : 0;
 }
 
+// The expected calibration error: how far the probabilities lie from how often they come true, in ten bins.
+double calibration_error(const Values& probabilities, const Values& came_true) {
+  std::array<double, 10> excess{};
+  for (size_t i = 0; i < probabilities.size(); ++i) {
+    const auto bin = static_cast<size_t>(probabilities[i] * excess.size());
+    excess[std::min(bin, excess.size() - 1)] += probabilities[i] - came_true[i];
+  }
+  double total = 0;
+  for (const double each : excess) total += std::abs(each);
+  return total / static_cast<double>(probabilities.size());
+}
+
 // One class or label against the rest.
 struct Binary {
   Values is_true, is_called, scores;
@@ -93,10 +106,14 @@ Values where(Values values, const Test& holds) {
 
 std::vector<Metric> of_classes(const Outcomes& outcomes, const std::vector<std::string>& classes) {
   const Values truths = column(outcomes.truths, 0);
-  Values calls, true_counts, called_counts, f1s, aurocs;
+  Values calls, confidences, is_right, true_counts, called_counts, f1s, aurocs;
   calls.reserve(truths.size());
-  for (const Values& output : outcomes.outputs)
-    calls.push_back(static_cast<double>(likeliest_class(output, classes.size())));
+  for (const Values& output : outcomes.outputs) {
+    const size_t call = likeliest_class(output, classes.size());
+    confidences.push_back(output[call]);
+    is_right.push_back(static_cast<double>(call) == truths[calls.size()] ? 1 : 0);
+    calls.push_back(static_cast<double>(call));
+  }
   std::vector<Metric> by_class;
   double right = 0;
   for (size_t label = 0; label < classes.size(); ++label) {
@@ -115,7 +132,8 @@ std::vector<Metric> of_classes(const Outcomes& outcomes, const std::vector<std::
                               {"accuracy", "", right / all, count},
                               {"majority_accuracy", "", commonest / all, count},
                               {"f1", "", mean(f1s), count},
-                              {"auroc", "", mean(aurocs), count}};
+                              {"auroc", "", mean(aurocs), count},
+                              {"calibration_error", "", calibration_error(confidences, is_right), count}};
   metrics.insert(metrics.end(), by_class.begin(), by_class.end());
   return metrics;
 }
@@ -123,7 +141,7 @@ std::vector<Metric> of_classes(const Outcomes& outcomes, const std::vector<std::
 std::vector<Metric> of_labels(const Outcomes& outcomes, const std::vector<std::string>& labels) {
   const int64_t count = std::ssize(outcomes.truths);
   std::vector<Metric> by_label;
-  Values aurocs, mccs, accuracies, majorities, f1s;
+  Values aurocs, mccs, accuracies, majorities, f1s, errors;
   for (size_t label = 0; label < labels.size(); ++label) {
     const Values scores = column(outcomes.outputs, label);
     const Binary one{column(outcomes.truths, label),
@@ -135,12 +153,14 @@ std::vector<Metric> of_labels(const Outcomes& outcomes, const std::vector<std::s
     accuracies.push_back(one.right / one.all);
     majorities.push_back(std::max(one.trues, one.all - one.trues) / one.all);
     f1s.push_back(one.f1());
+    errors.push_back(calibration_error(scores, one.is_true));
   }
   by_label.insert(by_label.begin(), {{"auroc", "", mean(aurocs), count},
                                      {"mcc", "", mean(mccs), count},
                                      {"accuracy", "", mean(accuracies), count},
                                      {"majority_accuracy", "", mean(majorities), count},
-                                     {"f1", "", mean(f1s), count}});
+                                     {"f1", "", mean(f1s), count},
+                                     {"calibration_error", "", mean(errors), count}});
   return by_label;
 }
 

@@ -6,18 +6,22 @@ using models::as_tensor;
 
 Activations::Activations(const models::TrainableModel& model, DeviceBatch batch, int64_t most_rows)
     : model_(model), batch_(std::move(batch)) {
-  if (batch_.ids.rows <= most_rows || !model.model.backbone().streams()) {
+  if (batch_.ids.rows <= most_rows || batch_.layout.sequences().size() > 1 || !model.model.backbone().streams()) {
     models::TensorState no_state;
     features_ = model.features(batch_.ids, batch_.layout, no_state);
     return;
   }
-  models::check(batch_.layout.sequences().size() == 1, "only one sequence at a time can be recomputed");
   features_ = model.recomputed_features(batch_.ids, most_rows);
 }
 
 at::Tensor Activations::class_logits() const {
   return model_.apply(models::HeadKind::classes, features_, batch_.layout, batch_.marks) /
          as_tensor(batch_.marks.counts);
+}
+
+at::Tensor Activations::embeddings() const {
+  const at::Tensor sums = models::TrainableModel::pooled(features_, batch_.layout, batch_.marks);
+  return model_.apply(models::HeadKind::hidden, sums, batch_.layout);
 }
 
 at::Tensor Activations::log_likelihood_sum() const {

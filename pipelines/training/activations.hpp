@@ -8,12 +8,13 @@ namespace dnamamba::pipelines {
 // A batch after the backbone, under autograd: what a loss is made from.
 class Activations {
  public:
-  // From zero state. A sequence longer than `most_rows` must be alone, and is recomputed in stretches if the model
-  // streams.
+  // From zero state. A lone sequence longer than `most_rows` is recomputed in stretches, if the model streams.
   Activations(const models::TrainableModel& model, DeviceBatch batch, int64_t most_rows);
 
   // [sequences, outputs]: the mean over each sequence's marked rows.
   [[nodiscard]] at::Tensor class_logits() const;
+  // [sequences, width]: in the direction of what `embed` gives for one strand.
+  [[nodiscard]] at::Tensor embeddings() const;
   // [rows, outputs], for a model that labels bases, and their Supervision's values.
   [[nodiscard]] at::Tensor base_logits() const {
     return model_.apply(models::HeadKind::classes, features_, batch_.layout);

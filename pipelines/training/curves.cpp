@@ -18,8 +18,7 @@ std::string side_by_side(const std::string& svgs) { return R"(<div class="plots"
 
 }  // namespace
 
-LossUnit::LossUnit(const models::Card& card)
-    : is_squared_error_(card.task == models::Task::regression || card.task == models::Task::signal) {}
+LossUnit::LossUnit(const models::Card& card) : is_squared_error_(card.gives_values()) {}
 
 double LossUnit::of(double stored) const { return is_squared_error_ ? stored : stored * std::numbers::log2e; }
 

@@ -39,6 +39,12 @@ class Objective {
   // At most `length` bases, decided by `random` alone. Several threads call it at once.
   [[nodiscard]] virtual Sample draw(io::Random& random, int64_t length) const = 0;
 
+  // Where the loss compares samples, they are drawn in groups, and no micro-batch or rank gets part of one.
+  [[nodiscard]] virtual int64_t group_size() const { return 1; }
+  [[nodiscard]] virtual std::vector<Sample> draw_group(io::Random& random, int64_t length) const {
+    return {draw(random, length)};
+  }
+
   // The loss is a mean over terms. These give its numerator for a micro-batch, and a sample's share of its
   // denominator.
   [[nodiscard]] virtual at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const = 0;

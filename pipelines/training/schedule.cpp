@@ -24,9 +24,10 @@ double Schedule::learning_rate(double progress) const {
 
 int64_t Schedule::length_at(double progress) const {
   const int64_t shortest = recipe.first_length;
-  if (!length_warmup || length <= shortest || progress >= 0.5) return length;
+  if (!length_warmup || length <= shortest) return length;
   const auto stages = static_cast<double>(std::bit_width(static_cast<uint64_t>((length - 1) / shortest)));
-  return shortest << static_cast<unsigned>(2 * progress * stages);
+  const double stage = recipe.shares_lengths_evenly ? progress * (stages + 1) : 2 * progress * stages;
+  return stage < stages ? shortest << static_cast<unsigned>(stage) : length;
 }
 
 int64_t default_batch_tokens(double tokens, double steps) {

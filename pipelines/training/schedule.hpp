@@ -23,7 +23,8 @@ struct Schedule {
   // A linear rise over the first tenth, then a cosine down to a thousandth of the peak.
   [[nodiscard]] double learning_rate(double progress) const;
 
-  // With warm-up, the first half of the run is shared evenly among the powers of two times the recipe's first length.
+  // With warm-up, the first half of the run, or by some recipes nearly all, is shared evenly among the powers of two
+  // times the recipe's first length.
   [[nodiscard]] int64_t length_at(double progress) const;
 };
 

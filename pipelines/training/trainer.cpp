@@ -31,17 +31,17 @@ StepShape Trainer::own_share(StepShape shape) const {
   return fitted(shape);
 }
 
-std::deque<Sample> Trainer::draw(const StepShape& shape, int64_t first_index, int64_t count) const {
+std::deque<Trainer::Group> Trainer::draw(const StepShape& shape, int64_t first_index, int64_t count) const {
   constexpr int64_t kBasesOfTask = 8192;
-  std::deque<Sample> samples(count);
+  std::deque<Group> groups(count);
   const auto draw_some = [&](size_t first, size_t end) {
     for (size_t i = first; i < end; ++i) {
       io::Random random{shape.seed, shape.step, first_index + static_cast<int64_t>(i)};
-      samples[i] = objective_.draw(random, shape.length);
+      groups[i] = objective_.draw_group(random, shape.length);
     }
   };
-  for_each_stretch(samples.size(), draw_some, kernels::ceil_div(kBasesOfTask, shape.length));
-  return samples;
+  for_each_stretch(groups.size(), draw_some, kernels::ceil_div(kBasesOfTask, shape.length));
+  return groups;
 }
 
 Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
@@ -58,25 +58,34 @@ Trainer::Prepared Trainer::prepare(const StepShape& shape) const {
     labels.clear();
     rows = 0;
   };
-  // Every rank draws every sample, and each goes to the rank that has the fewest bases.
+  // Every rank draws every group, and each goes to the rank that has the fewest bases.
   std::vector<int64_t> loads(shape.share.count);
-  std::deque<Sample> drawn;
-  for (int64_t index = 0; prepared.tokens < shape.batch_tokens; ++index, drawn.pop_front()) {
+  std::deque<Group> drawn;
+  const int64_t most_of_group = objective_.group_size() * shape.length;
+  for (int64_t index = 0, left = shape.batch_tokens; left > 0; ++index, drawn.pop_front()) {
     // No sample is longer than the length, so all of these will be needed.
-    if (drawn.empty())
-      drawn = draw(shape, index, kernels::ceil_div(shape.batch_tokens - prepared.tokens, shape.length));
-    const Sample& sample = drawn.front();
-    prepared.is_regular &= sample.view.length() == shape.length;
-    prepared.tokens += sample.view.length();
-    prepared.loss_terms += objective_.loss_terms(sample);
+    if (drawn.empty()) drawn = draw(shape, index, kernels::ceil_div(left, most_of_group));
+    const Group& group = drawn.front();
+    int64_t bases = 0, own_rows = 0;
+    for (const Sample& sample : group) {
+      bases += sample.view.length();
+      own_rows += kernels::padded_to_tiles(sample.view.length());
+      prepared.loss_terms += objective_.loss_terms(sample);
+    }
+    prepared.is_regular &= bases == most_of_group;
+    prepared.tokens += bases;
+    // One short window must not cost a whole group more.
+    left -= group.size() > 1 ? most_of_group : bases;
     const auto lightest = std::min_element(loads.begin(), loads.end());
-    *lightest += sample.view.length();
+    *lightest += bases;
     if (lightest - loads.begin() != shape.share.index) continue;
-    if (rows > 0 && rows + kernels::padded_to_tiles(sample.view.length()) > shape.micro_batch_rows) close_part();
-    slices.push_back(sample.slice());
-    if (sample.own_bases || sample.supervision) owners.push_back(sample);
-    labels.push_back(sample.label);
-    rows += kernels::padded_to_tiles(sample.view.length());
+    if (rows > 0 && rows + own_rows > shape.micro_batch_rows) close_part();
+    for (const Sample& sample : group) {
+      slices.push_back(sample.slice());
+      if (sample.own_bases || sample.supervision) owners.push_back(sample);
+      labels.push_back(sample.label);
+    }
+    rows += own_rows;
   }
   if (rows > 0) close_part();
   return prepared;
@@ -125,7 +134,7 @@ bool Trainer::add_up_ranks(const at::Tensor& loss, const StepShape& next, const 
 
 bool Trainer::can_replay(const Prepared& step) const {
   // A step with a window that a contig's end has cut short is not worth a recording.
-  return replays_ && step.is_regular && !ranks_.joined() && !model_.model.backbone().kmer_shape() &&
+  return replays_ && step.is_regular && !ranks_.joined() && model_.model.table_parameters().empty() &&
          step.parts.size() == 1 && step.tokens <= step.shape.micro_batch_rows;
 }
 
@@ -168,7 +177,9 @@ double Trainer::measure_rate(const StepShape& shape) {
   Prepared trial = prepare(fitted(shape));
   const auto time_passes = [&] {
     const io::Stopwatch watch;
-    find_gradients(trial, [] { return false; }).item<double>();
+    const at::Tensor loss = find_gradients(trial, [] { return false; });
+    std::ignore = prepare(fitted(shape));
+    loss.item<double>();
     optimiser_.clear_gradients();
     return watch.seconds();
   };

@@ -14,7 +14,7 @@
 
 namespace dnamamba::pipelines {
 
-// Sample i of a step depends only on (seed, step, i) and the length, so a step can be made again exactly.
+// Sample i of a step, or group i, depends only on (seed, step, i) and the length, so a step can be made again exactly.
 struct StepShape {
   int64_t seed = 0, step = 0;
   int64_t length = 0;
@@ -42,7 +42,7 @@ class Trainer {
   std::optional<StepReport> step(const StepShape& shape, double learning_rate, const StepShape& next,
                                  const std::function<bool()>& stop);
 
-  // Bases per second of forward and backward passes, which change nothing.
+  // Bases per second of forward and backward passes, with the host's work beside them. They change nothing.
   double measure_rate(const StepShape& shape);
 
   AdamW& optimiser() { return optimiser_; }
@@ -63,7 +63,9 @@ class Trainer {
 
   [[nodiscard]] StepShape fitted(StepShape shape) const;
   [[nodiscard]] StepShape own_share(StepShape shape) const;
-  [[nodiscard]] std::deque<Sample> draw(const StepShape& shape, int64_t first_index, int64_t count) const;
+  using Group = std::vector<Sample>;
+
+  [[nodiscard]] std::deque<Group> draw(const StepShape& shape, int64_t first_index, int64_t count) const;
   [[nodiscard]] Prepared prepare(const StepShape& shape) const;
   // Leaves the step's gradients and returns its loss, or an undefined one if stopped. Out of GPU memory, it starts
   // again with smaller micro-batches.

@@ -7,6 +7,7 @@
 #include "io/base/output_file.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/core/training_record.hpp"
+#include "pipelines/training/forecast.hpp"
 #include "pipelines/training/provenance.hpp"
 #include "pipelines/training/step_broadcast.hpp"
 #include "pipelines/training/training_loop.hpp"
@@ -20,11 +21,12 @@ namespace {
 
 // One rank's part in a run.
 struct Participant {
-  const TrainingOptions& options;
+  const TrainingOptions& given;
   const TrainingJob& job;
   const Runtime& runtime;
   Ranks& ranks;
-  TrainingSetup setup{options, job, runtime};
+  TrainingSetup setup{given, job, runtime};
+  const TrainingOptions& options = setup.options;
 
   [[nodiscard]] models::TrainableModel make_trainable() {
     models::TrainableModel trainable(setup.model, runtime.arena(), runtime.precision());
@@ -45,11 +47,11 @@ struct Participant {
     return checkpoint;
   }
 
-  void settle_micro_batch(RunState& state, bool resumes) const {
+  void settle_micro_batch(RunState& state, bool resumes, int64_t group_size) const {
     if (resumes && !options.micro_batch_tokens && state.micro_batch_rows <= setup.fitting_rows) return;
-    const int64_t rows =
-        std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length, setup.model.backbone().patch()),
-                 setup.model.backbone().streams() ? 0 : kernels::padded_to_tiles(setup.length));
+    const int64_t rows = std::max(
+        choose_micro_batch(options, runtime, setup.fitting_rows, setup.length, setup.model.backbone().patch()),
+        setup.model.backbone().streams() && group_size == 1 ? 0 : group_size * kernels::padded_to_tiles(setup.length));
     if (resumes && rows != state.micro_batch_rows)
       io::warn("the micro-batch has changed, so rounding will differ from an unbroken run's");
     state.micro_batch_rows = rows;
@@ -69,23 +71,24 @@ struct Participant {
     Trainer trainer(trainable, *objective, ranks, options.recipe);
     RunState state = checkpoint ? folder.restore(*checkpoint, trainer.optimiser()) : RunState();
     ranks.copy_from_leader(trainer.optimiser().weights_and_moments());
-    settle_micro_batch(state, checkpoint.has_value());
+    settle_micro_batch(state, checkpoint.has_value(), objective->group_size());
     const double rate =
-        measure_rate(trainer, runtime, setup.length, state.micro_batch_rows, setup.model.backbone().patch()) *
-        static_cast<double>(ranks.count());
+        trial_rate(trainer, runtime, setup.length, state.micro_batch_rows, setup.model.backbone().patch());
     const auto& [genome, split] = setup.data();
     if (checkpoint) {
       io::note("resuming from " + checkpoint->string());
     } else {
-      state.schedule = plan_schedule(options, job, setup.model.config, setup.length, genome.known_bases(split.train),
-                                     rate, since_start.seconds());
+      state.schedule = plan_schedule(options, job, setup.model.config, setup.length, objective->group_size(),
+                                     genome.known_bases(split.train), rate * static_cast<double>(ranks.count()),
+                                     since_start.seconds());
     }
     state.schedule.recipe = options.recipe;
     if (job.keeps_weights) {
       state.final_metrics = {{"step", 0}, {"tokens", 0}};
     } else {
-      const Forecast forecast{state, rate, training_bytes(setup.model, runtime, setup.length, state.rows_at_once())};
-      forecast.announce(ranks.count());
+      const Forecast forecast{state, ranks.count(), expected_rate(trainer, runtime, state, ranks.count(), rate),
+                              training_bytes(setup.model, runtime, setup.length, state.rows_at_once())};
+      forecast.announce();
       if (options.dry_run) io::write_file("-", forecast.tsv());
     }
     if (options.dry_run) {

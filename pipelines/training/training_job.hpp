@@ -14,6 +14,8 @@ struct TrainingData {
   io::Split split;
 };
 
+class TrainingSetup;
+
 struct TrainingJob {
   std::string command;
   std::vector<std::string> files;
@@ -27,11 +29,14 @@ struct TrainingJob {
   double default_epochs = 2, default_steps = 1024;
   double fewest_default_tokens = 0x1p22, most_default_tokens = 0x1p62;
   bool keeps_weights = false;              // it takes no step, and only validates and saves
+  bool keeps_copy_hints = false;           // of the starting model
   io::Json settings = io::Json::object();  // the job's own options, which a resumed run must repeat
 
   const TrainingData* data = nullptr;  // where the job has read its files itself
 
   std::function<void(models::Model&, const models::WeightSource& fresh)> fit_head;
+  // Once the data are loaded, it may change the options and the model.
+  std::function<void(TrainingSetup&, const Runtime&)> fit_to_data;
   // For a model with an index, once the data are loaded and its context is known.
   std::function<void(models::Model&, const TrainingData&, const models::WeightSource& fresh)> fit_index;
   // The model's context is the window length.

@@ -1,14 +1,12 @@
 #include "pipelines/training/training_plan.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "io/base/error.hpp"
-#include "io/base/log.hpp"
 #include "io/base/units.hpp"
 
 namespace dnamamba::pipelines {
@@ -38,15 +36,8 @@ int64_t choose_micro_batch(const TrainingOptions& options, const Runtime& runtim
   return std::min(fitting, options.micro_batch_tokens.value_or(rows));
 }
 
-// On a small sample: a long window runs at about the rate of many short ones.
-double measure_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows, int64_t patch) {
-  const int64_t rows =
-      std::min(micro_batch_rows, runtime.device().is_cuda() ? int64_t{1} << 18U : 1024 * patch * runtime.threads());
-  return trainer.measure_rate({0, 0, std::min(length, kDefaultWindow), rows, micro_batch_rows});
-}
-
 Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, const models::Config& config,
-                       int64_t length, int64_t training_bases, double rate, double seconds_spent) {
+                       int64_t length, int64_t group_size, int64_t training_bases, double rate, double seconds_spent) {
   double tokens = options.epochs.value_or(job.default_epochs) * static_cast<double>(training_bases);
   if (!options.epochs)
     tokens = options.tokens ? static_cast<double>(*options.tokens)
@@ -63,56 +54,13 @@ Schedule plan_schedule(const TrainingOptions& options, const TrainingJob& job, c
   const int64_t windows = options.batch_tokens ? *options.batch_tokens / length
                                                : std::max(job.fewest_default_windows,
                                                           default_batch_tokens(expected, job.default_steps) / length);
-  schedule.batch_tokens = std::max<int64_t>(1, windows) * length;
+  schedule.batch_tokens = std::max<int64_t>(1, windows / group_size) * group_size * length;
   // A table's rows may be far shorter than its longest.
   if (job.data != nullptr && job.label_files.empty()) schedule.batch_tokens = options.batch_tokens.value_or(length);
   schedule.steps =
       std::llround(std::clamp(std::ceil(tokens / static_cast<double>(schedule.batch_tokens)), 1.0, 0x1p53));
   schedule.peak_learning_rate = options.learning_rate.value_or(default_learning_rate(options, job, config));
   return schedule;
-}
-
-double Forecast::tokens() const {
-  return static_cast<double>(state.schedule.steps) * static_cast<double>(state.schedule.batch_tokens);
-}
-
-double Forecast::seconds_left() const {
-  const double seconds = (tokens() - static_cast<double>(state.step * state.schedule.batch_tokens)) / rate;
-  return state.schedule.seconds ? std::min(seconds, *state.schedule.seconds - state.seconds) : seconds;
-}
-
-std::string Forecast::tsv() const {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const Schedule& schedule = state.schedule;
-  const auto row = [](const char* item, auto value) { return fmt::format("{}\t{}\n", item, value); };
-  return row("item", "value") + row("steps", schedule.steps) + row("steps_done", state.step) +
-         row("batch_tokens", schedule.batch_tokens) + row("micro_batch_tokens", state.rows_at_once()) +
-         row("length", schedule.length) + row("learning_rate", schedule.peak_learning_rate) +
-         row("bases_per_second", std::llround(rate)) + row("seconds_left", std::ceil(seconds_left())) +
-         row("tensor_bytes", bytes) + row("host_bytes_so_far", usage.ru_maxrss * 1024);
-}
-
-void Forecast::announce(int64_t ranks) const {
-  constexpr double kDay = 86400;
-  const Schedule& schedule = state.schedule;
-  const double seconds = seconds_left();
-  io::note(fmt::format(
-      "plan: {}{} of {} bases ({}), windows of {}, micro-batches of {} ({} of tensors), peak learning rate {}; "
-      "about {} at {}/s",
-      schedule.seconds ? "at most " : "", io::count_of(schedule.steps, "step"), schedule.batch_tokens,
-      io::format_bases(tokens()), schedule.length, state.rows_at_once(), io::format_bytes(static_cast<double>(bytes)),
-      schedule.peak_learning_rate, io::format_duration(seconds), io::format_bases(rate)));
-  if (state.micro_batch_rows < schedule.length)
-    io::note("a window is longer than a micro-batch, so its forward pass runs twice to save memory");
-  if (schedule.batch_tokens / schedule.length < ranks && ranks > 1)
-    io::warn(fmt::format("a step has fewer windows than the {} ranks, so some may idle; raise --batch-tokens", ranks));
-  if (seconds >= kDay) {
-    io::warn(
-        fmt::format("this run will take about {} on this device; --max-time or --tokens shortens it, and "
-                    "--stop-after with --resume divides it among jobs",
-                    io::format_duration(seconds)));
-  }
 }
 
 }  // namespace dnamamba::pipelines

@@ -13,9 +13,10 @@
 #include "models/autograd/libtorch.hpp"
 #include "pipelines/core/model_source.hpp"
 #include "pipelines/core/shape.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/training/held_out_copies.hpp"
 #include "pipelines/training/provenance.hpp"
-#include "pipelines/training/resumed_split.hpp"
+#include "pipelines/training/resumed_run.hpp"
 #include "pipelines/training/training_memory.hpp"
 
 namespace dnamamba::pipelines {
@@ -34,8 +35,7 @@ models::Model starting_model(const TrainingOptions& options, const models::Weigh
 }
 
 int64_t longest_window(const io::Split& split, int64_t length) {
-  int64_t longest = 0;
-  for (const io::Interval& interval : split.train) longest = std::max(longest, interval.range.length());
+  const int64_t longest = longest_stretch(split);
   if (longest < length)
     io::warn(fmt::format("the longest stretch to train on has {} bases, fewer than --length", longest));
   return std::min(longest, length);
@@ -82,24 +82,35 @@ void log_data(const TrainingData& data, double seconds) {
                        split.test.empty() ? "" : ", " + size(split.test) + " kept for testing"));
 }
 
-TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime)
-    : TrainingSetup(options, job, runtime, models::fresh_weights(options.common.seed)) {}
+int64_t longest_stretch(const io::Split& split) {
+  int64_t longest = 0;
+  for (const io::Interval& interval : split.train) longest = std::max(longest, interval.range.length());
+  return longest;
+}
 
-TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime,
-                             const models::WeightSource& fresh)
-    : model(starting_model(options, fresh)), given_(job.data) {
+void TrainingSetup::fit_into_memory(const Runtime& runtime) {
+  length = options.length.value_or(kDefaultWindow);
+  fitting_rows = trainable_rows(model, runtime, length);
+  if (fitting_rows > 0) return;
+  runtime.fail_for_memory(fmt::format("training on one window of {} bases", length),
+                          least_training_bytes(model, runtime, length), "lower --length or the model's size");
+}
+
+TrainingSetup::TrainingSetup(const TrainingOptions& given, const TrainingJob& job, const Runtime& runtime)
+    : options(given),
+      fresh(models::fresh_weights(given.common.seed)),
+      model(starting_model(given, fresh)),
+      given_(job.data) {
   const io::Json parent = options.model.empty() ? io::Json() : describe_parent(options.model, model.card);
-  const int64_t asked_length =
-      options.length.value_or(std::min(io::kLongestWindow, model.card.context.value_or(kDefaultWindow)));
-  model.card = {.strands = model.config.equivariant ? models::Strands::forward : models::Strands::both};
+  if (const auto inherited = inherited_length(model.card); inherited && !options.length)
+    options.length = std::min(io::kLongestWindow, *inherited);
+  if (!job.keeps_copy_hints) model.drop_copy_tables();
   if (model.backbone().patch() > 1 && !job.fit_index)
     throw UsageError(options.model + " reads patches and index hits, so it can only be given genomes in a taxonomy");
+  model.card = {.strands = model.config.equivariant ? models::Strands::forward : models::Strands::both};
   job.fit_head(model, fresh);
-  fitting_rows = trainable_rows(model, runtime, asked_length);
-  if (fitting_rows == 0) {
-    runtime.fail_for_memory(fmt::format("training on one window of {} bases", asked_length),
-                            least_training_bytes(model, runtime, asked_length), "lower --length or the model's size");
-  }
+  // Before the data too, so that a run which cannot fit fails at once.
+  fit_into_memory(runtime);
 
   const io::Stopwatch loading;
   if (given_ == nullptr) {
@@ -107,14 +118,19 @@ TrainingSetup::TrainingSetup(const TrainingOptions& options, const TrainingJob& 
     split_data(options, job, loaded_);
   }
   const auto& [genome, split] = data();
-  model.card.provenance = describe_training(options, job, genome, split, model.config, parent);
+  model.card.provenance = describe_training(given, job, genome, split, model.config, parent);
   // The other half is for calibration.
   if (std::ssize(io::json_text(model.card.to_json())) > models::kLongestCard / 2)
     throw Error("the model's card cannot list so many files; join those of a genome");
   if (!parent.is_null() && trained_on_tests(parent.at("provenance"), model.card.provenance))
     io::warn(kSeenTestsWarning);
   if (given_ == nullptr) log_data(loaded_, loading.seconds());
-  length = model.config.reads_dna ? longest_window(split, asked_length) : asked_length;
+  if (job.fit_to_data) {
+    job.fit_to_data(*this, runtime);
+    fit_into_memory(runtime);
+  }
+  const int64_t asked_length = length;
+  if (model.config.reads_dna) length = longest_window(split, asked_length);
   model.card.context = job.keeps_weights ? asked_length : length;
   if (job.fit_index) job.fit_index(model, data(), fresh);
 }

@@ -11,20 +11,25 @@ std::vector<std::string> check_training_options(const TrainingOptions& options, 
 void split_data(const TrainingOptions& options, const TrainingJob& job, TrainingData& data);
 void log_data(const TrainingData& data, double seconds);
 
+// Of those to train on.
+int64_t longest_stretch(const io::Split& split);
+
 // A run's starting model, with its card, and its data. Making one writes nothing.
 class TrainingSetup {
  public:
-  TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime);
+  TrainingSetup(const TrainingOptions& given, const TrainingJob& job, const Runtime& runtime);
 
   [[nodiscard]] const TrainingData& data() const { return given_ != nullptr ? *given_ : loaded_; }
 
+  TrainingOptions options;  // with what the starting model and the data have settled
+  models::WeightSource fresh;
   models::Model model;
   int64_t fitting_rows = 0;  // in the device's memory
   int64_t length = 0;
 
  private:
-  TrainingSetup(const TrainingOptions& options, const TrainingJob& job, const Runtime& runtime,
-                const models::WeightSource& fresh);
+  // Throws if no window fits.
+  void fit_into_memory(const Runtime& runtime);
 
   const TrainingData* given_;
   TrainingData loaded_;

@@ -12,13 +12,12 @@ import csv
 import gzip
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from debian_files import unpacked
 from sequence_files import read_sequences
 
 HUMAN, MOUSE, YEAST, MAMMALS = 9606, 10090, 4932, 40674
@@ -45,14 +44,9 @@ Row = tuple[str, int, str]
 
 
 def unpack_packages(out: Path) -> None:
-    with tempfile.TemporaryDirectory() as work:
-        subprocess.run(
-            ["apt-get", "download", "smalt-examples", "maffilter-examples", "vt-examples"], cwd=work, check=True
-        )
-        for package in Path(work).glob("*.deb"):
-            subprocess.run(["dpkg", "-x", package, work], check=True)
+    with unpacked("smalt-examples", "maffilter-examples", "vt-examples") as docs:
         for path, name in PACKAGED.items():
-            shutil.copy(Path(work, "usr/share/doc", path), out / name)
+            shutil.copy(docs / path, out / name)
 
 
 def mask_test_loci(data: Path, out: Path) -> None:

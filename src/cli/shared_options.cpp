@@ -45,6 +45,13 @@ Options ablation_options(pipelines::ShapeOptions& target) {
         [&target](const std::string&) { target = experiments::with_convolution(target); }, Kind::flag}});
 }
 
+Setter objective(pipelines::ShapeOptions& target) {
+  return [&target](const std::string& name) {
+    choice(target.masked, {{"causal", false}, {"masked", true}, {"contrastive", std::nullopt}})(name);
+    target.contrastive = !target.masked;
+  };
+}
+
 Option reference_option(std::string& target) {
   return {"--reference", "FASTA", "The reference of a CRAM, or of a table's intervals; it may be 2bit", text(target)};
 }
@@ -99,8 +106,10 @@ Options shape_options(pipelines::ShapeOptions& target) {
        {"--mlp", "N", "Follow each layer with a SwiGLU of N hidden units, rounded up to a multiple of 128",
         count(target.mlp)},
        {"--attention-every", "K", "Make every Kth layer attention", count(target.attention_every)},
-       {"--objective", "NAME", "causal (default) predicts the next base; masked reads both ways and fills in bases",
-        choice(target.masked, {{"causal", false}, {"masked", true}})},
+       {"--objective", "NAME",
+        "causal (default) predicts the next base; masked reads both ways and fills in bases; contrastive embeds each "
+        "file's stretches alike",
+        objective(target)},
        flag("--equivariant", "For masked: give a reverse complement exactly the mirrored result", target.equivariant),
        flag("--alternating", "For masked: let each layer read one way, every second one backwards, at half the cost",
             target.alternating)});

@@ -30,7 +30,7 @@ Options taxon_options(pipelines::GenomeClassOptions& target) {
 Options table_options(pipelines::FinetuneOptions& target) {
   using pipelines::StrandChoice;
   using pipelines::TaskChoice;
-  return grouped("Tables (by default eight epochs of 64 rows a step, with a tenth of the rows held out)",
+  return grouped("Tables (by default the rows decide the head, strands and schedule, and a tenth is held out)",
                  {label_column_option(target.table.label_columns),
                   {"--task", "NAME",
                    "classification, multi-label or regression (default: the first, if the labels allow no other)",
@@ -41,11 +41,14 @@ Options table_options(pipelines::FinetuneOptions& target) {
                    choice(target.table.balanced, {{"none", false}, {"balanced", true}})},
                   flag("--exact-labels", "Take labels that look like slips for others as classes of their own",
                        target.table.exact_labels),
-                  flag("--aligned", "Learn each position apart, for rows of one length that share a landmark",
-                       target.table.aligned),
-                  {"--strand", "NAME", "forward (default), or both if a reverse complement has the same label",
+                  {"--head", "NAME",
+                   "pooled, or aligned to learn each position apart, for rows of one length that share a landmark",
+                   choice(target.table.aligned, {{"pooled", false}, {"aligned", true}})},
+                  {"--aligned", "", "Short for --head aligned",
+                   [&target](const std::string&) { target.table.aligned = true; }, Option::Kind::flag},
+                  {"--strand", "NAME", "forward, or both if a reverse complement has the same label",
                    choice(target.table.strand, {{"forward", StrandChoice::forward}, {"both", StrandChoice::both}})},
-                  {"--patience", "N", "Stop after N of the 20 validations without a better model (default: 8)",
+                  {"--patience", "N", "Stop after N of the 20 validations without a better model",
                    count(target.training.patience)}});
 }
 
@@ -62,7 +65,7 @@ Options options_for(pipelines::FinetuneOptions& target) {
        text(target.table.path)},
       {"--valid", "[NAME=]FILE", "A genome of that class, a table or a labelled genome to validate on",
        collect(target.valid), Option::Kind::repeatable},
-      {"-m,--model", "MODEL", "The model to start from (default: @base-v1, or @reads-v2 for genomes in a taxonomy)",
+      {"-m,--model", "MODEL", "The model to start from (default: @base-v2, or @reads-v2 for genomes in a taxonomy)",
        text(target.training.model)},
       flag("--from-scratch", "Start from fresh weights", target.from_scratch),
       {"--min-length", "N", "Mix window lengths down to N (default: --length if given, else 50)",

@@ -12,8 +12,15 @@ Options options_for(pipelines::PretrainOptions& target) {
       {"inputs", "GENOME", "FASTA or 2bit; plain, gzip or zstd; - is stdin", collect(target.genomes),
        Option::Kind::inputs},
       {"-m,--model", "MODEL", "Continue from this model, not from fresh weights", text(target.training.model)},
-      {"--valid", "GENOME", "Validate on this file", collect(target.valid), Option::Kind::repeatable}};
-  return joined({own, training_options(target.training)});
+      {"--valid", "GENOME", "Validate on this file", collect(target.valid), Option::Kind::repeatable},
+      {"--copy-hints", "WHEN",
+       "on or off: tell the model what earlier copies of the last bases went on with (default: on from 16Ki)",
+       choice(target.copy_hints, {{"on", true}, {"off", false}})}};
+  Options shared = training_options(target.training);
+  reword(shared, "--length",
+         "Window length, up to 1Mi (default: rising from 1024 to what suits the genome and the device)");
+  reword(shared, "--tokens", "Bases to train on in all (default: what suits the genome and the device)");
+  return joined({own, shared});
 }
 
 Command pretrain_command(const TrainingJobs& jobs) {

@@ -23,7 +23,7 @@ Command score_command() {
       flag("--skip-mismatches", "Leave records whose REF is not the reference's unscored, and go on",
            options->skip_mismatches)};
   Options shared = inference_options(options->inference);
-  reword(shared, "--model", "A model's folder or a bundled name (default: @base-v1, or @genes-v1 for --variants)");
+  reword(shared, "--model", "A model's folder or a bundled name (default: @base-v2, or @genes-v1 for --variants)");
   return {"score", "Give the likelihood of records or bases, or the effect of variants",
           "  dnamamba score contigs.fa\n"
           "  dnamamba score chr21.fa --track surprise.bw --bin 10\n"

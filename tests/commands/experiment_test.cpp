@@ -14,7 +14,7 @@ TEST_F(Experiment, EveryStudyWritesItsTableAndPlot) {
       {"context", "at.fa", 1, "bits_per_base"},      {"selection", "at.fa", 5, "bits_per_base"},
       {"state-size", "at.fa", 6, "bits_per_base"},   {"convolution", "at.fa", 4, "bits_per_base"},
       {"bytes", "at.fa", 6, "bits_per_byte"},        {"speed", "", 6, "training_mbp_per_s"},
-      {"generation", "", 6, "generation_mbp_per_s"}};
+      {"copying", "at.fa", 5, "bits_per_base"},      {"generation", "", 6, "generation_mbp_per_s"}};
   for (const auto& [study, data, rows, column] : studies) {
     SCOPED_TRACE(study);
     succeed(fmt::format("dnamamba experiment {} {} --quick", study, data));

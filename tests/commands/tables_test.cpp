@@ -80,7 +80,7 @@ TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {
   };
   write_motifs("train.csv", 200, 0);
   write_motifs("test.csv", 60, 1000);
-  succeed(finetune("-o pooled; ") + finetune("--aligned -o m"));
+  succeed(finetune("--head pooled -o pooled; ") + finetune("--aligned -o m"));
   EXPECT_LT(evaluate("-m pooled --table test.csv").at("accuracy"), 0.75);
   EXPECT_GT(evaluate("-m m --table test.csv").at("accuracy"), 0.95);
   const std::string calls = "dnamamba classify -m m test.csv --confidence 0 --precision fp32 ";

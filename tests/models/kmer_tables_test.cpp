@@ -13,7 +13,7 @@ TEST_P(KmerTables, AddTheRowOfEachWholeKmer) {
   const std::vector<int64_t> lengths{2, 10};
   models::Model source = small_model({.layers = 1, .width = 5});
   source.add_kmer_tables({lengths, 3}, models::fresh_weights(1));
-  for (const models::Parameter& parameter : source.kmer_parameters()) tensor_of(parameter).normal_();
+  for (const models::Parameter& parameter : source.table_parameters()) tensor_of(parameter).normal_();
   const Running model(std::move(source), GetParam());
   models::Tensors values, copies;  // the embedding, the two tables and the projection
   for (const auto& parameter : model.parameters()) {
@@ -74,7 +74,7 @@ TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
   constexpr int64_t kPatch = 8, kPatches = 6, kWide = 35;
   models::Model source = small_model({.layers = 1, .width = 5});
   source.add_kmer_tables({{3}, kWide, kPatch}, models::fresh_weights(1));
-  for (const models::Parameter& parameter : source.kmer_parameters()) tensor_of(parameter).normal_();
+  for (const models::Parameter& parameter : source.table_parameters()) tensor_of(parameter).normal_();
   const Running model(std::move(source), GetParam());
   models::Tensors values, copies;  // the table, that of hits, and the projection
   for (const auto& parameter : model.parameters()) {

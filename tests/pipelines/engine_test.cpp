@@ -20,8 +20,9 @@ using pipelines::EngineSettings;
 using pipelines::Output;
 
 std::vector<std::string> records() {
+  const std::string with_copies = random_dna(100, 3) + reverse_complement(random_dna(90, 3)) + random_dna(143, 3);
   return {random_dna(150, 1), "", "A", "NNNN", "NNAC" + random_dna(40, 2) + std::string(70, 'N') + "GTNN",
-          random_dna(333, 3), "N"};
+          with_copies,        "N"};
 }
 
 // Near-equal pieces, the longer ones first.
@@ -46,9 +47,16 @@ class Engine : public OnBackend {
     models::Model model = small_model();
     model.set_head({"a", "b", "c"}, models::fresh_weights(5));
     if (with_kmer_tables) model.add_kmer_tables({{2, 5, 10}, 3}, models::fresh_weights(6));
-    for (const models::Parameters* list : {&model.head_parameters(), &model.kmer_parameters()}) {
+    for (const models::Parameters* list : {&model.head_parameters(), &model.table_parameters()}) {
       for (const auto& parameter : *list) tensor_of(parameter).copy_(random(parameter.shape, 0.3));
     }
+    model_ = std::make_unique<Running>(std::move(model), GetParam());
+  }
+
+  void use_copy_hints() {
+    models::Model model = small_model();
+    model.add_copy_tables(models::fresh_weights(6));
+    for (const auto& parameter : model.table_parameters()) tensor_of(parameter).copy_(random(parameter.shape, 0.3));
     model_ = std::make_unique<Running>(std::move(model), GetParam());
   }
 
@@ -59,6 +67,14 @@ class Engine : public OnBackend {
     pipelines::run_engine(runtime.prepare(model_->model), runtime, settings, input, sink);
   }
 
+  [[nodiscard]] at::Tensor with_hints(const std::vector<int64_t>& ids) const {
+    const std::vector<io::Token> tokens(ids.begin(), ids.end());
+    const models::Array codes = models::host_array(models::Type::int32, std::ssize(ids), 1);
+    model_->model.backbone().tokeniser().write_ids({}, tokens, codes);
+    model_->model.backbone().tokeniser().add_copy_hints(io::find_copy_hints(tokens), codes);
+    return models::as_tensor(codes).flatten().clone();
+  }
+
   // One row for each position, straight from the definitions.
   [[nodiscard]] at::Tensor per_position(const std::string& dna, Output output) const {
     std::vector<int64_t> ids;
@@ -67,7 +83,8 @@ class Engine : public OnBackend {
       models::KmerCoder coder;
       for (int64_t& id : ids) id = coder(id);
     }
-    const at::Tensor features = model_->features(at::tensor(ids));
+    const at::Tensor features =
+        model_->features(model_->model.backbone().takes_copy_hints() ? with_hints(ids) : at::tensor(ids));
     const at::Tensor hidden = model_->hidden(features);
     if (output == Output::hidden) return hidden.cpu();
     if (output == Output::class_logits) {
@@ -180,7 +197,7 @@ class Engine : public OnBackend {
     const std::vector<int64_t> shared{70, 0, 1, 2, 33};
     for (const int64_t count : shared) {
       for (const int64_t own : {1, 20, 45})
-        texts.push_back(random_dna(count, count) + random_dna(own, own) + (own > 1 ? "N" : ""));
+        texts.push_back(random_dna(count, count) + random_dna(own, own == 45 ? count : own) + (own > 1 ? "N" : ""));
     }
     std::vector<io::Bases> all(texts.size());
     std::transform(texts.begin(), texts.end(), all.begin(), bases_of);
@@ -225,6 +242,12 @@ TEST_P(Engine, ClassifiesAsDefined) {
 TEST_P(Engine, KmersReachAcrossBatchesButNotPieces) {
   use_classifier(true);
   check_all_cuts(Output::hidden, models::Pool::mean);
+}
+
+TEST_P(Engine, CopyHintsReachAcrossBatchesAndForksButNotPieces) {
+  use_copy_hints();
+  check_all_cuts(Output::hidden, models::Pool::mean);
+  check_forks({.output = Output::hidden});
 }
 
 TEST_P(Engine, BinsHoldEachBasesOwnValue) {

@@ -57,7 +57,7 @@ TEST_P(Trainer, KmerTablesStartAsNoChangeAndLearnInStretchesToo) {
     source.add_kmer_tables({{2, 4}, 3}, models::fresh_weights(1));
     const Running model(std::move(source), GetParam());
     const auto report = first_step(model, rows);
-    EXPECT_GT(tensor_of(model.model.kmer_parameters()[1]).abs().max().item<float>(), 0);
+    EXPECT_GT(tensor_of(model.model.table_parameters()[1]).abs().max().item<float>(), 0);
     return report;
   };
   const auto whole = step_with_tables(4096);
@@ -188,7 +188,7 @@ TEST(ClassObjective, DrawsClassesGenomesAndStrandsEvenlyAndMixesLengths) {
   int small = 0, other = 0, reversed = 0, short_ones = 0;
   for (int64_t i = 0; i < 2000; ++i) {
     io::Random random{i};
-    const auto [slice, label, own_bases, supervision] = objective->draw(random, 1000);
+    const auto [slice, label, own_bases, supervision, is_hinted] = objective->draw(random, 1000);
     ASSERT_EQ(slice.bases == &genome.contigs[2].bases, label == 1);
     ASSERT_TRUE(slice.length() >= 10 && slice.length() <= 1000);
     small += slice.bases == &genome.contigs[1].bases ? 1 : 0;

@@ -60,8 +60,9 @@ class Running {
   at::Tensor features(const at::Tensor& ids, const models::Layout& layout,
                       models::TensorState& state,  // NOLINT(modernize-use-nodiscard)
                       std::optional<int64_t> layers = {}) const {
-    const models::Array own =
-        as_array(ids.to(backend_.device, model.backbone().kmer_shape() ? at::kInt : at::kByte).contiguous());
+    const models::Array own = as_array(
+        ids.to(backend_.device, model.backbone().tokeniser().id_type() == models::Type::int32 ? at::kInt : at::kByte)
+            .contiguous());
     if (c10::GradMode::is_enabled()) return trainable.features(own, layout, state, layers);
     models::State arrays;
     for (const models::Tensors& block : state) arrays.push_back(models::as_arrays(block));

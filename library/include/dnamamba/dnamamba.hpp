@@ -13,7 +13,7 @@ namespace dnamamba {
 class Model {
  public:
   // A model's folder or a bundled name, as -m takes it; auto, cpu, cuda or cuda:N; and 0 threads for all.
-  explicit Model(const std::string& name = "@base-v1", const std::string& device = "auto", int64_t threads = 0);
+  explicit Model(const std::string& name = "@base-v2", const std::string& device = "auto", int64_t threads = 0);
 
   [[nodiscard]] int64_t width() const;
 

@@ -13,6 +13,7 @@
 #include "pipelines/training/jobs/taxon_task.hpp"
 #include "pipelines/training/jobs/with_job.hpp"
 #include "pipelines/training/objectives/class_objective.hpp"
+#include "pipelines/training/resumed_run.hpp"
 #include "pipelines/training/training_job.hpp"
 
 namespace dnamamba::pipelines {
@@ -37,7 +38,8 @@ models::Pool pool_of(const FinetuneOptions& options) {
 void check_genome_options(const FinetuneOptions& options) {
   if (options.table.has_settings() || options.training.patience) {
     throw UsageError(
-        "--label-column, --exact-labels, --task, --class-weights, --aligned, --strand and --patience are for --table");
+        "--label-column, --exact-labels, --task, --class-weights, --head, --aligned, --strand and --patience are for "
+        "--table");
   }
   if (options.genomes.decoys > 0.5) throw UsageError("--decoys must be at most 0.5");
 }
@@ -80,6 +82,7 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
   constexpr double kProbeLearningRate = 1e-2;
   TrainingOptions training = options.training;
   if (options.from_scratch && !training.model.empty()) throw UsageError("give -m or --from-scratch, not both");
+  if (training.shape.contrastive) throw UsageError("--objective contrastive is for pretrain");
   const std::optional<models::KmerShape> kmers = kmers_for(options);
   if (kmers && training.freeze) throw UsageError("--freeze trains only the head, so it cannot add --kmers");
 
@@ -108,7 +111,7 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
     task.set_up(training, job);
     return use(training, job);
   }
-  if (!options.from_scratch && training.model.empty()) training.model = kDefaultBaseModel;
+  if (!options.from_scratch && training.model.empty()) training.model = default_base_model(training);
   genomes ? set_up_classes(options, std::get<ClassFiles>(*genomes), training, job)
           : table.emplace(options).set_up(training, job);
   job.fit_head = [&, fit_task = job.fit_head](models::Model& model, const models::WeightSource& fresh) {

@@ -13,13 +13,19 @@
 #include "io/sequence/windows.hpp"
 #include "pipelines/datasets/label_twins.hpp"
 #include "pipelines/datasets/row_split.hpp"
+#include "pipelines/training/jobs/table_trials.hpp"
 #include "pipelines/training/objectives/table_objective.hpp"
-#include "pipelines/training/resumed_split.hpp"
+#include "pipelines/training/resumed_run.hpp"
+#include "pipelines/training/training_setup.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
 
 using models::Task;
+
+bool reads_whole_rows(const FinetuneOptions& options) {
+  return options.pool == PoolChoice::mean && !options.training.length && !options.training.length_warmup;
+}
 
 void check_table_options(const FinetuneOptions& options) {
   const io::SplitOptions& split = options.training.split;
@@ -33,8 +39,7 @@ void check_table_options(const FinetuneOptions& options) {
     throw UsageError(
         "--min-length, --max-n, --errors, --decoys, --holdout and --regions are for genomes, not for --table");
   }
-  if (options.table.aligned &&
-      (options.pool != PoolChoice::mean || options.training.length || options.training.length_warmup))
+  if (options.table.aligned == true && !reads_whole_rows(options))
     throw UsageError("--aligned reads every position of whole rows; leave out --pool, --length and --length-warmup");
 }
 
@@ -46,16 +51,19 @@ void note_labels(const std::vector<LabelCount>& labels) {
   io::note(labels.size() > kMostListed ? text + ", ..." : text);
 }
 
-int64_t common_length(const LabelledRows& table, int64_t outputs) {
+bool suits_aligned_head(int64_t length, int64_t outputs) {
+  return length >= 2 && length * outputs <= models::kMostAlignedWeights;
+}
+
+void check_alignable(const LabelledRows& table, int64_t outputs) {
   const int64_t length = table.whole(0).range.length();
   for (size_t row = 0; row < table.rows.size(); ++row) {
     if (const int64_t own = table.whole(row).range.length(); own != length)
       table.fail(row, fmt::format("it has {} bases and the first row {}, but --aligned needs one length", own, length));
   }
-  if (length < 2 || length * outputs > models::kMostAlignedWeights)
+  if (!suits_aligned_head(length, outputs))
     throw UsageError(fmt::format("--aligned: the rows' length must be at least 2, and times the {} outputs at most {}",
                                  outputs, models::kMostAlignedWeights));
-  return length;
 }
 
 bool is_constant(const Targets& targets, const io::Intervals& rows) {
@@ -103,7 +111,7 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   if (card_.task != Task::regression) note_labels(labels);
   for (const LabelCount& label : labels) card_.classes.push_back(label.name);
   targets_ = read_targets(table, card_.task, card_.classes);
-  if (options.table.aligned) card_.aligned_length = common_length(table, std::ssize(card_.classes));
+  if (options.table.aligned == true) check_alignable(table, std::ssize(card_.classes));
   const bool has_classes = card_.task == Task::classification;
   data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
   keep_split_of_resumed_run(options.training, table.genome, data_.split);
@@ -116,6 +124,26 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   io::note(fmt::format("{}: {} to train on, {} to validate on{}", models::kTaskNames[static_cast<size_t>(card_.task)],
                        io::count_of(std::ssize(split.train), "row"), split.valid.size(),
                        split.test.empty() ? "" : fmt::format(", {} kept for testing", split.test.size())));
+  if (const auto resumed = resumed_card(options.training))
+    begun_with_ = resumed->provenance.value("settings", io::Json());
+  choose_reading();
+}
+
+void TableTask::choose_reading() {
+  const std::vector<io::Contig>& rows = data_.genome.contigs;
+  const int64_t length = rows[0].bases.size();
+  const bool can_align = reads_whole_rows(options_) && suits_aligned_head(length, std::ssize(card_.classes)) &&
+                         std::ranges::all_of(rows, [&](const io::Contig& row) { return row.bases.size() == length; });
+  TableReading reading{.aligned = can_align ? options_.table.aligned : false};
+  if (options_.table.strand != StrandChoice::from_model)
+    reading.both_strands = options_.table.strand == StrandChoice::both;
+  if (begun_with_.is_object()) {
+    reading = {reading.aligned.value_or(begun_with_.value("aligned", false)),
+               reading.both_strands.value_or(begun_with_.value("strand", "") == "both")};
+  }
+  reading = choose_by_trials(reading, data_, targets_, card_);
+  if (reading.aligned == true) card_.aligned_length = length;
+  card_.strands = reading.both_strands == true ? models::Strands::both : models::Strands::forward;
 }
 
 std::string TableTask::targets_checksum() const {
@@ -132,32 +160,50 @@ void TableTask::fit_head(models::Model& model, const models::WeightSource& fresh
   card.value_mean = card_.value_mean;
   card.value_deviation = card_.value_deviation;
   card.takes_reads = false;
-  card.strands = options_.table.strand == StrandChoice::both ? models::Strands::both : models::Strands::forward;
+  card.strands = card_.strands;
+}
+
+void TableTask::choose_schedule(TrainingOptions& training) const {
+  constexpr int64_t kFewestRowsInStep = 64, kMostRowsInStep = 256, kStepsInEpoch = 192, kFewestStepsInEpoch = 8;
+  constexpr double kFewestEpochs = 4, kMostEpochs = 16, kFewestSteps = 512;
+  const auto keep = [&]<class Value>(std::optional<Value>& option, const char* name) {
+    if (!option && begun_with_.contains(name) && begun_with_[name].is_number()) option = begun_with_[name].get<Value>();
+  };
+  if (!training.tokens) keep(training.epochs, "epochs");
+  keep(training.batch_tokens, "batch-tokens");
+  keep(training.patience, "patience");
+
+  const int64_t rows = std::ssize(data_.split.train);
+  const int64_t row_bases = std::min(*training.length, data_.genome.known_bases(data_.split.train) / rows);
+  const int64_t step_rows = std::min(std::max<int64_t>(1, rows / kFewestStepsInEpoch),
+                                     std::clamp(rows / kStepsInEpoch, kFewestRowsInStep, kMostRowsInStep));
+  if (!training.batch_tokens) training.batch_tokens = step_rows * row_bases;
+  if (!training.tokens && !training.epochs) {
+    const double epochs = std::ceil(kFewestSteps * static_cast<double>(step_rows) / static_cast<double>(rows));
+    training.epochs = std::clamp(epochs, kFewestEpochs, kMostEpochs);
+  }
 }
 
 void TableTask::set_up(TrainingOptions& training, TrainingJob& job) const {
-  constexpr double kEpochs = 8;
-  constexpr int64_t kRowsInStep = 64, kFewestStepsInEpoch = 8, kPatience = 8;
-  int64_t longest = 2;
-  for (const io::Interval& row : data_.split.train) longest = std::max(longest, row.range.length());
+  const int64_t longest = std::max<int64_t>(2, longest_stretch(data_.split));
   training.length = std::min(longest, training.length.value_or(io::kLongestWindow));
-  if (!training.tokens && !training.epochs) training.epochs = kEpochs;
-  if (!training.batch_tokens) {
-    const int64_t rows = std::ssize(data_.split.train);
-    training.batch_tokens = std::clamp<int64_t>(rows / kFewestStepsInEpoch, 1, kRowsInStep) *
-                            std::min(*training.length, data_.genome.known_bases(data_.split.train) / rows);
-  }
-  training.patience = training.patience.value_or(kPatience);
+  choose_schedule(training);
   training.recipe.replays_steps = true;
+  const char* strand = card_.strands == models::Strands::both ? "both" : "forward";
+  io::note(fmt::format(
+      "settings: --head {} --strand {} {} --batch-tokens {}", card_.aligned_length ? "aligned" : "pooled", strand,
+      training.epochs ? fmt::format("--epochs {}", *training.epochs) : fmt::format("--tokens {}", *training.tokens),
+      *training.batch_tokens));
 
+  if (!training.freeze) job.continued_learning_rate = 2e-3;
   job.files = files_;
   job.data = &data_;
   job.settings.update({{"table", targets_checksum()},
                        {"task", models::kTaskNames[static_cast<size_t>(card_.task)]},
                        {"class-weights", options_.table.balanced ? "balanced" : "none"},
-                       {"strand", options_.table.strand == StrandChoice::both ? "both" : "forward"}});
+                       {"strand", strand}});
   if (!options_.table.label_columns.empty()) job.settings["label-column"] = options_.table.label_columns;
-  if (options_.table.aligned) job.settings["aligned"] = true;
+  if (card_.aligned_length) job.settings["aligned"] = true;
   job.fit_head = [this](models::Model& model, const models::WeightSource& fresh) { fit_head(model, fresh); };
   job.make_objective = [this](const models::Model& model, const TrainingData& data) {
     return make_table_objective(model, data, targets_, options_.table.balanced);

@@ -6,7 +6,7 @@
 
 namespace dnamamba::pipelines {
 
-// `finetune --table`: its rows, read and split.
+// `finetune --table`: its rows, read and split, and the settings that suit them.
 class TableTask {
  public:
   explicit TableTask(const FinetuneOptions& options);
@@ -16,6 +16,9 @@ class TableTask {
   void set_up(TrainingOptions& training, TrainingJob& job) const;
 
  private:
+  // Its head and its strands.
+  void choose_reading();
+  void choose_schedule(TrainingOptions& training) const;
   void fit_head(models::Model& model, const models::WeightSource& fresh) const;
   [[nodiscard]] std::string targets_checksum() const;
 
@@ -24,6 +27,7 @@ class TableTask {
   models::Card card_;
   Targets targets_;
   TrainingData data_;
+  io::Json begun_with_;  // the settings of the run that it resumes, if any
 };
 
 }  // namespace dnamamba::pipelines

@@ -27,7 +27,12 @@ class BaseObjective : public Objective {
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     Sample sample{on_random_strand(genome_, sampler_.sample(random, length), random)};
-    if (!masked_) return sample;
+    if (!masked_) {
+      // Generation and fine-tuning have no copy hints, so a model must also do without.
+      constexpr int64_t kOneUnhintedIn = 8;
+      sample.is_hinted = random.below(kOneUnhintedIn) != 0;
+      return sample;
+    }
     const auto masks = std::make_shared<MaskedBases>(choose_masks(sample.view, random));
     disguise_some(sample.view, random, *masks);
     sample.supervision = masks;
@@ -43,8 +48,11 @@ class BaseObjective : public Objective {
 
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                     int64_t most_bases) const override {
+    // The same bases all through a length warm-up, or the curve would jump with the sample.
+    const io::Intervals sample =
+        io::tile_windows(genome_, valid_, model.card.context.value_or(length), 1, most_bases).windows;
     const auto [bits, bases] =
-        measure_bits_per_base(runtime.prepare(model), runtime, genome_, valid_, length, most_bases);
+        measure_bits_per_base(runtime.prepare(model), runtime, genome_, sample, length, genome_.total_bases());
     Validation validation{{{"valid_bits_per_base", bits}, {"valid_bases", bases}},
                           fmt::format("{:.4f} bits per {}base on {} held out", bits, masked_ ? "masked " : "",
                                       io::format_bases(static_cast<double>(bases)))};

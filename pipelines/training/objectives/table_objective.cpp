@@ -4,10 +4,12 @@
 #include <ATen/ops/tensor.h>
 #include <fmt/format.h>
 
+#include "io/base/log.hpp"
 #include "io/base/units.hpp"
 #include "pipelines/datasets/held_out_rows.hpp"
 #include "pipelines/datasets/trained_share.hpp"
 #include "pipelines/engine/genome_windows.hpp"
+#include "pipelines/metrics/calibration_fit.hpp"
 #include "pipelines/metrics/measuring.hpp"
 
 namespace dnamamba::pipelines {
@@ -74,10 +76,7 @@ class TableObjective : public Objective {
   // On all held-out rows each time, because the best weights are chosen by it.
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t /*length*/,
                                     int64_t /*most_bases*/) const override {
-    const EngineSettings settings{Output::class_logits, card_.pool, card_.strands == models::Strands::both,
-                                  card_.context};
-    const Outcomes outcomes = head_outcomes(runtime.prepare(model), runtime, settings, data_.genome, data_.split.valid,
-                                            [&](size_t row) { return truths_[row]; });
+    const Outcomes outcomes = held_out_outcomes(model, runtime);
     std::vector<Metric> metrics = measure(outcomes, card_);
     Validation validation{.metrics = io::Json::object(),
                           .learning = learning_in(outcomes, metrics, card_, independent_rows_)};
@@ -96,12 +95,26 @@ class TableObjective : public Objective {
     return validation;
   }
 
-  void finish(models::Model& /*model*/, const Runtime& /*runtime*/, int64_t /*bases*/,
-              Validation& validation) const override {
+  void finish(models::Model& model, const Runtime& runtime, int64_t /*bases*/, Validation& validation) const override {
+    if (card_.task != Task::regression) {
+      // The head is linear, so its weights can hold the temperature.
+      const double scale = fit_logit_scale(held_out_outcomes(model, runtime), card_.task);
+      for (const models::Parameter& parameter : model.head_parameters())
+        models::as_tensor(parameter.values).mul_(scale);
+      io::note(fmt::format("calibrated on the validation rows, at a temperature of {:.2f}", 1 / scale));
+      validation = validate(model, runtime, 0, 0);
+    }
     validation.reports[kTrainedRowsFile] = trained_rows_text(data_.genome, data_.split.train);
   }
 
  private:
+  [[nodiscard]] Outcomes held_out_outcomes(const models::Model& model, const Runtime& runtime) const {
+    const EngineSettings settings{Output::class_logits, card_.pool, card_.strands == models::Strands::both,
+                                  card_.context};
+    return head_outcomes(runtime.prepare(model), runtime, settings, data_.genome, data_.split.valid,
+                         [&](size_t row) { return truths_[row]; });
+  }
+
   [[nodiscard]] at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets) const {
     if (card_.task == Task::regression) return (logits - targets).square();
     if (card_.task == Task::multi_label) return (1 - targets) * logits - at::log_sigmoid(logits);

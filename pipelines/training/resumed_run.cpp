@@ -1,4 +1,4 @@
-#include "pipelines/training/resumed_split.hpp"
+#include "pipelines/training/resumed_run.hpp"
 
 #include "io/base/log.hpp"
 #include "models/model_folder.hpp"
@@ -8,11 +8,22 @@
 
 namespace dnamamba::pipelines {
 
-void keep_split_of_resumed_run(const TrainingOptions& options, const io::Genome& genome, io::Split& split) {
+std::optional<models::Card> resumed_card(const TrainingOptions& options) {
   const std::filesystem::path folder = options.output;
-  if (!options.resume) return;
-  if (!std::filesystem::exists(folder / models::kCardFile) && models::list_checkpoints(folder).empty()) return;
-  const std::optional<models::Card> card = models::read_card(models::find_model(folder));
+  if (!options.resume) return std::nullopt;
+  if (!std::filesystem::exists(folder / models::kCardFile) && models::list_checkpoints(folder).empty())
+    return std::nullopt;
+  return models::read_card(models::find_model(folder));
+}
+
+std::string default_base_model(const TrainingOptions& options) {
+  const std::optional<models::Card> card = resumed_card(options);
+  const std::string parent = card ? card->provenance.value(io::Json::json_pointer("/parent/name"), "") : "";
+  return parent.starts_with("@base-") ? parent : kDefaultBaseModel;
+}
+
+void keep_split_of_resumed_run(const TrainingOptions& options, const io::Genome& genome, io::Split& split) {
+  const std::optional<models::Card> card = resumed_card(options);
   if (!card) return;
   const TrainingRecord record(card->provenance);
   if (record.split_rule == kSplitRule || record.split_checksum == split_checksum(split)) return;

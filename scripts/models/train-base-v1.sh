@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The recipe of @base-v1: under three minutes on an H200.
-# Usage: train-base.sh GENOMES OUT [OPTION...], with GENOMES from gather-genomes.sh.
+# Usage: train-base-v1.sh GENOMES OUT [OPTION...], with GENOMES from gather-genomes.sh.
 set -euo pipefail
 
 out=$(realpath -m "$2")

@@ -1,0 +1,18 @@
+// A resumed run keeps what it began with, though the defaults or the device may have changed since.
+#pragma once
+
+#include "models/format/card.hpp"
+#include "pipelines/core/options.hpp"
+
+namespace dnamamba::pipelines {
+
+// Empty unless the options resume a run that has stored one.
+std::optional<models::Card> resumed_card(const TrainingOptions& options);
+
+// The model to start from, where the options name none.
+std::string default_base_model(const TrainingOptions& options);
+
+// A run that began under the first rules goes on with the split that it stored.
+void keep_split_of_resumed_run(const TrainingOptions& options, const io::Genome& genome, io::Split& split);
+
+}  // namespace dnamamba::pipelines
