@@ -16,7 +16,7 @@ dnamamba_folder(models/ops USES models/weights)
 dnamamba_folder(models/inputs USES models/ops)
 dnamamba_folder(models/blocks USES models/ops)
 dnamamba_folder(models/heads USES models/ops)
-dnamamba_folder(models USES models/inputs models/blocks models/heads)
+dnamamba_folder(models USES models/inputs models/blocks models/heads LINKS TBB::tbb)
 
 if(DNAMAMBA_TRAINING)
   dnamamba_folder(models/autograd USES models LINKS kernels_cpu_backward libtorch TBB::tbb

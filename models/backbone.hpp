@@ -37,6 +37,7 @@ class Backbone {
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const DerivedWeights& derived() const { return derived_; }
   [[nodiscard]] const Tokeniser& tokeniser() const { return inputs_[0]->tokeniser(); }
+  [[nodiscard]] const std::vector<std::unique_ptr<Block>>& blocks() const { return blocks_; }
   // How many bases make one row.
   [[nodiscard]] int64_t patch() const { return tokeniser().patch(); }
   // For heads.

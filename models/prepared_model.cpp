@@ -1,5 +1,7 @@
 #include "models/prepared_model.hpp"
 
+#include "models/wavefront.hpp"
+
 namespace dnamamba::models {
 
 PreparedModel::PreparedModel(const Model& source, Arena& its_arena, Precision its_precision)
@@ -14,6 +16,14 @@ PreparedModel::PreparedModel(const Model& source, Arena& its_arena, Precision it
     const Array values = on_host(head_weights(HeadKind::classes)[head->scorer_weights].values);
     scorer_weights_.assign(values.as<float>(), values.as<float>() + values.size());
   }
+}
+
+Array PreparedModel::features(const Array& ids, const Layout& layout, State& state,
+                              std::optional<int64_t> layers) const {
+  const Backbone& backbone = model.backbone();
+  const Context context{backbone_weights_, layout, precision};
+  return !layers && suits_wavefront(backbone, layout) ? forward_as_wavefront(backbone, context, ids, state)
+                                                      : backbone.forward(context, ids, state, layers);
 }
 
 Array PreparedModel::apply(HeadKind kind, const Array& features, const Layout& layout, const Marks& marks) const {

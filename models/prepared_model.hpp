@@ -16,9 +16,7 @@ class PreparedModel {
 
   // See Backbone::forward.
   [[nodiscard]] Array features(const Array& ids, const Layout& layout, State& state,
-                               std::optional<int64_t> layers = {}) const {
-    return model.backbone().forward({backbone_weights_, layout, precision}, ids, state, layers);
-  }
+                               std::optional<int64_t> layers = {}) const;
 
   [[nodiscard]] Array apply(HeadKind kind, const Array& features, const Layout& layout, const Marks& marks = {}) const;
 

@@ -267,6 +267,25 @@ TEST_P(Engine, AForkGivesWhatEachSequenceGetsAlone) {
   }
 }
 
+// On several CPU threads it goes through the blocks as a wavefront.
+TEST_P(Engine, ALoneLongSequenceGivesWhatItDoesInOnePass) {
+  for (const models::Config& config : small_configs()) {
+    SCOPED_TRACE(config.to_json().dump());
+    use(config);
+    const std::string text = random_dna(2600, 1);
+    const io::Bases bases = bases_of(text);
+    const EngineSettings settings{.output = Output::hidden, .both_strands = false, .batch_tokens = 1500};
+    std::optional query = pipelines::Query{{{&bases, {0, bases.size()}}}};
+    std::vector<double> mean;
+    run(
+        settings, [&] { return std::exchange(query, std::nullopt); },
+        [&](auto batch) {
+          if (!batch.empty()) mean = batch[0]->mean();
+        });
+    EXPECT_LT(relative_error(at::tensor(mean), expected(text, settings)), GetParam().is_bf16() ? 1e-2 : 1e-5);
+  }
+}
+
 TEST_P(Engine, NeverDividesAPieceOfABidirectionalModel) {
   use({.layers = 2, .width = 21, .bidirectional = true});
   check_all_cuts(Output::hidden, models::Pool::mean);
