@@ -10,6 +10,7 @@
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/genome_list.hpp"
 #include "pipelines/training/objective.hpp"
+#include "pipelines/training/resumed_run.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -91,7 +92,7 @@ void Chain::join_finetuning() {
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
-  const char* default_model = kDefaultBaseModel;
+  std::string default_model = default_base_model({.output = fs::path(output) / "finetune", .resume = true});
   if (options.labels_bases()) {
     default_model = "";
     training_files_ = options.labelled_genomes;

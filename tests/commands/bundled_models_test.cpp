@@ -1,4 +1,4 @@
-// tests/bundled holds what version 0.1 computed with the bundled models, on a CPU in fp32. A released name never
+// tests/bundled holds what each bundled model gave when it was added, on a CPU in fp32. A released name never
 // changes its weights, so every later version must give the same: never make these files again.
 #include <fmt/format.h>
 
@@ -32,6 +32,12 @@ TEST_F(BundledModels, BaseV1GivesWhatItDid) {
   expect_same_table(run("score -m @base-v1 --variants variants.vcf", R"(grep -v '^#' | cut -f8 | tr '=;,' '\t')"),
                     read("base-v1-variants.tsv"), 1e-3);
   EXPECT_EQ(run("generate -m @base-v1 --temperature 0 --length 12"), read("base-v1-generate.fa"));
+}
+
+TEST_F(BundledModels, BaseV2AndContigsV1GiveWhatTheyDid) {
+  expect_stored_columns(run("embed -m @base-v2"), read("base-v2-embed.tsv"));
+  expect_stored_columns(run("score -m @base-v2"), read("base-v2-score.tsv"));
+  expect_stored_columns(run("embed -m @contigs-v1"), read("contigs-v1-embed.tsv"));
 }
 
 }  // namespace

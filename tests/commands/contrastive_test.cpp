@@ -45,6 +45,14 @@ TEST_F(Contrastive, NeitherMicroBatchesNorStopsChangeIt) {
   succeed("cmp whole/model.safetensors parts/model.safetensors; cmp whole/kmers.safetensors parts/kmers.safetensors");
 }
 
+TEST_F(Contrastive, ValidatesOnAGenomeThatItNeverSawButNotOnAWindowItself) {
+  write("other.fa", ">other\n" + random_dna(3000, 1, 0.9) + '\n');
+  write("short.fa", ">short\n" + random_dna(60, 2, 0.9) + '\n');
+  succeed(kRun + std::string("--tokens 1 --valid other.fa -o other; ") + kRun + "--tokens 1 --valid short.fa -o short");
+  EXPECT_GT(accuracy("other"), 0.9);
+  EXPECT_EQ(accuracy("short"), 0);
+}
+
 TEST_F(Contrastive, NeedsSeveralGenomesAndPretrain) {
   expect_refusal("dnamamba pretrain g1.fa --objective contrastive", 2, "two or more genomes");
   expect_refusal("dnamamba finetune --class a=g1.fa --class b=g2.fa --objective contrastive", 2, "is for pretrain");

@@ -78,14 +78,16 @@ void fit_budget_and_length(TrainingSetup& setup, const Runtime& runtime, const s
                                          : full_budget(bases);
   const double expected = has_budget && !options.max_time ? wanted : std::min(wanted, affordable_budget(setup, on_gpu));
   const double tokens = options.max_time ? wanted : expected;
-  io::Json& chosen = setup.model.card.provenance[kChosenKey] = io::Json::object();
+  io::Json chosen;
   if (!has_budget) chosen["tokens"] = options.tokens.emplace(std::llround(tokens));
   if (!options.length) {
     options.length = resumed ? resumed->context.value_or(kDefaultWindow) : suitable_length(setup, runtime, expected);
     options.recipe.shares_lengths_evenly = !options.length_warmup && options.length > kDefaultWindow;
     options.length_warmup |= options.recipe.shares_lengths_evenly;
-    chosen.update({{"length", *options.length}, {"length-warmup", options.length_warmup}});
+    chosen["length"] = *options.length;
+    chosen["length-warmup"] = options.length_warmup;
   }
+  if (!chosen.empty()) setup.model.card.provenance[kChosenKey] = chosen;
   if (!on_gpu && !resumed) say_what_a_cpu_gives_up(options, bases, tokens, wanted);
 }
 

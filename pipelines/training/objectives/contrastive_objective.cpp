@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "io/base/error.hpp"
 #include "io/base/units.hpp"
@@ -45,16 +46,26 @@ class GenomeSampler {
   std::map<double, size_t> files_by_weight_;  // by the sum of the weights up to each
 };
 
-// Between each two of the rows, in each group of them.
-at::Tensor cosines(const at::Tensor& vectors) {
-  const at::Tensor units = vectors / vectors.norm(2, -1, true).clamp_min(1e-12);
-  return units.matmul(units.transpose(-1, -2));
+at::Tensor unit_rows(const at::Tensor& rows) { return rows / rows.norm(2, 1, true).clamp_min(1e-12); }
+
+// What is trained on, and the genomes that are held out whole.
+io::Intervals references_of(const TrainingData& data) {
+  std::set<size_t> trained;
+  for (const io::Interval& interval : data.split.train) trained.insert(data.genome.contigs[interval.contig].file);
+  io::Intervals all = data.split.train;
+  std::ranges::copy_if(data.split.valid, std::back_inserter(all), [&](const io::Interval& interval) {
+    return !trained.contains(data.genome.contigs[interval.contig].file);
+  });
+  return all;
 }
 
 class ContrastiveObjective : public Objective {
  public:
   explicit ContrastiveObjective(const TrainingData& data)
-      : genome_(data.genome), train_(genome_, data.split.train), valid_(genome_, data.split.valid) {
+      : genome_(data.genome),
+        train_(genome_, data.split.train),
+        valid_(genome_, data.split.valid),
+        references_(genome_, references_of(data)) {
     if (train_.size() < 2) throw UsageError("--objective contrastive needs two or more genomes, each in its own file");
   }
 
@@ -80,19 +91,20 @@ class ContrastiveObjective : public Objective {
     const at::Tensor genomes = labels.view({-1, kContrastedWindows, 1});
     const at::Tensor is_itself = at::eye(kContrastedWindows, labels.options().dtype(at::kBool));
     const at::Tensor belongs = genomes.eq(genomes.transpose(1, 2)).logical_and(~is_itself).to(at::kFloat);
-    const at::Tensor logits = cosines(activations.embeddings().unflatten(0, {-1, kContrastedWindows})) / kTemperature;
+    const at::Tensor units = unit_rows(activations.embeddings()).unflatten(0, {-1, kContrastedWindows});
+    const at::Tensor logits = units.bmm(units.transpose(1, 2)) / kTemperature;
     return (logits.masked_fill(is_itself, -INFINITY).logsumexp(2) - (logits * belongs).sum(2) / belongs.sum(2)).sum();
   }
 
   [[nodiscard]] int64_t loss_terms(const Sample& /*sample*/) const override { return 1; }
 
-  // How often a held-out window's nearest neighbour, among windows that were trained on, is of its own genome.
+  // How often a held-out window's nearest neighbour, among references that do not overlap it, is of its own genome.
   [[nodiscard]] Validation validate(const models::Model& model, const Runtime& runtime, int64_t length,
                                     int64_t most_bases) const override {
     const int64_t count = std::clamp<int64_t>(most_bases / length / 2, 64, 4096);
     io::Random random{-3};
     io::Intervals windows;
-    for (const GenomeSampler* part : {&valid_, &train_}) {
+    for (const GenomeSampler* part : {&valid_, &references_}) {
       for (int64_t i = 0; i < count; ++i) windows.push_back(part->sample(random).sample(random, length));
     }
     std::vector<double> values;
@@ -100,8 +112,16 @@ class ContrastiveObjective : public Objective {
                [&](auto results) {
                  for (const auto& result : results) std::ranges::copy(result->mean(), std::back_inserter(values));
                });
-    const at::Tensor nearest =
-        cosines(at::tensor(values).to(at::kFloat).view({2 * count, -1})).slice(0, 0, count).slice(1, count).argmax(1);
+    const at::Tensor units = unit_rows(at::tensor(values).to(at::kFloat).view({2 * count, -1}));
+    const at::Tensor cosines = units.slice(0, 0, count).mm(units.slice(0, count).t());
+    auto* cosine = cosines.data_ptr<float>();
+    for (const io::Interval& window : std::span(windows).first(count)) {
+      for (const io::Interval& other : std::span(windows).last(count)) {
+        if (window.contig == other.contig && io::overlap(window.range, other.range).length() > 0) *cosine = -INFINITY;
+        ++cosine;
+      }
+    }
+    const at::Tensor nearest = cosines.argmax(1);
     std::map<int64_t, double> shares;
     for (int64_t i = 0; i < count; ++i) shares[genome_of(windows[count + i])] += 1 / static_cast<double>(count);
     double right = 0, by_chance = 0, variance = 0;
@@ -129,7 +149,7 @@ class ContrastiveObjective : public Objective {
   }
 
   const io::Genome& genome_;
-  GenomeSampler train_, valid_;
+  GenomeSampler train_, valid_, references_;
 };
 
 }  // namespace
