@@ -193,6 +193,7 @@ struct Bench {
 }  // namespace
 
 void bench(const BenchOptions& options) {
+  if (options.model.contrastive) throw UsageError("--objective contrastive is for pretrain");
   io::guard_outputs({.results = {options.output}}, {}, options.common.force);
   io::OutputFile file(options.output);
   const TrainingRuntime runtime(options.common);

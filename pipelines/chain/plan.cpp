@@ -6,6 +6,7 @@
 #include "io/base/tsv.hpp"
 #include "models/model_folder.hpp"
 #include "pipelines/classify/classify.hpp"
+#include "pipelines/core/training_record.hpp"
 #include "pipelines/evaluate/evaluation_data.hpp"
 #include "pipelines/training/jobs/with_job.hpp"
 #include "pipelines/training/provenance.hpp"
@@ -35,24 +36,33 @@ struct Planner {
     return future_card ? *future_card : card_of(work.model);
   }
 
+  // A run that has changed will be set aside, so nothing of it may be kept.
+  template <class Options>
+  [[nodiscard]] Options as_they_will_run(Options options, const Work& work) const {
+    options.training.resume = !future_card && manifest.status(work) == Manifest::Status::started;
+    return options;
+  }
+
   void dry_run_pretraining() {
-    with_job(chain.pretrain->options,
+    with_job(as_they_will_run(chain.pretrain->options, chain.pretraining),
              [&](const auto& training, const auto& job) { future_card = dry_run_training_job(training, job); });
   }
 
   void dry_run_finetuning() {
-    with_job(chain.finetune->options, [&](TrainingOptions training, const TrainingJob& job) {
-      if (future_card) {
-        // Pretraining's starting point stands in for its result.
-        training.model = chain.pretrain->options.training.model;
-        training.shape = chain.pretrain->options.training.shape;
-        training.freeze = false;
-        if (!training.length) training.length = future_card->context;
-      }
-      const models::Card card = dry_run_training_job(training, job);
-      if (future_card && trained_on_tests(future_card->provenance, card.provenance)) io::warn(kSeenTestsWarning);
-      future_card = card;
-    });
+    with_job(as_they_will_run(chain.finetune->options, chain.finetuning),
+             [&](TrainingOptions training, const TrainingJob& job) {
+               if (future_card) {
+                 // Pretraining's starting point stands in for its result.
+                 training.model = chain.pretrain->options.training.model;
+                 training.shape = chain.pretrain->options.training.shape;
+                 training.freeze = false;
+                 if (!training.length) training.length = inherited_length(*future_card).value_or(kDefaultWindow);
+               }
+               const models::Card card = dry_run_training_job(training, job);
+               if (future_card && trained_on_tests(future_card->provenance, card.provenance))
+                 io::warn(kSeenTestsWarning);
+               future_card = card;
+             });
   }
 
   void plan() {

@@ -84,7 +84,9 @@ models::AtThreshold measure(std::span<const Prediction> reads, double scale, dou
 
 double fit_logit_scale(const Outcomes& outcomes, models::Task task) {
   std::vector<Prediction> cases;
-  for (size_t row = 0; row < outcomes.truths.size(); ++row) {
+  constexpr size_t kMostOutputs = size_t{1} << 21U;
+  const size_t stride = 1 + outcomes.outputs.size() * outcomes.outputs[0].size() / kMostOutputs;
+  for (size_t row = 0; row < outcomes.truths.size(); row += stride) {
     const std::vector<double>&truths = outcomes.truths[row], &outputs = outcomes.outputs[row];
     for (size_t i = 0; i < truths.size(); ++i) {
       cases.push_back({static_cast<size_t>(truths[i]),

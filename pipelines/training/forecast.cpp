@@ -18,7 +18,7 @@ double trial_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int6
   return trainer.measure_rate({0, 0, std::min(length, kDefaultWindow), rows, micro_batch_rows});
 }
 
-double expected_rate(Trainer& trainer, const Runtime& runtime, const RunState& state, int64_t ranks, double trial) {
+double expected_rate(Trainer& trainer, const Runtime& runtime, const RunState& state, Sharing sharing, double trial) {
   constexpr int kPoints = 1024;
   constexpr double kCostOfRecomputing = 4.0 / 3;
   const Schedule& schedule = state.schedule;
@@ -29,10 +29,11 @@ double expected_rate(Trainer& trainer, const Runtime& runtime, const RunState& s
 
   double seconds = 0;
   for (const auto& [length, share] : shares) {
-    const int64_t busy = std::min(ranks, kernels::ceil_div(schedule.batch_tokens, length));
+    const int64_t busy = sharing.busy_ranks(schedule.batch_tokens, length);
     const int64_t rows = std::min(schedule.batch_tokens / busy, state.micro_batch_rows);
-    const double rate = runtime.device().is_cuda() ? trainer.measure_rate({0, 0, length, rows, state.micro_batch_rows})
-                                                   : trial / (length > state.micro_batch_rows ? kCostOfRecomputing : 1);
+    const double rate = runtime.device().is_cuda() && !schedule.seconds
+                            ? trainer.measure_rate({0, 0, length, rows, state.micro_batch_rows})
+                            : trial / (length > state.micro_batch_rows ? kCostOfRecomputing : 1);
     seconds += share / (rate * static_cast<double>(busy));
   }
   return 1 / seconds;
@@ -73,8 +74,9 @@ void Forecast::announce() const {
       io::format_duration(seconds), io::format_bases(rate)));
   if (state.micro_batch_rows < schedule.length)
     io::note("a window is longer than a micro-batch, so its forward pass runs twice to save memory");
-  if (schedule.batch_tokens / schedule.length < ranks && ranks > 1)
-    io::warn(fmt::format("a step has fewer windows than the {} ranks, so some may idle; raise --batch-tokens", ranks));
+  if (sharing.busy_ranks(schedule.batch_tokens, schedule.length) < sharing.ranks)
+    io::warn(fmt::format("a step has fewer {} than the {} ranks, so some may idle; raise --batch-tokens",
+                         sharing.group_size > 1 ? "groups of windows" : "windows", sharing.ranks));
   if (seconds >= kDay) {
     io::warn(
         fmt::format("this run will take about {} on this device; --max-time or --tokens shortens it, and "

@@ -48,10 +48,16 @@ struct Participant {
   }
 
   void settle_micro_batch(RunState& state, bool resumes, int64_t group_size) const {
+    const int64_t group_rows = group_size * kernels::padded_to_tiles(setup.length);
+    if (group_size > 1 && group_rows > setup.fitting_rows) {
+      runtime.fail_for_memory(fmt::format("comparing {} windows of {} bases", group_size, setup.length),
+                              training_bytes(setup.model, runtime, setup.length, group_rows),
+                              "lower --length or the model's size");
+    }
     if (resumes && !options.micro_batch_tokens && state.micro_batch_rows <= setup.fitting_rows) return;
-    const int64_t rows = std::max(
-        choose_micro_batch(options, runtime, setup.fitting_rows, setup.length, setup.model.backbone().patch()),
-        setup.model.backbone().streams() && group_size == 1 ? 0 : group_size * kernels::padded_to_tiles(setup.length));
+    const int64_t rows =
+        std::max(choose_micro_batch(options, runtime, setup.fitting_rows, setup.length, setup.model.backbone().patch()),
+                 setup.model.backbone().streams() && group_size == 1 ? 0 : group_rows);
     if (resumes && rows != state.micro_batch_rows)
       io::warn("the micro-batch has changed, so rounding will differ from an unbroken run's");
     state.micro_batch_rows = rows;
@@ -86,7 +92,8 @@ struct Participant {
     if (job.keeps_weights) {
       state.final_metrics = {{"step", 0}, {"tokens", 0}};
     } else {
-      const Forecast forecast{state, ranks.count(), expected_rate(trainer, runtime, state, ranks.count(), rate),
+      const Sharing sharing{ranks.count(), objective->group_size()};
+      const Forecast forecast{state, sharing, expected_rate(trainer, runtime, state, sharing, rate),
                               training_bytes(setup.model, runtime, setup.length, state.rows_at_once())};
       forecast.announce();
       if (options.dry_run) io::write_file("-", forecast.tsv());
@@ -130,7 +137,10 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   if (ranks.leads()) folder.emplace(options, inputs);
 
   Participant participant{options, job, runtime, ranks};
-  check_ranks_agree(ranks, participant.setup.model.card.provenance, options.output);
+  // Each has settled this by its own device and its view of the folder.
+  io::Json settled = participant.setup.model.card.provenance;
+  settled["settings"]["copy-hints"] = participant.setup.model.backbone().takes_copy_hints();
+  check_ranks_agree(ranks, settled, options.output);
   if (folder) return participant.lead(*folder, since_start);
   // With 0, because a launcher that saw anything else would end the leader while it saves.
   participant.follow();

@@ -67,6 +67,15 @@ TEST_F(Pipeline, RunsOnlyWhatHasChanged) {
   EXPECT_FALSE(read("run/finetune/model.safetensors") == before);
 }
 
+TEST_F(Pipeline, AChangedStageKeepsNothingThatItsOldRunChose) {
+  const std::string stage = "[pretrain]\ninputs = ['at.fa']\nlayers = 1\nwidth = 8\nlength = 64\ntokens = '4Ki'\n";
+  write("one.toml", stage + "copy-hints = 'on'\n");
+  succeed("dnamamba pipeline one.toml -o one");
+  write("one.toml", stage + "objective = 'masked'\n");
+  succeed("dnamamba pipeline one.toml -o one");
+  EXPECT_FALSE(exists("one/pretrain/copies.safetensors"));
+}
+
 TEST_F(Pipeline, LeavesNothingStaleUnsaid) {
   succeed("touch -d 2020-01-01 low.fa; dnamamba pipeline p.toml");
   EXPECT_EQ(plan_after("tr AT GC < low.fa > new; touch -r low.fa new; mv new low.fa; : > run/classify/*high.tsv"),

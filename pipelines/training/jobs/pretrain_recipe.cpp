@@ -49,7 +49,10 @@ int64_t suitable_length(const TrainingSetup& setup, const Runtime& runtime, doub
   const int64_t longest = std::min({step, runtime.device().is_cpu() ? kLongestOnCpu : io::kLongestWindow,
                                     std::max(kDefaultWindow, longest_stretch(setup.data().split))});
   int64_t length = kDefaultWindow;
-  while (2 * length <= longest && trainable_rows(setup.model, runtime, 2 * length) > 0) length *= 2;
+  // A step holds whole windows, and should stay about as large as was asked.
+  while (2 * length <= longest && step % (2 * length) <= step / 16 &&
+         trainable_rows(setup.model, runtime, 2 * length) > 0)
+    length *= 2;
   return length;
 }
 

@@ -1,5 +1,5 @@
-// Chooses a table's head and strands by how a linear model of each kind does on the validation rows. That takes a
-// second, where trials of the network would take as long as its training.
+// Chooses a table's head and strands by how a linear model of each kind does on the validation rows. That takes
+// seconds, where trials of the network would take as long as its training.
 #pragma once
 
 #include "pipelines/datasets/targets.hpp"

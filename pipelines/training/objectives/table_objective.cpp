@@ -96,7 +96,10 @@ class TableObjective : public Objective {
   }
 
   void finish(models::Model& model, const Runtime& runtime, int64_t /*bases*/, Validation& validation) const override {
-    if (card_.task != Task::regression) {
+    constexpr int64_t kFewestToCalibrate = 32;
+    if (card_.task != Task::regression && std::ssize(data_.split.valid) < kFewestToCalibrate) {
+      io::note(fmt::format("the probabilities are not calibrated, which takes {} validation rows", kFewestToCalibrate));
+    } else if (card_.task != Task::regression) {
       // The head is linear, so its weights can hold the temperature.
       const double scale = fit_logit_scale(held_out_outcomes(model, runtime), card_.task);
       for (const models::Parameter& parameter : model.head_parameters())
