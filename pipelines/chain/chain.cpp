@@ -92,7 +92,10 @@ void Chain::join_finetuning() {
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
-  std::string default_model = default_base_model({.output = fs::path(output) / "finetune", .resume = true});
+  TrainingOptions earlier;
+  earlier.output = fs::path(output) / "finetune";
+  earlier.resume = true;
+  std::string default_model = default_base_model(earlier);
   if (options.labels_bases()) {
     default_model = "";
     training_files_ = options.labelled_genomes;

@@ -25,7 +25,7 @@ class Variants : public Workspace {
   }
 
   [[nodiscard]] static std::string command(const std::string& more = "") {
-    const char* model = more.find(" -m ") == std::string::npos ? "-m @base-v1" : "";
+    const char* model = more.find(" -m ") == std::string::npos ? "-m @base-v2" : "";
     return fmt::format("dnamamba score ref.fa {} --flank {} --variants {}", model, kFlank,
                        more.empty() ? "in.vcf" : more);
   }

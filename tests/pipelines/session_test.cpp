@@ -27,7 +27,7 @@ class Sessions : public InFolder {
 };
 
 TEST_F(Sessions, EmbedAndScoreAsTheCommandsDo) {
-  const pipelines::Session session("@base-v1", {});
+  const pipelines::Session session("@base-v2", {});
   const auto vectors = session.embed(sequences_, {.pool = models::Pool::last, .layer = 2});
   const std::vector<double> scores = session.log_likelihoods(sequences_, {.strand = pipelines::StrandChoice::forward});
   const auto embedded = rows_of("embed --pool last --layer 2"), scored = rows_of("score --strand forward");
@@ -52,7 +52,7 @@ TEST_F(Sessions, ClassifyAsTheCommandDoes) {
 }
 
 TEST_F(Sessions, GenerateAsTheCommandDoes) {
-  const auto drawn = pipelines::Session("@base-v1", {}).generate("GATTACA", 2, {.length = 30, .seed = 5});
+  const auto drawn = pipelines::Session("@base-v2", {}).generate("GATTACA", 2, {.length = 30, .seed = 5});
   EXPECT_EQ(succeed("dnamamba generate --prompt GATTACA -n 2 --length 30 --seed 5 | grep -v '>'"),
             drawn[0] + '\n' + drawn[1] + '\n');
 }
