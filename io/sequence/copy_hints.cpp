@@ -32,7 +32,10 @@ std::vector<int32_t> last_occurrences(std::span<const Token> tokens) {
     int32_t end = 0;
   };
   std::vector<Entry> table(2 * std::bit_ceil(tokens.size()));
-  const auto home_of = [&](uint32_t seed) { return uint64_t{seed * 0x9e3779b1U} * table.size() >> 32U; };
+  const auto home_of = [&](uint32_t seed) {
+    const uint32_t hash = seed * 0x9e3779b1U;
+    return hash * table.size() >> 32U;
+  };
   std::vector<int32_t> ends(tokens.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
     constexpr size_t kAhead = 16;

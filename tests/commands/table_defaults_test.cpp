@@ -78,8 +78,8 @@ TEST_F(TableDefaults, ProbabilitiesAreCalibrated) {
   for (const std::string task : {"classification", "multi-label"}) {
     SCOPED_TRACE(task);
     succeed(fmt::format("{} --task {} --epochs 2 --lr 6e-4 -o {}", kRun, task, task));
-    EXPECT_GT(on_test(task + "/checkpoints/step-$(ls " + task + "/checkpoints | cut -d- -f2)", "calibration_error"),
-              0.12);
+    // The last checkpoint is from before the calibration.
+    EXPECT_GT(on_test(task + "/checkpoints/step-*", "calibration_error"), 0.12);
     EXPECT_LT(on_test(task, "calibration_error"), 0.08);
   }
 }

@@ -37,7 +37,7 @@ std::string repetitive_dna(int64_t length, int64_t seed) {
 TEST(CopyHints, FollowACopyOnEitherStrandFromItsTwelfthBase) {
   const std::string unit = random_dna(80, 1);
   for (const std::string& copy : {unit, reverse_complement(unit)}) {
-    const std::string letters = expected_letters(unit + std::string(40, 'N') + copy);
+    const std::string letters = expected_letters(std::string(unit).append(40, 'N').append(copy));
     EXPECT_EQ(letters, std::string(131, '.') + copy.substr(12) + '.');
   }
 }
