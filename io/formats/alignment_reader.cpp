@@ -8,9 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <limits>
-#include <mutex>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -278,14 +276,6 @@ class BamOrCramReader : public AlignmentReader {
   BamOrCramReader(InputFile file, AlignmentReference* reference, AlignmentCounts& counts, Originals originals,
                   int64_t threads)
       : AlignmentReader(file.name, reference, counts, originals), is_cram_(file.format.format == cram) {
-    if (is_cram_) {
-      // Left alone, htslib looks for references on a public server and caches them in the home folder.
-      static std::once_flag for_both_mates;
-      std::call_once(for_both_mates, [] {
-        setenv("REF_PATH", "/dev/null/%s", 1);
-        unsetenv("REF_CACHE");
-      });
-    }
     file_.reset(hts_hopen(file.handle.get(), "input", "r"));
     if (file_) {
       std::ignore = file.handle.release();
@@ -305,12 +295,14 @@ class BamOrCramReader : public AlignmentReader {
   static constexpr std::string_view kFetchAgain = "copy or download the file again";
 
   void use_only_given_reference() {
-    // htslib would follow a contig's UR tags, which may be URLs.
+    // htslib would follow a contig's UR tag, which may be a URL, and look its M5 tag up on a public server.
     sam_hdr_t* decoder_header = cram_fd_get_header(file_->fp.cram);
     std::vector<std::string> contigs;
     for (int contig = 0; contig < sam_hdr_nref(header_.get()); ++contig) {
       contigs.emplace_back(sam_hdr_tid2name(header_.get(), contig));
-      while (sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", contigs.back().c_str(), "UR") > 0) continue;
+      for (const char* tag : {"UR", "M5"}) {
+        while (sam_hdr_remove_tag_id(decoder_header, "SQ", "SN", contigs.back().c_str(), tag) > 0) continue;
+      }
     }
     if (!keeps_originals()) hts_set_opt(file_.get(), CRAM_OPT_DECODE_MD, 0);
     if (reference_ != nullptr && hts_set_fai_filename(file_.get(), reference_->indexed_copy(contigs).c_str()) != 0) {
