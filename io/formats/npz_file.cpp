@@ -6,11 +6,22 @@
 #include "io/formats/matrix_file.hpp"
 
 namespace dnamamba::io {
+namespace {
+
+constexpr std::string_view kMemberName = "arr_0.npy";
+
+}  // namespace
+
+bool starts_own_npz(std::string_view start) {
+  constexpr size_t kNameLengthOffset = 26;
+  const std::string named = little_endian(static_cast<uint16_t>(kMemberName.size()), uint16_t{}).append(kMemberName);
+  return start.starts_with("PK\3\4") && start.find(named) == kNameLengthOffset;
+}
 
 // A zip archive with one member, stored as it is.
 std::string npz_of(std::span<const float> values, const std::vector<int64_t>& shape) {
   constexpr uint16_t kVersion = 20, kFirstDayOf1980 = 0x21, kNone = 0, kOne = 1;
-  const std::string name = "arr_0.npy";
+  const std::string name(kMemberName);
   const std::string member =
       npy_header(shape).append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
   const auto size = static_cast<uint32_t>(member.size());

@@ -12,6 +12,7 @@
 #include "io/base/output_file.hpp"
 #include "io/base/producer.hpp"
 #include "io/formats/file_format.hpp"
+#include "io/formats/npz_file.hpp"
 #include "io/formats/table_reader.hpp"
 #include "io/formats/variant_reader.hpp"
 
@@ -34,12 +35,13 @@ void check_outputs_differ(const std::vector<std::string>& outputs) {
   }
 }
 
-// bigWig, .npy, and safetensors that holds embeddings and not a model. Its JSON follows eight bytes of length.
+// bigWig, .npy, our .npz, and safetensors that holds embeddings and not a model. Its JSON follows eight bytes of
+// length.
 bool is_binary_result(const std::string& path) {
   constexpr size_t kLengthBytes = 8;
   const DecodedFile file{InputFile(path)};
   const std::string_view start = file.start();
-  return start.starts_with("\x26\xfc\x8f\x88") || start.starts_with("\x93NUMPY") ||
+  return start.starts_with("\x26\xfc\x8f\x88") || start.starts_with("\x93NUMPY") || starts_own_npz(start) ||
          (start.find("{\"") == kLengthBytes && start.find("\"embeddings\":") != std::string_view::npos);
 }
 
@@ -75,8 +77,8 @@ std::string data_held_in(const std::string& path) {
   try {
     OpenedFile file(path);
     if (file.format == Format::empty) return {};
-    if (file.format != Format::other_text && file.format != Format::other_binary) return file.description;
     if (is_binary_result(path)) return {};
+    if (file.format != Format::other_text && file.format != Format::other_binary) return file.description;
     if (file.format == Format::other_binary) return "a model or other binary data";
     if (stamp_holds(path) == true) return {};
     if (is_text_with_bases(path)) return "text with sequences or their annotation";

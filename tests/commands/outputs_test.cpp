@@ -166,5 +166,14 @@ print(sum(length(f"c{i}") == 1 + i % 3 for i in range(count)), len(pyBigWig.open
   }
 }
 
+TEST_F(Outputs, AnnotateAndExplainReplaceTheirOwnResultsButNotNumPys) {
+  write("one.fa", ">one\n" + random_dna(40, 1) + '\n');
+  succeed(
+      "for turn in 1 2; do dnamamba explain one.fa -o why.npz --html why.html; "
+      "dnamamba annotate one.fa -o genes.gff3 --sites sites.bed --tracks t; done");
+  succeed("/usr/bin/python3 -c 'import numpy; numpy.savez(\"theirs.npz\", [1], [2])'");
+  expect_refusal("dnamamba explain one.fa -o theirs.npz", 1, "it holds a zip archive");
+}
+
 }  // namespace
 }  // namespace dnamamba::test
