@@ -13,6 +13,8 @@ namespace dnamamba::models {
 namespace {
 
 constexpr auto kBucketEntries = static_cast<int64_t>(io::KmerTable::kBucketEntries);
+// Half of a hash chooses the bucket.
+constexpr int64_t kMostBuckets = int64_t{1} << 32U;
 
 // Of the tables' taxa and sizes, and of a mebibyte from all over each. That tells another model's index, without
 // reading gigabytes.
@@ -78,11 +80,15 @@ io::KmerIndex load_index(const std::filesystem::path& path, const Card& card) {
   for (const int64_t density : card.index->densities) {
     const auto entries = mapped<uint32_t>(*file, entries_name(index.tables.size()));
     const auto taxa = mapped<int32_t>(*file, taxa_name(index.tables.size()));
+    if (std::ssize(entries) / kBucketEntries > kMostBuckets)
+      throw Error(path.string() + ": a table of it is larger than the limit of 256 GiB");
     if (entries.empty() || entries.size() % kBucketEntries != 0 || !std::ranges::all_of(taxa, is_taxon))
       throw refusal();
     index.tables.emplace_back(density, std::vector(taxa.begin(), taxa.end()), entries, file);
   }
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
   if (spot_checksum(index) != card.index->spot_checksum) throw refusal();
+#endif
   return index;
 }
 

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(sequences 2bit bed annotation table safetensors model-json)
+((${#parsers[@]})) || parsers=(sequences 2bit bed annotation table taxdump index safetensors model-json)
 
 scripts/install-packages.sh sanitize
 cmake --preset fuzz --log-level=NOTICE
@@ -32,6 +32,9 @@ seed annotation '1\t.\texon\t7\t21\t.\t+\t.\tgene_id "g"; transcript_id "t";\n1\
   '##gff-version 3\nchr2\t.\tregion\t1\t7\t.\t+\t.\tIs_circular=true\nchr%32\t.\tmRNA\t1\t7\t.\t-\t.\tID=t;Parent=g\nchr2\t.\tCDS\t1\t7\t.\t-\t1\tParent=t,u\n'
 seed table 'Title\n\nid,Sequence,label,split\n"a,""b""",ACGT,1,train\n' 'chrom;start;end;strand;label\n1;0;9;-;x\n' \
   '1\t2\t8\tx\t0\t+\ttest\n' 'name\tvalue\nchr2\t0.5\n' 'sep=,\nclass,file,parent\na,a.fa,b\n'
+seed taxdump '1\t|\t1\t|\tno rank\t|\n2|1|superkingdom|\n3|2|species|\n4|3|strain|\n\f2|B||scientific name|\n3|B c||scientific name|\n\f9|4|\n'
+header='{"entries.0":{"dtype":"I32","shape":[1,16],"data_offsets":[0,64]},"taxa.0":{"dtype":"I32","shape":[2],"data_offsets":[64,72]}}'
+seed index "\x80\0\0\0\0\0\0\0$(printf %-128s "$header")\x11\0\0\x01\x12\0\0\x02$(printf '\\x00%.0s' {1..56})\x01\0\0\0\x02\0\0\0"
 seed safetensors '\x36\0\0\0\0\0\0\0{"a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}}12345678'
 seed model-json '{"model_type":"mamba","hidden_size":8,"num_hidden_layers":1,"vocab_size":16,"state_size":16}' \
   '{"model_type":"caduceus","d_model":8,"n_layer":1,"vocab_size":16,"rcps":true,"bidirectional":true,"ssm_cfg":{}}'

@@ -14,6 +14,8 @@ namespace {
 
 constexpr const char *kNodesFile = "nodes.dmp", *kNamesFile = "names.dmp", *kMergedFile = "merged.dmp";
 constexpr int64_t kRootTaxid = 1;
+// NCBI has under three million taxa, none of which has a hundred ancestors.
+constexpr size_t kMostTaxa = size_t{1} << 24U, kMostAncestors = 1000;
 
 // A line's first fields, which stand between bars.
 class DumpRow {
@@ -36,6 +38,7 @@ class DumpRow {
     if (status != std::errc{} || end != fields_[i].end()) lines_.fail(fmt::format("'{}' is not a taxid", fields_[i]));
     return value;
   }
+  [[noreturn]] void fail(std::string_view cause) const { lines_.fail(cause); }
 
  private:
   const LineReader& lines_;
@@ -49,10 +52,15 @@ void visit_dump(const std::filesystem::path& path, size_t fields, const auto& vi
 class DumpNodes {
  public:
   explicit DumpNodes(const std::filesystem::path& folder) : path_(folder / kNodesFile) {
-    visit_dump(path_, 3,
-               [&](const DumpRow& row) { nodes_[row.taxid(0)] = {row.taxid(1), &*ranks_.emplace(row.text(2)).first}; });
+    visit_dump(path_, 3, [&](const DumpRow& row) {
+      nodes_[row.taxid(0)] = {row.taxid(1), &*ranks_.emplace(row.text(2)).first};
+      check_size(row);
+    });
     if (!std::filesystem::exists(folder / kMergedFile)) return;
-    visit_dump(folder / kMergedFile, 2, [&](const DumpRow& row) { merged_[row.taxid(0)] = row.taxid(1); });
+    visit_dump(folder / kMergedFile, 2, [&](const DumpRow& row) {
+      merged_[row.taxid(0)] = row.taxid(1);
+      check_size(row);
+    });
   }
 
   // Without names. Empty for a taxid that it lacks.
@@ -62,8 +70,9 @@ class DumpNodes {
     if (!nodes_.contains(taxid)) return lineage;
     for (size_t steps = 0; taxid != kRootTaxid; ++steps) {
       const auto node = nodes_.find(taxid);
-      if (node == nodes_.end() || steps > nodes_.size())
-        throw Error(fmt::format("{}: the ancestors of taxid {} do not lead to the root, 1", path_, taxid));
+      if (node == nodes_.end() || steps == kMostAncestors)
+        throw Error(fmt::format("{}: the ancestors of taxid {} do not lead to the root, 1, within {} steps", path_,
+                                taxid, kMostAncestors));
       const std::string& rank = *node->second.rank;
       if (lineage.empty() || main_rank(rank)) lineage.push_back({.taxid = taxid, .rank = rank});
       taxid = node->second.parent;
@@ -77,6 +86,10 @@ class DumpNodes {
     int64_t parent = 0;
     const std::string* rank = nullptr;
   };
+
+  void check_size(const DumpRow& row) const {
+    if (nodes_.size() + merged_.size() > kMostTaxa) row.fail(fmt::format("more taxa than the limit of {}", kMostTaxa));
+  }
 
   std::string path_;
   std::set<std::string> ranks_;

@@ -47,6 +47,8 @@ class TwoBitReader : public RecordReader {
       : bytes_(std::move(bytes)), originals_(originals), is_big_endian_(take(4) == kBigEndianMagic) {
     const uint64_t version = number(4), count = number(4);
     if (version > 1) fail(fmt::format("its 2bit version is {}, and only 0 and 1 exist", version));
+    constexpr uint64_t kMostRecords = uint64_t{1} << 26U;
+    if (count > kMostRecords) fail(fmt::format("it claims {} records, over the limit of {}", count, kMostRecords));
     number(4);
     for (size_t index = 0; index < count; ++index) {
       std::string name(take(number(1)));

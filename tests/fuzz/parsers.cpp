@@ -4,18 +4,25 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <list>
 #include <map>
+#include <utility>
 
 #include "io/base/error.hpp"
+#include "io/base/files.hpp"
+#include "io/base/signals.hpp"
 #include "io/formats/alignment_reference.hpp"
 #include "io/formats/annotation_reader.hpp"
 #include "io/formats/safetensors.hpp"
 #include "io/formats/sheet.hpp"
 #include "io/formats/table_reader.hpp"
+#include "io/formats/taxdump.hpp"
 #include "io/sources/genome_loader.hpp"
 #include "io/sources/sequence_files.hpp"
 #include "models/format/card.hpp"
 #include "models/format/published.hpp"
+#include "models/index_file.hpp"
+#include "tests/support/open_card.hpp"
 
 namespace dnamamba::test {
 namespace {
@@ -105,6 +112,33 @@ void parse_table(std::string_view bytes) {
   }
 }
 
+// Its three files, with a form feed between them.
+void parse_taxdump(std::string_view bytes) {
+  static const io::TemporaryPath folder(io::make_temporary_folder());
+  std::list<MemoryFile> files;
+  std::list<io::TemporaryPath> links;
+  for (const char* name : {"nodes.dmp", "names.dmp", "merged.dmp"}) {
+    const std::string_view part = bytes.substr(0, bytes.find('\f'));
+    bytes.remove_prefix(std::min(bytes.size(), part.size() + 1));
+    std::filesystem::create_symlink(files.emplace_back(part).path(), links.emplace_back(folder.path() / name).path());
+  }
+  for (const auto& [taxid, lineage] : io::read_lineages(folder.path(), {1, 2, 3, 4, 5, 9})) {
+    require(!lineage.empty());
+    for (const io::Taxon& taxon : lineage) require(!taxon.name.empty());
+  }
+}
+
+// The checksum is skipped, as it covers only some entries of a large index. Each entry is then looked up.
+void parse_index(std::string_view bytes) {
+  static const models::Card card = open_card();
+  static const io::Taxonomy taxonomy = card.taxonomy();
+  const io::KmerIndex index = models::load_index(MemoryFile(bytes).path(), card);
+  std::vector<io::Kmer> kmers;
+  for (const uint64_t entry : index.tables[0].entries()) kmers.push_back({entry << 32U | entry});
+  index.look_up(kmers, taxonomy);
+  for (const io::Kmer& kmer : kmers) require(!kmer.is_hit() || std::cmp_less(kmer.taxon, taxonomy.size()));
+}
+
 void parse_safetensors(std::string_view bytes) {
   const io::SafetensorsFile file(MemoryFile(bytes).path());
   for (const auto& [name, array] : file.arrays()) require(bytes.find(array.bytes) != std::string_view::npos);
@@ -125,9 +159,9 @@ void parse_model_json(std::string_view bytes) {
 void fuzz(std::string_view bytes) {
   static const auto parse =
       std::map<std::string, void (*)(std::string_view)>{
-          {"sequences", parse_sequences},   {"2bit", parse_two_bit}, {"bed", parse_bed},
-          {"annotation", parse_annotation}, {"table", parse_table},  {"safetensors", parse_safetensors},
-          {"model-json", parse_model_json}}
+          {"sequences", parse_sequences},   {"2bit", parse_two_bit},    {"bed", parse_bed},
+          {"annotation", parse_annotation}, {"table", parse_table},     {"safetensors", parse_safetensors},
+          {"model-json", parse_model_json}, {"taxdump", parse_taxdump}, {"index", parse_index}}
           .at(std::getenv("DNAMAMBA_PARSER"));
   accepts([&] { parse(bytes); });
 }

@@ -40,6 +40,16 @@ TEST_F(Lineages, AVirusStaysItselfUnlessItsSpeciesHasAGenome) {
   EXPECT_EQ(of(90006, 90005), "Viruses 10239; Wide virus 90005");
 }
 
+TEST_F(Lineages, ATaxonMayHaveAThousandAncestors) {
+  std::string nodes = "1|1|no rank|\n";
+  for (int taxid = 2; taxid <= 1002; ++taxid)
+    nodes += std::to_string(taxid) + '|' + std::to_string(taxid - 1) + "|clade|\n";
+  write("nodes.dmp", nodes);
+  write("names.dmp", "1001|deep||scientific name|\n");
+  EXPECT_EQ(of(1001, 1001), "deep 1001");
+  EXPECT_THAT(error_of([&] { std::ignore = of(1002); }), HasSubstr("within 1000 steps"));
+}
+
 TEST_F(Lineages, ADamagedDumpIsNamed) {
   for (const auto& [nodes, message] :
        {std::pair{"5\t|\t6\t|\tgenus\t|\n6\t|\t5\t|\tfamily\t|\n", "do not lead to the root"},
