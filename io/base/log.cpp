@@ -14,6 +14,7 @@ namespace dnamamba::io {
 namespace {
 
 std::atomic<bool> is_quiet = false;
+std::atomic<LogSink> log_sink = nullptr;
 
 bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
 
@@ -44,27 +45,35 @@ void write(const std::string& text, bool is_progress_line) {
 
 void set_quiet(bool quiet) { is_quiet = quiet; }
 
+void set_log_sink(LogSink sink) { log_sink = sink; }
+
 bool fits_terminal(size_t columns) {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || columns <= size.ws_col;
 }
 
 void note(std::string_view message) {
-  if (!is_quiet) write(printable(message, /*one_line=*/false) + '\n', false);
+  if (is_quiet) return;
+  const std::string text = printable(message, /*one_line=*/false);
+  log_sink != nullptr ? log_sink.load()(text, /*is_warning=*/false) : write(text + '\n', false);
 }
 
 void note_without_locks(std::string_view line) {
   if (!is_quiet) std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-void warn(std::string_view message) { write("warning: " + printable(message) + '\n', false); }
+void warn(std::string_view message) {
+  const std::string text = printable(message);
+  log_sink != nullptr ? log_sink.load()(text, /*is_warning=*/true) : write("warning: " + text + '\n', false);
+}
+
 void report_error(std::string_view message) { write("error: " + printable(message) + '\n', false); }
 
 Progress::~Progress() { write("", false); }
 
 void Progress::show(std::string_view status) {
   const double interval = on_terminal() ? 0.2 : 30;
-  if (is_quiet || since_shown_.seconds() < interval) return;
+  if (is_quiet || log_sink != nullptr || since_shown_.seconds() < interval) return;
   since_shown_ = {};
   if (on_terminal()) {
     // Wrapping is off while the line is drawn, or a narrow terminal would scroll.

@@ -10,6 +10,10 @@ namespace dnamamba::io {
 // Silences notes and progress, but not warnings and errors.
 void set_quiet(bool quiet);
 
+// For a host with a log of its own, which then gets all notes and warnings, from any thread, and no progress.
+using LogSink = void (*)(std::string message, bool is_warning);
+void set_log_sink(LogSink sink);
+
 // Whether a line of so many characters would not wrap. Any fits a file.
 bool fits_terminal(size_t columns);
 

@@ -50,14 +50,9 @@ void GffWriter::write(const Transcript& gene, double score) {
   write_row("gene", gene.span(), value, ".", "ID=" + id + partial_attributes(gene));
   write_row("mRNA", gene.span(), value, ".", fmt::format("ID={0}.t1;Parent={0}{1}", id, partial_attributes(gene)));
   for (const Range& exon : gene.exons) write_row("exon", exon, ".", ".", fmt::format("Parent={}.t1", id));
-  int64_t on_left = 0;
-  const int64_t length = gene.coding_length();
-  for (const Range& part : gene.coding) {
-    const int64_t before = gene.strand == Strand::forward ? on_left : length - on_left - part.length();
-    write_row("CDS", part, ".", std::to_string((gene.phase + 2 * before) % 3),
-              fmt::format("ID={0}.t1.cds;Parent={0}.t1", id));
-    on_left += part.length();
-  }
+  const std::vector<int64_t> phases = gene.phases();
+  for (size_t i = 0; i < phases.size(); ++i)
+    write_row("CDS", gene.coding[i], ".", std::to_string(phases[i]), fmt::format("ID={0}.t1.cds;Parent={0}.t1", id));
 }
 
 }  // namespace dnamamba::io

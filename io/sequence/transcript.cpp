@@ -65,6 +65,18 @@ std::vector<Range> Transcript::introns() const {
   return gaps;
 }
 
+std::vector<int64_t> Transcript::phases() const {
+  std::vector<int64_t> result;
+  int64_t on_left = 0;
+  const int64_t length = coding_length();
+  for (const Range& part : coding) {
+    const int64_t before = strand == Strand::forward ? on_left : length - on_left - part.length();
+    result.push_back((phase + 2 * before) % 3);
+    on_left += part.length();
+  }
+  return result;
+}
+
 int64_t Transcript::coding_position(int64_t index) const {
   if (strand == Strand::reverse) index = coding_length() - 1 - index;
   auto part = coding.begin();

@@ -27,6 +27,8 @@ struct Transcript {
   [[nodiscard]] Range span() const { return {exons.front().start, exons.back().end}; }
   [[nodiscard]] int64_t coding_length() const;
   [[nodiscard]] std::vector<Range> introns() const;
+  // For each coding part, its bases before its first whole codon, as GFF3 has them.
+  [[nodiscard]] std::vector<int64_t> phases() const;
   // The position of that coding base, counted from the 5' end.
   [[nodiscard]] int64_t coding_position(int64_t index) const;
 

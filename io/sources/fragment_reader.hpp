@@ -37,6 +37,10 @@ class FragmentReader {
                  int64_t threads = 1);
 
   std::optional<Fragment> next();
+  // It must not outlive this.
+  [[nodiscard]] FragmentSource fragments() {
+    return [this] { return next(); };
+  }
 
   // Of the files opened so far, where originals are kept.
   [[nodiscard]] const std::vector<std::shared_ptr<sam_hdr_t>>& sam_headers() const { return sam_headers_; }

@@ -32,6 +32,12 @@ struct BaseTrack {
   std::optional<io::Strand> strand;
   int64_t first_column = 0, columns = 1;
 
+  // What follows its class's name.
+  [[nodiscard]] const char* strand_ending() const {
+    if (!strand) return "";
+    return *strand == io::Strand::forward ? ".plus" : ".minus";
+  }
+
   [[nodiscard]] float in(const float* row) const {
     float sum = 0;
     for (int64_t i = 0; i < columns; ++i) sum += row[first_column + i];

@@ -22,8 +22,7 @@ std::string track_path(const std::string& prefix, const models::Card& card, cons
   // A class's name is the user's text, and must not lead out of the folder.
   std::ranges::replace_if(
       name, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0 && letter != '-'; }, '_');
-  if (track.strand) name += *track.strand == io::Strand::forward ? ".plus" : ".minus";
-  return prefix + (prefix.ends_with('/') ? "" : ".") + name + ".bw";
+  return prefix + (prefix.ends_with('/') ? "" : ".") + name + track.strand_ending() + ".bw";
 }
 
 class Annotation {
@@ -91,7 +90,7 @@ void annotate(const AnnotateOptions& options) {
   const EngineSettings settings = session.annotation(inference.reading);
   Annotation annotation(options, session);
   io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
-  session.label_bases(settings, annotation.prepared(fragment_queries(reader, std::nullopt)),
+  session.label_bases(settings, annotation.prepared(fragment_queries(reader.fragments(), std::nullopt)),
                       [&](const ValueRun& run) { annotation.add(run); });
   reader.log_summary();
   annotation.commit();

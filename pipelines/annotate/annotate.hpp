@@ -1,4 +1,4 @@
-// docs/genes.md describes the outputs.
+// docs/guides/genes.md describes the outputs.
 #pragma once
 
 #include "pipelines/core/options.hpp"

@@ -25,7 +25,7 @@ class BaseWriter {
 // GFF3.
 std::unique_ptr<BaseWriter> make_gene_writer(const std::string& path, const models::Card& card,
                                              const io::Producer& producer);
-// BED of the stretches in which a class has at least that probability; for a gene model, of its sites.
+// BED of what IntervalFinder finds.
 std::unique_ptr<BaseWriter> make_interval_writer(const std::string& path, const models::Card& card, double confidence);
 // Of the values in a model's tracks: two digits past the first of their scale.
 int track_decimals(const models::Card& card);

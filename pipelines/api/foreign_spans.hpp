@@ -1,4 +1,4 @@
-// The stretches of a long record that are of another organism than the rest. docs/classify.md gives the rule.
+// The stretches of a long record that are of another organism than the rest. docs/guides/assembly.md gives the rule.
 #pragma once
 
 #include "pipelines/engine/query.hpp"

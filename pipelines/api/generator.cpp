@@ -54,6 +54,7 @@ struct Generator {
       const kernels::Sequence sequence{length, done > 0 ? 0 : kernels::kNoState, 0};
       std::ignore = model.features(model.arena.upload(ids), model.layout({&sequence, 1}), state);
       done += length;
+      runtime.report_progress(length);
     }
     return state;
   }
@@ -89,6 +90,7 @@ struct Generator {
       const std::vector<uint8_t> choices = sampler.draw_round(draws);
       for (int64_t i = 0; i < steps * sequences; ++i) results[i % sequences] += io::kBaseLetters[choices[i]];
       drawn += static_cast<double>(steps * sequences);
+      runtime.report_progress(std::min(steps, settings.length - done) * sequences);
       progress.show(io::format_bases(drawn) + " generated");
     }
     for (int64_t i = 0; i < sequences; ++i) sink(requests[i], std::string_view(results[i]).substr(0, settings.length));

@@ -159,6 +159,8 @@ Classification Session::classification(const CallingOptions& options) const {
 }
 
 GeneratorSettings Session::generation(GeneratorSettings asked) const {
+  constexpr int64_t kLongest = int64_t{1} << 28U;
+  if (asked.length > kLongest) throw UsageError("--length must be at most 256Mi");
   require_ability(card(), name_, models::Ability::generate);
   asked.context = choose_context(asked.context, card());
   return asked;

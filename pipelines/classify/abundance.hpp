@@ -1,4 +1,4 @@
-// Each taxon's share of a sample's bases, from the likelihoods of its reads. docs/classify.md gives the method.
+// Each taxon's share of a sample's bases, from the likelihoods of its reads. docs/guides/sample.md gives the method.
 #pragma once
 
 #include <functional>

@@ -1,8 +1,7 @@
 // The line that each read gets. docs/classify.md defines the columns.
 #pragma once
 
-#include <array>
-
+#include "io/base/row_cells.hpp"
 #include "pipelines/api/classifier.hpp"
 #include "pipelines/classify/options.hpp"
 
@@ -11,6 +10,10 @@ namespace dnamamba::pipelines {
 // None for a format without a header.
 std::vector<std::string> call_columns(const ClassifyOptions& options, const Classifier& classifier);
 
+void add_call_cells(io::RowCells& row, const ClassifyOptions& options, const Classifier& classifier, const Query& query,
+                    const Call& call);
+
+// In the options' format.
 std::string call_line(const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                       const Call& call);
 

@@ -116,7 +116,7 @@ struct ClassifyRun {
     io::FragmentReader reader(sample.files, inference.reference,
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept,
                               options.max_reads ? 1 : session.runtime().threads());
-    run(fragment_queries(reader, inference.window, options.step));
+    run(fragment_queries(reader.fragments(), inference.window, options.step));
     return outputs.commit(&reader);
   }
 };

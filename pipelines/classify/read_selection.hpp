@@ -7,7 +7,7 @@
 
 namespace dnamamba::pipelines {
 
-// Which reads --keep, --drop and --ambiguous let through. docs/classify.md gives the rules.
+// Which reads --keep, --drop and --ambiguous let through. docs/guides/host.md gives the rules.
 class ReadSelection {
  public:
   // Of a read, against the named taxa.

@@ -26,6 +26,8 @@ struct CommonOptions {
   std::optional<int64_t> threads;
   int64_t seed = 0;
   bool force = false;  // lets an output replace sequences, alignments or variants
+  // Told of each batch's bases once the model has read them, on any thread. What it throws ends the job.
+  std::function<void(int64_t)> on_progress;
 };
 
 struct ShapeOptions {

@@ -88,9 +88,14 @@ Runtime::Runtime(const CommonOptions& options, models::ArenaMaker make_arena,
       threads_(std::min<int64_t>(options.threads.value_or(default_threads()), tbb::info::default_concurrency())),
       host_memory_(usable_host_memory()),
       max_gpu_memory_(options.max_gpu_memory),
-      workers_(std::make_shared<Workers>(static_cast<int>(threads_))) {}
+      workers_(std::make_shared<Workers>(static_cast<int>(threads_))),
+      on_progress_(options.on_progress) {}
 
 void Runtime::with_threads(const std::function<void()>& work) const { workers_->execute(work); }
+
+void Runtime::report_progress(int64_t bases) const {
+  if (on_progress_) on_progress_(bases);
+}
 
 int64_t Runtime::memory_budget() const {
   const int64_t available = device().is_cuda() ? arena_->available_bytes() : host_memory_;

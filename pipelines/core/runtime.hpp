@@ -28,6 +28,8 @@ class Runtime {
   [[nodiscard]] models::PreparedModel prepare(const models::Model& model) const { return {model, *arena_, precision_}; }
   // Holds the work's parallel loops to its threads.
   void with_threads(const std::function<void()>& work) const;
+  // As CommonOptions::on_progress.
+  void report_progress(int64_t bases) const;
 
   // The bytes that a batch's arrays may take on the device.
   [[nodiscard]] int64_t memory_budget() const;
@@ -45,6 +47,7 @@ class Runtime {
   int64_t threads_, host_memory_;
   std::optional<int64_t> max_gpu_memory_;
   std::shared_ptr<Workers> workers_;
+  std::function<void(int64_t)> on_progress_;
 };
 
 std::string_view name_of(Precision precision);

@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/base/error.hpp"
 #include "io/base/tsv.hpp"
-#include "pipelines/engine/fragment_queries.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -46,39 +44,19 @@ VectorWriter::VectorWriter(const EmbedOptions& options, const io::Producer& prod
 
 void VectorWriter::add(std::span<const std::shared_ptr<Result>> results) {
   constexpr size_t kRowsAtOnce = size_t{1} << 14U;
-  std::vector<Row> rows;
-  const auto add_row = [&](const Row& row) {
+  std::vector<VectorRow> rows;
+  const auto add_row = [&](const VectorRow& row) {
     rows.push_back(row);
     if (rows.size() < kRowsAtOnce) return;
     write(rows);
     rows.clear();
   };
-  for (const auto& result : results) {
-    const SequenceView& whole = result->query.mates[0];
-    if (!per_base_ || whole.length() == 0) add_row({result.get(), whole, {}});
-    for (int64_t base = 0; per_base_ && base < whole.length(); ++base) {
-      const std::span<const float> bins = result->bins;
-      add_row({result.get(), whole.part(base, 1), bins.empty() ? bins : bins.subspan(base * width_, width_)});
-    }
-  }
+  for (const auto& result : results) for_each_vector_row(*result, per_base_, width_, add_row);
   write(rows);
   table_.tally(results);
 }
 
-std::vector<float> VectorWriter::vector_of(const Row& row) const {
-  std::vector<float> values(width_, NAN);
-  if (row.view.known_bases() == 0) return values;
-  if (per_base_) {
-    const auto strands = static_cast<float>(row.result->strand_count);
-    std::transform(row.sums.begin(), row.sums.end(), values.begin(), [&](float sum) { return sum / strands; });
-  } else {
-    const std::vector<double> mean = row.result->mean();
-    std::copy(mean.begin(), mean.end(), values.begin());
-  }
-  return values;
-}
-
-std::string VectorWriter::line_of(const Row& row, std::span<const float> values) const {
+std::string VectorWriter::line_of(const VectorRow& row, std::span<const float> values) const {
   const Query& query = row.result->query;
   const io::BedRow* region = regions_ != nullptr ? &regions_->rows[query.region] : nullptr;
   std::string line = io::tsv_field(region != nullptr ? regions_->genome.contigs[region->interval.contig].name
@@ -89,16 +67,16 @@ std::string VectorWriter::line_of(const Row& row, std::span<const float> values)
     fmt::format_to(out, "\t{}\t{}", region->name.empty() ? "NA" : io::tsv_field(region->name),
                    region->strand == io::Strand::forward ? '+' : '-');
   }
-  const bool is_missing = row.view.known_bases() == 0;
-  for (const float value : values) is_missing ? fmt::format_to(out, "\tNA") : fmt::format_to(out, "\t{:.6g}", value);
-  const std::string_view reason = row.view.length() > 0 ? "all_n" : missing_reason(*row.result);
-  return line.append("\t").append(is_missing ? reason : "NA");
+  const std::string_view reason = row.reason();
+  for (const float value : values)
+    reason.empty() ? fmt::format_to(out, "\t{:.6g}", value) : fmt::format_to(out, "\tNA");
+  return line.append("\t").append(reason.empty() ? "NA" : reason);
 }
 
-void VectorWriter::write(std::span<const Row> rows) {
+void VectorWriter::write(std::span<const VectorRow> rows) {
   std::vector<std::vector<float>> vectors(rows.size());
   table_.write(rows.size(), [&](size_t i) {
-    vectors[i] = vector_of(rows[i]);
+    vectors[i] = rows[i].values(width_);
     return line_of(rows[i], matrix_ ? std::span<const float>() : vectors[i]) + table_.shard_cell(rows[i].result->query);
   });
   if (!matrix_) return;

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "io/formats/matrix_file.hpp"
-#include "pipelines/embed/embed.hpp"
+#include "pipelines/embed/vector_rows.hpp"
 #include "pipelines/engine/region_queries.hpp"
 #include "pipelines/engine/row_writer.hpp"
 
@@ -20,15 +20,8 @@ class VectorWriter {
   void commit();
 
  private:
-  struct Row {
-    const Result* result;
-    SequenceView view;
-    std::span<const float> sums;  // over the strands, for a row that is one base
-  };
-
-  [[nodiscard]] std::vector<float> vector_of(const Row& row) const;
-  [[nodiscard]] std::string line_of(const Row& row, std::span<const float> values) const;
-  void write(std::span<const Row> rows);
+  [[nodiscard]] std::string line_of(const VectorRow& row, std::span<const float> values) const;
+  void write(std::span<const VectorRow> rows);
 
   bool per_base_;
   int64_t width_;

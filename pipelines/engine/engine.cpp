@@ -106,6 +106,14 @@ void start(ModelStage& stage, models::Arena& arena, BatchInFlight& batch) {
       arena.download(batch.shares.empty() ? stage.run(batch.plan.forks) : stage.run(batch.plan.slices, batch.shares));
 }
 
+int64_t bases_in(const BatchPlan& plan, bool both_strands) {
+  int64_t bases = 0;
+  for (const Slice& slice : plan.slices) bases += slice.length();
+  if (both_strands) bases /= 2;
+  for (const PrefixTree& fork : plan.forks) bases += fork.rows();
+  return bases;
+}
+
 void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, const EngineSettings& settings,
                const Cutting& cutting, const std::function<std::optional<BatchPlan>()>& next_plan,
                const ResultSink& sink) {
@@ -144,6 +152,7 @@ void run_plans(const models::PreparedModel& prepared, const Runtime& runtime, co
   };
   const auto deliver = [&](BatchPointer batch) {
     sink(batch->plan.finished);
+    runtime.report_progress(bases_in(batch->plan, settings.both_strands));
     return batch;
   };
   // Freeing a batch's reads takes as long as any other stage.

@@ -5,11 +5,11 @@
 
 namespace dnamamba::pipelines {
 
-QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window, std::optional<int64_t> step) {
-  return [&reader, window, step, fragment = std::shared_ptr<const io::Fragment>(),
+QuerySource fragment_queries(io::FragmentSource fragments, std::optional<int64_t> window, std::optional<int64_t> step) {
+  return [fragments = std::move(fragments), window, step, fragment = std::shared_ptr<const io::Fragment>(),
           start = int64_t{0}]() mutable -> std::optional<Query> {
     if (!fragment) {
-      auto next = reader.next();
+      auto next = fragments();
       if (!next) return std::nullopt;
       fragment = std::make_shared<const io::Fragment>(std::move(*next));
       start = 0;

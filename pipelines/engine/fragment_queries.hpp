@@ -6,9 +6,8 @@
 
 namespace dnamamba::pipelines {
 
-// One query for each fragment, or for each of a record's windows, which by default do not overlap. The reader must
-// outlive the source.
-QuerySource fragment_queries(io::FragmentReader& reader, std::optional<int64_t> window,
+// One query for each fragment, or for each of a record's windows, which by default do not overlap.
+QuerySource fragment_queries(io::FragmentSource fragments, std::optional<int64_t> window,
                              std::optional<int64_t> step = {});
 
 // Those of the queries that fall to the shard.

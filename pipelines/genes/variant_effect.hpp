@@ -27,7 +27,7 @@ inline constexpr int64_t kEffectReach = 100;
 // What other amino acids count for, whichever they are: more than a silent change, and less than a likely fault.
 inline constexpr float kInFrameEffect = 0.15F;
 
-// The largest of its changes. docs/variants.md defines them.
+// The largest of its changes. docs/guides/variants.md defines them.
 VariantEffect largest_effect(const AlleleValues& ref, const AlleleValues& alt);
 
 }  // namespace dnamamba::pipelines

@@ -13,7 +13,7 @@ enum class BenchMode : uint8_t { inference, training, both, generation };
 struct BenchOptions {
   CommonOptions common;
   ShapeOptions model;
-  std::vector<BenchShape> shapes;  // by default, those of docs/performance.md
+  std::vector<BenchShape> shapes;  // by default, those of docs/benchmarks/speed.md
   BenchMode mode = BenchMode::both;
   int64_t repeats = 5;
   bool json = false;

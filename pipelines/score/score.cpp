@@ -1,12 +1,9 @@
 #include "pipelines/score/score.hpp"
 
-#include <fmt/format.h>
-
 #include <numbers>
 #include <utility>
 
 #include "io/base/error.hpp"
-#include "io/base/tsv.hpp"
 #include "io/formats/track_file.hpp"
 #include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
@@ -14,6 +11,7 @@
 #include "pipelines/engine/overlapping_windows.hpp"
 #include "pipelines/engine/row_writer.hpp"
 #include "pipelines/engine/track_queries.hpp"
+#include "pipelines/score/score_format.hpp"
 #include "pipelines/score/variants.hpp"
 
 namespace dnamamba::pipelines {
@@ -29,13 +27,9 @@ void check_score_options(const ScoreOptions& options) {
 }
 
 std::string line_of(const Result& result) {
-  const int64_t scored = result.known_bases();
-  const std::string start =
-      fmt::format("{}\t{}\t{}", io::tsv_field(result.query.origin->first.id), result.length(), scored);
-  if (scored == 0) return fmt::format("{}\tNA\tNA\t{}", start, missing_reason(result));
-  const double per_base = result.mean()[0];
-  return fmt::format("{}\t{:.6f}\t{:.6f}\tNA", start, per_base * static_cast<double>(scored),
-                     -per_base / std::numbers::ln2);
+  io::TsvLine line;
+  add_score_cells(line, result);
+  return line.take();
 }
 
 // Bits per base, for each bin that holds a base other than N.
@@ -75,10 +69,9 @@ void score_records(const ScoreOptions& options) {
   const Session session(inference.model, inference.common);
   EngineSettings settings = session.scoring(inference.reading);
   io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
-  RowWriter rows(inference.output, {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"},
-                 inference.shard);
+  RowWriter rows(inference.output, score_columns(), inference.shard);
   const std::unique_ptr<io::TrackFile> file = options.track.empty() ? nullptr : io::open_track(options.track);
-  QuerySource source = sharded(fragment_queries(reader, std::nullopt), inference.shard);
+  QuerySource source = sharded(fragment_queries(reader.fragments(), std::nullopt), inference.shard);
   std::optional<SurpriseTrack> track;
   if (file) {
     settings.bin = settings.context ? 1 : options.bin.value_or(1);

@@ -85,8 +85,8 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
   return fields;
 }
 
-VariantBatch::VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules)
-    : genome_(genome), names_(genome.names()), reader_(reader), rules_(rules) {
+VariantBatch::VariantBatch(const io::Genome& genome, const VariantRules& rules, VariantRefusal refuse)
+    : genome_(genome), names_(genome.names()), rules_(rules), refuse_(std::move(refuse)) {
   genome.require_distinct_names();
 }
 
@@ -107,10 +107,10 @@ std::string_view VariantBatch::fault_in_ref(const io::Variant& variant, const io
     // Callers of structural variants often write N for any base.
     if (is_inside && ref == "N") return "ambiguous_base";
     if (rules_.skip_mismatches) return "ref_mismatch";
-    reader_.fail(variant, fmt::format("REF at {}:{} is {}, but the reference has {}; is it another assembly? "
-                                      "--skip-mismatches leaves such records unscored",
-                                      variant.contig, variant.start + 1, shortened(ref),
-                                      is_inside ? shortened(there) : fmt::format("only {} bases", size)));
+    refuse_(variant, fmt::format("REF at {}:{} is {}, but the reference has {}; is it another assembly? "
+                                 "--skip-mismatches leaves such records unscored",
+                                 variant.contig, variant.start + 1, shortened(ref),
+                                 is_inside ? shortened(there) : fmt::format("only {} bases", size)));
   }
   return {};
 }
@@ -196,9 +196,9 @@ io::InfoValues VariantBatch::info_values(const Entry& entry) const {
   return values;
 }
 
-void VariantBatch::flush(const AlleleScorer& scorer, io::VariantWriter& writer) {
+void VariantBatch::flush(const AlleleScorer& scorer, const VariantSink& sink) {
   scorer.score(loci_);
-  for (Entry& entry : entries_) writer.write(entry.variant, info_values(entry));
+  for (Entry& entry : entries_) sink(entry.variant, info_values(entry));
   entries_.clear();
   loci_.clear();
   bytes_ = 0;

@@ -21,12 +21,17 @@ struct VariantRules {
 // `output` names what DNAMAMBA_DELTA compares.
 std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::string& output);
 
+// Throws, with the variant's place in its input.
+using VariantRefusal = std::function<void(const io::Variant&, std::string_view cause)>;
+// The values are those of `info_fields`, and perhaps empty ones after them.
+using VariantSink = std::function<void(io::Variant&, const io::InfoValues&)>;
+
 // Variants that wait to be scored together. Each ALT is scored in its normal form, and neighbours at one site share a
 // locus.
 class VariantBatch {
  public:
-  // Both must outlive it.
-  VariantBatch(const io::Genome& genome, const io::VariantReader& reader, const VariantRules& rules);
+  // The genome must outlive it.
+  VariantBatch(const io::Genome& genome, const VariantRules& rules, VariantRefusal refuse);
 
   // Whether the reference has its contig.
   bool is_placed(const io::Variant& variant) { return contig_of(variant) != nullptr; }
@@ -34,7 +39,7 @@ class VariantBatch {
   void add(io::Variant variant);
   [[nodiscard]] bool is_full() const;
   // Leaves it empty.
-  void flush(const AlleleScorer& scorer, io::VariantWriter& writer);
+  void flush(const AlleleScorer& scorer, const VariantSink& sink);
 
   // Of all alleles so far, by why they have no score. The empty reason counts those that have one.
   [[nodiscard]] const std::map<std::string_view, int64_t>& outcomes() const { return outcomes_; }
@@ -59,8 +64,8 @@ class VariantBatch {
 
   const io::Genome& genome_;
   io::ContigNames names_;
-  const io::VariantReader& reader_;
   VariantRules rules_;
+  VariantRefusal refuse_;
   std::vector<Entry> entries_;
   std::vector<Locus> loci_;
   int64_t bytes_ = 0;

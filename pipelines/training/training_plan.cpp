@@ -12,7 +12,8 @@
 namespace dnamamba::pipelines {
 namespace {
 
-// Wider models need lower rates, and Mamba-2 bears twice that of the others. docs/training.md has the measurements.
+// Wider models need lower rates, and Mamba-2 bears twice that of the others. docs/benchmarks/pretraining.md has the
+// measurements.
 double default_learning_rate(const TrainingOptions& options, const TrainingJob& job, const models::Config& config) {
   constexpr double kRateAtWidth128 = 4e-3, kShareForTrainedWeights = 0.25, kStepsInOne = 1e6;
   if (options.freeze) return job.continued_learning_rate;
