@@ -26,17 +26,21 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     return app.add_flag(option.names, help)->disable_flag_override()->group(option.group);
   }
   CLI::Option* declared = app.add_option(option.names)->description(option.help)->type_name(option.value_name);
+  declared->group(option.group);
   if (option.kind == Option::Kind::inputs) return declared->expected(0, -1)->allow_extra_args();
   // One value per occurrence, so that no option can swallow an input.
-  declared->allow_extra_args(false)->group(option.group);
+  declared->allow_extra_args(false);
   return option.kind == Option::Kind::repeatable ? declared->take_all() : declared;
 }
 
 void declare(CLI::App& app, const Command& command) {
   CLI::App* sub = app.add_subcommand(command.name, command.summary)->group("Commands");
   sub->footer("Examples:\n" + command.examples);
+  // Groups are shown in the order of their first options, and --help would be the very first.
+  sub->set_help_flag();
   for (const Option& option : command.options) declare(*sub, option);
   declare(*sub, config_option());
+  sub->set_help_flag("-h,--help", "Print this help")->group("General");
 }
 
 ConfigValues given_values(const CLI::App& parsed, const Command& command) {

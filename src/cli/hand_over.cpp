@@ -3,12 +3,19 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <filesystem>
+
 #include "experiments/options/needs_baselines.hpp"
 #include "io/base/error.hpp"
 #include "io/base/files.hpp"
 
 namespace dnamamba::cli {
 namespace {
+
+std::filesystem::path training_program() {
+  return std::filesystem::canonical("/proc/self/exe").parent_path() / "dnamamba-train";
+}
 
 // From the values, because a config file may have been a pipe, which cannot be read again.
 std::vector<std::string> words_of(const Command& command, const ConfigValues& values) {
@@ -29,19 +36,22 @@ std::vector<std::string> words_of(const Command& command, const ConfigValues& va
 
 }  // namespace
 
-std::filesystem::path training_program() {
-  return std::filesystem::canonical("/proc/self/exe").parent_path() / "dnamamba-train";
+std::string what_training_lacks() {
+  if (!std::filesystem::exists(training_program())) {
+    return fmt::format("{}, which is not installed; `make build` builds it, and `make install` installs it",
+                       training_program().string());
+  }
+  // A wheel's libtorch is another package, which only its launcher can look for.
+  const char* lack = std::getenv("DNAMAMBA_TRAINING_LACKS");
+  return lack == nullptr ? "" : lack;
 }
 
 void hand_over_if_needed(const Command& command, const ConfigValues& values) {
   const auto model = values.find("--model");
   const bool has_baselines = model != values.end() && experiments::needs_baselines(model->second.at(0));
   if (!command.trains && !has_baselines) return;
-  if (!std::filesystem::exists(training_program())) {
-    throw Error(
-        fmt::format("{} needs {}, which is not installed; `make build` builds it, and `make install` installs it",
-                    command.trains ? '`' + command.name + '`' : model->second[0], training_program().string()));
-  }
+  if (const std::string lack = what_training_lacks(); !lack.empty())
+    throw Error(fmt::format("{} needs {}", command.trains ? '`' + command.name + '`' : model->second[0], lack));
 
   // The process stays the same one, with its signals, its files and its environment.
   std::vector<std::string> words = words_of(command, values);

@@ -69,6 +69,17 @@ Options joined(std::initializer_list<Options> lists) {
   return all;
 }
 
+Options everyday_first(const std::vector<std::string>& names, Options options) {
+  const auto rank = [&](const Option& option) {
+    return option.kind == Option::Kind::inputs ? -1 : std::ranges::find(names, long_name(option)) - names.begin();
+  };
+  std::ranges::stable_sort(options, {}, rank);
+  for (Option& option : options) {
+    if (rank(option) < std::ssize(names)) option.group = "Everyday options";
+  }
+  return options;
+}
+
 void reword(Options& options, const std::string& name, const std::string& help) {
   std::ranges::find(options, name, long_name)->help = help;
 }

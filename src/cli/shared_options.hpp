@@ -8,6 +8,8 @@ namespace dnamamba::cli {
 
 Options grouped(const std::string& group, Options options);
 Options joined(std::initializer_list<Options> lists);
+// Moves the inputs, and then the options of those long names, to the front and into a group of their own.
+Options everyday_first(const std::vector<std::string>& names, Options options);
 void reword(Options& options, const std::string& name, const std::string& help);
 
 Options general_options(pipelines::CommonOptions& target);

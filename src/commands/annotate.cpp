@@ -22,7 +22,7 @@ Command annotate_command() {
           "  dnamamba annotate genome.fa > genes.gff3\n"
           "  dnamamba annotate genome.fa -o genes.gff3 --sites sites.bed --tracks browser\n"
           "  dnamamba annotate genome.fa -m peaks > peaks.bed",
-          joined({shared, own}), [options] {
+          everyday_first({"--output", "--model", "--sites"}, joined({shared, own})), [options] {
             pipelines::annotate(*options);
             return 0;
           }};

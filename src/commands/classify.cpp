@@ -73,7 +73,10 @@ Command classify_command() {
           "  dnamamba classify --paired R1.fq.gz R2.fq.gz --keep bacteria --reads-out 1.fq.gz --reads-out2 2.fq.gz\n"
           "  dnamamba classify -m species --samples samples.csv --outdir calls\n"
           "  dnamamba classify assembly.fa --foreign spans.bed",
-          options_for(*options), [options] {
+          everyday_first({"--output", "--model", "--paired", "--html", "--abundance", "--foreign", "--drop",
+                          "--reads-out", "--samples", "--outdir"},
+                         options_for(*options)),
+          [options] {
             pipelines::classify(*options);
             return 0;
           }};

@@ -25,7 +25,9 @@ Command embed_command() {
           "  dnamamba embed contigs.fa > embeddings.tsv\n"
           "  dnamamba embed genome.fa.gz -m base --window 16Ki -o windows.npy\n"
           "  dnamamba embed hg38.fa --regions peaks.bed --layer 6 --pool none -o bases.safetensors",
-          joined({inference_options(options->inference), own}), [options] {
+          everyday_first({"--output", "--model", "--window", "--regions"},
+                         joined({inference_options(options->inference), own})),
+          [options] {
             pipelines::embed(*options);
             return 0;
           }};

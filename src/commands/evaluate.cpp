@@ -36,7 +36,8 @@ Command evaluate_command() {
           "  dnamamba evaluate -m species --samples genomes.csv --split test\n"
           "  dnamamba evaluate -m @genes-v1 chr8.fa --annotation genes.gtf\n"
           "  dnamamba evaluate -m base chr8.fa",
-          options_for(*options), [options] {
+          everyday_first({"--model", "--table", "--samples", "--annotation", "--output"}, options_for(*options)),
+          [options] {
             pipelines::evaluate(*options);
             return 0;
           }};

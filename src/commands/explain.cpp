@@ -19,7 +19,7 @@ Command explain_command() {
   return {"explain", "Change each base in turn, to show what a model's answer rests on",
           "  dnamamba explain peaks.fa -m bound -o scores.npz --html logos.html\n"
           "  dnamamba explain exon.fa --class acceptor -o scores.npz",
-          joined({shared, own}), [options] {
+          everyday_first({"--output", "--model", "--class", "--html"}, joined({shared, own})), [options] {
             pipelines::explain(*options);
             return 0;
           }};

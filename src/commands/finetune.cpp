@@ -102,7 +102,9 @@ Command finetune_command(const TrainingJobs& jobs) {
           "  dnamamba finetune genome.fa --annotation genes.gff3 -o genes\n"
           "  dnamamba finetune --table train.csv --valid dev.csv -o promoters\n"
           "  dnamamba finetune --class host=plant.fa --class pest=aphid.fa --from-scratch --preset 250k --max-time 30m",
-          options_for(*options),
+          everyday_first({"--output", "--table", "--samples", "--taxonomy", "--class", "--annotation", "--valid",
+                          "--model", "--max-time", "--resume"},
+                         options_for(*options)),
           [options, jobs] { return exit_code(jobs.finetune(*options)); },
           /*trains=*/true};
 }

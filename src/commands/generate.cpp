@@ -32,7 +32,9 @@ Command generate_command() {
   return {"generate", "Continue sequences with bases drawn from a model",
           "  dnamamba generate --prompt GATTACA --length 500 -n 10\n"
           "  dnamamba generate promoters.fa -m base --temperature 0.8 --seed 1 -o continued.fa",
-          joined({own, general_options(options->common)}), [options] {
+          everyday_first({"--prompt", "--length", "--sequences", "--temperature", "--output"},
+                         joined({own, general_options(options->common)})),
+          [options] {
             pipelines::generate(*options);
             return 0;
           }};

@@ -18,7 +18,7 @@ Command info_command() {
           "  dnamamba info\n"
           "  dnamamba info -m @reads-v2 --json",
           joined({own, general_options(options->common)}), [options] {
-            options->has_training = std::filesystem::exists(training_program());
+            options->has_training = what_training_lacks().empty();
             pipelines::info(*options);
             return 0;
           }};

@@ -1,14 +1,14 @@
-// The man page and shell completion, both made from the commands' own declarations.
+// The man page, the option reference and shell completion, all made from the commands' own declarations.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "io/base/line_reader.hpp"
 #include "io/base/output_file.hpp"
 #include "io/base/text.hpp"
 #include "src/cli/shared_options.hpp"
-#include "src/cli/values.hpp"
 #include "src/commands/commands.hpp"
 
 namespace dnamamba::cli {
@@ -51,6 +51,37 @@ The full manual is in share/doc/dnamamba.
   return page;
 }
 
+std::string markdown_row(const Option& option) {
+  std::string usage = fmt::format("{}", fmt::join(io::split_fields(option.names, ","), ", "));
+  if (!option.value_name.empty()) usage += ' ' + option.value_name;
+  if (option.kind == Option::Kind::inputs) usage = option.value_name + "...";
+  std::string help;
+  for (const char letter : option.help) help += letter == '*' ? "\\*" : std::string(1, letter);
+  return fmt::format("| `{}` | {} |\n", usage, help);
+}
+
+std::string markdown_section(const Command& command) {
+  std::string page = fmt::format("\n## {}\n\n{}.\n\n", command.name, command.summary);
+  for (const std::string_view line : io::split_fields(command.examples, "\n")) page += fmt::format("  {}\n", line);
+  std::vector<std::pair<std::string, std::string>> tables;
+  for (const Option& option : joined({command.options, {config_option()}})) {
+    if (option.group == kHiddenGroup) continue;
+    const auto table = std::ranges::find_if(tables, [&](const auto& each) { return each.first == option.group; });
+    (table == tables.end() ? tables.emplace_back(option.group, "") : *table).second += markdown_row(option);
+  }
+  for (const auto& [group, rows] : tables) page += fmt::format("\n| {} | Meaning |\n|---|---|\n{}", group, rows);
+  return page;
+}
+
+std::string option_reference(const std::vector<Command>& commands) {
+  std::string page =
+      "# Options\n\n`dnamamba manual --markdown` writes this page. [commands.md](commands.md) explains what the "
+      "commands "
+      "share.\n";
+  for (const Command& command : commands) page += markdown_section(command);
+  return page;
+}
+
 std::string bash_completion(const std::vector<Command>& commands) {
   std::string names, cases;
   for (const Command& command : commands) {
@@ -82,14 +113,18 @@ complete -o default -F _dnamamba dnamamba
 }  // namespace
 
 Command manual_command() {
-  const auto completion = std::make_shared<bool>(false);
+  const auto write = std::make_shared<decltype(&man_page)>(man_page);
+  const auto choose = [write](decltype(&man_page) other) -> Setter {
+    return [write, other](const std::string& /*value*/) { *write = other; };
+  };
   return {"manual",
           "Print the man page, or the script that completes commands in bash",
           "  dnamamba manual | man -l -\n"
           "  source <(dnamamba manual --completion)",
-          {flag("--completion", "Print the script", *completion)},
-          [completion] {
-            io::write_file("-", *completion ? bash_completion(all_commands({})) : man_page(all_commands({})));
+          {{"--completion", "", "Print the script", choose(bash_completion), Option::Kind::flag},
+           {"--markdown", "", "Print the options as Markdown", choose(option_reference), Option::Kind::flag}},
+          [write] {
+            io::write_file("-", (*write)(all_commands({})));
             return 0;
           }};
 }

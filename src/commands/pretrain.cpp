@@ -30,7 +30,7 @@ Command pretrain_command(const TrainingJobs& jobs) {
           "  dnamamba pretrain hg38.fa\n"
           "  dnamamba pretrain hg38.fa.gz -o base --valid-contigs chr8 --max-time 2h\n"
           "  dnamamba pretrain hg38.fa -m base -o long --length 1Mi --length-warmup --stop-after 4h --resume",
-          options_for(*options),
+          everyday_first({"--output", "--valid-contigs", "--max-time", "--dry-run", "--resume"}, options_for(*options)),
           [options, jobs] { return exit_code(jobs.pretrain(*options)); },
           /*trains=*/true};
 }

@@ -28,7 +28,10 @@ Command score_command() {
           "  dnamamba score contigs.fa\n"
           "  dnamamba score chr21.fa --track surprise.bw --bin 10\n"
           "  dnamamba score hg38.fa --variants calls.vcf.gz -o scored.vcf.gz",
-          joined({shared, {shard_option(options->inference)}, grouped("Tracks", track), grouped("Variants", variants)}),
+          everyday_first({"--output", "--model", "--variants", "--track"}, joined({shared,
+                                                                                   {shard_option(options->inference)},
+                                                                                   grouped("Tracks", track),
+                                                                                   grouped("Variants", variants)})),
           [options] {
             pipelines::score(*options);
             return 0;

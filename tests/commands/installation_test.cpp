@@ -25,6 +25,19 @@ TEST_F(Installation, MovedElsewhereItServesUsersAndPrograms) {
   expect_refusal("use/embed AC7", 1, "sequence 1, character 3");
 }
 
+TEST_F(Installation, HelpStartsWithTheEverydayOptions) {
+  for (const std::string command :
+       {"classify", "annotate", "score", "embed", "explain", "generate", "finetune", "pretrain", "evaluate"}) {
+    EXPECT_EQ(succeed("dnamamba " + command + " --help | grep -E '^[A-Z].*:$' | sed -n 2p"), "Everyday options:\n")
+        << command;
+  }
+}
+
+// To mend it: dnamamba manual --markdown > docs/options.md
+TEST_F(Installation, TheOptionReferenceIsTheProgramsOwn) {
+  succeed("dnamamba manual --markdown | diff - " + project_file("docs/options.md").string() + " >&2");
+}
+
 TEST_F(Installation, TheManPageAndCompletionKnowEveryOption) {
   const Run page = shell("dnamamba manual | groff -man -Tascii -P-cbou -ww");
   EXPECT_EQ(page.err, "");
