@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  set(CMAKE_TOOLCHAIN_FILE "${CMAKE_CURRENT_LIST_DIR}/packaging/toolchain/toolchain.cmake")
+endif()
 project(dnamamba VERSION 0.1.0 LANGUAGES CXX)
 
 option(DNAMAMBA_TRAINING "Build dnamamba-train, which needs libtorch" ON)
+option(DNAMAMBA_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
 option(DNAMAMBA_TESTS "Build the tests, if training is built" ON)
 option(DNAMAMBA_UNITY "Compile files in groups: faster from cold, slower after an edit" ON)
 option(DNAMAMBA_WERROR "Treat warnings in the source as errors" OFF)
@@ -38,6 +42,9 @@ add_subdirectory(pipelines)
 add_subdirectory(experiments)
 add_subdirectory(src)
 add_subdirectory(library)
+if(DNAMAMBA_PYTHON)
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)
 
 # The program looks for its bundled models in ../share, beside its own folder.

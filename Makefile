@@ -4,6 +4,7 @@
 # TRAINING=OFF leaves out dnamamba-train, and with it libtorch and the tests.
 PRESET ?= release
 TRAINING ?= ON
+PYTHON_MODULE ?= OFF
 LIBTORCH ?=
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
@@ -15,7 +16,7 @@ has_nvcc := $(shell PATH="$$PATH:$$CUDA_HOME/bin:/usr/local/cuda/bin"; command -
 with_cuda := $(if $(filter cpu,$(PRESET)),OFF,$(if $(has_nvcc),ON,OFF))
 configure = cmake --preset $(PRESET) --log-level=NOTICE -DDNAMAMBA_LIBTORCH="$(libtorch)"
 
-.PHONY: build configure demo check test lint format product install tarball dist clean
+.PHONY: build configure demo check test lint format product install wheel dist clean
 
 build: configure
 	cmake --build $(build_dir) -j $(JOBS) --target dnamamba $(if $(filter ON,$(TRAINING)),dnamamba-train)
@@ -26,7 +27,9 @@ ifeq ($(TRAINING),ON)
 	scripts/install-packages.sh train
 	$(if $(LIBTORCH),,scripts/install-libtorch.sh .deps/libtorch $(if $(filter ON,$(with_cuda)),cuda,cpu))
 endif
-	$(configure) -DDNAMAMBA_TRAINING=$(TRAINING) -DDNAMAMBA_CUDA=$(with_cuda) $(CMAKE_FLAGS)
+	$(if $(filter ON,$(PYTHON_MODULE)),scripts/install-python-tools.sh test)
+	$(configure) -DDNAMAMBA_TRAINING=$(TRAINING) -DDNAMAMBA_CUDA=$(with_cuda) -DDNAMAMBA_PYTHON=$(PYTHON_MODULE) \
+	  $(CMAKE_FLAGS)
 
 # The least that gives a result: no training, and CUDA only if there is a GPU. An earlier build keeps its settings.
 demo:
@@ -42,6 +45,8 @@ check: configure
 	scripts/install-packages.sh check
 	cmake --build $(build_dir) -j $(JOBS)
 	ctest --test-dir $(build_dir) -j $(JOBS) --output-on-failure --no-tests=error -L quick
+
+test lint: PYTHON_MODULE = ON
 
 test: configure
 	scripts/install-packages.sh test
@@ -63,12 +68,12 @@ product: configure
 install: product
 	cmake --install $(build_dir) --strip --prefix "$(PREFIX)"
 
-tarball: product
-	scripts/make-tarball.sh $(build_dir)
+# Packages for any Linux with glibc 2.28, in dist/.
+wheel:
+	packaging/make-wheels.sh $(or $(KINDS),cpu $(if $(has_nvcc),cuda))
 
 dist:
-	$(MAKE) tarball PRESET=cpu
-	$(MAKE) tarball PRESET=dist
+	packaging/make-tarballs.sh $(or $(KINDS),small cpu $(if $(has_nvcc),cuda))
 
 clean:
-	rm -rf build build-cpu build-dist dist
+	rm -rf build build-* dist

@@ -1,11 +1,12 @@
 option(DNAMAMBA_CUDA "Build the CUDA kernels if nvcc is found" ON)
 
 set(DNAMAMBA_WITH_CUDA OFF)
+set(DNAMAMBA_DEVICE_KIND cpu)
 if(DNAMAMBA_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 endif()
 if(DNAMAMBA_CUDA AND CMAKE_CUDA_COMPILER)
-  # Machine code for A100 and H100; newer cards compile the PTX when they first run it.
+  # Machine code for A100 and H100; other cards compile the PTX when they first run it. Packages spare them that.
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "GPU architectures")
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_EXTENSIONS OFF)
@@ -20,6 +21,7 @@ if(DNAMAMBA_CUDA AND CMAKE_CUDA_COMPILER)
   endif()
   find_package(CUDAToolkit REQUIRED)
   set(DNAMAMBA_WITH_CUDA ON)
+  set(DNAMAMBA_DEVICE_KIND cuda)
 else()
   message(NOTICE "No nvcc, or DNAMAMBA_CUDA is off: this build of dnamamba runs on the CPU only.")
 endif()

@@ -5,11 +5,21 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 find_library(LIBBIGWIG BigWig REQUIRED)
 find_library(LIBCSV csv REQUIRED)
+find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(fmt REQUIRED)
+
+# For a target that includes io/base/allocator.hpp. Sanitizers bring their own allocator.
+function(dnamamba_use_mimalloc target)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    find_library(LIBMIMALLOC mimalloc REQUIRED)
+    target_link_libraries(${target} PRIVATE "${LIBMIMALLOC}")
+    target_compile_definitions(${target} PRIVATE DNAMAMBA_WITH_MIMALLOC)
+  endif()
+endfunction()
 
 if(NOT DNAMAMBA_TRAINING)
   return()
@@ -17,6 +27,10 @@ endif()
 
 # By path, because libtorch's own CMake package fails on a machine without a CUDA toolkit.
 set(DNAMAMBA_LIBTORCH "${PROJECT_SOURCE_DIR}/.deps/libtorch/torch" CACHE PATH "libtorch's folder, with include/ and lib/")
+if(SKBUILD)
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_COMMAND}" -E env "PYTHON=${Python_EXECUTABLE}"
+    "${PROJECT_SOURCE_DIR}/scripts/install-libtorch.sh" "${PROJECT_SOURCE_DIR}/.deps/libtorch" ${DNAMAMBA_DEVICE_KIND})
+endif()
 if(NOT EXISTS "${DNAMAMBA_LIBTORCH}/lib/libtorch_cpu.so")
   message(FATAL_ERROR "No libtorch in ${DNAMAMBA_LIBTORCH}. Run `make build`, set DNAMAMBA_LIBTORCH, "
                       "or leave training out with -DDNAMAMBA_TRAINING=OFF.")

@@ -39,6 +39,24 @@ add_custom_target(product ALL DEPENDS dnamamba.1 dnamamba.bash dnamamba_library 
 install(FILES "${PROJECT_BINARY_DIR}/dnamamba.1" DESTINATION share/man/man1)
 install(FILES "${PROJECT_BINARY_DIR}/dnamamba.bash" DESTINATION share/bash-completion/completions RENAME dnamamba)
 
+if(DNAMAMBA_TOOLCHAIN)
+  install(DIRECTORY "${DNAMAMBA_TOOLCHAIN}/libraries/licences" DESTINATION share/doc/dnamamba)
+endif()
+
+# A wheel's package has the same layout. Its libtorch is PyTorch's own, to which the launcher leads.
+if(SKBUILD)
+  add_custom_target(wheel_contents DEPENDS _native ${programs})
+  install(TARGETS ${programs} DESTINATION dnamamba/bin COMPONENT wheel)
+  install(TARGETS _native DESTINATION dnamamba/lib COMPONENT wheel)
+  install(DIRECTORY python/dnamamba DESTINATION . COMPONENT wheel PATTERN __pycache__ EXCLUDE)
+  install(FILES python/dnamamba_command.py DESTINATION . COMPONENT wheel)
+  install(DIRECTORY share DESTINATION dnamamba COMPONENT wheel)
+  install(DIRECTORY examples DESTINATION dnamamba COMPONENT wheel USE_SOURCE_PERMISSIONS)
+  install(DIRECTORY "${DNAMAMBA_TOOLCHAIN}/libraries/licences" DESTINATION dnamamba COMPONENT wheel)
+  file(GLOB nanobind_licence "${NB_DIR}/../nanobind-*.dist-info/licenses/LICENSE")
+  install(FILES ${nanobind_licence} DESTINATION dnamamba/licences RENAME nanobind COMPONENT wheel)
+endif()
+
 if(DNAMAMBA_BUNDLE)
   list(TRANSFORM programs REPLACE ".+" "\"$<TARGET_FILE:\\0>\"" OUTPUT_VARIABLE files)
   list(JOIN files " " files)

@@ -8,8 +8,8 @@ libraries=$2/lib/dnamamba
 licences=$2/share/doc/dnamamba/licences
 mkdir -p "$libraries" "$licences"
 
-# The C library and the GPU's driver must be the host's own.
-hosts='/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|resolv|util|cuda|nvidia-[^/]*))\.so'
+# The C and C++ libraries and the GPU's driver must be the host's own.
+hosts='/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|resolv|util|stdc\+\+|gcc_s|cuda|nvidia-[^/]*))\.so'
 mapfile -t needed < <(ldd "${@:3}" | sed -n 's/.* => \(\/.*\) (0x.*/\1/p' | grep -vE "$hosts" | sort -u)
 for library in "${needed[@]}"; do
   cp --dereference --remove-destination "$library" "$libraries"

@@ -29,7 +29,7 @@ installed=$(cat "$target/wheels.txt" 2>/dev/null || true)
 [[ $kind != cpu || $installed != "$torch "* ]] || exit 0
 
 echo "Installing libtorch into $target (a $size download)" >&2
-install=(python3 -m pip install --quiet --disable-pip-version-check --no-compile --upgrade --target "$target")
+install=("${PYTHON:-python3}" -m pip install --quiet --disable-pip-version-check --no-compile --upgrade --target "$target")
 [[ $installed == "$torch "* ]] || "${install[@]}" --no-deps "$torch"
 "${install[@]}" "${nvidia[@]}"
 echo "$torch ${nvidia[*]}" >"$target/wheels.txt"

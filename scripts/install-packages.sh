@@ -9,7 +9,7 @@ case "$1" in
     packages=(g++ cmake ninja-build ccache pkg-config libhts-dev libzstd-dev libisal-dev libtbb-dev libcli11-dev
       libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev libmimalloc-dev)
     ;;
-  train) packages=(python3-pip libgloo-dev libgtest-dev libgmock-dev) ;;
+  train) packages=(python3-pip python3-venv python3-dev libgloo-dev libgtest-dev libgmock-dev) ;;
   check) packages=("${formats[@]}") ;;
   test) packages=("${formats[@]}" multiqc chromium python3-venv groovy default-jre-headless groff-base gffread) ;;
   lint) packages=(clang-format-22 clang-tidy-22 shellcheck python3-venv) ;;

@@ -13,12 +13,12 @@ if [[ ! -x $tools/bin/mypy ]]; then
   python3 -m venv "$tools"
   "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.14.0 mypy==1.18.2
 fi
-tracked '*.py' | xargs "$tools/bin/ruff" format --check --line-length 120
-tracked '*.py' | xargs "$tools/bin/ruff" check --line-length 120 --select E,F,W,I,B,UP,SIM
-tracked '*.py' ':!*/wrapper.py' | xargs "$tools/bin/mypy" --strict
+tracked '*.py' '*.pyi' '*.ipynb' | xargs "$tools/bin/ruff" format --check
+tracked '*.py' '*.pyi' '*.ipynb' | xargs "$tools/bin/ruff" check
+tracked '*.py' ':!*/wrapper.py' ':!tests' | xargs "$tools/bin/mypy" --strict --python-executable .deps/python/bin/python
 # These all have one name.
 tracked '*/wrapper.py' | xargs "$tools/bin/mypy" --strict --explicit-package-bases
-tracked '*.sh' .ci/run | xargs shellcheck
+tracked '*.sh' .ci/run | xargs shellcheck --external-sources
 tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-22 --dry-run --Werror
 scripts/check-includes.sh "$build"
 

@@ -5,12 +5,7 @@ dnamamba_folder(src COLD USES src/commands)
 
 dnamamba_folder(src/inference_main PROGRAM dnamamba USES src)
 set_target_properties(dnamamba PROPERTIES CUDA_RUNTIME_LIBRARY Static)
-# One thread frees what another made for a read, which costs glibc's allocator a third of a run. Sanitizers bring their own.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  find_library(LIBMIMALLOC mimalloc REQUIRED)
-  target_link_libraries(dnamamba PRIVATE -Wl,--push-state,--no-as-needed "${LIBMIMALLOC}" -Wl,--pop-state)
-  target_compile_definitions(dnamamba PRIVATE DNAMAMBA_WITH_MIMALLOC)
-endif()
+dnamamba_use_mimalloc(dnamamba)
 # Once every folder has had its say.
 cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL dnamamba_refuse_link dnamamba libtorch)
 

@@ -48,6 +48,7 @@ dnamamba_tests(file_tests
   commands/inference_test.cpp
   commands/input_behaviour_test.cpp
   commands/installation_test.cpp
+  commands/kills_test.cpp
   commands/limits_test.cpp
   commands/outputs_test.cpp
   commands/per_base_test.cpp
@@ -128,5 +129,16 @@ dnamamba_tests(tensor_tests
   pipelines/trainer_test.cpp
   support/tensors.cpp)
 target_link_libraries(tensor_tests PRIVATE experiments pipelines_classify libtorch PkgConfig::highway TBB::tbb)
+
+if(DNAMAMBA_PYTHON)
+  file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file IN LISTS python_tests)
+    cmake_path(GET file STEM name)
+    add_test(NAME Python.${name} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs -p no:cacheprovider "${file}")
+    # libtorch's folder is PyTorch as pip installs it.
+    set_tests_properties(Python.${name} PROPERTIES TIMEOUT 600 LABELS slow
+      ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${DNAMAMBA_LIBTORCH}/..")
+  endforeach()
+endif()
 
 add_subdirectory(fuzz)

@@ -1,5 +1,5 @@
-# UNTESTED: this recipe has never been built. It repackages a tarball of `make dist`, which is tested.
-#   KIND=cpu conda build packaging/conda
+# It repackages a tarball of `make dist`, whose kind is small, cpu or cuda:
+#   KIND=cpu conda build -c conda-forge packaging/conda
 {% set version = "0.1.0" %}
 {% set kind = environ.get("KIND", "cuda") %}
 
@@ -22,7 +22,7 @@ build:
 
 requirements:
   run:
-    - __glibc >=2.36
+    - __glibc >=2.28
 
 test:
   commands:

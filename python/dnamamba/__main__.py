@@ -1,0 +1,3 @@
+from dnamamba_command import main
+
+main()

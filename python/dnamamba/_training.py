@@ -1,0 +1,102 @@
+"""The trainer runs as a process of its own, so its libtorch never meets the caller's."""
+
+import os
+import signal
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import dnamamba_command
+from dnamamba._checks import PathName, readable_file
+from dnamamba._model import Model, load
+from dnamamba._watching import logger
+
+# By exit code. Any other is a RuntimeError.
+FAILURES: dict[int, type[Exception]] = {2: ValueError, 75: TimeoutError, 137: MemoryError}
+FILE_OPTIONS = {"table", "samples", "annotation", "labels", "signal", "reference", "holdout", "regions", "config"}
+
+
+def pretrain(
+    genomes: PathName | Iterable[PathName], *, output: PathName, progress: bool = True, **options: Any
+) -> Model:
+    """Runs `dnamamba pretrain`, and opens the model that it leaves in `output`.
+
+    options: the command's, with _ for -, such as `max_time="2h"` or `resume=True`. A list repeats an option.
+    progress: print the trainer's log to stderr. Otherwise it goes to `logging`.
+
+    Ctrl-C leaves a checkpoint. So does `stop_after`, which then raises TimeoutError. `resume=True` goes on from either.
+    """
+    return train("pretrain", genomes, output, progress, options)
+
+
+def finetune(
+    genomes: PathName | Iterable[PathName] = (),
+    *,
+    output: PathName,
+    classes: Mapping[str, PathName] | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Model:
+    """Runs `dnamamba finetune` as `pretrain` does its command, such as `finetune(table="train.csv", output="mine")`.
+
+    genomes: those whose bases have labels, for `annotation`, `labels` or `signal`.
+    classes: a genome for each class's name.
+    """
+    if classes:
+        options["class"] = [f"{name}={os.fsdecode(readable_file(file))}" for name, file in classes.items()]
+    return train("finetune", genomes, output, progress, options)
+
+
+def words_of(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, given in options.items():
+        option = "--" + name.replace("_", "-")
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is True:
+                yield option
+            elif isinstance(value, Model):
+                yield f"{option}={value.name}"
+            elif value is not None and value is not False:
+                yield f"{option}={os.fsdecode(readable_file(value)) if name in FILE_OPTIONS else value}"
+
+
+def train(
+    command: str, genomes: PathName | Iterable[PathName], output: PathName, progress: bool, options: dict[str, Any]
+) -> Model:
+    if options.get("dry_run"):
+        raise ValueError(f"dry_run makes no model; run `dnamamba {command} --dry-run`")
+    files = [readable_file(file) for file in ([genomes] if isinstance(genomes, str | os.PathLike) else genomes)]
+    folder = os.path.expanduser(output)
+    # In a session of its own it gets Ctrl-C only from here. A second one would end it without its checkpoint.
+    with subprocess.Popen(
+        [dnamamba_command.PROGRAM, command, *files, *words_of({**options, "output": folder})],
+        env=dnamamba_command.environment(),
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="backslashreplace",
+        start_new_session=True,
+    ) as trainer:
+        try:
+            last_line = relay(trainer.stderr or [], progress)
+        except BaseException:
+            trainer.send_signal(signal.SIGINT)
+            relay(trainer.stderr or [], progress)
+            raise
+    if trainer.returncode != 0:
+        message = last_line.removeprefix("error: ") if trainer.returncode > 0 else ""
+        raise FAILURES.get(trainer.returncode, RuntimeError)(message or f"the trainer ended with {trainer.returncode}")
+    return load(folder, device=options.get("device") or "auto")
+
+
+def relay(log: Iterable[str], progress: bool) -> str:
+    """Passes each line on, and returns the last."""
+    line = ""
+    for line in map(str.rstrip, log):
+        if progress:
+            print(line, file=sys.stderr, flush=True)
+        elif line.startswith("warning: "):
+            warnings.warn(line.removeprefix("warning: "), stacklevel=4)
+        else:
+            logger.info("%s", line)
+    return line
