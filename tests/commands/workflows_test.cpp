@@ -34,8 +34,8 @@ TEST_F(Workflows, EverySnakemakeWrapperRuns) {
   succeed(R"sh(for test in snakemake/wrappers/*/test/Snakefile; do echo "include: '$test'"; done > Snakefile)sh");
   succeed(snakemake("--config data=data -- $(ls snakemake/wrappers | sed s/^/dnamamba_/)"));
   EXPECT_EQ(succeed("ls out | xargs"),
-            "a model calls.html calls.tsv.gz generated.fa merged.tsv metrics.tsv rows.tsv scores.tsv surprise.bw "
-            "tagged.bam tuned vectors.npy\n");
+            "a model calls.html calls.tsv.gz generated.fa genes.gff3 logos.html merged.tsv metrics.tsv rows.tsv "
+            "scores.tsv sites.bed surprise.bw tagged.bam tuned vectors.npy why.index.tsv why.npz why.ohe.npz\n");
   EXPECT_EQ(parse_table(succeed("zcat out/calls.tsv.gz")).size(), 6);
   EXPECT_EQ(parse_table(read("out/tuned/confusion.tsv")).at(0).at("true_class"), "first one");
   EXPECT_THAT(read("logs/pretrain.log"), HasSubstr("trained on"));
@@ -60,6 +60,8 @@ TEST_F(Workflows, EveryNextflowModulesScriptAndStubRun) {
     {"name": "6", "module": "multiqc", "inputs": {"reports": "water.report"}},
     {"name": "7", "module": "dnamamba/embed", "inputs": {"meta": {"id": "soil"}, "sequences": "soil.fq.gz", "model": "base"}},
     {"name": "8", "module": "dnamamba/score", "inputs": {"meta": {"id": "soil"}, "sequences": "soil.fq.gz", "model": "base"}},
+    {"name": "8a", "module": "dnamamba/annotate", "inputs": {"meta": {"id": "donor"}, "sequences": "donor.fa"}},
+    {"name": "8b", "module": "dnamamba/explain", "inputs": {"meta": {"id": "donor"}, "sequences": "donor.fa"}},
     {"name": "9", "module": "dnamamba/generate", "args": "--length 9", "inputs": {"meta": {"id": "new"}, "model": "base"}}])");
   succeed("export HOME=$PWD; groovy " + project_file("tests/workflows/render_module.groovy").string() +
           R"sh( nextflow tasks.json

@@ -8,6 +8,8 @@ output:
   - calls: The table; .gz and .zst compress
   - report: A Kraken 2 report (optional)
   - html: A page (optional)
+  - abundance: Each taxon's share of the bases (optional)
+  - foreign: BED of the stretches that are of another organism (optional)
   - reads_out: Kept or tagged reads (optional)
   - reads_out2: Their second mates (optional)
   - singles_out: With reads_out2, the reads without a mate (optional)

@@ -13,7 +13,7 @@ command = ["dnamamba", "classify", *reads, "--output", snakemake.output.calls, "
 for name in ("model", "reference"):
     if snakemake.input.get(name):
         command += ["--" + name.replace("_", "-"), snakemake.input[name]]
-for name in ("report", "html", "reads_out", "reads_out2", "singles_out"):
+for name in ("report", "html", "abundance", "foreign", "reads_out", "reads_out2", "singles_out"):
     if snakemake.output.get(name):
         command += ["--" + name.replace("_", "-"), snakemake.output[name]]
 if snakemake.params.get("paired"):

@@ -1,8 +1,12 @@
 name: dnamamba finetune
-description: Train a model on genomes of known classes, or on a table of labels.
+description: Train a model on genomes of known classes, on a table of labels, or on an annotation.
 input:
   - samples: A sheet of class and file
-  - genomes: The sheet's files, or with params.classes the genomes themselves
+  - taxonomy: NCBI's taxdump, for a sheet of file and taxid (optional)
+  - genomes: The sheet's files, or with params.classes or labels for each base the genomes themselves
+  - annotation: Instead of a sheet, GTF or GFF3 of the genomes' genes
+  - labels: Instead, BED of intervals
+  - signal: Instead, bigWig
   - table: Instead, sequences and labels
   - valid: A table to validate on (optional)
   - model: A model's folder (optional)

@@ -1,4 +1,4 @@
-"""Train a model on genomes of known classes, or on a table of labels."""
+"""Train a model on genomes of known classes, on a table of labels, or on an annotation."""
 
 import shlex
 import subprocess
@@ -13,9 +13,12 @@ genomes = [genomes] if isinstance(genomes, str) else genomes
 # Snakemake deletes a failed job's outputs, so checkpoints wait under another name.
 unfinished = Path(snakemake.output[0] + ".unfinished")
 command = ["dnamamba", "finetune", "--output", unfinished, "--resume", "--threads", snakemake.threads]
-for name in ("model", "samples", "table", "valid", "regions", "holdout", "reference"):
+per_base = ("annotation", "labels", "signal")
+for name in ("model", "samples", "taxonomy", "table", "valid", "regions", "holdout", "reference", *per_base):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
+        command += ["--" + name, snakemake.input[name]]
+if any(map(snakemake.input.get, per_base)):
+    command += genomes
 if snakemake.params.get("classes"):
     for name, genome in zip(snakemake.params.classes, genomes, strict=True):
         command += ["--class", f"{name}={genome}"]

@@ -15,6 +15,8 @@ process DNAMAMBA_CLASSIFY {
     tuple val(meta), path("${prefix}.tsv.gz"), emit: calls
     tuple val(meta), path("${prefix}.report"), emit: report
     tuple val(meta), path("${prefix}.html"), emit: html
+    tuple val(meta), path("*.abundance"), emit: abundance, optional: true
+    tuple val(meta), path("*.bed"), emit: foreign, optional: true
     tuple val(meta), path("*.{bam,fastq.gz}"), emit: reads, optional: true
     tuple val("${task.process}"), val('dnamamba'), eval('dnamamba --version'), topic: versions, emit: versions_dnamamba
 

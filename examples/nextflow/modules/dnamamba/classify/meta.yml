@@ -21,6 +21,12 @@ output:
   html:
     - - meta: {type: map, description: The sample}
       - "${prefix}.html": {type: file, description: "A page"}
+  abundance:
+    - - meta: {type: map, description: The sample}
+      - "*.abundance": {type: file, description: "Each taxon's share, if ext.args has --abundance"}
+  foreign:
+    - - meta: {type: map, description: The sample}
+      - "*.bed": {type: file, description: "Stretches of another organism, if ext.args has --foreign"}
   reads:
     - - meta: {type: map, description: The sample}
       - "*.{bam,fastq.gz}": {type: file, description: "Kept or tagged reads, if ext.args has --reads-out"}
