@@ -10,7 +10,7 @@ from pathlib import Path
 
 MODES = ["inference", "training"]
 NAMES = {"mamba1": "Mamba-1", "mamba2": "Mamba-2", "mamba3": "Mamba-3"}
-# By length: inference and training in Mbp/s, as in docs/performance.md.
+# By length: inference and training in Mbp/s, as in docs/benchmarks/speed.md.
 PEER = {
     "mamba1": {152: (4.27, 0.89), 1024: (9.78, 1.79), 65536: (11.22, 2.36), 1048576: (6.60, 1.77)},
     "mamba2": {152: (10.83, 2.11), 1024: (13.58, 2.68), 1048576: (8.55, 2.07)},

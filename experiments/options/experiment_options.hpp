@@ -1,4 +1,4 @@
-// What the command line can ask of the studies. docs/experiments.md has their recipes.
+// What the command line can ask of the studies. docs/benchmarks/studies.md has their recipes.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the studies' data from Debian's packages; docs/experiments.md says what each file is.
+# Makes the studies' data from Debian's packages; docs/benchmarks/studies.md says what each file is.
 # Usage: gather-data.sh OUT. It needs sox.
 set -euo pipefail
 

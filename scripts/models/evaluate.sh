@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures the bundled classifier, and models grafted on it, beside Kraken 2: the figures of docs/accuracy.md.
+# Measures the bundled classifier, and models grafted on it, beside Kraken 2: the figures of docs/benchmarks/classifier.md.
 # Usage: evaluate.sh TAXA READS OUT, with TAXA from gather_taxa.py and the real READS that the page lists.
 set -euo pipefail
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The recipe of @genes-v1: the defaults, on chr19 and the LRG loci.
-# Usage: train-genes-v1.sh HUMAN OUT [OPTION...], where HUMAN holds the files that docs/genes.md lists.
+# Usage: train-genes-v1.sh HUMAN OUT [OPTION...], where HUMAN holds the files that docs/models.md lists.
 set -euo pipefail
 
 out=$(realpath -m "$2")

@@ -1,5 +1,5 @@
-// The commands with the bundled gene model. Their gene is ACTB, which it was trained on: docs/genes.md has its
-// accuracy.
+// The commands with the bundled gene model. Their gene is ACTB, which it was trained on: docs/benchmarks/genes.md has
+// its accuracy.
 #include <fmt/format.h>
 
 #include "io/sources/genome_loader.hpp"

@@ -9,7 +9,7 @@ namespace {
 using CopyTables = OnBackend;
 
 TEST_P(CopyTables, AddARowForEachCopyAndNothingForNone) {
-  constexpr int64_t kRows = 200, kTableWidth = 16;
+  constexpr int64_t kHintedRows = 200, kTableWidth = 16;
   models::Model source = small_model({.layers = 1, .width = 5});
   source.add_copy_tables(models::fresh_weights(1));
   for (const models::Parameter& parameter : source.table_parameters()) tensor_of(parameter).normal_();
@@ -22,10 +22,10 @@ TEST_P(CopyTables, AddARowForEachCopyAndNothingForNone) {
   }
 
   io::Random chance{1};
-  std::vector<io::Token> tokens(kRows);
-  std::vector<io::CopyHints> hints(kRows);
-  const at::Tensor expected = twins[0].new_zeros({kRows, 5});
-  for (int64_t row = 0; row < kRows; ++row) {
+  std::vector<io::Token> tokens(kHintedRows);
+  std::vector<io::CopyHints> hints(kHintedRows);
+  const at::Tensor expected = twins[0].new_zeros({kHintedRows, 5});
+  for (int64_t row = 0; row < kHintedRows; ++row) {
     tokens[row] = io::kTokenA + chance.below(5);
     expected[row] += twins[0][tokens[row]];
     for (int64_t copy = 0; copy < row % 4; ++copy) {
@@ -34,7 +34,7 @@ TEST_P(CopyTables, AddARowForEachCopyAndNothingForNone) {
       expected[row] += twins[4].narrow(1, kTableWidth * copy, kTableWidth).mv(twins[1 + copy][entry]);
     }
   }
-  const models::Array ids = models::host_array(models::Type::int32, kRows, 1);
+  const models::Array ids = models::host_array(models::Type::int32, kHintedRows, 1);
   model.model.backbone().tokeniser().write_ids({}, tokens, ids);
   model.model.backbone().tokeniser().add_copy_hints(hints, ids);
 
