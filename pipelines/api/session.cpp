@@ -49,8 +49,11 @@ auto collect(const Session& session, const EngineSettings& settings, std::span<c
 Session::Session(std::string name, const CommonOptions& options)
     : name_(std::move(name)),
       runtime_(options, arena_maker),
-      model_(open_model(name_)),
-      prepared_(runtime_.prepare(model_)) {}
+      model_(std::make_shared<const models::Model>(open_model(name_))),
+      prepared_(runtime_.prepare(*model_)) {}
+
+Session::Session(const Session& other, const CommonOptions& options)
+    : name_(other.name_), runtime_(options, arena_maker), model_(other.model_), prepared_(runtime_.prepare(*model_)) {}
 
 void Session::take_memory_from(models::ArenaMaker make_arena) { arena_maker = make_arena; }
 
@@ -58,7 +61,7 @@ std::vector<std::vector<float>> Session::embed(std::span<const std::string> sequ
                                                const EmbeddingOptions& options) const {
   return collect(*this, embedding(options), sequences, [&](const Result& result) {
     const std::vector<double> mean =
-        result.known_bases() > 0 ? result.mean() : std::vector(model_.config.width, kNoValue);
+        result.known_bases() > 0 ? result.mean() : std::vector(model_->config.width, kNoValue);
     return std::vector<float>(mean.begin(), mean.end());
   });
 }
@@ -133,8 +136,8 @@ EngineSettings Session::annotation(const ReadingOptions& options) const {
 }
 
 EngineSettings Session::embedding(const EmbeddingOptions& options) const {
-  if (options.layer > model_.config.layers)
-    throw UsageError(fmt::format("--layer must be from 0 to {}, the layers of {}", model_.config.layers, name_));
+  if (options.layer > model_->config.layers)
+    throw UsageError(fmt::format("--layer must be from 0 to {}, the layers of {}", model_->config.layers, name_));
   EngineSettings settings = settings_for(options.reading, Output::hidden, options.pool);
   settings.layer = options.layer;
   return settings;

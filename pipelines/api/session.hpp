@@ -41,6 +41,8 @@ class Session {
  public:
   // The name is what `-m` takes.
   Session(std::string name, const CommonOptions& options);
+  // The same weights with other options, whatever has become of their folder.
+  Session(const Session& other, const CommonOptions& options);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -77,8 +79,8 @@ class Session {
   [[nodiscard]] EngineSettings settings_for(const ReadingOptions& options, Output output, models::Pool pool) const;
 
   [[nodiscard]] const Runtime& runtime() const { return runtime_; }
-  [[nodiscard]] const models::Model& model() const { return model_; }
-  [[nodiscard]] const models::Card& card() const { return model_.card; }
+  [[nodiscard]] const models::Model& model() const { return *model_; }
+  [[nodiscard]] const models::Card& card() const { return model_->card; }
   [[nodiscard]] const models::PreparedModel& prepared() const { return prepared_; }
   // For the headers of what its jobs write.
   [[nodiscard]] io::Producer producer() const;
@@ -88,7 +90,7 @@ class Session {
 
   std::string name_;
   Runtime runtime_;
-  models::Model model_;
+  std::shared_ptr<const models::Model> model_;
   models::PreparedModel prepared_;
 };
 

@@ -1,18 +1,15 @@
 """From what users give to what the native module takes."""
 
-import operator
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any, Protocol, SupportsBytes
 
-from dnamamba._checks import PathName, at_least, chosen, readable_file
+from dnamamba._checks import LARGEST_COUNT, PathName, at_least, chosen, readable_file
 from dnamamba.lib import _native
 
 Sequences = PathName | bytes | SupportsBytes | Iterable[PathName | bytes | SupportsBytes] | Mapping[str, str | bytes]
 """A sequence or a file, several of either, or sequences by their ids. A `str` with a dot or a slash names a file."""
-
-Columns = dict[str, Any]
-"""A table by its columns, as `pandas.DataFrame` and `polars.DataFrame` take it."""
 
 
 class Table(Protocol):
@@ -75,10 +72,13 @@ def variant_rows(variants: Any) -> list[tuple[str, int, str, list[str]]]:
             raise ValueError(f"the table of variants lacks the columns {', '.join(missing)}")
         variants = zip(*(variants[names[name]] for name in VARIANT_COLUMNS), strict=True)
     rows = []
-    for number, (chrom, pos, ref, alt) in enumerate(variants):
+    for number, row in enumerate(variants):
+        if isinstance(row, str) or len(row) != len(VARIANT_COLUMNS):
+            raise ValueError(f"variants: row {number}: give one file, a table, or a list of (chrom, pos, ref, alt)")
+        chrom, pos, ref, alt = row
         if not (isinstance(ref, str) and isinstance(alt, str) and ref and all(alt.split(","))):
             raise ValueError(f"variants: row {number}: ref and alt must be alleles as a VCF has them")
-        if not 0 <= operator.index(pos) < 2**62:
-            raise ValueError(f"variants: row {number}: {pos} is no position")
-        rows.append((str(chrom), operator.index(pos), ref, alt.split(",")))
+        if not (isinstance(pos, Real) and 0 <= float(pos) <= LARGEST_COUNT and pos % 1 == 0):
+            raise ValueError(f"variants: row {number}: pos must be a whole number, not {pos!r}")
+        rows.append((str(chrom), int(float(pos)), ref, alt.split(",")))
     return rows

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from dnamamba._checks import PathName, at_least, check_confidence, chosen, readable_file
-from dnamamba._inputs import Columns, Sequences, Variants, names_file, request, variant_rows
+from dnamamba._checks import PathName, absolute, at_least, check_confidence, chosen, readable_file
+from dnamamba._columns import Columns, typed
+from dnamamba._inputs import Sequences, Variants, names_file, request, variant_rows
 from dnamamba._watching import Progress, Watch
 from dnamamba.lib import _native
 
@@ -117,7 +118,7 @@ class Model:
         asked = request(sequences, reference, strand, context, window)
         with Watch(progress) as poll:
             matrix, rows = self._opened.embed(asked, poll, chosen("pool", pool, _native.Pool), layer, bool(index))
-        return (matrix, rows) if index else matrix
+        return (matrix, typed(rows)) if index else matrix
 
     def classify(
         self,
@@ -149,8 +150,9 @@ class Model:
         if paired and not (isinstance(sequences, list | tuple) and sequences and names_file(sequences[0])):
             raise ValueError("paired takes a list of two files")
         asked = request(sequences, reference, strand, context, window)
+        flags = bool(probabilities), None if paired is None else bool(paired), bool(screen)
         with Watch(progress) as poll:
-            return self._opened.classify(asked, poll, confidence, step, probabilities, paired, screen)
+            return typed(self._opened.classify(asked, poll, confidence, step, *flags))
 
     def score(
         self,
@@ -164,7 +166,7 @@ class Model:
         """How likely each sequence is: id, length, scored_bases, log_likelihood, bits_per_base and reason."""
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            return self._opened.score(asked, poll)
+            return typed(self._opened.score(asked, poll))
 
     def score_variants(
         self,
@@ -172,7 +174,7 @@ class Model:
         variants: Variants,
         *,
         flank: int | None = None,
-        class_name: str = "",
+        class_name: str | None = None,
         skip_mismatches: bool = False,
         strand: Strand = "auto",
         progress: Progress = False,
@@ -191,7 +193,10 @@ class Model:
         rows = [] if is_file else variant_rows(variants)
         asked = request(genome, None, strand, None)
         with Watch(progress) as poll:
-            return self._opened.score_variants(asked, poll, file, rows, flank, class_name, skip_mismatches)
+            scored = self._opened.score_variants(
+                asked, poll, file, rows, flank, named(class_name), bool(skip_mismatches)
+            )
+        return typed(scored)
 
     def annotate(
         self,
@@ -215,7 +220,7 @@ class Model:
         check_confidence(confidence)
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            return self._opened.annotate(asked, poll, sites, confidence)
+            return typed(self._opened.annotate(asked, poll, bool(sites), confidence))
 
     def tracks(
         self,
@@ -235,7 +240,7 @@ class Model:
         self,
         sequences: Sequences,
         *,
-        class_name: str = "",
+        class_name: str | None = None,
         strand: Strand = "auto",
         context: int | None = None,
         reference: PathName | None = None,
@@ -247,7 +252,8 @@ class Model:
         """
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            return Explanation(*self._opened.explain(asked, poll, class_name))
+            scores, one_hot, rows = self._opened.explain(asked, poll, named(class_name))
+        return Explanation(scores, one_hot, typed(rows))
 
     def generate(
         self,
@@ -277,6 +283,11 @@ class Model:
             return self._opened.generate(asked, poll, length, n, temperature, top_k, seed)
 
 
+def named(class_name: str | None) -> str:
+    # A table's classes may be numbers.
+    return "" if class_name is None else str(class_name)
+
+
 def load(
     model: PathName = "@base-v2",
     *,
@@ -293,8 +304,9 @@ def load(
     max_gpu_memory: size batches for so many bytes.
     """
     at_least(1, threads=threads, max_gpu_memory=max_gpu_memory)
-    name = os.path.expanduser(model)
+    name = os.fspath(model)
     if not name.startswith("@"):
+        name = absolute(name)
         os.stat(name)
     exact = None if precision == "auto" else chosen("precision", precision, _native.Precision)
     with Watch():

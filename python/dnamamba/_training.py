@@ -1,12 +1,13 @@
 """The trainer runs as a process of its own, so its libtorch never meets the caller's."""
 
 import os
-import signal
 import subprocess
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 import dnamamba_command
 from dnamamba._checks import PathName, readable_file
@@ -16,6 +17,7 @@ from dnamamba._watching import logger
 # By exit code. Any other is a RuntimeError.
 FAILURES: dict[int, type[Exception]] = {2: ValueError, 75: TimeoutError, 137: MemoryError}
 FILE_OPTIONS = {"table", "samples", "annotation", "labels", "signal", "reference", "holdout", "regions", "config"}
+FOLDER_OPTIONS = {"model", "taxonomy"}
 
 
 def pretrain(
@@ -53,12 +55,14 @@ def words_of(options: Mapping[str, Any]) -> Iterator[str]:
     for name, given in options.items():
         option = "--" + name.replace("_", "-")
         for value in given if isinstance(given, list | tuple) else [given]:
-            if value is True:
-                yield option
+            if value is None or isinstance(value, bool | np.bool_):
+                yield from [option] if value else []
             elif isinstance(value, Model):
                 yield f"{option}={value.name}"
-            elif value is not None and value is not False:
-                yield f"{option}={os.fsdecode(readable_file(value)) if name in FILE_OPTIONS else value}"
+            elif name in FILE_OPTIONS or (name == "valid" and "=" not in str(value)):
+                yield f"{option}={os.fsdecode(readable_file(value))}"
+            else:
+                yield f"{option}={os.path.expanduser(value) if name in FOLDER_OPTIONS else value}"
 
 
 def train(
@@ -68,19 +72,18 @@ def train(
         raise ValueError(f"dry_run makes no model; run `dnamamba {command} --dry-run`")
     files = [readable_file(file) for file in ([genomes] if isinstance(genomes, str | os.PathLike) else genomes)]
     folder = os.path.expanduser(output)
-    # In a session of its own it gets Ctrl-C only from here. A second one would end it without its checkpoint.
     with subprocess.Popen(
         [dnamamba_command.PROGRAM, command, *files, *words_of({**options, "output": folder})],
         env=dnamamba_command.environment(),
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         errors="backslashreplace",
-        start_new_session=True,
     ) as trainer:
         try:
             last_line = relay(trainer.stderr or [], progress)
         except BaseException:
-            trainer.send_signal(signal.SIGINT)
+            # It may have had the Ctrl-C too, and a second SIGINT would end it without its checkpoint.
+            trainer.terminate()
             relay(trainer.stderr or [], progress)
             raise
     if trainer.returncode != 0:

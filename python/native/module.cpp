@@ -57,7 +57,12 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 std::string text_of(nb::handle item) {
-  if (nb::isinstance<nb::str>(item)) return nb::cast<std::string>(item);
+  if (nb::isinstance<nb::str>(item)) {
+    Py_ssize_t size = 0;
+    const char* text = PyUnicode_AsUTF8AndSize(item.ptr(), &size);
+    if (text == nullptr) throw nb::python_error();
+    return {text, static_cast<size_t>(size)};
+  }
   if (!nb::isinstance<nb::bytes>(item))
     throw nb::type_error((std::string("a sequence must be str or bytes, not ") + nb::inst_name(item).c_str()).c_str());
   const auto bytes = nb::borrow<nb::bytes>(item);

@@ -1,38 +1,37 @@
 #include "python/native/open_model.hpp"
 
 #include <chrono>
-#include <filesystem>
 #include <future>
 
 #include "io/base/error.hpp"
 
 namespace dnamamba::python {
 
-// The second session may be opened long after, and in another working directory.
-OpenModel::OpenModel(std::string name, pipelines::CommonOptions options)
-    : name_(name.starts_with('@') ? std::move(name) : std::filesystem::absolute(name).string()),
-      options_(std::move(options)) {
+OpenModel::OpenModel(const std::string& name, pipelines::CommonOptions options) : options_(std::move(options)) {
   options_.on_progress = [this](int64_t bases) {
     watch_->bases += bases;
     if (watch_->is_cancelled) throw Error("the job was cancelled");
   };
   const nb::gil_scoped_release released;
-  session_.emplace(name_, options_);
+  session_.emplace(name, options_);
 }
 
 const pipelines::Session& OpenModel::precise_session() {
   if (options_.precision || session_->runtime().precision() == pipelines::Precision::fp32) return *session_;
   pipelines::CommonOptions options = options_;
   options.precision = pipelines::Precision::fp32;
-  return precise_session_ ? *precise_session_ : precise_session_.emplace(name_, options);
+  return precise_session_ ? *precise_session_ : precise_session_.emplace(*session_, options);
 }
 
 void OpenModel::run(const nb::callable& poll, const std::function<void()>& job) {
-  constexpr std::chrono::milliseconds kPollInterval(50);
+  static constexpr std::chrono::milliseconds kPollInterval(50);
   Watch watch;
   // Only the main thread hears of signals, so it must stay free.
   std::future<void> outcome = std::async(std::launch::async, [&] {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    while (!lock.try_lock_for(kPollInterval)) {
+      if (watch.is_cancelled) return;
+    }
     watch_ = &watch;
     job();
   });

@@ -14,7 +14,7 @@ namespace nb = nanobind;
 
 class OpenModel {
  public:
-  OpenModel(std::string name, pipelines::CommonOptions options);
+  OpenModel(const std::string& name, pipelines::CommonOptions options);
 
   // Runs the job without the GIL, and after any other of this model's. Meanwhile `poll` is given the bases read so far,
   // twenty times a second. Python raises KeyboardInterrupt there, and whatever it raises ends the job.
@@ -31,9 +31,8 @@ class OpenModel {
     std::atomic<bool> is_cancelled = false;
   };
 
-  std::string name_;
   pipelines::CommonOptions options_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   Watch* watch_ = nullptr;  // of the job that holds the mutex
   std::optional<pipelines::Session> session_, precise_session_;
 };

@@ -20,7 +20,7 @@ pipelines::VariantSource variants_in(const std::vector<VariantRow>& rows) {
     for (const std::string& alt : alts) variant.alleles.push_back(io::upper_case(alt));
     return variant;
   };
-  return {"variants", next, [](const io::Variant& variant, std::string_view cause) {
+  return {"the list", next, [](const io::Variant& variant, std::string_view cause) {
             throw Error(fmt::format("variants: row {}: {}", variant.number, cause));
           }};
 }

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -47,6 +48,39 @@ def test_every_form_of_input_gives_the_same(base):
     assert pd.DataFrame(base.score([])).shape == (0, 6)
 
 
+def test_a_table_without_rows_has_the_types_of_one_with_them(base, reads, genes):
+    def types(columns):
+        return {name: getattr(values, "dtype", list) for name, values in columns.items()}
+
+    for call in (
+        base.score,
+        lambda given: base.embed(given, index=True)[1],
+        lambda given: reads.classify(given, probabilities=1, window=100),
+        lambda given: genes.annotate(given, sites=np.True_, confidence=0),
+        lambda given: genes.explain(given).rows,
+        lambda given: genes.score_variants({"1": "ACGT"}, [("1", 1.0, "A", "C") for _ in given]),
+    ):
+        assert types(call([])) == types(call(TWO))
+    exons = genes.annotate("ACGT")
+    assert (exons["score"] > 0.5).shape == (exons["phase"] + 1).shape == (0,)
+
+
+def test_a_path_is_the_file_that_open_would_read(base):
+    Path("x/sub").mkdir(parents=True)
+    os.symlink("x/sub", "link")
+    write_fasta("x/s.fa", {"right": "A"})
+    write_fasta("s.fa", {"wrong": "A"})
+    assert base.score("link/../s.fa")["id"] == ["right"]
+
+
+def test_a_loaded_model_outlives_its_folder(base):
+    shutil.copytree(PROJECT / "share/dnamamba/models/base-v2", "mine")
+    model = dnamamba.load("mine")
+    shutil.rmtree("mine")
+    asked = {"1": random_dna(50, 1) + "A"}, [("1", 51, "A", "C")]
+    assert model.score_variants(*asked)["llr"] == base.score_variants(*asked)["llr"]
+
+
 def test_ids_stay_as_they_were_given(base):
     assert base.score(TWO)["id"] == ["0", "1"]
     assert base.score({"=1+1": "A", "NA": "A", "é\t": "A"})["id"] == ["=1+1", "NA", "é\t"]
@@ -66,6 +100,10 @@ def test_ids_stay_as_they_were_given(base):
         (lambda model: model.embed("data"), ValueError, "is a file, but could be bases"),
         (lambda model: model.embed("./data"), ValueError, "data"),
         (lambda model: model.embed(TWO, window=0), ValueError, "window must be at least 1"),
+        (lambda model: model.score(TWO, context=sys.maxsize), ValueError, r"at most 2\^53"),
+        (lambda model: model.embed(["A", "\udc80"]), ValueError, "surrogate"),
+        (lambda model: model.score_variants({"1": "ACGT"}, ("1", 1, "A", "C")), ValueError, "a list of"),
+        (lambda model: model.score_variants({"1": "ACGT"}, [("1", 1.5, "A", "C")]), ValueError, "row 0: pos"),
         (lambda model: model.embed(TWO, layer=99), ValueError, "from 0 to 12"),
         (lambda model: model.embed(TWO, strand="minus"), ValueError, "auto, forward, both"),
         (lambda model: model.classify(TWO), ValueError, "cannot classify"),
@@ -118,6 +156,21 @@ def test_other_threads_run_during_a_call_and_ctrl_c_ends_it(base, genes, call):
     with pytest.raises(KeyboardInterrupt):
         call(base, genes, progress=lambda bases: bases > 0 and started.set())
     assert np.isfinite(base.embed(TWO)).all() and np.isfinite(genes.embed(TWO)).all()
+
+
+def test_a_call_that_waits_for_its_turn_can_be_ended_and_python_can_exit_during_one():
+    script = """
+import threading, dnamamba
+model, started = dnamamba.load(), threading.Event()
+long = lambda: model.generate(length=200_000_000, progress=lambda bases: bases > 0 and started.set())
+threading.Thread(target=long, daemon=True).start()
+started.wait()
+try:
+    model.embed("ACGT", progress=lambda bases: 1 / 0)
+except ZeroDivisionError:
+    print("ended")
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout == b"ended\n"
 
 
 def test_threads_may_share_a_model(base):

@@ -26,6 +26,8 @@ def test_pretrain_gives_the_commands_weights_even_if_it_is_stopped():
 
 def test_finetune_goes_on_from_a_model_and_is_silent_if_asked(capfd):
     base = dnamamba.pretrain(ALPHA, output="base", tokens="20k", progress=False, **TINY)
+    os.mkdir("elsewhere")
+    os.chdir("elsewhere")
     classes = {"alpha": ALPHA, "gamma": GAMMA}
     model = dnamamba.finetune(classes=classes, model=base, output="two", tokens="100k", lr=0.02, progress=False)
     assert capfd.readouterr().err == ""
