@@ -15,7 +15,7 @@ namespace {
 constexpr const char *kNodesFile = "nodes.dmp", *kNamesFile = "names.dmp", *kMergedFile = "merged.dmp";
 constexpr int64_t kRootTaxid = 1;
 // NCBI has under three million taxa, none of which has a hundred ancestors.
-constexpr size_t kMostTaxa = size_t{1} << 24U, kMostAncestors = 1000;
+constexpr size_t kMostTaxa = size_t{1} << 25U, kMostAncestors = 1000;
 
 // A line's first fields, which stand between bars.
 class DumpRow {
