@@ -6,7 +6,7 @@ project(dnamamba VERSION 0.1.0 LANGUAGES CXX)
 
 option(DNAMAMBA_TRAINING "Build dnamamba-train, which needs libtorch" ON)
 option(DNAMAMBA_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
-option(DNAMAMBA_TESTS "Build the tests, if training is built" ON)
+option(DNAMAMBA_TESTS "Build the tests, if training is built or they are cross-compiled" ON)
 option(DNAMAMBA_UNITY "Compile files in groups: faster from cold, slower after an edit" ON)
 option(DNAMAMBA_WERROR "Treat warnings in the source as errors" OFF)
 
@@ -50,7 +50,7 @@ include(cmake/Install.cmake)
 # The program looks for its bundled models in ../share, beside its own folder.
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/share" "${PROJECT_BINARY_DIR}/share" SYMBOLIC)
 
-if(DNAMAMBA_TESTS AND DNAMAMBA_TRAINING)
+if(DNAMAMBA_TESTS AND (DNAMAMBA_TRAINING OR CMAKE_CROSSCOMPILING))
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds dnamamba for 64-bit ARM in build-arm/, runs it under QEMU, and compares its results with an x86-64 program's.
-# It needs Debian's g++-aarch64-linux-gnu and qemu-user.
+# Builds dnamamba for 64-bit ARM in build-arm/, compares its results under QEMU with an x86-64 program's, and runs
+# the quick tests that need no libtorch. It needs Debian's g++-aarch64-linux-gnu and qemu-user, and `make check`'s tools.
 # Usage: check-arm.sh [X86_PROGRAM]
 set -euo pipefail
 x86=$(realpath "${1:-$(dirname "$0")/../build/bin/dnamamba}")
@@ -16,7 +16,8 @@ if [[ ! -e $sysroot ]]; then
     -o Dir::State::status=/dev/null -o Dir::Cache="$cache" -o Debug::NoLocking=true)
   "${apt[@]}" update
   "${apt[@]}" install --download-only --no-install-recommends libhts-dev libzstd-dev libisal-dev libtbb-dev libcli11-dev \
-    libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev libmimalloc-dev
+    libtomlplusplus-dev libhwy-dev nlohmann-json3-dev libfmt-dev libcsv-dev libbigwig-dev libmimalloc-dev \
+    libgtest-dev libgmock-dev
   for package in "$cache"/archives/*.deb; do dpkg -x "$package" "$cache/unpacked"; done
   mv "$cache/unpacked" "$sysroot"
 fi
@@ -24,8 +25,14 @@ fi
 PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig PKG_CONFIG_SYSROOT_DIR=$sysroot \
   cmake --preset cpu -B build-arm --log-level=NOTICE -DDNAMAMBA_TRAINING=OFF -DDNAMAMBA_WERROR=ON \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
-  -DCMAKE_SYSROOT="$sysroot" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
-cmake --build build-arm --target dnamamba
+  -DCMAKE_SYSROOT="$sysroot" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+  -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;$sysroot"
+cmake --build build-arm --target file_tests
+printf '#!/bin/bash\nexec qemu-aarch64 -cpu cortex-a72 -L %q %q "$@"\n' "$sysroot" "$root/build-arm/bin/dnamamba.emulated" \
+  >build-arm/bin/dnamamba
+chmod +x build-arm/bin/dnamamba
+# The models that the tests train come from x86-64.
+ln -sf "$x86-train" build-arm/bin
 
 # Words must be the same. Numbers may differ by that much, or by that share of those over 1.
 agree() {
@@ -52,7 +59,7 @@ compare() {
   shift 2
   echo -n "dnamamba $* --precision $precision: "
   "$x86" "$@" --precision "$precision" --device cpu --quiet >build-arm/x86.out
-  qemu-aarch64 -cpu cortex-a72 -L "$sysroot" build-arm/bin/dnamamba "$@" --precision "$precision" --quiet >build-arm/arm.out
+  build-arm/bin/dnamamba "$@" --precision "$precision" --quiet >build-arm/arm.out
   agree "$most" build-arm/x86.out build-arm/arm.out || {
     echo "build-arm/arm.out differs from build-arm/x86.out" >&2
     exit 1
@@ -72,3 +79,6 @@ for limit in "fp32 1e-4" "int16 2e-3" "bf16 2e-2"; do
   done
 done
 echo "ARM agrees with x86-64." >&2
+# Those three look at the two programs' own files, which here are a script and another processor's program.
+ctest --test-dir build-arm -j "$(nproc)" --output-on-failure --no-tests=error -L quick \
+  -E 'TwoPrograms\.(InferenceLoadsNo|BothGiveTheSame|AloneItSays)'

@@ -19,6 +19,11 @@ list(JOIN quick_suites ":" quick_filter)
 set(gpu_filter "*/cuda_*:*OnBothDevices")
 set(slow_filter "-${quick_filter}:${gpu_filter}")
 
+set(most_seconds 600)
+if(CMAKE_CROSSCOMPILING)
+  set(most_seconds 3600)
+endif()
+
 function(dnamamba_tests target)
   add_executable(${target} ${ARGN})
   # The tests' own loops are short, and they compile faster this way.
@@ -26,7 +31,7 @@ function(dnamamba_tests target)
   target_link_libraries(${target} PRIVATE dnamamba_test_support reference)
   foreach(tier quick gpu slow)
     gtest_discover_tests(${target} TEST_FILTER "${${tier}_filter}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-      NO_PRETTY_VALUES PROPERTIES TIMEOUT 600 LABELS ${tier})
+      NO_PRETTY_VALUES PROPERTIES TIMEOUT ${most_seconds} LABELS ${tier})
   endforeach()
 endfunction()
 
@@ -96,6 +101,12 @@ add_dependencies(file_tests product old_driver)
 add_library(old_driver SHARED support/old_driver.cpp)
 set_target_properties(old_driver PROPERTIES
   OUTPUT_NAME cuda VERSION 550.54.15 SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/old-driver")
+
+# The tests' shell cannot start another processor's program, so scripts/check-arm.sh puts a script in its place.
+if(CMAKE_CROSSCOMPILING)
+  set_target_properties(dnamamba PROPERTIES SUFFIX .emulated)
+  return()
+endif()
 
 dnamamba_tests(tensor_tests
   experiments/puzzles_test.cpp

@@ -26,7 +26,9 @@ std::string repetitive_dna(int64_t length, int64_t seed) {
   io::Random random{seed};
   std::string dna = random_dna(40, seed);
   while (std::ssize(dna) < length) {
-    const std::string copy = dna.substr(dna.size() - 1 - random.below(std::ssize(dna)), 1 + random.below(60));
+    // Apart, as the order of a call's arguments differs between processors.
+    const int64_t copied = 1 + random.below(60);
+    const std::string copy = dna.substr(dna.size() - 1 - random.below(std::ssize(dna)), copied);
     dna += random.coin() ? copy : reverse_complement(copy);
     dna += "ACGTN"[random.below(5)];
     if (random.below(8) == 0) dna += reverse_complement(dna.substr(dna.size() - 20));
