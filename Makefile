@@ -1,7 +1,7 @@
 # The everyday tasks. Each installs what it lacks.
 
 # PRESET=cpu builds without CUDA, in build-cpu/. LIBTORCH=/path uses that libtorch and downloads none.
-# TRAINING=OFF leaves out dnamamba-train, and with it libtorch and the tests.
+# TRAINING=OFF leaves out dnamamba-train, and with it libtorch and the tests. PYTHON_MODULE=ON adds the module.
 PRESET ?= release
 TRAINING ?= ON
 PYTHON_MODULE ?= OFF
@@ -29,7 +29,7 @@ ifeq ($(TRAINING),ON)
 endif
 	$(if $(filter ON,$(PYTHON_MODULE)),scripts/install-python-tools.sh test)
 	$(configure) -DDNAMAMBA_TRAINING=$(TRAINING) -DDNAMAMBA_CUDA=$(with_cuda) -DDNAMAMBA_PYTHON=$(PYTHON_MODULE) \
-	  $(CMAKE_FLAGS)
+	  $(if $(filter ON,$(PYTHON_MODULE)),-DPython_EXECUTABLE="$(CURDIR)/.deps/python/bin/python") $(CMAKE_FLAGS)
 
 # The least that gives a result: no training, and CUDA only if there is a GPU. An earlier build keeps its settings.
 demo:
@@ -76,4 +76,4 @@ dist:
 	packaging/make-tarballs.sh $(or $(KINDS),small cpu $(if $(has_nvcc),cuda))
 
 clean:
-	rm -rf build build-* dist
+	rm -rf build build-cpu build-dist-* build-wheel-* dist

@@ -53,5 +53,7 @@ awk 'BEGIN { for (i = 0; i < 40; ++i) print "chr1", 100 * i, 100 * i + 20, "a", 
 run finetune "$data/gamma.fa.gz" --labels labels.bed --layers 2 --width 16 --length 256 --tokens 64Ki --batch-tokens 32Ki -o labels
 run annotate -m labels "$data/gamma.fa.gz" --tracks labels -o found.bed
 run annotate <(gzip -dc "$data/gamma.fa.gz" | head -c 1500) --context 512 --sites sites.bed -o genes.gff3
+# One long piece passes through the layers as a wavefront, with its copy hints.
+run score <(gzip -dc "$data/gamma.fa.gz" | head -c 20000) -o long.tsv
 run generate -m base --length 100 -n 8 -o made.fa
 echo "No race was found." >&2

@@ -35,7 +35,7 @@ else
 fi
 # What the build compiles, in its groups, and then the files that it leaves out.
 {
-  sed -n 's/^ *"file": "\(.*\.\(cpp\|cxx\)\)",\?$/\1/p' "$build/compile_commands.json" | sort -u
+  sed -n 's/^ *"file": "\(.*\.\(cpp\|cxx\)\)",\?$/\1/p' "$build/compile_commands.json" | grep -vF /.deps/ | sort -u
   echo models/arrays/gpu_absent.cpp
 } | xargs -d '\n' -P "$jobs" -n 1 "${tidy[@]}" -p "$build" 2>&1 | sed '/^[0-9]* warnings\? generated/d'
 "${tidy[@]}" examples/library/embed.cpp -- -std=c++17 -Ilibrary/include

@@ -75,9 +75,8 @@ std::string markdown_section(const Command& command) {
 
 std::string option_reference(const std::vector<Command>& commands) {
   std::string page =
-      "# Options\n\n`dnamamba manual --markdown` writes this page. [commands.md](commands.md) explains what the "
-      "commands "
-      "share.\n";
+      "# Options\n\n`dnamamba manual --markdown` writes this page. "
+      "[commands.md](commands.md) explains what the commands share.\n";
   for (const Command& command : commands) page += markdown_section(command);
   return page;
 }

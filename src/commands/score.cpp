@@ -24,15 +24,13 @@ Command score_command() {
            options->skip_mismatches)};
   Options shared = inference_options(options->inference);
   reword(shared, "--model", "A model's folder or a bundled name (default: @base-v2, or @genes-v1 for --variants)");
+  const Options all =
+      joined({shared, {shard_option(options->inference)}, grouped("Tracks", track), grouped("Variants", variants)});
   return {"score", "Give the likelihood of records or bases, or the effect of variants",
           "  dnamamba score contigs.fa\n"
           "  dnamamba score chr21.fa --track surprise.bw --bin 10\n"
           "  dnamamba score hg38.fa --variants calls.vcf.gz -o scored.vcf.gz",
-          everyday_first({"--output", "--model", "--variants", "--track"}, joined({shared,
-                                                                                   {shard_option(options->inference)},
-                                                                                   grouped("Tracks", track),
-                                                                                   grouped("Variants", variants)})),
-          [options] {
+          everyday_first({"--output", "--model", "--variants", "--track"}, all), [options] {
             pipelines::score(*options);
             return 0;
           }};
