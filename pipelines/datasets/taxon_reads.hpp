@@ -1,4 +1,5 @@
-// Simulated reads for a model with an index, each with the hits that it is allowed. docs/guides/classifier.md has the recipe.
+// Simulated reads for a model with an index, each with the hits that it is allowed.
+// docs/guides/classifier.md has the recipe.
 #pragma once
 
 #include "io/sequence/read_errors.hpp"

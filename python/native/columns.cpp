@@ -44,7 +44,7 @@ nb::list to_list(std::string_view letters, const std::vector<int64_t>& lengths) 
 }  // namespace
 
 nb::object to_str(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal(decoded);
 }

@@ -70,14 +70,15 @@ Options joined(std::initializer_list<Options> lists) {
 }
 
 Options everyday_first(const std::vector<std::string>& names, Options options) {
-  const auto rank = [&](const Option& option) {
-    return option.kind == Option::Kind::inputs ? -1 : std::ranges::find(names, long_name(option)) - names.begin();
+  Options everyday;
+  const auto take = [&](const std::string& name) {
+    const auto option = std::ranges::find(options, name, long_name);
+    everyday.push_back(*option);
+    options.erase(option);
   };
-  std::ranges::stable_sort(options, {}, rank);
-  for (Option& option : options) {
-    if (rank(option) < std::ssize(names)) option.group = "Everyday options";
-  }
-  return options;
+  take("inputs");
+  std::ranges::for_each(names, take);
+  return joined({grouped("Everyday options", everyday), options});
 }
 
 void reword(Options& options, const std::string& name, const std::string& help) {
