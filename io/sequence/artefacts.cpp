@@ -110,6 +110,8 @@ Range between_adapters(std::span<const Token> tokens) {
       insert.start = std::max(insert.start, end + offset);
     }
   }
+  // A read may start inside an adapter: an adapter dimer lacks TruSeq's first A.
+  insert = {std::min<int64_t>(insert.start, std::ssize(tokens)), std::max<int64_t>(insert.end, 0)};
   if (insert.start <= insert.end) return insert;
   // Adapters that join two molecules leave one on each side.
   const Range before{0, insert.end}, after{insert.start, std::ssize(tokens)};
