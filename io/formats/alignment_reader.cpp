@@ -15,6 +15,7 @@
 
 #include "io/base/ahead.hpp"
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/units.hpp"
 #include "io/formats/bam_blocks.hpp"
 #include "io/formats/found_text.hpp"
@@ -231,10 +232,7 @@ class SamReader : public AlignmentReader {
   static constexpr size_t kLongestLine = (size_t{1} << 28U) - 1;
   static constexpr size_t kContigField = 2, kMateContigField = 6, kSequenceField = 9, kFields = 11;
 
-  std::string_view trimmed_line() {
-    const std::string_view line = lines_->whole_line(kLongestLine);
-    return line.substr(0, line.find_last_not_of(kBlanks) + 1);
-  }
+  std::string_view trimmed_line() { return trim_end(lines_->whole_line(kLongestLine)); }
 
   bool read_alignment() override {
     if (lines_->done()) return false;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/log.hpp"
 #include "io/base/text.hpp"
 #include "io/base/units.hpp"
@@ -28,10 +29,10 @@ class Attributes {
   // Empty if there is none.
   [[nodiscard]] std::string operator[](std::string_view key) const {
     for (std::string_view entry : split_fields(text_, ";")) {
-      entry.remove_prefix(std::min(entry.find_first_not_of(' '), entry.size()));
+      entry = trim(entry);
       if (entry.substr(0, entry.find_first_of(" =")) != key) continue;
       entry.remove_prefix(std::min(entry.find_first_not_of(" =", key.size()), entry.size()));
-      return std::string(entry.substr(0, entry.find_last_not_of(' ') + 1));
+      return std::string(entry);
     }
     return {};
   }
@@ -104,9 +105,8 @@ class AnnotationFile {
   }
 
   [[nodiscard]] int64_t position_in(std::string_view text) const {
-    int64_t value = 0;
-    const auto [end, status] = std::from_chars(text.begin(), text.end(), value);
-    if (status != std::errc{} || end != text.end() || value < 1)
+    const int64_t value = parse_integer(text).value_or(0);
+    if (value < 1)
       lines_.fail(fmt::format("'{}' is not a position; GTF and GFF3 have plain whole numbers from 1", text));
     return value;
   }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/line_reader.hpp"
 #include "io/base/text.hpp"
 
@@ -17,9 +17,8 @@ using Fields = std::vector<std::string_view>;
 using ContigIndex = std::multimap<std::string_view, size_t>;
 
 int64_t parse_coordinate(const LineReader& lines, std::string_view text) {
-  int64_t value = 0;
-  const auto [end, status] = std::from_chars(text.begin(), text.end(), value);
-  if (status != std::errc{} || end != text.end() || value < 0) {
+  const int64_t value = parse_integer(text).value_or(-1);
+  if (value < 0) {
     lines.fail(
         fmt::format("'{}' is not a coordinate; write plain whole numbers from 0, and start a header with '#'", text));
   }
@@ -70,16 +69,15 @@ std::vector<std::string_view> bed_columns(std::string_view line) {
   if (line.find('\t') == std::string_view::npos) return split_fields(line, " ");
   Fields columns;
   for (size_t start = 0; start <= line.size();) {
-    std::string_view column = line.substr(start, line.find('\t', start) - start);
+    const std::string_view column = line.substr(start, line.find('\t', start) - start);
     start += column.size() + 1;
-    column.remove_prefix(std::min(column.find_first_not_of(' '), column.size()));
-    columns.push_back(column.substr(0, column.find_last_not_of(' ') + 1));
+    columns.push_back(trim(column));
   }
   return columns;
 }
 
 bool is_bed_comment(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
+  line = trim(line);
   const std::string_view word = line.substr(0, line.find_first_of(kBlanks));
   return word.starts_with('#') || word == "track" || word == "browser";
 }

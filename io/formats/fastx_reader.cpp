@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/base/fields.hpp"
 #include "io/sequence/original.hpp"
 
 namespace dnamamba::io {
@@ -129,10 +130,9 @@ class FastqReader : public FastxReader {
 }  // namespace
 
 Record take_header(LineReader& lines, const std::shared_ptr<Original>& original) {
-  std::string_view header = lines.whole_line().substr(1);
-  header = header.substr(0, header.find_last_not_of(kBlanks) + 1);
+  std::string_view header = trim_end(lines.whole_line().substr(1));
   if (original) original->header = header;
-  header.remove_prefix(std::min(header.size(), header.find_first_not_of(kBlanks)));
+  header = trim(header);
   // find_first_of would make a call for each letter.
   Record record{.id = std::string(header.substr(0, std::min(header.find(' '), header.find('\t')))),
                 .original = original};

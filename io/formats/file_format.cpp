@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "io/base/fields.hpp"
 #include "io/formats/two_bit_reader.hpp"
 
 namespace dnamamba::io {
@@ -34,8 +35,7 @@ bool is_sam_header(std::string_view line) {
 // The tenth field of a long read can fill the rest of the line's first part. BED12 has a strand for a CIGAR.
 bool is_sam_record(std::string_view line) {
   const auto fields = split_fields(line, "\t");
-  return fields.size() >= 10 && fields[1].find_first_not_of("0123456789") == std::string_view::npos &&
-         fields[5].find_first_not_of("+-.") != std::string_view::npos;
+  return fields.size() >= 10 && is_digits(fields[1]) && fields[5].find_first_not_of("+-.") != std::string_view::npos;
 }
 
 void identify_text(OpenedFile& file) {

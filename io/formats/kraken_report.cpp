@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
 
+#include "io/base/fields.hpp"
 #include "io/sequence/taxonomy.hpp"
 
 namespace dnamamba::io {
@@ -13,9 +13,8 @@ namespace {
 
 int64_t report_number(const LineReader& lines, std::string_view field) {
   constexpr int64_t kMost = int64_t{1} << 48U;
-  int64_t number = -1;
-  const auto [end, failure] = std::from_chars(field.data(), field.data() + field.size(), number);
-  if (failure != std::errc() || end != field.data() + field.size() || number < 0 || number > kMost)
+  const int64_t number = parse_integer(field).value_or(-1);
+  if (number < 0 || number > kMost)
     lines.fail(fmt::format("expected a count or a taxid, not '{}'", field.substr(0, 40)));
   return number;
 }

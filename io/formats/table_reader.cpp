@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/tsv.hpp"
 #include "io/formats/alignment_reference.hpp"
 #include "io/sequence/original.hpp"
@@ -23,10 +24,6 @@ Cells label_names() { return {"label", "labels", "target", "class", "value", "4"
 
 constexpr const char* kBedStrand = "6";
 
-bool is_number(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
 // Names the columns after the first row's.
 SheetHeader bed_header(std::string_view line, const std::vector<std::string_view>& fields) {
   constexpr size_t kMostColumns = 256;
@@ -37,7 +34,6 @@ SheetHeader bed_header(std::string_view line, const std::vector<std::string_view
     header.columns.push_back(is_split ? "split" : std::to_string(i + 1));
   }
   header.columns.resize(std::max(fields.size(), kMostColumns));
-
   return header;
 }
 
@@ -46,7 +42,7 @@ auto bed_finder() {
   return [stray = int64_t{0}](const LineReader& lines, std::string_view line) mutable -> std::optional<SheetHeader> {
     if (is_bed_comment(line)) return std::nullopt;
     const std::vector<std::string_view> fields = bed_columns(line);
-    if (fields.size() < 3 || !is_number(fields[1]) || !is_number(fields[2])) {
+    if (fields.size() < 3 || !is_digits(fields[1]) || !is_digits(fields[2])) {
       if (stray == 0) stray = lines.line_number();
       return std::nullopt;
     }
@@ -160,7 +156,7 @@ std::string TableReader::letters_of(const SheetRow& cells, TableRow& row) {
 std::optional<TableRow> TableReader::next_row() {
   std::optional<SheetRow> cells = sheet_.next();
   while (cells && !contig_column_.empty() && is_bed_comment((*cells)[contig_column_]) &&
-         !is_number((*cells)[start_column_]))
+         !is_digits((*cells)[start_column_]))
     cells = sheet_.next();
   if (!cells) return std::nullopt;
 

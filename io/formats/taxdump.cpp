@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/line_reader.hpp"
 
 namespace dnamamba::io {
@@ -24,19 +24,17 @@ class DumpRow {
     std::string_view rest = lines.whole_line();
     for (size_t i = 0; i < count; ++i) {
       if (rest.empty()) lines.fail(fmt::format("expected {} fields between bars, as in NCBI's taxdump", count));
-      std::string_view field = rest.substr(0, rest.find('|'));
+      const std::string_view field = rest.substr(0, rest.find('|'));
       rest.remove_prefix(std::min(rest.size(), field.size() + 1));
-      field.remove_prefix(std::min(field.size(), field.find_first_not_of(kBlanks)));
-      fields_[i] = field.substr(0, field.find_last_not_of(kBlanks) + 1);
+      fields_[i] = trim(field);
     }
   }
 
   [[nodiscard]] std::string_view text(size_t i) const { return fields_[i]; }
   [[nodiscard]] int64_t taxid(size_t i) const {
-    int64_t value = 0;
-    const auto [end, status] = std::from_chars(fields_[i].begin(), fields_[i].end(), value);
-    if (status != std::errc{} || end != fields_[i].end()) lines_.fail(fmt::format("'{}' is not a taxid", fields_[i]));
-    return value;
+    const std::optional<int64_t> value = parse_integer(fields_[i]);
+    if (!value) lines_.fail(fmt::format("'{}' is not a taxid", fields_[i]));
+    return *value;
   }
   [[noreturn]] void fail(std::string_view cause) const { lines_.fail(cause); }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "io/base/text.hpp"
 
 namespace dnamamba::io {
@@ -26,7 +27,7 @@ void check_columns(const LineReader& lines, std::string_view line, const bcf_hdr
   if (fields.size() != expected && !has_idle_format)
     lines.fail(fmt::format("it has {} columns, and the header has {}", fields.size(), expected));
   constexpr size_t kMostDigits = 18;
-  if (fields[1].find_first_not_of("0123456789") != std::string_view::npos || fields[1].size() > kMostDigits)
+  if (!is_digits(fields[1]) || fields[1].size() > kMostDigits)
     lines.fail(fmt::format("POS is '{}'; write a plain whole number", fields[1]));
 }
 
@@ -59,7 +60,7 @@ void VariantReader::read_text_header() {
   for (; !has_columns && !lines_->done() && lines_->at_line_starting('#'); lines_->advance()) {
     const std::string_view line = lines_->whole_line(kLongestLine);
     has_columns = line.starts_with("#CHROM");
-    text.append(line.substr(0, line.find_last_not_of(kBlanks) + 1)) += '\n';
+    text.append(trim_end(line)) += '\n';
   }
   if (!has_columns) {
     throw Error(fmt::format("{}: expected BCF, or VCF with a #CHROM line above its records, but it looks like {}",
@@ -85,8 +86,7 @@ bool VariantReader::read_bcf(Variant& variant) {
 bool VariantReader::read_text(Variant& variant) {
   if (lines_->done()) return false;
   variant.number = lines_->line_number();
-  const std::string_view line = lines_->whole_line(kLongestLine);
-  variant.line = line.substr(0, line.find_last_not_of(kBlanks) + 1);
+  variant.line = trim_end(lines_->whole_line(kLongestLine));
   check_columns(*lines_, variant.line, header_.get());
   // The samples are only copied, so it does not matter whether htslib knows their version of VCF.
   const std::string_view info = split_fields(variant.line, "\t")[kFixedColumns - 1];
