@@ -6,7 +6,7 @@ dnamamba_folder(src COLD USES src/commands)
 dnamamba_folder(src/inference_main PROGRAM dnamamba USES src)
 set_target_properties(dnamamba PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 dnamamba_use_mimalloc(dnamamba)
-# Once every folder has had its say.
+# Deferred until every folder's links are known.
 cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL dnamamba_refuse_link dnamamba libtorch)
 
 if(DNAMAMBA_TRAINING)

@@ -12,7 +12,7 @@
 
 namespace dnamamba::io {
 
-// With fewer, no one stage of reading holds the rest of a run up.
+// With fewer threads, reading is not the bottleneck.
 inline constexpr int64_t kThreadsWorthReadingAhead = 4;
 
 // Draws from a source on a thread of its own, a bounded way ahead. What the source throws comes after its values.
@@ -22,7 +22,7 @@ class Ahead {
   // Empty at the end.
   using Source = std::function<std::optional<Value>()>;
 
-  // `bytes_of` is about what a value holds.
+  // `bytes_of` estimates a value's size in memory.
   Ahead(Source source, int64_t most_bytes, int64_t (*bytes_of)(const Value&))
       : queue_(std::make_shared<Queue>(most_bytes)),
         thread_([queue = queue_, source = std::move(source), bytes_of] { queue->fill(source, bytes_of); }) {}

@@ -62,7 +62,7 @@ void check_text_name(const std::string& path);
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-// What killed runs left in a folder that no other run is writing in.
+// Removes what killed runs left behind. No other run may be writing in the folder.
 void remove_partial_files(const std::filesystem::path& folder);
 
 // htslib always ends a file with its end marker, which would make a failed run's stream look finished.

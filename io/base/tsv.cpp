@@ -44,7 +44,7 @@ std::string tsv_field(std::string_view text) {
 }
 
 void append_tsv_field(std::string& line, std::string_view text) {
-  // Without an early end, this goes in vectors.
+  // The loop has no early exit, so that it vectorises.
   uint8_t is_special = 0;
   for (const unsigned char byte : text) is_special |= (byte < ' ' ? 1 : 0) | (byte == '"' ? 1 : 0);
   if (is_special != 0 || is_formula(text)) {

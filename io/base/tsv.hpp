@@ -14,7 +14,7 @@ std::string plain_field(std::string_view text);
 std::string tsv_field(std::string_view text);
 void append_tsv_field(std::string& line, std::string_view text);
 
-// The cells of a small table that was written with it, header first.
+// The cells of a small table that was written with `tsv_field`, header first. None may be empty.
 std::vector<std::vector<std::string>> read_own_table(const std::string& path);
 
 // A table padded with spaces, for people to read.

@@ -13,7 +13,7 @@ namespace {
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
-// In parts that a byte can count, so that the loop goes in vectors of bytes.
+// Each part is short enough to count in a byte, so that the inner loop vectorises over bytes.
 int64_t count_blanks(std::string_view text) {
   constexpr size_t kAtOnce = 240;
   int64_t count = 0;

@@ -71,7 +71,7 @@ OpenedFile::OpenedFile(const std::string& path) {
     description = "2bit";
     return;
   }
-  // In text, what stands past the start is a word of the user's.
+  // In text, a magic word past the first byte, such as tar's, could be part of a record's name.
   const bool is_binary = start.find('\0') != std::string_view::npos;
   for (const ForeignFormat& foreign : kForeignFormats) {
     if (start.size() < foreign.offset || !start.substr(foreign.offset).starts_with(foreign.magic) ||

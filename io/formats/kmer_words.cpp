@@ -18,7 +18,8 @@ bool words_overlap(const Words& words, size_t stride) {
   return std::ranges::adjacent_find(words, breaks) == words.end();
 }
 
-// The shortest, or 0 for none. GenBank's blocks of ten overlap too where a short unit repeats, but then few differ.
+// The shortest stride at which the words overlap, or 0 for none.
+// GenBank's blocks of ten overlap too where a short unit repeats, but then few differ.
 size_t stride_of(const Words& words) {
   constexpr size_t kShortestBlock = 10;
   if (words[0].size() >= kShortestBlock &&

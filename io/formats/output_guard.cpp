@@ -35,8 +35,7 @@ void check_outputs_differ(const std::vector<std::string>& outputs) {
   }
 }
 
-// bigWig, .npy, our .npz, and safetensors that holds embeddings and not a model. Its JSON follows eight bytes of
-// length.
+// bigWig, .npy, our .npz, or safetensors that holds embeddings and not a model.
 bool is_binary_result(const std::string& path) {
   constexpr size_t kLengthBytes = 8;
   const DecodedFile file{InputFile(path)};

@@ -66,9 +66,8 @@ std::string sam_read_name(std::string_view name) { return name.empty() ? "*" : p
 std::string sam_string(std::string_view text) { return percent_encoded(text, ""); }
 
 bool add_comment_as_tags(std::string_view comment, bam1_t* alignment) {
-  // A string's value may hold spaces, so those part tags only where every word is one, or the comment starts as plain
-  // text
-  // and has no tabs.
+  // A string tag may hold spaces. So spaces separate fields only if every word is a tag, or if the comment has no
+  // tabs and does not start with a tag.
   std::vector<std::string_view> fields = split_fields(comment, kBlanks), rest;
   const bool is_one_text = comment.find('\t') != std::string_view::npos || (!fields.empty() && is_tag(fields[0]));
   if (is_one_text && !std::ranges::all_of(fields, is_tag)) fields = split_fields(comment, "\t");

@@ -24,7 +24,7 @@ Cells label_names() { return {"label", "labels", "target", "class", "value", "4"
 
 constexpr const char* kBedStrand = "6";
 
-// Names the columns after the first row's.
+// BED has no header, so its columns are named from the first row.
 SheetHeader bed_header(std::string_view line, const std::vector<std::string_view>& fields) {
   constexpr size_t kMostColumns = 256;
   SheetHeader header{line.find('\t') == std::string_view::npos ? ' ' : '\t', {"chrom", "start", "end"}};

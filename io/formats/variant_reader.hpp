@@ -1,4 +1,4 @@
-// VCF and BCF, in. htslib parses them, but takes broken text for something else, so each line is checked first.
+// Reads VCF and BCF. htslib parses them, but takes broken text for something else, so each line is checked first.
 #pragma once
 
 #include <htslib/vcf.h>

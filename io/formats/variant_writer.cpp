@@ -29,13 +29,13 @@ std::string quoted(const std::string& text) {
 // Those of the reference that the header lacks, spelt as the records spell them.
 void declare_contigs(const Genome& reference, const VariantReader& reader) {
   bcf_hdr_t* header = reader.header();
-  const ContigNames theirs = reference.names();
+  const ContigNames names = reference.names();
   std::set<std::string> declared;
   for (int id = 0; id < header->n[BCF_DT_CTG]; ++id) {
-    if (const char* name = bcf_hdr_id2name(header, id)) declared.insert(theirs.match(name).value_or(name));
+    if (const char* name = bcf_hdr_id2name(header, id)) declared.insert(names.match(name).value_or(name));
   }
   const std::string first = reader.next_contig();
-  const bool respells = theirs.match(first).value_or(first) != first;
+  const bool respells = names.match(first).value_or(first) != first;
   for (const Contig& contig : reference.contigs) {
     const std::string name = respells ? other_spelling(contig.name) : contig.name;
     // A name that VCF cannot hold is one that no record uses.

@@ -1,4 +1,4 @@
-// A reader's variants, out again with INFO fields of ours.
+// Writes a reader's variants with our INFO fields added.
 #pragma once
 
 #include <string>

@@ -10,7 +10,7 @@
 namespace dnamamba::io {
 namespace {
 
-// In a longer read they are too small a share to sway a call.
+// In a longer read, adapters and tails are too small a share to sway a call.
 constexpr int64_t kLongestTrimmed = 1024;
 constexpr int64_t kFewestKept = 20, kShortestTail = 10, kSeed = 16, kFlank = 8;
 
@@ -64,7 +64,7 @@ struct Seeds {
     }
   }
 
-  // Their halves, which spare nearly every look-up. The endings hold the flanks that start a barcode too.
+  // The seeds' first and last eight bases, as a filter before the map. The endings also hold the barcodes' flanks.
   std::bitset<1U << 16U> openings, endings;
   std::unordered_map<uint32_t, Place> places;
 };
@@ -172,7 +172,7 @@ bool is_converted(std::span<const Token> tokens) {
     c += token == kTokenC ? 1 : 0;
     g += token == kTokenG ? 1 : 0;
   }
-  // As a product it has no branch, and goes in vectors.
+  // As a product it has no branch, so the loop vectorises.
   for (size_t at = 1; at < tokens.size(); ++at)
     cg += (tokens[at - 1] == kTokenC ? 1 : 0) * (tokens[at] == kTokenG ? 1 : 0);
   return std::max(c, g) - cg >= std::max(kFewestSpared, kSparedForEachMissed * (std::min(c, g) - cg));

@@ -1,4 +1,4 @@
-// What a sequencer adds to a read, and a classifier should not hear. docs/classify.md gives the rules.
+// What a sequencer adds to a read, and a classifier should not see. docs/classify.md gives the rules.
 #pragma once
 
 #include <string_view>

@@ -26,7 +26,7 @@ std::vector<int32_t> last_occurrences(std::span<const Token> tokens) {
     seeds[i] = known >= kSeedLength ? std::min(forward, reverse) : kNoSeed;
   }
 
-  // It loses nothing to collisions, or its size would let later bases change earlier hints.
+  // Collisions are probed, not overwritten, or the table's size would let later bases change earlier hints.
   struct Entry {
     uint32_t seed = kNoSeed;
     int32_t end = 0;

@@ -34,7 +34,7 @@ struct Trail {
   uint8_t recent = 0;  // a bit for each of the last eight
 };
 
-// Not every processor that a build runs on has an instruction for it.
+// Not every processor that a build runs on has a popcount instruction.
 constexpr std::array<uint8_t, 256> kBitCounts = [] {
   std::array<uint8_t, 256> counts{};
   for (unsigned bits = 0; bits < counts.size(); ++bits) counts[bits] = std::popcount(bits);

@@ -79,7 +79,7 @@ struct Sampling {
   int64_t k = 0, one_in = 1;
 };
 
-// A k-mer should be rare by chance, yet fit between the edits of a short sequence, and that should have some 64.
+// A k-mer should be rare by chance, yet fit between the edits of a short sequence, which should keep about 64.
 Sampling choose_sampling(std::vector<int64_t> lengths) {
   constexpr int64_t kShortestK = 8, kLongestK = 16, kKmersEach = 64, kMostKmers = int64_t{1} << 25U;
   int64_t total = 0;

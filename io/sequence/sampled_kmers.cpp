@@ -17,7 +17,7 @@ uint64_t mixed(uint64_t bits) {
 uint32_t lot_of(uint64_t kmer) { return (kmer * 0xd1342543de82ef95U) >> 32U; }
 
 // One wrong base in a tandem repeat makes two bases differ from those a unit away. The answer is the sign: without a
-// comparison, a loop over k-mers goes in vectors on any processor.
+// comparison, a loop over k-mers vectorises on any processor.
 int64_t negative_if_tandem_repeat(uint64_t kmer, uint64_t mask) {
   constexpr unsigned kLongestUnit = 7;
   constexpr uint64_t kLowBits = 0x5555555555555555U;

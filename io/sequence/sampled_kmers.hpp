@@ -27,7 +27,7 @@ struct Kmer {
 
   uint64_t hash = 0;
   int32_t position = 0;   // of its last base
-  uint32_t lot = 0;       // which decides the densities that sample it
+  uint32_t lot = 0;       // a second hash, which decides the densities that sample it
   int32_t taxon = kMiss;  // the lowest common ancestor of the classes that hold it
   int16_t density = 0;    // of the densest of those
   bool repeats = false;   // whether the index met it more than once

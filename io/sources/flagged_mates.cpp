@@ -86,9 +86,8 @@ std::optional<Fragment> FlaggedMates::pop_near() {
   far_bytes_ += bytes_held_by(slot.record);
   if (far_bytes_ > limits_.waiting_bytes) {
     throw Error(
-        fmt::format("{}: the reads that wait for their mates pass the limit of {}; bring mates together with `samtools "
-                    "collate`, or "
-                    "give --unpaired if the file has only one of each",
+        fmt::format("{}: the reads that wait for their mates pass the limit of {}; bring mates together with "
+                    "`samtools collate`, or give --unpaired if the file has only one of each",
                     name_, format_bytes(static_cast<double>(limits_.waiting_bytes))));
   }
   const int64_t number = slot.record.number;

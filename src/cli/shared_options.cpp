@@ -114,7 +114,6 @@ Options shape_options(pipelines::ShapeOptions& target) {
        flag("--negative-eigenvalues", "For gated-deltanet: let an update flip the state's sign",
             target.negative_eigenvalues),
        {"--states", "N", "The size of the state, instead of the mixer's", count(target.states)},
-
        {"--mlp", "N", "Follow each layer with a SwiGLU of N hidden units, rounded up to a multiple of 128",
         count(target.mlp)},
        {"--attention-every", "K", "Make every Kth layer attention", count(target.attention_every)},

@@ -1,4 +1,3 @@
-
 #include <memory>
 
 #include "src/cli/shared_options.hpp"
