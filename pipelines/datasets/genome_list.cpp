@@ -6,8 +6,8 @@
 #include "io/base/text.hpp"
 #include "io/formats/ncbi_dataset.hpp"
 #include "io/formats/taxdump.hpp"
-#include "models/model_folder.hpp"
 #include "pipelines/datasets/genome_sheet.hpp"
+#include "pipelines/datasets/stored_card.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -88,12 +88,7 @@ TaxonFiles taxa_of(const std::vector<ClassFile>& given, const io::Taxonomy& stoc
 }  // namespace
 
 std::optional<models::Card> card_with_index(const std::string& model) {
-  // A pipeline asks about a model that it has yet to train.
-  if (model.empty() ||
-      (!model.starts_with('@') && !std::filesystem::exists(std::filesystem::path(model) / models::kCardFile) &&
-       models::list_checkpoints(model).empty()))
-    return std::nullopt;
-  std::optional<models::Card> card = models::read_card(models::find_model(model));
+  const std::optional<models::Card> card = stored_card(model);
   return card && card->index ? card : std::nullopt;
 }
 

@@ -6,8 +6,8 @@
 #include "io/base/log.hpp"
 #include "io/sources/genome_loader.hpp"
 #include "models/heads/per_base_head.hpp"
-#include "models/model_folder.hpp"
 #include "pipelines/datasets/labelled_windows.hpp"
+#include "pipelines/datasets/stored_card.hpp"
 #include "pipelines/training/jobs/kmer_options.hpp"
 #include "pipelines/training/objectives/label_objective.hpp"
 #include "pipelines/training/training_setup.hpp"
@@ -85,8 +85,7 @@ void LabelTask::load(const TrainingOptions& training, TrainingJob& job) {
 }
 
 bool LabelTask::goes_on_with_its_head() const {
-  if (options_.training.model.empty()) return false;
-  const std::optional<models::Card> before = models::read_card(models::find_model(options_.training.model));
+  const std::optional<models::Card> before = stored_card(options_.training.model);
   const models::Card& now = labels_->card;
   return before && before->task == now.task && before->classes == now.classes && before->stranded == now.stranded;
 }
