@@ -103,7 +103,6 @@ struct Evaluation {
 
   // As training validates it.
   [[nodiscard]] std::vector<Metric> of_language() {
-    if (model.card.contrastive) require_ability(model.card, options.inference.model, models::Ability::score_sequences);
     const io::Genome genome = load_genome();
     const auto [bits, bases] = measure_bits_per_base(session.prepared(), session.runtime(), genome,
                                                      intervals_of(genome), window_length(), kAllBases);

@@ -6,6 +6,7 @@
 
 #include "io/base/error.hpp"
 #include "io/sources/genome_loader.hpp"
+#include "pipelines/core/model_source.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/base_labels.hpp"
 #include "pipelines/datasets/class_files.hpp"
@@ -76,6 +77,7 @@ EvaluationData EvaluationData::choose(const EvaluateOptions& options, const mode
                                                     ? " has no head, so give it genomes without labels"
                                                     : " has a head, so give it --table, --class or --samples"));
   }
+  if (card.contrastive) require_ability(card, options.inference.model, models::Ability::score_sequences);
   if (!data.classes.empty() && card.task != models::Task::classification)
     throw UsageError(options.inference.model + " does not choose one class, so give it --table");
   if (card.classes.empty() && options.inference.reading.strand == StrandChoice::both)
