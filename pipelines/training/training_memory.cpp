@@ -11,7 +11,7 @@ constexpr int64_t kFewestStretchRows = 8192;
 // The parameters, their gradients, two moments, and the weights derived from them with their gradients.
 int64_t fixed_bytes(const models::Model& model) { return 7 * model.parameter_count() * int64_t{sizeof(float)}; }
 
-// For each row. Stretches are recomputed after the loss, of which only the features and their gradient are left.
+// Bytes for each row. Stretches are recomputed after the loss, when only the features and their gradient are left.
 struct Recomputed {
   int64_t of_window, of_stretch;
 
@@ -23,10 +23,9 @@ struct Recomputed {
 }  // namespace
 
 int64_t least_training_bytes(const models::Model& model, const Runtime& runtime, int64_t length) {
-  const int64_t per_row = model.backbone().training_bytes_per_row(runtime.arena(), runtime.precision());
-  const int64_t whole = kernels::padded_to_tiles(length) * per_row;
-  const int64_t in_stretches = kFewestStretchRows * per_row + length * model.backbone().loss_bytes_per_row();
-  return fixed_bytes(model) + (model.backbone().streams() ? std::min(whole, in_stretches) : whole);
+  const int64_t whole = training_bytes(model, runtime, length, kernels::padded_to_tiles(length));
+  if (!model.backbone().streams()) return whole;
+  return std::min(whole, training_bytes(model, runtime, length, kFewestStretchRows));
 }
 
 int64_t trainable_rows(const models::Model& model, const Runtime& runtime, int64_t length) {
