@@ -9,6 +9,7 @@
 #include "io/formats/taxdump.hpp"
 #include "pipelines/core/training_record.hpp"
 #include "pipelines/datasets/genome_list.hpp"
+#include "pipelines/datasets/stored_card.hpp"
 #include "pipelines/training/objective.hpp"
 #include "pipelines/training/resumed_run.hpp"
 
@@ -92,10 +93,7 @@ void Chain::join_finetuning() {
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
-  TrainingOptions earlier;
-  earlier.output = fs::path(output) / "finetune";
-  earlier.resume = true;
-  std::string default_model = default_base_model(earlier);
+  std::string default_model = default_base_model(stored_card(fs::path(output) / "finetune"));
   if (options.labels_bases()) {
     default_model = "";
     training_files_ = options.labelled_genomes;

@@ -10,9 +10,10 @@ namespace dnamamba::pipelines {
 std::optional<models::Card> resumed_card(const TrainingOptions& options);
 
 // The model to start from, where the options name none.
-std::string default_base_model(const TrainingOptions& options);
+std::string default_base_model(const std::optional<models::Card>& resumed);
 
-// A run that began under the first rules goes on with the split that it stored.
-void keep_split_of_resumed_run(const TrainingOptions& options, const io::Genome& genome, io::Split& split);
+// A run that began under an older `kSplitRule` goes on with the split that it stored in its folder.
+void keep_split_of_resumed_run(const std::string& folder, const models::Card& resumed, const io::Genome& genome,
+                               io::Split& split);
 
 }  // namespace dnamamba::pipelines

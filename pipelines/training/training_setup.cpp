@@ -65,8 +65,10 @@ void split_data(const TrainingOptions& options, const TrainingJob& job, Training
   data.split = io::split_genome(data.genome, options.split, job.valid_files);
   // An index holds what is held out too.
   if (!job.fit_index) leave_out_held_out_copies(options, job, data);
-  if (!options.split.regions.empty() || job.files.size() > 1)
-    keep_split_of_resumed_run(options, data.genome, data.split);
+  // The rules have not changed for one whole file.
+  if (options.split.regions.empty() && job.files.size() <= 1) return;
+  if (const auto resumed = resumed_card(options))
+    keep_split_of_resumed_run(options.output, *resumed, data.genome, data.split);
 }
 
 void log_data(const TrainingData& data, double seconds) {

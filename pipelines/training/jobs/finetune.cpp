@@ -97,7 +97,6 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
     return use(training, job);
   }
   if (kmers) job.settings["kmers"] = {{"lengths", kmers->lengths}, {"width", kmers->width}};
-  std::optional<TableTask> table;
   std::optional<std::variant<ClassFiles, TaxonFiles>> genomes;
   if (options.table.path.empty()) {
     check_genome_options(options);
@@ -111,9 +110,14 @@ void with_job(const FinetuneOptions& options, const JobUser& use) {
     task.set_up(training, job);
     return use(training, job);
   }
-  if (!options.from_scratch && training.model.empty()) training.model = default_base_model(training);
-  genomes ? set_up_classes(options, std::get<ClassFiles>(*genomes), training, job)
-          : table.emplace(options).set_up(training, job);
+  const std::optional<models::Card> resumed = resumed_card(training);
+  if (!options.from_scratch && training.model.empty()) training.model = default_base_model(resumed);
+  std::optional<TableTask> table;
+  if (genomes) {
+    set_up_classes(options, std::get<ClassFiles>(*genomes), training, job);
+  } else {
+    table.emplace(options, resumed).set_up(training, job);
+  }
   job.fit_head = [&, fit_task = job.fit_head](models::Model& model, const models::WeightSource& fresh) {
     fit_task(model, fresh);
     if (kmers) fit_kmer_tables(model, *kmers, fresh);

@@ -95,7 +95,8 @@ void check_every_class_is_trained(const LabelledRows& table, const Targets& targ
 
 }  // namespace
 
-TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_{options.table.path} {
+TableTask::TableTask(const FinetuneOptions& options, const std::optional<models::Card>& resumed)
+    : options_(options), files_{options.table.path} {
   check_table_options(options);
   files_.insert(files_.end(), options.valid.begin(), options.valid.end());
   std::vector<std::string> inputs = files_;
@@ -114,7 +115,7 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   if (options.table.aligned == true) check_alignable(table, std::ssize(card_.classes));
   const bool has_classes = card_.task == Task::classification;
   data_.split = split_rows(table, has_classes ? &targets_ : nullptr, options.training.split);
-  keep_split_of_resumed_run(options.training, table.genome, data_.split);
+  if (resumed) keep_split_of_resumed_run(options.training.output, *resumed, table.genome, data_.split);
   const io::Split& split = data_.split;
   if (is_constant(targets_, split.valid))
     io::warn("every held-out row has the same label, so validation cannot tell a better model from a worse");
@@ -124,8 +125,7 @@ TableTask::TableTask(const FinetuneOptions& options) : options_(options), files_
   io::note(fmt::format("{}: {} to train on, {} to validate on{}", models::kTaskNames[static_cast<size_t>(card_.task)],
                        io::count_of(std::ssize(split.train), "row"), split.valid.size(),
                        split.test.empty() ? "" : fmt::format(", {} kept for testing", split.test.size())));
-  if (const auto resumed = resumed_card(options.training))
-    begun_with_ = resumed->provenance.value("settings", io::Json());
+  if (resumed) begun_with_ = resumed->provenance.value("settings", io::Json());
   choose_reading();
 }
 

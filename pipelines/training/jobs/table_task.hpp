@@ -9,14 +9,14 @@ namespace dnamamba::pipelines {
 // `finetune --table`: its rows, read and split, and the settings that suit them.
 class TableTask {
  public:
-  explicit TableTask(const FinetuneOptions& options);
+  TableTask(const FinetuneOptions& options, const std::optional<models::Card>& resumed);
 
   // Gives the job its data, head and objective, and the options the defaults that suit a table. It must outlive the
   // job.
   void set_up(TrainingOptions& training, TrainingJob& job) const;
 
  private:
-  // Its head and its strands.
+  // Chooses the head and the strands.
   void choose_reading();
   void choose_schedule(TrainingOptions& training) const;
   void fit_head(models::Model& model, const models::WeightSource& fresh) const;
