@@ -1,5 +1,7 @@
 #include "pipelines/datasets/read_simulator.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "pipelines/engine/genome_windows.hpp"
@@ -13,6 +15,11 @@ Sample owning(io::Bases bases, int64_t label) {
 }
 
 }  // namespace
+
+int64_t draw_read_length(io::Random& random, int64_t shortest, int64_t longest) {
+  const double ratio = static_cast<double>(std::min(shortest, longest)) / static_cast<double>(longest);
+  return std::llround(static_cast<double>(longest) * std::pow(ratio, random.uniform()));
+}
 
 ReadSimulator::ReadSimulator(const io::Genome& genome, const io::Intervals& part, const ClassFiles& files,
                              ReadRecipe recipe)

@@ -15,6 +15,9 @@ struct ReadRecipe {
   double decoys = 0;  // the share of random sequence, whose label follows the classes'
 };
 
+// Log-uniform between the two. `longest` wins if it is the shorter.
+int64_t draw_read_length(io::Random& random, int64_t shortest, int64_t longest);
+
 // Labelled reads from one part of a split. It draws evenly the classes that have bases there, then their genomes.
 class ReadSimulator {
  public:

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
@@ -38,9 +37,7 @@ class ClassObjective : public Objective {
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
     const int64_t label = training_.draw_label(random);
-    const double shortest = static_cast<double>(std::min(task_.min_length, length)) / static_cast<double>(length);
-    const int64_t drawn = std::llround(static_cast<double>(length) * std::pow(shortest, random.uniform()));
-    Sample sample = training_.draw(random, label, drawn);
+    Sample sample = training_.draw(random, label, draw_read_length(random, task_.min_length, length));
     if (readout() == Readout::last) sample.view = sample.view.without_final_ns();
     return sample;
   }

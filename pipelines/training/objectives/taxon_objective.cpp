@@ -1,9 +1,9 @@
 #include "pipelines/training/objectives/taxon_objective.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/base/error.hpp"
+#include "pipelines/datasets/read_simulator.hpp"
 #include "pipelines/engine/engine.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 #include "pipelines/metrics/taxon_rates.hpp"
@@ -26,7 +26,7 @@ class TaxonObjective : public Objective {
   [[nodiscard]] Readout readout() const override { return Readout::mean; }
 
   [[nodiscard]] Sample draw(io::Random& random, int64_t length) const override {
-    return training_.draw(random, draw_length(random, length)).sample;
+    return training_.draw(random, draw_read_length(random, min_length_, length)).sample;
   }
 
   [[nodiscard]] at::Tensor loss_sum(const Activations& activations, const at::Tensor& labels) const override {
@@ -47,7 +47,7 @@ class TaxonObjective : public Objective {
     // Reads enough for each row of the tables, where a base costs little.
     const int64_t fewest = model.backbone().patch() << 18U, most = model.backbone().patch() << 21U;
     TaxonScores scores(taxonomy_);
-    // A graft keeps those of the model below it.
+    // A graft keeps the rates of the model that it starts from.
     std::optional<TaxonRates> rates;
     if (model.card.index->rates.empty()) rates.emplace(taxonomy_, *model.card.index);
     call_held_out(model, runtime, *model.card.context, std::clamp(bases, fewest, most),
@@ -63,18 +63,13 @@ class TaxonObjective : public Objective {
   }
 
  private:
-  [[nodiscard]] int64_t draw_length(io::Random& random, int64_t longest) const {
-    const double shortest = static_cast<double>(std::min(min_length_, longest)) / static_cast<double>(longest);
-    return std::llround(static_cast<double>(longest) * std::pow(shortest, random.uniform()));
-  }
-
   // On the same reads whatever the run's seed.
   void call_held_out(const models::Model& model, const Runtime& runtime, int64_t length, int64_t most_bases,
                      const std::function<void(const TaxonRead&, const models::Candidates&)>& take) const {
     std::vector<TaxonRead> reads;
     for (int64_t bases = 0; bases < most_bases; bases += reads.back().sample.view.length()) {
       io::Random random{-1, std::ssize(reads)};
-      reads.push_back(held_out_.draw(random, draw_length(random, length)));
+      reads.push_back(held_out_.draw(random, draw_read_length(random, min_length_, length)));
     }
     const models::PreparedModel prepared = runtime.prepare(model);
     size_t done = 0;
