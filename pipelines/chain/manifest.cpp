@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr const char* kManifestFile = "pipeline.json";
 constexpr int kManifestVersion = 1;
 
-// The others change at most the rounding, or name files that count by their content.
+// The options listed here change at most the rounding, or name files that count by their content.
 bool shapes_the_result(const std::string& option) {
   static const std::set<std::string> others{
       "--device",           "--threads",      "--max-gpu-memory", "--quiet", "--micro-batch-tokens", "--stop-after",

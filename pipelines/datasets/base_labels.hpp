@@ -20,7 +20,7 @@ struct LabelRows {
     const io::Range range = window.range;
     return data + (strand == io::Strand::forward ? position - range.start : range.end - 1 - position) * (width + 1);
   }
-  // Of the column that the forward strand would give it.
+  // `column` is numbered as the forward strand reads it.
   void set(int64_t position, int64_t column, float value) const {
     if (strand == io::Strand::reverse) column += column < reverse_shift ? reverse_shift : -reverse_shift;
     row(position)[column] = value;
@@ -36,7 +36,7 @@ class BaseLabels {
 
   // Into [bases, outputs + 1]. A base that is N or has no known label gets no weight.
   void write(const io::Interval& window, io::Strand strand, float weight, float* to) const;
-  // Those that overlap it, if the labels are genes.
+  // The genes that overlap it, if the labels are genes.
   [[nodiscard]] virtual std::vector<const io::Transcript*> genes_in(const io::Interval& /*interval*/) const {
     return {};
   }
@@ -48,18 +48,18 @@ class BaseLabels {
   std::string checksum;
 
  private:
-  // Over zeros.
+  // Sets the labels in rows that hold zeros and their weights.
   virtual void paint(const LabelRows& rows) const = 0;
 };
 
-// Throws unless they are of one kind.
+// Throws unless the files are all of one kind.
 models::Task task_of(const LabelFiles& files);
 
 // The genome must outlive them. With a model's card they get its classes, and any others are an error.
 std::unique_ptr<BaseLabels> read_base_labels(const LabelFiles& files, const io::Genome& genome,
                                              const models::Card* model = nullptr);
 
-// Its three kinds.
+// The readers of each kind, for `read_base_labels`.
 std::unique_ptr<BaseLabels> read_gene_labels(const std::vector<std::string>& paths, const io::Genome& genome);
 std::unique_ptr<BaseLabels> read_interval_labels(const std::string& path, const io::Genome& genome,
                                                  const models::Card* model);

@@ -13,7 +13,7 @@
 namespace dnamamba::pipelines {
 namespace {
 
-// A word in capitals, or that starts with one, in lower case. Short ones are acronyms, such as LINE and SINE.
+// Lowers the case of a word in capitals, or that starts with one. Short ones stay, as acronyms such as LINE and SINE.
 std::string as_word(std::string label) {
   constexpr size_t kLongestAcronym = 4;
   const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
@@ -25,7 +25,7 @@ std::string as_word(std::string label) {
 
 // One lower-case letter added, lost, changed or swapped with its neighbour. Digits, capitals and a last letter after a
 // separator tell real classes apart, as in H3K4me1, LumA and type_b.
-bool is_one_slip_apart(std::string_view one, std::string_view other) {
+bool is_one_typo_apart(std::string_view one, std::string_view other) {
   constexpr size_t kShortestWord = 4;
   const bool is_word = std::max(one.size(), other.size()) >= kShortestWord;
   // The letters before an acronym name a kind, as in mRNA and rRNA.
@@ -55,16 +55,16 @@ bool is_one_slip_apart(std::string_view one, std::string_view other) {
 }  // namespace
 
 void refuse_label_twins(const LabelledRows& table, const std::vector<LabelCount>& labels) {
-  constexpr int64_t kTimesCommoner = 10, kMostSlips = 5;
+  constexpr int64_t kTimesCommoner = 10, kMostMistypedRows = 5;
   std::vector<LabelCount> ranked = labels;
   std::ranges::sort(ranked, {}, [](const LabelCount& label) { return std::pair(-label.rows, label.first_row); });
   std::map<std::string, const LabelCount*> by_key;
   for (const LabelCount& label : ranked) {
     const LabelCount* first = by_key.emplace(io::label_key(label.name), &label).first->second;
     if (first != &label) fail_as_twin(table, label, *first);
-    for (auto common = ranked.begin(); label.rows <= kMostSlips && common->rows >= kTimesCommoner * label.rows;
+    for (auto common = ranked.begin(); label.rows <= kMostMistypedRows && common->rows >= kTimesCommoner * label.rows;
          ++common) {
-      if (is_one_slip_apart(as_word(label.name), as_word(common->name))) fail_as_twin(table, label, *common);
+      if (is_one_typo_apart(as_word(label.name), as_word(common->name))) fail_as_twin(table, label, *common);
     }
   }
 }

@@ -30,7 +30,8 @@ std::span<const int64_t> LabelledWindows::anchors_in(const io::Interval& interva
   return {std::ranges::lower_bound(all, interval.range.start), std::ranges::lower_bound(all, interval.range.end)};
 }
 
-// They keep a model from learning its few genes by heart. A gene keeps its sites' letters, and gains no stop codon.
+// Substitutions keep a model from learning its few genes by heart. A gene keeps its sites' letters, and gains no stop
+// codon.
 io::Bases LabelledWindows::with_substitutions(const io::Interval& window, io::Random& random) const {
   constexpr double kMostRateWithGenes = 0.12, kMostRateWithoutGenes = 0.006;
   const std::string original = labels_.genome->bases(window).letters(window.range);

@@ -18,7 +18,7 @@ class LabelledWindows {
   struct Moments {
     double mean = 0, deviation = 0;
   };
-  // Of each column, from some windows.
+  // Estimated for each column from a fixed sample of windows.
   [[nodiscard]] std::vector<Moments> moments() const;
   [[nodiscard]] bool has_anchors() const { return !anchors_.empty(); }
 

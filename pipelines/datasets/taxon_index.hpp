@@ -20,8 +20,8 @@ struct TaxonGenomes {
 struct Hiding {
   std::optional<size_t> clade;  // as if its genomes had never been given
   io::Range locus;              // of the read: as if only the rest of its genome had been
-  // Where it is not 0, it chooses at random some classes that are then indexed at the default density. A model that
-  // will be grafted on must learn that a class can be denser than its neighbours.
+  // Unless 0, the seed of a choice of classes that are then indexed at the default density. A model that will be
+  // grafted on must learn that a class can be denser than its neighbours.
   int64_t regrafting = 0;
 };
 

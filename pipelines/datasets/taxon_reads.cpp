@@ -7,7 +7,7 @@
 namespace dnamamba::pipelines {
 namespace {
 
-// Shares of the reads that each can apply to. They are the model's priors.
+// Each is a share of the reads that it can apply to. They become the model's priors.
 constexpr double kStrangers = 0.07, kAccessoryStretches = 0.2, kStrains = 0.5, kUnsampled = 0.85;
 constexpr double kRegrafted = 0.5, kDisguised = 0.1, kTails = 0.02, kDrifted = 0.5, kOfNoKnownGroup = 0.3;
 constexpr double kMostDivergence = 0.04;
@@ -204,7 +204,7 @@ TaxonRead TaxonReads::draw(io::Random& random, int64_t length) const {
     const std::string other = draw_letters(draw_source(random), random, bases.size());
     if (std::ssize(other) == bases.size() && other.find('N') == std::string::npos) bases = io::packed(other);
   }
-  // With hits, it would teach that a noisy read is a stranger.
+  // Drift in a read with hits would teach that a noisy read is a stranger.
   if (recipe_.augments && kind == ReadKind::stranger && hits < 2 && random.uniform() < kDrifted) {
     bases = drifted(bases, random);
     // The groups that have examples are far from all that a domain holds.

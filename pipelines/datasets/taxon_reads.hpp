@@ -23,7 +23,7 @@ struct TaxonReadRecipe {
   double max_n = 0;
   std::optional<io::ReadErrors> errors;  // by default, those of the instruments that give such a length
   double decoys = 0;
-  bool augments = false;  // with reads that teach a lesson, and that no sample holds
+  bool augments = false;  // for training: with reads and hits that no real sample would give
 };
 
 struct TaxonRead {

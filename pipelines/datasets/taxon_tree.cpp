@@ -113,7 +113,7 @@ class GrowingTree {
     size_t parent = 0;
     int64_t species = 0;  // that its own files stand for
     bool is_kept = false, is_class = false, is_whole = false;
-    bool is_named = false;  // for good, by an earlier model
+    bool is_named = false;  // by an earlier model, so the name must stay
   };
 
   // Without what `name_apart` may have added.
@@ -139,7 +139,7 @@ class GrowingTree {
     return nodes_.size() - 1;
   }
 
-  // The lowest keeps the name.
+  // Of taxa that share a name, the lowest keeps it.
   void name_apart() {
     std::set<std::string> taken;
     for (const Node& node : nodes_) {

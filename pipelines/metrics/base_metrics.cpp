@@ -44,14 +44,15 @@ class TrackTally {
     truths_.resize(run.range.length() * (width + 1));
     labels_.write({contig, run.range}, io::Strand::forward, 1, truths_.data());
     for (int64_t i = 0; i < run.range.length(); ++i) {
-      const float *truth = &truths_[i * (width + 1)], *said = &run.rows[i * width];
+      const float *truth = &truths_[i * (width + 1)], *predicted = &run.rows[i * width];
       if (truth[width] == 0) continue;
       ++bases_;
       if (labels_.card.task == models::Task::signal) {
-        signal_.add(*said, *truth);
+        signal_.add(*predicted, *truth);
         continue;
       }
-      for (const models::BaseTrack& track : tracks_) classes_[track.of_class].add(track.in(said), track.in(truth) > 0);
+      for (const models::BaseTrack& track : tracks_)
+        classes_[track.of_class].add(track.in(predicted), track.in(truth) > 0);
     }
   }
 

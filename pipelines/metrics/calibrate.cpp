@@ -30,7 +30,7 @@ std::vector<Sample> draw_reads(const ReadSimulator& held_out, int64_t length, in
   return reads;
 }
 
-// Its mistakes flatten the probabilities of every class.
+// One such class's mistakes flatten the probabilities of every class.
 void warn_of_unrecognised_class(const std::vector<Prediction>& reads, const std::vector<std::string>& classes) {
   constexpr int64_t kFewestToTell = 20;
   Confusion confusion(classes);

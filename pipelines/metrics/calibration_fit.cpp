@@ -24,15 +24,15 @@ std::vector<double> with_temperature(std::vector<double> probabilities, double s
   return probabilities;
 }
 
-// Of the cross-entropy, which is convex in the scale. As in Platt's method the labels are doubted by one part in their
-// number, so that a set without a mistake does not ask for certainty.
+// The derivative of the cross-entropy, which is convex in the scale. As in Platt's method the labels are smoothed by
+// one part in their number, so that a set without a mistake does not ask for certainty.
 double gradient(std::span<const Prediction> reads, double scale) {
-  const double doubt = 1 / static_cast<double>(reads.size() + 2);
+  const double smoothing = 1 / static_cast<double>(reads.size() + 2);
   double sum = 0;
   for (const auto& [label, probabilities] : reads) {
     const std::vector<double> scaled = with_temperature(probabilities, scale);
     for (size_t i = 0; i < scaled.size(); ++i) {
-      const double target = i == label ? 1 - doubt : doubt / static_cast<double>(scaled.size() - 1);
+      const double target = i == label ? 1 - smoothing : smoothing / static_cast<double>(scaled.size() - 1);
       sum += (scaled[i] - target) * std::log(std::max(probabilities[i], std::numeric_limits<double>::min()));
     }
   }

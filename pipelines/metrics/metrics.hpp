@@ -26,7 +26,7 @@ struct Outcomes {
   std::vector<std::vector<double>> outputs;  // as `head_outputs` gives them
 };
 
-// Those of no one class come first.
+// The overall metrics come before those of each class.
 std::vector<Metric> measure(const Outcomes& outcomes, const models::Card& card);
 
 // What to choose a model by: MCC, the mean AUROC over labels, or minus the RMSE, as a correlation would ignore scale.

@@ -33,8 +33,8 @@ struct Forecast {
 // One rank's bases a second, on a small sample of short windows.
 double trial_rate(Trainer& trainer, const Runtime& runtime, int64_t length, int64_t micro_batch_rows, int64_t patch);
 
-// That of all ranks over the steps that are left. A GPU is timed again on a step of each length; a CPU would take too
-// long for that, and --max-time has no time for it.
+// The rate of all ranks over the steps that are left. A GPU is timed again on a step of each length; a CPU would take
+// too long for that, and --max-time has no time for it.
 double expected_rate(Trainer& trainer, const Runtime& runtime, const RunState& state, Sharing sharing, double trial);
 
 }  // namespace dnamamba::pipelines

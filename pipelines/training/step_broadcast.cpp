@@ -20,7 +20,7 @@ StepShape shape_from_json(const io::Json& json, int64_t fitting_rows) {
 }
 
 int part_with_signal(Ranks& ranks) {
-  const auto signal = static_cast<int>(ranks.largest(io::DeferredSignals::pending()));
+  const auto signal = static_cast<int>(ranks.all_reduce_max(io::DeferredSignals::pending()));
   ranks.part();
   return signal;
 }
@@ -32,7 +32,7 @@ void check_ranks_agree(const Ranks& ranks, const io::Json& provenance, const std
   ranks.copy_from_leader(leader);
   std::string difference = training_difference(leader["provenance"], provenance);
   if (leader["output"] != output) difference = "another -o";
-  const int64_t odd_rank = ranks.largest(difference.empty() ? 0 : ranks.index());
+  const int64_t odd_rank = ranks.all_reduce_max(difference.empty() ? 0 : ranks.index());
   if (odd_rank == 0) return;
   throw Error(
       fmt::format("ranks train one model, but rank 0 was started with {}; for separate runs, set WORLD_SIZE=1",

@@ -15,7 +15,7 @@ void check_ranks_agree(const Ranks& ranks, const io::Json& provenance, const std
 
 // Each rank then takes the step.
 void broadcast_step(const Ranks& ranks, const StepMessage& step);
-// Returns the signal that any rank has had, or 0.
+// Ends the followers' loop. Returns the signal that any rank has had, or 0.
 int dismiss(Ranks& ranks);
 
 // Takes steps until dismissed.

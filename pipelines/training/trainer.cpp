@@ -118,17 +118,17 @@ at::Tensor Trainer::find_gradients(Prepared& step, const std::function<bool()>& 
   return loss;
 }
 
-bool Trainer::add_up_ranks(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop) {
+bool Trainer::all_reduce_gradients(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop) {
   upcoming_ = prepare(own_share(next));
   // The device finishes first, so that it is nearly always Gloo that meets a dead rank, and not NCCL.
   if (loss.defined()) loss.item<double>();
-  if (ranks_.largest(!loss.defined() || stop() ? 1 : 0) == 1) {
+  if (ranks_.all_reduce_max(!loss.defined() || stop() ? 1 : 0) == 1) {
     optimiser_.clear_gradients();
     return false;
   }
   std::vector<at::Tensor> shares = optimiser_.gradients();
   shares.push_back(loss);
-  ranks_.add_up(shares);
+  ranks_.all_reduce_sum(shares);
   return true;
 }
 
@@ -166,7 +166,7 @@ std::optional<StepReport> Trainer::step(const StepShape& shape, double learning_
     if (const auto report = replay(current, learning_rate, next)) return report;
   }
   const at::Tensor loss = find_gradients(current, stop);
-  const bool is_whole = ranks_.joined() ? add_up_ranks(loss, next, stop) : loss.defined();
+  const bool is_whole = ranks_.joined() ? all_reduce_gradients(loss, next, stop) : loss.defined();
   if (!is_whole) return std::nullopt;
   const at::Tensor norm = optimiser_.update(shape.step + 1, learning_rate);
   if (upcoming_.shape != own_share(next)) upcoming_ = prepare(own_share(next));

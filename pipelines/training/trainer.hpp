@@ -1,4 +1,4 @@
-// The one trainer's step: samples, micro-batches, gradients, update.
+// One training step: samples, micro-batches, gradients, update.
 #pragma once
 
 #include <deque>
@@ -75,7 +75,7 @@ class Trainer {
   // Empty if memory ran short, which ends the replaying.
   std::optional<StepReport> replay(const Prepared& step, double learning_rate, const StepShape& next);
   // Returns false, and clears the gradients, if any rank was stopped.
-  bool add_up_ranks(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop);
+  bool all_reduce_gradients(const at::Tensor& loss, const StepShape& next, const std::function<bool()>& stop);
 
   const models::TrainableModel& model_;
   const Objective& objective_;

@@ -65,7 +65,7 @@ struct Participant {
 
   Outcome lead(RunFolder& folder, const io::Stopwatch& since_start) {
     const auto checkpoint = take_stored_model(folder);
-    if (ranks.largest(folder.finished() ? 1 : 0) == 1) {
+    if (ranks.all_reduce_max(folder.finished() ? 1 : 0) == 1) {
       ranks.part();
       io::note(options.output + " is finished: nothing to do");
       return {};
@@ -112,7 +112,7 @@ struct Participant {
   }
 
   void follow() {
-    const bool is_finished = ranks.largest(0) == 1;
+    const bool is_finished = ranks.all_reduce_max(0) == 1;
     if (is_finished) return ranks.part();
     const models::TrainableModel trainable = make_trainable();
     const auto objective = job.make_objective(setup.model, setup.data());
@@ -137,13 +137,13 @@ Outcome run_training_job(const TrainingOptions& options, const TrainingJob& job)
   if (ranks.leads()) folder.emplace(options, inputs);
 
   Participant participant{options, job, runtime, ranks};
-  // Each has settled this by its own device and its view of the folder.
+  // Each rank has chosen its copy hints by its own device and its view of the folder.
   io::Json settled = participant.setup.model.card.provenance;
   settled["settings"]["copy-hints"] = participant.setup.model.backbone().takes_copy_hints();
   check_ranks_agree(ranks, settled, options.output);
   if (folder) return participant.lead(*folder, since_start);
-  // With 0, because a launcher that saw anything else would end the leader while it saves.
   participant.follow();
+  // A follower always exits with 0, because a launcher that saw anything else would end the leader while it saves.
   return {};
 }
 

@@ -143,7 +143,7 @@ void TrainingLoop::publish() {
   io::Json metrics = state.final_metrics;
   const int64_t held_out_bases = validation_size(state.tokens, int64_t{64} << 20U);
   const auto validate = [&](int64_t bases) { return objective.validate(model, runtime, state.schedule.length, bases); };
-  // On the data that the best were measured on.
+  // The last weights are compared with the best on the same data.
   const bool goes_back = state.best && return_to_best(validate(state.validation_bases).selection_metric);
   Validation validation = validate(held_out_bases);
   objective.finish(model, runtime, 4 * held_out_bases, validation);
@@ -155,7 +155,7 @@ void TrainingLoop::publish() {
   record_progress();
   model.card.provenance["held_out"] = validation.metrics;
   if (validation.learning == Learning::at_chance) model.card.provenance[kBeatsChanceKey] = false;
-  // Before the card, which marks the run as finished.
+  // The report is written before the card, which marks the run as finished.
   report(fmt::format("Finished after {} on {}: {}.{}", io::count_of(state.step, "step"),
                      io::format_bases(static_cast<double>(state.tokens)), validation.summary,
                      validation.learning == Learning::at_chance ? " That is no better than chance." : ""));
@@ -178,7 +178,7 @@ void TrainingLoop::publish() {
 Outcome TrainingLoop::run() {
   const Outcome outcome = state.final_metrics.is_null() ? train() : Outcome();
   if (outcome.kind != Outcome::Kind::finished) return outcome;
-  // One that came during the last step or its checkpoint.
+  // A signal may have come during the last step or its checkpoint.
   if (const int signal = dismiss(ranks)) return {Outcome::Kind::signalled, signal};
   publish();
   return outcome;

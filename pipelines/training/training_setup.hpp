@@ -4,14 +4,14 @@
 
 namespace dnamamba::pipelines {
 
-// What can be told without reading any file. Returns the inputs.
+// Makes the checks that need no file to be read. Returns the inputs.
 std::vector<std::string> check_training_options(const TrainingOptions& options, const TrainingJob& job);
 
 // The steps after loading the genome, for a job that does that itself.
 void split_data(const TrainingOptions& options, const TrainingJob& job, TrainingData& data);
 void log_data(const TrainingData& data, double seconds);
 
-// Of those to train on.
+// The length of the longest training interval.
 int64_t longest_stretch(const io::Split& split);
 
 // A run's starting model, with its card, and its data. Making one writes nothing.

@@ -118,10 +118,11 @@ Ranks::Ranks(const Placement& place, models::Device device, double timeout)
     throw Error(fmt::format("rank {} of {} could not meet the others at {}:{}; to run alone, set WORLD_SIZE=1: {}",
                             index_, count_, place.host, place.port, cause_of(failure)));
   }
-  const bool any_gpu = largest(device.is_cuda() ? 1 : 0) == 1, any_cpu = largest(device.is_cpu() ? 1 : 0) == 1;
+  const bool any_gpu = all_reduce_max(device.is_cuda() ? 1 : 0) == 1,
+             any_cpu = all_reduce_max(device.is_cpu() ? 1 : 0) == 1;
   if (any_gpu && any_cpu) throw Error("some ranks have a GPU and some have none; give each a GPU, or use --device cpu");
   if (!any_gpu) return;
-  if (largest(place.is_cut_off(models::find_gpus().gpus.size()) ? 1 : 0) == 1) {
+  if (all_reduce_max(place.is_cut_off(models::find_gpus().gpus.size()) ? 1 : 0) == 1) {
     io::note(
         "ranks on one host cannot see each other's GPUs, so gradients go through host memory; with "
         "`srun --gpu-bind=none` they go through NCCL");
@@ -133,23 +134,23 @@ Ranks::Ranks(const Placement& place, models::Device device, double timeout)
 void Ranks::copy_from_leader(io::Json& message) const {
   if (!joined()) return;
   std::vector<uint8_t> bytes = leads() ? io::Json::to_cbor(message) : std::vector<uint8_t>();
-  bytes.resize(largest(std::ssize(bytes)));
+  bytes.resize(all_reduce_max(std::ssize(bytes)));
   links_->broadcast(at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte));
   if (!leads()) message = io::Json::from_cbor(bytes);
 }
 
-int64_t Ranks::largest(int64_t value) const {
+int64_t Ranks::all_reduce_max(int64_t value) const {
   if (joined()) links_->reduce(at::from_blob(&value, {1}, at::kLong), c10d::ReduceOp::MAX);
   return value;
 }
 
 void Ranks::copy_from_leader(const std::vector<at::Tensor>& tensors) const {
   // NCCL connects on first use, and would wait for ever for a rank that has failed.
-  std::ignore = largest(0);
+  std::ignore = all_reduce_max(0);
   if (joined()) as_one_buffer(tensors, [&](const at::Tensor& buffer) { links_->broadcast(buffer); });
 }
 
-void Ranks::add_up(const std::vector<at::Tensor>& tensors) const {
+void Ranks::all_reduce_sum(const std::vector<at::Tensor>& tensors) const {
   if (joined()) as_one_buffer(tensors, [&](const at::Tensor& buffer) { links_->reduce(buffer, c10d::ReduceOp::SUM); });
 }
 
@@ -157,7 +158,7 @@ void Ranks::part() {
   if (!joined()) return;
   if (const Group gpu = std::move(links_->gpu)) gpu->shutdown();
   // The leader holds the store, so it must not go first.
-  std::ignore = largest(0);
+  std::ignore = all_reduce_max(0);
   links_.reset();
 }
 

@@ -26,13 +26,13 @@ class Ranks {
 
   // Through Gloo, whatever the device, because it notices a dead rank at once.
   void copy_from_leader(io::Json& message) const;
-  [[nodiscard]] int64_t largest(int64_t value) const;
+  [[nodiscard]] int64_t all_reduce_max(int64_t value) const;
 
   // In place, for fp32 tensors on the device. GPUs use NCCL where they can see each other.
   void copy_from_leader(const std::vector<at::Tensor>& tensors) const;
-  void add_up(const std::vector<at::Tensor>& tensors) const;
+  void all_reduce_sum(const std::vector<at::Tensor>& tensors) const;
 
-  // Each then goes on alone.
+  // Ends the group. Each rank then goes on alone.
   void part();
 
  private:

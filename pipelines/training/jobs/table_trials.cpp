@@ -12,8 +12,8 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr int64_t kWordLength = 5, kWords = int64_t{1} << 2U * kWordLength;
-constexpr int64_t kMostPlaces = 256;  // longer rows share each among several positions
+constexpr int64_t kKmerLength = 5, kKmerCount = int64_t{1} << 2U * kKmerLength;
+constexpr int64_t kMostPositionBins = 256;  // in longer rows, several positions share a bin
 
 // Evenly spaced, because tables are often sorted by their label.
 io::Intervals some_rows(const io::Genome& genome, const io::Intervals& rows) {
@@ -25,27 +25,27 @@ io::Intervals some_rows(const io::Genome& genome, const io::Intervals& rows) {
   return some;
 }
 
-// For each row, how often it has each word, and then each base at each place.
-at::Tensor features_of(const io::Genome& genome, const io::Intervals& rows, io::Strand strand, int64_t places) {
-  at::Tensor all = at::zeros({std::ssize(rows), kWords + io::kBaseCount * places});
+// For each row, the frequency of each k-mer, and then the count of each base in each bin of positions.
+at::Tensor features_of(const io::Genome& genome, const io::Intervals& rows, io::Strand strand, int64_t bins) {
+  at::Tensor all = at::zeros({std::ssize(rows), kKmerCount + io::kBaseCount * bins});
   auto* own = all.data_ptr<float>();
   for (const io::Interval& row : rows) {
     const int64_t length = row.range.length();
     std::vector<io::Token> tokens(length);
     genome.bases(row).write_tokens(row.range, strand, tokens.data());
-    for (int64_t i = 0, word = 0, known = 0; i < length; ++i) {
+    for (int64_t i = 0, kmer = 0, known = 0; i < length; ++i) {
       known = tokens[i] == io::kTokenN ? 0 : known + 1;
       if (known == 0) continue;
-      word = (word * io::kBaseCount + tokens[i] - io::kTokenA) % kWords;
-      if (known >= kWordLength) own[word] += 1 / static_cast<float>(length);
-      if (places > 0) ++own[kWords + io::kBaseCount * (i * places / length) + tokens[i] - io::kTokenA];
+      kmer = (kmer * io::kBaseCount + tokens[i] - io::kTokenA) % kKmerCount;
+      if (known >= kKmerLength) own[kmer] += 1 / static_cast<float>(length);
+      if (bins > 0) ++own[kKmerCount + io::kBaseCount * (i * bins / length) + tokens[i] - io::kTokenA];
     }
     own += all.size(1);
   }
   return all;
 }
 
-// A class is a 1 among zeros. Many outputs share columns.
+// Classes are one-hot. Where the outputs are many, several share a column.
 at::Tensor targets_of(const Targets& targets, const io::Intervals& rows, const models::Card& card) {
   constexpr size_t kMostColumns = 64;
   const size_t columns = std::min(card.classes.size(), kMostColumns);
@@ -67,14 +67,13 @@ at::Tensor targets_of(const Targets& targets, const io::Intervals& rows, const m
 struct Part {
   at::Tensor forward, reverse, targets;
 
-  Part(const io::Genome& genome, const io::Intervals& rows, const Targets& all, const models::Card& card,
-       int64_t places)
-      : forward(features_of(genome, rows, io::Strand::forward, places)),
-        reverse(features_of(genome, rows, io::Strand::reverse, places)),
+  Part(const io::Genome& genome, const io::Intervals& rows, const Targets& all, const models::Card& card, int64_t bins)
+      : forward(features_of(genome, rows, io::Strand::forward, bins)),
+        reverse(features_of(genome, rows, io::Strand::reverse, bins)),
         targets(targets_of(all, rows, card)) {}
 
   [[nodiscard]] at::Tensor features(bool aligned, bool both_strands) const {
-    return (both_strands ? forward + reverse : forward).slice(1, 0, aligned ? forward.size(1) : kWords);
+    return (both_strands ? forward + reverse : forward).slice(1, 0, aligned ? forward.size(1) : kKmerCount);
   }
 };
 
@@ -110,9 +109,9 @@ TableReading choose_by_trials(TableReading given, const TrainingData& data, cons
                               const models::Card& card) {
   if (given.aligned && given.both_strands) return given;
   const io::Genome& genome = data.genome;
-  const int64_t places = given.aligned == false ? 0 : std::min(data.split.train[0].range.length(), kMostPlaces);
-  const Part train(genome, some_rows(genome, data.split.train), targets, card, places);
-  const Part valid(genome, some_rows(genome, data.split.valid), targets, card, places);
+  const int64_t bins = given.aligned == false ? 0 : std::min(data.split.train[0].range.length(), kMostPositionBins);
+  const Part train(genome, some_rows(genome, data.split.train), targets, card, bins);
+  const Part valid(genome, some_rows(genome, data.split.valid), targets, card, bins);
   const at::Tensor guessing = (valid.targets - train.targets.mean(0)).square().sum(1);
   std::string report;
   const auto trial = [&](const char* name, bool aligned, bool both_strands) {

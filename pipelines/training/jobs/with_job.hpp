@@ -5,7 +5,7 @@
 
 namespace dnamamba::pipelines {
 
-// A job refers to what its maker holds, so it is lent.
+// A job refers to data that `with_job` holds, so it is valid only during the callback.
 using JobUser = std::function<void(const TrainingOptions&, const TrainingJob&)>;
 void with_job(const PretrainOptions& options, const JobUser& use);
 void with_job(const FinetuneOptions& options, const JobUser& use);

@@ -16,7 +16,7 @@
 namespace dnamamba::pipelines {
 namespace {
 
-// Those that are compared with each other, drawn two to a genome.
+// The windows that are compared with each other, drawn two to a genome.
 constexpr int64_t kContrastedWindows = 256;
 
 // Draws genomes by the root of their size, so that a small one is not learnt by heart, nor a large one dwelt on.

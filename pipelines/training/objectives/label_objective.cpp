@@ -64,13 +64,13 @@ class LabelObjective : public Objective {
       return rows.reshape({-1, models::kGeneColumns})
           .split({models::kNoSite, models::kGeneColumns - models::kNoSite}, 1);
     };
-    const std::vector<at::Tensor> said = by_kind(logits), truths = by_kind(targets * weights);
-    const std::vector<at::Tensor> regions = said[0].log_softmax(1).split(models::kCodon, 1),
+    const std::vector<at::Tensor> predicted = by_kind(logits), truths = by_kind(targets * weights);
+    const std::vector<at::Tensor> regions = predicted[0].log_softmax(1).split(models::kCodon, 1),
                                   true_regions = truths[0].split(models::kCodon, 1);
     const at::Tensor noncoding = regions[0].logsumexp(1, /*keepdim=*/true);
     return -(true_regions[1] * regions[1]).sum() -
            (true_regions[0] * (noncoding + kNoncodingWeight * (regions[0] - noncoding))).sum() -
-           kSiteWeight * (truths[1] * said[1].log_softmax(1)).sum();
+           kSiteWeight * (truths[1] * predicted[1].log_softmax(1)).sum();
   }
 
   [[nodiscard]] int64_t loss_terms(const Sample& sample) const override { return sample.view.known_bases(); }
