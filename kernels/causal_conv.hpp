@@ -2,8 +2,8 @@
 //
 //   u[t,e] = silu(bias[e] + Σ_k weight[k,e]·x[t-3+k,e])
 //
-// A sequence's convolution state is its last three x, which its continuation reads as x[-3..-1].
-// Every output is overwritten, and every sum has a fixed order.
+// A sequence's convolution state is its last three x, which its continuation reads as x[-3..-1]. Every output is
+// overwritten. Sums are fp32 and have a fixed order.
 #pragma once
 
 #include "kernels/packing.hpp"
@@ -33,7 +33,12 @@ struct ConvForward {
   float* conv_state_out = nullptr;
 };
 
-// No two sequences may start from one slot.
+// With g[t] = d_u[t]·silu′(the sum before the SiLU):
+//
+//   d_x[t] = Σ_k weight[k]·g[t+3-k],  d_weight[k] = Σ_t g[t]·x[t-3+k],  d_bias = Σ_t g[t]
+//
+// d_conv_state_out is added to the last three d_x, and d_conv_state_in is d_x[-3..-1]. No two sequences may start from
+// one slot.
 struct ConvBackward {
   ConvInputs in;
   Rows d_u;

@@ -1,6 +1,6 @@
-// A whole Mamba block as one kernel, for inference: only the residual passes through memory, and it is updated in
-// place. On a GPU it is in bf16, at some presets' sizes. All arrays are dense fp32, laid out as the separate kernels
-// take them, so a state can pass from one path to the other.
+// A whole Mamba block as one kernel, for inference: only the residual passes through memory, and the block's output is
+// added to it in place. A GPU has kernels for some presets' sizes, which multiply in bf16 and sum in fp32. All arrays
+// are dense fp32, laid out as the separate kernels take them, so a state can pass from one path to the other.
 #pragma once
 
 #include "kernels/gemm.hpp"
@@ -20,13 +20,13 @@ struct FusedProjections {
   void* arranged = nullptr;
   bool is_arranged = false;
 
-  // Those two, and five fragments' rows of Mamba-1's small ones.
+  // It holds in_weight and out_weight in bf16, and five fragments' rows for Mamba-1's x_weight and dt_weight.
   [[nodiscard]] int64_t arranged_bytes() const {
     return 2 * (padded_to_tiles(projected) + 2 * (width + 5 * int64_t{kTile})) * width;
   }
 };
 
-// One part of the states, by slot.
+// One part of the carried state, as arrays of incoming and outgoing slots.
 struct Carried {
   const float* in = nullptr;
   float* out = nullptr;
@@ -79,7 +79,7 @@ void run(const CpuMamba2Block& op, const Launch& launch);
 }  // namespace cpu
 
 namespace cuda {
-// From an operation's sizes alone. It has no work ranges if no kernel suits them, or none fits the current GPU.
+// These read only the operation's sizes. The rule has no work ranges if no kernel suits them or fits the current GPU.
 ScheduleRule schedule_rule(const FusedScanBlock& op);
 ScheduleRule schedule_rule(const FusedSsdBlock& op);
 

@@ -82,7 +82,8 @@ struct SplitRule {
 // How a model's scan fills a GPU.
 struct ScanLoad {
   int64_t channels;
-  // For each multiprocessor, of 128 channels each. More share out better, but take longer to chain.
+  // The segments of 128 channels to make for each multiprocessor. More balance the load better, but lengthen the scan
+  // over their aggregates.
   int64_t segments;
 };
 

@@ -3,8 +3,9 @@
 //   in   (x, rest) = rms(residual)·weightᵀ,  u = the convolution of x
 //   out  residual += y·weightᵀ,  or rms(y)·weightᵀ
 //
-// Only a GPU has these. Elsewhere, and for other sizes, models/ops/projection.cpp takes the passes one by one.
-// Sizes are multiples of 16 and arrays are dense. The weights are fp32, and are rounded at each call.
+// Only a GPU has these. Elsewhere, and for other sizes, models/ops/projection.cpp takes the passes one by one. Sizes
+// are multiples of 16 and arrays are dense. The weights are fp32, and are rounded at each call. Sums are fp32. The
+// residual is added to, and every other output is overwritten.
 #pragma once
 
 #include "kernels/causal_conv.hpp"
@@ -13,7 +14,7 @@ namespace dnamamba::kernels {
 
 // A warp holds its rows of the residual in registers, and in one backward pass their sums.
 inline constexpr int kMostFusedWidth = 512, kMostSummedWidth = 256;
-// Up to this width the backward pass makes x again, so the forward pass need not keep it.
+// Up to this width the backward pass recomputes x, so the forward pass need not keep it.
 inline constexpr int kMostRecomputedWidth = 128;
 inline constexpr int kMostGradientCopies = 4;
 // The convolution's state stays in shared memory.
@@ -51,7 +52,7 @@ struct FusedInBackward {
   const void* normed = nullptr;
   const float* scale = nullptr;
   const float* d_bypass = nullptr;  // [rows, D]: the gradient of the residual after the block
-  float* d_residual = nullptr;      // [rows, D]: of that before it
+  float* d_residual = nullptr;      // [rows, D]: that of the residual before it
 };
 
 struct OutInputs {

@@ -3,7 +3,7 @@
 //   scale[t] = 1/sqrt(mean(x[t]²) + ε),  normed[t] = scale[t]·x[t]
 //
 // The norm's weight is left to the caller, who folds it into the GEMM that follows.
-// All arrays are dense, and every output is overwritten.
+// All arrays are dense, sums are fp32, and every output is overwritten.
 #pragma once
 
 #include "kernels/types.hpp"
@@ -23,7 +23,9 @@ struct NormForward {
   float* scale = nullptr;
 };
 
-// Works from the forward pass's outputs, so x need not be kept.
+// d_x = d_bypass + scale·(d_normed − normed·mean(d_normed·normed))
+//
+// It works from the forward pass's outputs, so x need not be kept.
 struct NormBackward {
   Precision x_precision = Precision::fp32;  // of `d_bypass` and `d_x`
   Precision precision = Precision::fp32;    // of `normed` and `d_normed`

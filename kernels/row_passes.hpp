@@ -64,10 +64,10 @@ struct FieldLookUp {
 enum class Picked : uint8_t {
   all,
   target,            // [1]; a target outside the softmax gives anything finite
-  target_and_match,  // [2]: that, and 1 if the target is the first of the likeliest
+  target_and_match,  // [2]: that, and 1 if the target is the argmax (the first, in a tie)
 };
 
-// Over `count` tokens from the `first`.
+// The softmax is over the `count` logits that start at column `first`.
 struct LogSoftmax {
   int64_t rows = 0;
   int first = 0, count = 0;
@@ -109,7 +109,7 @@ struct TrapezoidEntry {
   float* entering = nullptr;                                           // [count, H, P, N]
 };
 
-// The v and k of each last row. The scan leaves h in that row's frame, so its k is not turned.
+// Keeps the v and k of each sequence's last row. The scan leaves h in that row's frame, so its k is not rotated.
 struct TrapezoidExit {
   TrapezoidEnds ends;
   float *last_v = nullptr, *last_k = nullptr;  // [count, H, R, P or N]

@@ -4,7 +4,7 @@
 //   h[t,n,e] = exp(Δ[t,e]·a[n,e])·h[t-1,n,e] + Δ[t,e]·B[t,n]·u[t,e]
 //   y[t,e]   = (Σ_n C[t,n]·h[t,n,e] + d[e]·u[t,e])·silu(z[t,e])
 //
-// Every output is overwritten, and every sum has a fixed order, so results repeat to the bit.
+// Every output is overwritten. Sums are fp32 and have a fixed order, so results repeat to the bit.
 #pragma once
 
 #include "kernels/packing.hpp"
@@ -40,7 +40,8 @@ struct ScanForward {
       nullptr;  // [sub_chunks, N, E]: h before each sub-chunk; null unless a backward pass follows
 };
 
-// Recomputes the states inside each sub-chunk. No two sequences may start from one slot.
+// It recomputes the states inside each sub-chunk; cuda/scan_backward.cu has the equations. No two sequences may start
+// from one slot.
 struct ScanBackward {
   ScanInputs in;
   const float* sub_chunk_states = nullptr;

@@ -6,12 +6,12 @@
 //   mamba3  h ← α·turn(g) + λ·Δ·U,  U = Σ_r v_r·k_rᵀ          y = Σ_r (h·q_r + D·v_r)·silu(z_r)·mimo_o_r
 //   delta   h ← α·h,  h ← h + β·(v − h·k)·kᵀ                  y = rms(h·q/√N)·silu(z)
 //
-// Mamba-3 normalises q and k and adds their biases, and its g is the h before plus (1 − λ)·Δ times the U before.
-// At a sequence's start, the incoming state is taken as g. Its authors turn q and k by the sum of all angles so
-// far. Turning the state back by each position's angle is the same, and leaves no sum to lose its digits.
-// The delta rule scales q and k to unit length.
+// Mamba-3 normalises q and k and adds their biases, and its g is the h before plus (1 − λ)·Δ times the U before. At a
+// sequence's start, the incoming state is taken as g. Its authors rotate q and k by the sum of all angles so far.
+// turn() instead rotates the state back by each position's angle, which is the same and needs no long sum that would
+// lose digits. The delta rule scales q and k to unit length.
 //
-// Every sum has a fixed order, so results repeat to the bit.
+// Every output is overwritten. Sums are fp32 and have a fixed order, so results repeat to the bit.
 #pragma once
 
 #include "kernels/packing.hpp"
@@ -35,7 +35,7 @@ struct SsdSizes {
   Rule rule = Rule::mamba2;
   int heads = 0, head_size = 0, states = 0;         // H, P, N
   int unpadded_head_size = 0, unpadded_states = 0;  // for the means in norms
-  int angles = 0;                                   // K: states j and K + j are a pair that turns
+  int angles = 0;                                   // K: states j and K + j are a pair that rotates
   int rank = 1;                                     // R
   float most_beta = 1;
 
@@ -54,7 +54,8 @@ struct SsdSizes {
     return 2 * (packing.segments - packing.sequences) * heads * aggregate_size();
   }
 
-  // In bf16 on a GPU, the presets' Mamba heads go a chunk at a time, and back from states that the forward pass keeps.
+  // In bf16 on a GPU, the presets' Mamba heads take kernels/chunked/. Its backward pass starts each chunk from a state
+  // that the forward pass keeps in bf16.
   [[nodiscard]] bool has_chunked_kernels(Precision precision, bool mimo) const {
     if (precision != Precision::bf16 || mimo || states != kChunkRows || channels() % kChunkRows != 0) return false;
     if (rule == Rule::mamba2) return head_size == 32;
@@ -90,7 +91,7 @@ struct SsdInputs {
   SsdParameters parameters;
   const float* state_in = nullptr;  // [slots, H, P, N]
   float* aggregates = nullptr;      // aggregate_floats() of them, which the forward pass leaves for the backward pass
-  float* chunk_states = nullptr;    // likewise, if one follows that may go back by chunks
+  float* chunk_states = nullptr;    // chunk_state_floats() of them, if a chunked backward pass may follow
 };
 
 struct SsdForward {
@@ -99,7 +100,8 @@ struct SsdForward {
   float* state_out = nullptr;
 };
 
-// Recomputes the states. No two sequences may start from one slot, and d_rows.steps must come in as zeros.
+// It recomputes the states; ssd/mamba_rule.hpp and ssd/delta_rule.hpp have the equations. No two sequences may start
+// from one slot. d_rows.steps must come in as zeros, as not all of it is written.
 struct SsdBackward {
   SsdInputs in;
   Rows d_y;

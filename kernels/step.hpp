@@ -22,7 +22,7 @@ struct StepProjections {
   [[nodiscard]] DNAMAMBA_SHARED int64_t own_floats() const { return int64_t{projected} + mixed + 1; }
 };
 
-// Of the first projected values.
+// The convolution of the first `channels` projected values.
 struct StepConv {
   int channels = 0;
   const float* parameters = nullptr;
@@ -67,7 +67,7 @@ struct MlpStep {
   [[nodiscard]] static int64_t extra_floats() { return 0; }
 };
 
-// Attends to the last `capacity` positions. A new one replaces the oldest, as any encoding is in the keys.
+// Attends to the last `capacity` positions. The KV cache is a ring buffer, as the keys hold any positional encoding.
 struct AttentionStep {
   StepProjections projections;
   int heads = 0, capacity = 0;

@@ -2,8 +2,8 @@
 // at a time.
 //
 // Work ranges end between sequences where that leaves them even enough. Otherwise long sequences are cut. A first pass
-// then sums up the piece before each cut, and the work range after it begins with a halo: the sub-chunk before the cut,
-// which gives the convolution its state and changes nothing else.
+// then makes the aggregate of the piece before each cut, and the work range after it begins with a halo: the sub-chunk
+// before the cut. That gives the convolution its state and Mamba-3's trapezoid its last v and k, and has no output.
 #pragma once
 
 #include <vector>
@@ -45,7 +45,7 @@ struct WorkSchedule {
 struct ScheduleRule {
   int most_ranges = 0;
   double summary_cost = 1;  // of a sub-chunk in the first pass, against one in the second
-  // These are never cut, so that a read's result does not depend on its neighbours.
+  // Sequences up to this length are never cut, so that a read's result does not depend on its neighbours.
   int64_t longest_whole = 2048;
   bool reads_backwards = false;  // each sequence from its last row
 

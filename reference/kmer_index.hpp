@@ -8,7 +8,7 @@
 
 namespace dnamamba::reference {
 
-// The lower of a k-mer and its reverse complement.
+// The lexicographically smaller of a k-mer and its reverse complement.
 inline std::string canonical(const std::string& kmer) {
   std::string other(kmer.rbegin(), kmer.rend());
   for (char& letter : other) letter = "TGCAN"[std::string_view("ACGTN").find(letter)];

@@ -1,3 +1,4 @@
+// The scan over the segment aggregates of aggregates.cuh, in fp32 and in place.
 #include "kernels/chunked/aggregates.cuh"
 #include "kernels/ssd/segment_tasks.hpp"
 
@@ -19,7 +20,7 @@ struct Aggregate {
   }
 };
 
-// A warp takes one part of a channel's segments, and a thread its states n and n + 16, which may turn as a pair. It
+// A warp takes one part of a channel's segments, and a thread its states n and n + 16, which may rotate as a pair. It
 // first sums up its part, so that the parts need not wait for one another's loads.
 __global__ void __launch_bounds__(kWarp * kParts * kBlockChannels)
     scan_segments(const __grid_constant__ SsdInputs in, bool gradient, float* aggregates, const float* slots) {

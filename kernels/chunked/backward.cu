@@ -1,4 +1,5 @@
-// In the terms of forward.cu, with o the outputs before the gate, do = dy·silu(z) and dS = (do·vᵀ) ∘ W:
+// The chunked SSD's backward pass, in the terms of forward.cu. With o the outputs before the gate, do = dy·silu(z) and
+// dS = (do·vᵀ) ∘ W:
 //
 //   dz = dy·o·silu'(z)                           dv = Mᵀ·do + kept ∘ (k·dh'ᵀ)
 //   dq = dS·k + (from_start ∘ do)·h              dk = dSᵀ·q + (kept ∘ v)·dh'
@@ -21,7 +22,7 @@ DNAMAMBA_INLINE PerRow lanes_diagonal(const MmaFragment& x) {
   return {{{pick(x.at[0][0], x.at[0][1])}, {pick(x.at[1][2], x.at[1][3])}}};
 }
 
-// A matrix of positions. One fragment of zeros stands for all above its diagonal.
+// A lower-triangular matrix over a chunk's positions. One fragment of zeros stands for all above its diagonal.
 class Triangle {
  public:
   DNAMAMBA_INLINE void clear_above() { fragments_.put(kAbove, 0, Op{}); }
@@ -51,7 +52,7 @@ class BackwardPass : ChunkLoop<S> {
   using Base::kHeads, Base::kHeadFragments, Base::kTurns, Base::in_, Base::sub_chunk_, Base::storage_;
   using ByHead = PerRow[kHeads];  // a lane's parts of each head's row sums
 
-  // Each input first waits where the tile made from it will be, and z and dy in d_gate and d_out.
+  // Each input is staged in the memory of the tile that is made from it, z in d_gate and dy in d_out.
   struct StateStorage {
     Matrix q, d_out;
     uint4 d_gate[kSide][kSide][kWarp];  // dz, but for the factor o
@@ -64,7 +65,7 @@ class BackwardPass : ChunkLoop<S> {
     BySubChunk spanning[kHeads], opened[kHeads];
   };
 
-  // With the gradients of the angles by which each sub-chunk's rows and the state were turned.
+  // With the gradients of the angles by which each sub-chunk's rows and the state were rotated.
   struct TurningStorage : AllStorage {
     Angles d_rows, d_state;
   };
@@ -242,7 +243,7 @@ class BackwardPass : ChunkLoop<S> {
     return dots.lanes_part();
   }
 
-  // To z's gradient. Returns Spans::ending.
+  // Stores dz, and returns Spans::ending.
   DNAMAMBA_INLINE float back_through_gate(int chunk, const Op (&diagonals)[kHeads]) const {
     Operands left;
     ChunkFragments out = {};
@@ -323,7 +324,7 @@ class BackwardPass : ChunkLoop<S> {
     ChunkFragments d_q = {};
     get_scaled(shared_.d_out, [&](int head) { return this->from_start(head); });
     multiply<Over::rows>(left, shared_.h, d_q);
-    // So far q's gradient is what came through the state, whose turn is therefore the opposite of q's.
+    // So far q's gradient is what came through the state, whose rotation is therefore the opposite of q's.
     if constexpr (kTurns) d_state_angles_ = angle_gradient_of(shared_.q, d_q) * -1.F;
     shared_.d_matches.get_row(sub_chunk_, left);
     multiply<Over::rows>(left, shared_.k, d_q);
@@ -385,7 +386,7 @@ class BackwardPass : ChunkLoop<S> {
     const int head = this->lanes_head();
     const PerRow d_log_decay =
         earlier + (shared_.spanning[head].sum(0, kSide) + shared_.opened[head].sum(0, sub_chunk_));
-    // A weight too small to divide by has as small a slope.
+    // A weight too small to divide by passes as small a gradient to dt.
     const PerRow lasting = weights.values().lasting, d_lasting = only(1e-30F < lasting, starting * inverse(lasting));
     PerRow d_delta{};
     if constexpr (kTurns) {
@@ -404,7 +405,7 @@ class BackwardPass : ChunkLoop<S> {
     each_head([&](int head) { skip[head] = {{{d_skip_[head]}, {0}}}; });
     const float sums[kPerHeadRows] = {total(PerRow{{{d_dt_bias_}, {0}}}), total(PerRow{{{d_decay_log_}, {0}}}),
                                       total(both_rows(sum_lanes(skip)))};
-    // The factors are done with.
+    // The factors are no longer needed, so their shared memory is reused.
     const auto parts = [&](int head, int which) -> BySubChunk& {
       return reinterpret_cast<BySubChunk*>(storage_.factors[head].so_far)[which];
     };

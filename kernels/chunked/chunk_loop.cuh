@@ -1,5 +1,5 @@
 // What the passes over chunks of 64 positions share. A block takes 64 channels along one segment, so every matrix is
-// 64 × 64. Each of its four warps makes 16 rows of every product: those of one sub-chunk's positions, or of 16 channels
+// 64 × 64. Each of its four warps makes 16 rows of every GEMM: those of one sub-chunk's positions, or of 16 channels
 // of the state.
 //
 // Mamba-2 has two heads in those channels. Where a value belongs to a position and a head, two of the four lanes of a
@@ -22,13 +22,13 @@ using Operands = Op[kSide];
 
 DNAMAMBA_INLINE void each_of_side(const auto& body) { Count<kSide>{}.each(body); }
 
-// Keeps the compiler from making every address before the loop, for which there are too few registers.
+// Keeps the compiler from hoisting every address out of the loop, for which there are too few registers.
 DNAMAMBA_INLINE int afresh(int value) {
   asm volatile("" : "+r"(value));
   return value;
 }
 
-// Over the sub-chunks from `first` up to `end`.
+// The sum over the sub-chunks from `first` up to `end`.
 DNAMAMBA_INLINE auto sum_sub_chunks(int first, int end, const auto& value_of) {
   decltype(value_of(0)) sum{};
   each_of_side([&](int sub_chunk) {
@@ -83,7 +83,7 @@ struct alignas(16) Angles {
   }
 };
 
-// One head's factors, in shared memory. But for `own` they are powers of two, and count from each sub-chunk's start.
+// One head's factors, in shared memory. All but `own` are stored as their log2, and count from each sub-chunk's start.
 struct alignas(16) ChunkFactors {
   float so_far[kChunkRows];
   float source[kChunkRows];  // a position's v·kᵀ has the weight so_far − source in a later output
@@ -97,7 +97,7 @@ class ChunkLoop {
   static constexpr int kHeadFragments = S::kValues, kHeads = kSide / kHeadFragments;
   static constexpr bool kTurns = S::kRule == Rule::mamba3;
 
-  // A warp's own. A register that spills goes all the way to the second cache, so these wait in shared memory.
+  // Each warp keeps these in shared memory, as a register that spills goes all the way to L2.
   struct alignas(16) Place {
     int first_row, first_rest, chunks, first_kept, chunks_not_kept;
     Head heads[kHeads];
@@ -129,11 +129,11 @@ class ChunkLoop {
     __syncwarp();
   }
 
-  // The ends of a kernel look it up again, as it would take many registers in between.
+  // A kernel looks this up at its start and again at its end, as keeping it would take many registers.
   [[nodiscard]] DNAMAMBA_INLINE SegmentLoop<S> segment() const { return {in_, shape_, int64_t{blockIdx.x} * kHeads}; }
 
   static DNAMAMBA_INLINE int lanes_head() { return kHeads == 1 ? 0 : lane_column() / 2; }
-  // Of the warp's rows of the state.
+  // The head that the warp's rows of the state belong to.
   [[nodiscard]] DNAMAMBA_INLINE int states_head() const { return sub_chunk_ / kHeadFragments; }
 
   // The warp's rows of that chunk, for the lane's head.
@@ -192,8 +192,8 @@ class ChunkLoop {
     });
   }
 
-  // From slot_of(sequence), or if that is split, from the segment's aggregate. A pass without Outputs makes the
-  // aggregates, so it starts from zeros, and for a whole sequence gets false: it has nothing to do.
+  // Loads the state from slot_of(sequence), or if that is split, from the segment's aggregate. A pass without Outputs
+  // makes the aggregates, so it starts from zeros, and for a whole sequence gets false: it has nothing to do.
   template <bool Outputs>
   DNAMAMBA_INLINE bool begin_state(const auto& slot_of, float* aggregates, ChunkFragments& state) const {
     if (const SegmentLoop<S> loop = segment(); loop.is_whole()) {
@@ -256,7 +256,7 @@ class ChunkLoop {
   static DNAMAMBA_INLINE void prepare_side(const HeadSubChunk<S>& own, Side side, StagedRows& from,
                                            const MmaFragment& angles, Operands& ready) {
     Inputs x;
-    // States that turn as a pair must share a lane, which they would not after a wide access.
+    // States that rotate as a pair must share a lane, which they would not after a wide access.
     from.read<!kTurns>(x);
     Turn<MmaFragment> turns[1];
     if constexpr (kTurns) turns[0] = Rotation<S>::turn_by(angles);

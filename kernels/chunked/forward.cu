@@ -1,4 +1,5 @@
-// With h the state before a chunk, h' the one after it, and W the weight of each position's v·kᵀ in each output:
+// The chunked SSD's forward pass, with the shapes of kernels/ssd.hpp. GEMMs take bf16 and sum in fp32, and the state is
+// fp32. With h the state before a chunk, h' the one after it, and W the weight of each position's v·kᵀ in each output:
 //
 //   M = (q·kᵀ) ∘ W + D,    y = (M·v + from_start ∘ (q·hᵀ))·silu(z),    h' = whole·h + (kept ∘ v)ᵀ·k
 #include "kernels/chunked/chunk_loop.cuh"
@@ -46,7 +47,7 @@ class ForwardPass : ChunkLoop<S> {
   }
 
  private:
-  // q waits where z does later.
+  // The buffer of kQueries stages q, and then z.
   [[nodiscard]] DNAMAMBA_INLINE StagedRows& staged(Input which) const { return shared_.staged[sub_chunk_][which]; }
 
   DNAMAMBA_INLINE void request_for_state(int chunk) const {

@@ -1,4 +1,4 @@
-// The SSD operator on a GPU, for the sizes that SsdSizes::has_chunked_kernels, in bf16 and without MIMO.
+// The SSD operator on a GPU, for the sizes that SsdSizes::has_chunked_kernels accepts, in bf16 and without MIMO.
 #pragma once
 
 #include "kernels/ssd.hpp"

@@ -1,5 +1,5 @@
-// A warp's 16 rows of 64 channels on their way from device memory. Ordinary loads would hold registers meanwhile, and
-// the compiler, short of those, would start each only when it is needed.
+// Stages a warp's 16 rows of 64 channels in shared memory with cp.async. Ordinary loads would hold registers meanwhile,
+// and the compiler, short of those, would start each only when it is needed.
 #pragma once
 
 #include "kernels/tile/shared_tile.cuh"
@@ -21,7 +21,7 @@ class StagedRows {
         [&](int i) { begin_copy(at(row, word) + i * kWarp, first + i * kAtOnce, i * kAtOnce + row < count); });
   }
 
-  // As `fetch` would give them, or if `Wide`, as `store_wide` takes them.
+  // Reads the rows in the layout that `fetch` gives, or if `Wide`, in the one that `store_wide` takes.
   template <bool Wide = true>
   DNAMAMBA_INLINE void read(Inputs& x) {
     Count<kSubChunks * kOwnRows>{}.each([&](int i) {
@@ -40,7 +40,7 @@ class StagedRows {
  private:
   static constexpr int kRowWords = kChunkRows * sizeof(bf16) / sizeof(uint4);
 
-  // Each of four rows has its words in another order, against bank conflicts.
+  // The words of a row are swizzled, against bank conflicts.
   DNAMAMBA_INLINE uint4* at(int row, int word) {
     return words_ + row * kRowWords + (word ^ ((row & 1) * 4 | (row & 2)));
   }

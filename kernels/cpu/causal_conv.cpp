@@ -1,4 +1,4 @@
-// One task takes a run of sub-chunks, 32 channels at a time.
+// The convolution of kernels/causal_conv.hpp. One task takes a run of sub-chunks, 32 channels at a time.
 #include "kernels/causal_conv.hpp"
 
 #include <vector>

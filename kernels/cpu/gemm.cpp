@@ -1,4 +1,4 @@
-// TBB deals out fixed blocks of rows, so results do not depend on the number of threads.
+// The GEMM of kernels/gemm.hpp. TBB deals out fixed blocks of rows, so results do not depend on the number of threads.
 #include "kernels/gemm.hpp"
 
 #include <span>
@@ -15,7 +15,7 @@ constexpr int64_t kTaskRows = 192;
 
 float as_bf16(float value) { return widen(narrow(value)); }
 
-// Without a unit for it, bf16 is multiplied in fp32, and int16 is not even rounded.
+// Without instructions for it, bf16 is multiplied in fp32, and int16 is not even rounded.
 void multiply_rows(const Gemm& op, int64_t first, int64_t rows) {
   if (const auto unit = best_unit(op.shape.precision)) return multiply_pairs(*unit, op, first, rows);
   const int64_t size_k = op.shape.size_k;

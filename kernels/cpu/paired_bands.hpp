@@ -10,7 +10,7 @@ namespace dnamamba::kernels::cpu {
 
 // Columns come in groups of that many, and K is padded to it too.
 inline constexpr int64_t kSide = kGroupChannels, kHalf = kSide / 2;
-// In int16 each row is scaled to this length. By Cauchy and Schwarz, no sum of two rows' products can overflow 32 bits.
+// In int16 each row is scaled to this L2 norm, so by Cauchy–Schwarz no dot product of two rows can overflow 32 bits.
 inline constexpr float kRowLength = 32767;
 
 // Two adjacent values of K, for each column of a group.

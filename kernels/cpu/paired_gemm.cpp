@@ -65,7 +65,7 @@ void pack_pairs(const PackWeight& op) {
 
 void multiply_bands(void (*multiply)(BandTask), const Gemm& op, int64_t first_row, int64_t rows) {
   const int64_t size_k = padded_k(op.shape);
-  // As PairRows only to be aligned.
+  // The buffer holds PairRows only for their alignment.
   thread_local std::vector<PairRow> memory;
   memory.resize(std::max<size_t>(memory.size(), kBandRows / kSide * size_k / 2));
   auto* band = reinterpret_cast<uint16_t*>(memory.data());

@@ -9,15 +9,15 @@ namespace dnamamba::kernels::cpu {
 
 enum class PairUnit : uint8_t { amx_bf16, avx512_bf16, avx512_int16, avx2_int16, neon_int16 };
 
-// Asking for AMX gets the operating system's leave for the process to use it.
+// Asking for AMX requests the operating system's permission for the process to use it.
 bool has_unit(PairUnit unit);
 std::optional<PairUnit> best_unit(Precision precision);
-// Of inference on this processor.
+// The precision that inference takes by default on this processor.
 Precision default_precision();
 
 int64_t paired_bytes(const GemmShape& shape);
 void pack_pairs(const PackWeight& op);
-// Those rows of it, on the calling thread.
+// Computes those rows of the GEMM on the calling thread.
 void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t rows);
 
 }  // namespace dnamamba::kernels::cpu

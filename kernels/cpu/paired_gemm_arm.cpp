@@ -1,4 +1,4 @@
-// The unit of 64-bit ARM. It rounds and scales in the order that x86-64 does, and so gives the same bits.
+// The int16 GEMM in NEON. It rounds and scales in the order that x86-64 does, and so gives the same bits.
 #include <arm_neon.h>
 
 #include "kernels/cpu/paired_bands.hpp"

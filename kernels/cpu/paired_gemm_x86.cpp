@@ -1,4 +1,4 @@
-// The units of x86-64.
+// The GEMMs of x86-64: int16 in AVX2 or AVX-512 VNNI, and bf16 in AVX-512 or AMX.
 #include <asm/prctl.h>
 #include <hwy/detect_targets.h>
 #include <immintrin.h>
@@ -214,7 +214,7 @@ float round_row(Precision precision, const float* x, int64_t size, uint16_t* to)
 }
 
 void multiply_pairs(PairUnit unit, const Gemm& op, int64_t first_row, int64_t rows) {
-  // Sums in int16 are exact, so any unit gives the same.
+  // The int32 sums of int16 are exact, so every instruction set gives the same.
   if (rows == 1 && unit == PairUnit::avx512_int16) unit = PairUnit::avx2_int16;
   std::optional<AmxTiles> tiles;
   if (unit == PairUnit::amx_bf16) tiles.emplace();

@@ -1,4 +1,5 @@
-// One task scans 32 channels of a sequence or of several short ones, with SIMD lanes across the channels. Channels give
+// The scan of kernels/selective_scan.hpp, and its backward pass by the equations of kernels/cuda/scan_backward.cu. One
+// task scans 32 channels of a sequence or of several short ones, with SIMD lanes across the channels. Channels give
 // enough tasks even for a single sequence, so segments are ignored.
 #include "kernels/selective_scan.hpp"
 

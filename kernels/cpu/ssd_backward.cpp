@@ -60,7 +60,7 @@ class SubChunkBackward : public HeadSubChunk {
  public:
   using HeadSubChunk::HeadSubChunk;
 
-  // Goes forward, from one head's states to the next ones.
+  // Recomputes one head's state after the sub-chunk from the one before it.
   void recompute(const GroupRow* before, GroupRow* after) const {
     for (int64_t index = 0; index < ChannelGroup::count_for(in_.sizes.head_size); ++index) {
       alignas(64) SubChunkRows v;
@@ -82,7 +82,7 @@ class SubChunkBackward : public HeadSubChunk {
     back_through_steps(op, sums, d_per_head + head_);
   }
 
-  // Into rows of q's gradient and then k's.
+  // Writes a row for each position: q's gradient, and then k's.
   void finish_keys(float* to) {
     alignas(64) ByPosition d_scores_by_source[kSubChunkRows];
     transpose(d_scores_, kSubChunkRows, d_scores_by_source);
@@ -180,8 +180,8 @@ class SubChunkBackward : public HeadSubChunk {
     const Vec rate = splat(-std::exp(parameter(kDecayLog)));
     for (size_t t = 0; t < kSubChunkRows; t += lanes()) {
       const Vec delta = load(delta_.at + t), d_product = load(d_log_decay.at + t) * rate;
-      const Vec slope = sigmoid(load(d_dt.at + t) + splat(parameter(kDtBias)));
-      store(hn::MulAdd(load(later.at + t), slope / delta, d_product * slope), d_dt.at + t);
+      const Vec gradient = sigmoid(load(d_dt.at + t) + splat(parameter(kDtBias)));
+      store(hn::MulAdd(load(later.at + t), gradient / delta, d_product * gradient), d_dt.at + t);
       store(d_product * delta, d_rate.at + t);
     }
     for (int t = 0; t < rows_; ++t)
@@ -196,7 +196,7 @@ class SubChunkBackward : public HeadSubChunk {
   alignas(64) ByPosition d_q_[kMostHeadStates], d_k_[kMostHeadStates], d_scores_[kSubChunkRows];
 };
 
-// Those heads of one sequence. `d_keys` has a row for each of the batch's.
+// The backward pass of those heads of one sequence. `d_keys` has a row for each of the batch's.
 void back_through_heads(const SsdBackward& op, int64_t sequence, int first_head, int end_head, float* d_keys,
                         float* d_per_head) {
   const SsdInputs& in = op.in;

@@ -15,7 +15,7 @@ struct HeadStates {
 
   // Unless the state is `wanted` after this sub-chunk, it is left as it was.
   void scan(const SsdInputs& in, const SubChunk& sub_chunk, const Rows& y, bool wanted);
-  // Into such a slot, unless it is null.
+  // Writes the states into such a slot, unless it is null.
   void store(float* slot) const;
 
   SsdSizes sizes;

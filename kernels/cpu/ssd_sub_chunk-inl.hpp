@@ -4,7 +4,7 @@
 //   y[t] = w[t,−1]·g·q[t] + Σ_{s<t} w[t,s]·lasting[s]·(q[t]·k[s])·v[s] + (own[t]·q[t]·k[t] + D)·v[t]
 //   g ← w[last,−1]·g + Σ_s w[last,s]·lasting[s]·v[s]·k[s]ᵀ
 //
-// Mamba-3 turns q and k by the sub-chunk's angles so far, and then the new state back by their total.
+// Mamba-3 rotates q and k by the sub-chunk's angles so far, and then the new state back by their total.
 #if defined(DNAMAMBA_KERNELS_CPU_SUB_CHUNK_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DNAMAMBA_KERNELS_CPU_SUB_CHUNK_INL
 #undef DNAMAMBA_KERNELS_CPU_SUB_CHUNK_INL
@@ -56,7 +56,7 @@ HWY_INLINE void for_each_vector(Tile& tile, const Body& body) {
   }
 }
 
-// Of 16 rows, in squares of four.
+// Transposes 16 rows, in blocks of 4 × 4.
 template <size_t Stride>
 void transpose(const float (*from)[Stride], size_t columns, ByPosition* to) {
   using Four = float __attribute__((vector_size(16), may_alias));
@@ -92,7 +92,7 @@ class HeadSubChunk {
     outputs_ ? find_mixing() : find_leaving();
   }
 
-  // Asks for the head's channels of the sub-chunk that many after this one.
+  // Prefetches the head's channels of the sub-chunk that many after this one.
   void prefetch(std::initializer_list<Rows> arrays, int64_t ahead) const {
     for (const Rows& all : arrays)
       prefetch_sub_chunk(in_.precision, of_head(all), sub_chunk_.row + ahead * kSubChunkRows, 0, in_.sizes.head_size);
@@ -285,7 +285,7 @@ class HeadSubChunk {
     for (int t = 0; t < rows_; ++t) entering_.at[t] = product = std::max(product * decay_.at[t], kLeast);
   }
 
-  // Scales v.
+  // Takes the state through the sub-chunk, and scales v in place. `state` may be `before`.
   void advance(SubChunkRows& v, const GroupRow* before, GroupRow* state) const {
     for (int s = 0; s < rows_; ++s) {
       for (size_t i = 0; i < kGroupChannels; i += lanes()) store(load(v[s] + i) * splat(leaving_.at[s]), v[s] + i);

@@ -1,4 +1,4 @@
-// The chunked kernels for one operation and one instruction set, which has a namespace of its own.
+// The kernels of kernels/ssd/ for one operation and one instruction set, which has a namespace of its own.
 //
 // Every header that other files also use comes before the change of target. Otherwise the linker could pick this
 // file's copy of an inline function for a processor that cannot run it.

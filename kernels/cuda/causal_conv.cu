@@ -1,5 +1,5 @@
-// A warp takes one sub-chunk, and each lane V adjacent channels of it. All of a sub-chunk's rows are requested
-// before the first is used, which is what keeps device memory busy.
+// The convolution of kernels/causal_conv.hpp. A warp takes one sub-chunk, and each lane V adjacent channels of it. All
+// of a sub-chunk's rows are requested before the first is used, which is what keeps device memory busy.
 #include <algorithm>
 #include <type_traits>
 
@@ -12,7 +12,7 @@ namespace {
 constexpr int kBlockSubChunks = 4;
 // Each warp of the backward pass leaves one partial sum of the parameters' gradients.
 constexpr int64_t kMostBackwardBlocks = 1024;
-// Of the backward pass; for bf16 the fastest on an H200.
+// The backward pass's blocks on a multiprocessor. For bf16, five are the fastest on an H200.
 template <class T>
 constexpr int kResidentBlocks = std::is_same_v<T, bf16> ? 5 : 3;
 
@@ -34,7 +34,7 @@ __device__ int nearby_rest(const SubChunk& sub_chunk) {
   return static_cast<int>(min(sub_chunk.rest, int64_t{2} * kSubChunkRows));
 }
 
-// For a result in T. In bf16 one special function is precise enough.
+// The SiLU's gradient, for a result that is stored as T. In bf16 one tanh.approx is precise enough.
 template <class T>
 __device__ float silu_gradient_for(float x) {
   if constexpr (!std::is_same_v<T, bf16>) return silu_gradient(x);
@@ -42,7 +42,7 @@ __device__ float silu_gradient_for(float x) {
   return 0.5F * (half * (1 - tanh * tanh) + tanh) + 0.5F;
 }
 
-// It has zeros after the sequence.
+// The window has zeros past the end of the sequence.
 template <class T, int V, int Count>
 __device__ void load_window(const ConvInputs& in, const SubChunk& sub_chunk, int channel, Pack<T, V> (&x)[Count]) {
   const Strided<const T> from(in.x, sub_chunk.row - kConvStateRows, channel);

@@ -1,6 +1,7 @@
-// A block makes a 128 × 128 tile of the output, and each of its four warps a quarter. Both sides reach shared memory
-// by asynchronous copies, several steps ahead. A step is 64 bytes of each row of x, of which a lane takes 16. That
-// permutes K, so the weight is packed in the same order.
+// The GEMM of kernels/gemm.hpp. A block makes a 128 × 128 tile of the output, and each of its four warps a quarter.
+// Both sides reach shared memory by asynchronous copies, several steps ahead. A step is 64 bytes of each row of x, of
+// which a lane takes 16. That permutes K, so the weight is packed in the same order. fp32 is split into three bf16
+// terms.
 #include "kernels/gemm.hpp"
 #include "kernels/tile/shared_tile.cuh"
 

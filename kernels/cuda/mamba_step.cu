@@ -1,4 +1,5 @@
-// Four threads take a channel, 64 of its states at a time. Those are read while the projection still runs.
+// One position of Mamba-2 or Mamba-3 of kernels/ssd.hpp, in fp32, with the state updated in place. Four threads take a
+// channel, 64 of its states at a time. Those are read while the projection still runs.
 #include "kernels/cuda/mamba_step.cuh"
 #include "kernels/step/buffers.hpp"
 
@@ -43,7 +44,7 @@ class Channel {
     finish(sum, v, z);
   }
 
-  // The block has a whole head. Its first four warps make q and k, and the next the turns.
+  // The block has a whole head. Its first four warps make q and k, and the next the rotations.
   DNAMAMBA_INLINE void mamba3() {
     __shared__ alignas(16) float sides[2][kStatesAtOnce], cos[kTile], sin[kTile];
     const int thread = static_cast<int>(threadIdx.x), side = thread / kStatesAtOnce, n = thread % kStatesAtOnce;

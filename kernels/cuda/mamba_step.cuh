@@ -1,4 +1,4 @@
-// The mixer's step for any Mamba-2 and for the presets' Mamba-3, and how the kernels of steps take turns.
+// The mixer's step for any Mamba-2 and for the presets' Mamba-3, and the steps' programmatic dependent launch.
 #pragma once
 
 #include "kernels/device/cuda_common.cuh"
@@ -8,7 +8,8 @@ namespace dnamamba::kernels::cuda {
 
 inline Grid early(dim3 blocks, dim3 threads) { return {.blocks = blocks, .threads = threads, .starts_early = true}; }
 
-// Until this, a kernel may not touch what the one before it uses. All earlier ones are done.
+// Waits for the kernel before, and lets the next start. Until then a kernel may not touch what the one before uses, but
+// all earlier ones are done.
 __device__ inline void await_turn() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");

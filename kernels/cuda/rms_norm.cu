@@ -1,4 +1,4 @@
-// Half a warp per row, which it reads twice: the second time from L1.
+// The norm of kernels/rms_norm.hpp. Half a warp takes a row, and reads it twice: the second time from L1.
 #include <algorithm>
 
 #include "kernels/device/cuda_common.cuh"

@@ -4,9 +4,9 @@
 //   du[t] = d·g[t] + Δ[t]·Σ_n dh[t]·B[t]         dΔ[t] = Σ_n dh[t]·(a·α[t]·h[t-1] + B[t]·u[t])
 //   da    = Σ_t dh[t]·Δ[t]·α[t]·h[t-1]
 //
-// Sub-chunks go from right to left. For each state, a thread rebuilds the
-// sub-chunk's h and decays in registers from the kept state, then sweeps back over them: one exponential each.
-// dB and dC are sums over channels: first within a warp, then over the block, then over blocks.
+// Sub-chunks go from right to left. For each state, a thread recomputes the sub-chunk's h and decays in registers from
+// the kept state, then sweeps back over them: one exponential each. dB and dC are sums over channels: first within a
+// warp, then over the block, then over blocks.
 
 #include "kernels/cuda/scan_thread.cuh"
 #include "kernels/device/lane_sums.cuh"

@@ -1,4 +1,4 @@
-// The selective scan's forward pass. It is bound by the special-function units: one exponential per state.
+// The forward pass of kernels/selective_scan.hpp. It is bound by the special-function units: one exponential per state.
 #include "kernels/cuda/scan_thread.cuh"
 
 namespace dnamamba::kernels::cuda {

@@ -1,4 +1,4 @@
-// Mamba-1's aggregates. A segment's map is a product with exp(a·ΣΔ).
+// Mamba-1's segment aggregates; see device/segment_scan.hpp. A segment multiplies the incoming state by exp(a·ΣΔ).
 #include "kernels/cuda/scan_thread.cuh"
 #include "kernels/device/segment_scan.hpp"
 

@@ -4,7 +4,7 @@
 namespace dnamamba::kernels::cuda {
 namespace {
 
-// The shapes given, then the presets' sizes in bf16, then any size in either precision.
+// Tries the chunked kernels, the shapes given, the other presets' sizes in bf16, and then any size in either precision.
 template <class... First, class Operation>
 void run_any(const Operation& op, const Launch& launch) {
   if (op.in.sizes.has_chunked_kernels(op.in.precision, op.in.parameters.mimo != nullptr))

@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(kFragmentFloats, 2) project_step(const __grid_
   });
 }
 
-// A few sequences wait on the length of a block's work, and many on the number of blocks.
+// With few sequences the time is one block's latency, so blocks are small. With many it follows the number of blocks.
 template <class Projection>
 void project(const Projection& op, const Launch& launch) {
   constexpr int kFew = 128, kTilesOfMany = std::is_same_v<Projection, StepOut> ? 2 : 3;

@@ -29,7 +29,7 @@ struct Filter {
   }
 };
 
-// For a result in T. In bf16 one special function is precise enough.
+// The SiLU of a result that is stored as T. In bf16 one tanh.approx is precise enough.
 template <class T>
 __device__ float silu_for(float x) {
   if constexpr (!std::is_same_v<T, bf16>) return silu(x);

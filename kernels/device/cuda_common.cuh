@@ -31,7 +31,7 @@ inline int device_attribute(cudaDeviceAttr which) {
   return value;
 }
 
-// That a block may take.
+// The most shared memory that a thread block may take.
 inline int64_t most_shared_bytes() {
   return std::min<int64_t>(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), shared_memory_limit);
 }
@@ -39,7 +39,7 @@ inline int64_t most_shared_bytes() {
 struct Grid {
   dim3 blocks, threads;
   int64_t shared_bytes = 0;
-  // On Hopper it then starts while the kernel before it runs, and must wait for that one itself.
+  // Programmatic dependent launch: on Hopper the kernel starts while the one before runs, and must wait for it itself.
   bool starts_early = false;
 };
 

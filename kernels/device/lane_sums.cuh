@@ -36,7 +36,7 @@ class EightSums {
 #pragma unroll
     for (unsigned pair = 0; pair < 4; ++pair) {
       selectors_[2 * pair] = row / 2 == pair ? kOne << (row % 2 * 16) : 0;
-      // The product's lower rows go unused. Constants there would be written anew before every product.
+      // The mma's lower rows go unused. Constants there would be written anew before every mma.
       selectors_[2 * pair + 1] = row == pair ? kOne : 0;
     }
   }

@@ -32,8 +32,8 @@ inline uint16_t narrow(float value) {
   return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
 }
 
-// Asks for a sub-chunk of these columns to be brought near, without waiting. The processor does not foresee rows that
-// lie pages apart. It does no harm past the array's end.
+// Prefetches a sub-chunk of these columns, as the hardware prefetcher misses rows that lie pages apart. It does no harm
+// past the array's end.
 void prefetch_sub_chunk(Precision precision, const Rows& from, int64_t first_row, int first_column, int columns);
 
 void read_floats(Precision precision, const void* from, int64_t offset, int64_t count, float* to);

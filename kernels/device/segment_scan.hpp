@@ -11,9 +11,9 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// Takes the state through `count` aggregates, and shows `put(i, state)` what enters each. `fetch(i)` reads an aggregate
-// and `advance(aggregate, state)` applies it. Reads run `InFlight` at a time to hide their latency, and `put` may
-// overwrite its own aggregate.
+// An exclusive scan over `count` aggregates: `put(i, state)` gets the state that enters each. `fetch(i)` reads an
+// aggregate and `advance(aggregate, state)` applies it. Reads run `InFlight` at a time to hide their latency, and `put`
+// may overwrite its own aggregate.
 template <int InFlight, class State>
 DNAMAMBA_INLINE void scan_aggregates(int64_t count, State state, const auto& fetch, const auto& advance,
                                      const auto& put) {

@@ -1,4 +1,4 @@
-// The causal convolution and its SiLU on a product that is still in registers.
+// The causal convolution and its SiLU on a GEMM's result that is still in registers.
 #pragma once
 
 #include "kernels/causal_conv.hpp"
@@ -6,7 +6,7 @@
 
 namespace dnamamba::kernels::cuda {
 
-// In shared memory. The taps and biases are halved, for silu_of_twice.
+// This lives in shared memory. The taps and biases are halved, for silu_of_twice.
 template <int Channels>
 struct ChunkConv {
   Pack<float, kTaps> taps[Channels], conv_states[Channels];

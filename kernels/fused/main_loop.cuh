@@ -1,4 +1,6 @@
-// What the fused blocks share: the main loop over a work range, the norm, the gate and the way back into the residual.
+// What the fused blocks share: the main loop over a work range, the norm, the gate and the output projection.
+//
+//   (x, z) = rms(source)·in_weightᵀ,  y = mixer(x)·silu(z),  residual += y·out_weightᵀ,  or rms(y)·out_weightᵀ
 //
 // A warp owns 32 of the block's inner channels. For each chunk a mixer projects the normed residual to its values, and
 // replaces those by its outputs. Weights come from the L2 cache each time, as they outgrow shared memory.
@@ -30,12 +32,12 @@ struct Prepared {
   Aggregates aggregates;
   float* halos;  // [ranges, 16, D]: copies, as the work range before overwrites the rows themselves
   int group;
-  // Of the groups so far: the output's sums in the threads' own order, and its squares.
+  // What the groups so far have summed: the output, in the threads' own order, and the squares of y.
   float4* sums;     // [chunks, D × 64 / 4]
   float2* squares;  // [chunks, 32]
 };
 
-// For a value loaded in a rare branch. The wait for it stays there, and not where it would be for the weights too.
+// Makes a load in a rare branch finish there. A wait after the branch would also wait for the weights' loads.
 DNAMAMBA_INLINE float arrived(float loaded) { return __fadd_rn(loaded, 0); }
 
 // A chunk's four items, in shared memory.
@@ -63,7 +65,7 @@ struct BlockStorage {
 template <class F>
 class ResidualRows {
  public:
-  // `halo` stands for the rows of such an item.
+  // A halo's rows are read from the copy at `halo`, unless that is null.
   DNAMAMBA_INLINE ResidualRows(const FusedProjections& op, const WorkItem* items, const float* halo) {
     const WorkItem item = items[column() / kTile];
     // Past a sub-chunk's rows any finite values will do.
@@ -119,8 +121,8 @@ DNAMAMBA_INLINE MmaFragment silu_of_twice(const MmaFragment& half) {
   return multiply_add(tanh_of<1>(half), half, half);
 }
 
-// Calls body(p, sums) with the product of each of the warp's own fragments of a weight's rows, from `first_fragment`
-// on. `first` has the start of the first one. With registers to spare, the second product `Overlaps` the first body.
+// Calls body(p, sums) with the GEMM of each of the warp's own fragments of a weight's rows, from `first_fragment` on.
+// `first` has the start of the first one. With registers to spare, the second GEMM `Overlaps` the first body.
 template <class F, bool Overlaps, int Held>
 DNAMAMBA_INLINE void project_own(const Weights<Held>& first, ArrangedWeight weight, int first_fragment,
                                  const typename F::Normed& normed, const auto& body) {
@@ -152,7 +154,7 @@ DNAMAMBA_INLINE void add_pair(float* to, float first, float second) {
 #endif
 }
 
-// Into that fragment of the residual's channels. The scales are for positions 2·lane and the next.
+// Adds the sums to that fragment of the residual's channels. The scales are for positions 2·lane and the next.
 template <class Mixer>
 DNAMAMBA_INLINE void add_to_residual(const FusedProjections& op, const Chunk& chunk, int fragment, float2 scales,
                                      ChunkFragments& sums) {
@@ -226,8 +228,8 @@ class GroupSums {
   bool exist_;
 };
 
-// From the gated values to the residual, or for all groups but the last to their sums. `around_last` is given the
-// last of the stores to make, so that it can start loads before them.
+// The output projection of one group: the last adds to the residual, and the others to their sums. `around_last` is
+// given the last of the stores to make, so that it can start loads before them.
 template <class Mixer>
 DNAMAMBA_INLINE void project_group(const FusedProjections& op, const Prepared& prepared, const Chunk& chunk, int index,
                                    int warp, const BlockStorage<typename Mixer::F>& storage, const auto& around_last) {

@@ -1,5 +1,5 @@
 // The fused Mamba-1 block. A thread scans one channel with its states in registers. The scan waits on the
-// special-function units, so several blocks share a multiprocessor, and one's products hide behind another's scan.
+// special-function units, so several blocks share a multiprocessor, and one's GEMMs hide behind another's scan.
 #include "kernels/fused/conv.cuh"
 
 namespace dnamamba::kernels::cuda {
@@ -9,7 +9,7 @@ constexpr int kStates = kFusedScanStates;
 // x_weight is arranged as r, B and C, and a fragment of zeros to make four.
 constexpr int kSelectionFragments = 4;
 
-// With one special function instead of two. The polynomial is log(1 + e) / e to a relative 6e-5.
+// This softplus takes one special function instead of two. The polynomial is log(1 + e) / e to a relative 6e-5.
 DNAMAMBA_INLINE float rough_softplus(float x) {
   const float e = fast_exp2(-kLog2E * fabsf(x));
   return fmaf(e, 0.99994064F + e * (-0.49694868F + e * (0.30621744F + e * (-0.15734394F + e * 0.041322633F))),
@@ -98,7 +98,7 @@ class Mamba1 {
   }
 
  private:
-  // Between scans the products need the registers, and the states wait where Δ was.
+  // Between scans the GEMMs need the registers, and the states wait where Δ was.
   DNAMAMBA_INLINE void park() {
     Count<kStates / 4>{}.each([&](int i) {
       store_pack(shared_.deltas[thread_index()] + 4 * i,
@@ -127,7 +127,7 @@ class Mamba1 {
     if (slot >= 0) Count<kStates>{}.each([&](int n) { h_[n] = op_.state.in[place(slot, n)]; });
   }
 
-  // From all warps' u to r, B and C.
+  // Projects all warps' u to r, B and C.
   DNAMAMBA_INLINE void select() {
     const Weights<kHeldForOutput> first(op_.selection, min(warp_, kSelectionFragments - 1) * (F::kChannels / kTile));
     publish_shared_tiles();

@@ -18,12 +18,12 @@ class Mamba3 : public SsdMixer<Width> {
   static_assert(SsdShape<Width>::kGroups == 1 && (kRate + 1) * kHeads <= kTile);
   static constexpr int kKeys = 0, kQueries = 1;
 
-  // A warp's own.
+  // Each warp has its own. `late` is the trapezoid's (1 − λ)·Δ.
   struct alignas(16) Positions {
     float delta[kChunkRows], late[kChunkRows], scales[2][kChunkRows];
   };
 
-  // A warp's share of the sub-chunk that waits.
+  // A warp's share of the last sub-chunk, which is held back until the next chunk.
   struct Waiting {
     SharedTile<kWarpFragments, 1> values;
     SharedTile<kStateFragments, 1> keys;
@@ -139,8 +139,8 @@ class Mamba3 : public SsdMixer<Width> {
     });
   }
 
-  // For each angle and position, the turn by all that comes after it in the sub-chunk. Leaves the whole sub-chunk's for
-  // the state.
+  // Returns, for each angle and position, the rotation by all that comes after it in the sub-chunk. The whole
+  // sub-chunk's goes to shared memory, for the state.
   DNAMAMBA_INLINE Turn<MmaFragment> find_turns(int sub_chunk) {
     const PerColumn delta = columns_at(own_.delta, sub_chunk);
     Turn<MmaFragment> turn;
@@ -188,7 +188,7 @@ class Mamba3 : public SsdMixer<Width> {
     }
   }
 
-  // Leaves that sub-chunk factors that change nothing.
+  // Saves the last sub-chunk for the next chunk, and sets its factors so that it changes no state in this one.
   DNAMAMBA_INLINE void hold_back_last_sub_chunk() {
     constexpr int kLast = kSubChunks - 1;
     Waiting& waiting = shared_.waiting[warp_];
@@ -228,7 +228,7 @@ class Mamba3 : public SsdMixer<Width> {
     return slots + (int64_t{slot} * kHeads + head_) * kFusedHeadStates;
   }
 
-  // No angle comes after that position, so its k is not turned.
+  // Stores a sequence's last v and k. No angle comes after that position, so its k is not rotated.
   DNAMAMBA_INLINE void remember(int sub_chunk, int position, float* values, float* keys) {
     values[lane()] = value_at(storage_.values, thread_index(), sub_chunk, position);
     Count<2>{}.each([&](int half) {

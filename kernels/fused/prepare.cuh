@@ -9,7 +9,7 @@ namespace dnamamba::kernels::cuda {
 struct WeightSource {
   const float* data;
   int rows, size_k, row_step, k_step;
-  bool pairs_rows = false;  // a lane's two rows of the product are then adjacent
+  bool pairs_rows = false;  // a lane's two rows of the GEMM's result are then adjacent
 };
 
 // Deals out a block's memory for arranged weights, and fills it unless an earlier call did.
@@ -18,7 +18,7 @@ class Arranger {
   Arranger(const FusedProjections& op, const Launch& launch)
       : next_(static_cast<uint4*>(op.arranged)), fills_(!op.is_arranged), launch_(launch) {}
 
-  // It follows the one before, and has zeros past the source's edges and up to `least_rows`.
+  // Appends a weight, padded with zeros past the source's edges and up to `least_rows`.
   ArrangedWeight add(const WeightSource& source, int least_rows = 0);
 
  private:
@@ -30,7 +30,7 @@ class Arranger {
 // The aggregate of each work range's last segment, two values of the state at a time.
 struct Aggregates {
   int pairs = 0;
-  float4* maps = nullptr;    // [ranges, pairs], by rows
+  float4* maps = nullptr;    // [ranges, pairs]: 2 × 2 matrices, row-major
   float2* states = nullptr;  // [ranges, pairs]
 
   // A thread's own pair of that number, in its work range's aggregate.

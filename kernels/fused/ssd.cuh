@@ -1,5 +1,5 @@
 // What the fused Mamba-2 and Mamba-3 share: a warp's 32 rows of a head's state, in registers, a sub-chunk at a time.
-// kernels/ssd/mamba_rule.hpp has the products; here they are transposed.
+// kernels/ssd/mamba_rule.hpp has the equations; here they are transposed.
 #pragma once
 
 #include "kernels/fused/main_loop.cuh"
@@ -63,7 +63,7 @@ class HeadState {
   static constexpr int kPairs = kWarpFragments * kStateFragments * kOwnRows * kOwnColumns / 2;
 
   MmaFragment h[kWarpFragments][kStateFragments] = {};
-  // What is left of a state that entered the work range. Fragments 0 and 1 are also turned, as complex numbers.
+  // What is left of a state that entered the work range. Fragments 0 and 1 are also rotated, as complex numbers.
   float lasting = 1;
   PerColumn turned_real{{{1, 1, 1, 1}}}, turned_imaginary{};
 
@@ -101,7 +101,7 @@ class HeadState {
     Count<kWarpFragments>{}.each([&](int p) { h[p][n] = multiply_add(whole, h[p][n], dots(written[p], k)); });
   }
 
-  // With Outputs, replaces the warp's values by y before its gate. `OwnDiffers` from lasting.
+  // With Outputs, it also replaces the warp's values by y before its gate. Unless `OwnDiffers`, own equals lasting.
   template <bool Outputs, bool OwnDiffers>
   DNAMAMBA_INLINE void update_state(const Keys& queries, const Keys& keys, const Factors& factors, float skip,
                                     typename F::Values& values, int sub_chunk) {
@@ -151,7 +151,7 @@ class HeadState {
            2 * lane_column();
   }
 
-  // With each one's place in a slot, from slot_start.
+  // Calls body(a value of the state, its offset in a slot from slot_start).
   DNAMAMBA_INLINE void each_value(const auto& body) {
     Count<2 * kPairs>{}.each([&](int i) {
       const int c = i % kOwnColumns, r = i / kOwnColumns % kOwnRows, n = i / kCore % kStateFragments, p = i / kWarp;
@@ -203,7 +203,7 @@ class SsdMixer {
     return {prepared_.in, fragment * F::kKFragments};
   }
 
-  // Of k's fragments and then q's.
+  // The index counts k's fragments and then q's.
   [[nodiscard]] DNAMAMBA_INLINE int key_fragment(int index) const {
     return (index < kStateFragments ? op_.columns.k : op_.columns.q) / kTile + index % kStateFragments;
   }

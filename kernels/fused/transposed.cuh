@@ -1,7 +1,6 @@
 // The fused blocks work on transposed fragments: rows are channels and columns are positions. A warp then needs only
-// its own rows of a weight, which it reads straight into registers, and what it makes is ready for the next product.
-// A lane's four columns hold consecutive positions, so a sub-chunk's position 4c + i lies in column 2c + i % 2 + i /
-// 2·8.
+// its own rows of a weight, which it reads straight into registers, and what it makes is ready for the next GEMM. A
+// lane's four columns hold consecutive positions: position 4c + i lies in column 2c + i % 2 + 8·(i / 2).
 #pragma once
 
 #include "kernels/rms_norm.hpp"
@@ -20,7 +19,7 @@ DNAMAMBA_INLINE ColumnIndex column_positions() {
 }
 DNAMAMBA_INLINE RowIndex row_positions() { return row_channel(); }
 
-// A fragment's rows, each into an array by position. The padding keeps them in different banks.
+// store_rows writes each of a fragment's rows to an array by position. The padding keeps them in different banks.
 inline constexpr int kPaddedChunkRows = kChunkRows + kTile;
 DNAMAMBA_INLINE void store_rows(float (*rows)[kPaddedChunkRows], int sub_chunk, const MmaFragment& x) {
   Count<kOwnRows>{}.each([&](int r) {
@@ -53,8 +52,8 @@ struct Weights {
   }
 };
 
-// sums += a fragment of a weight's rows times a shared-memory tile, for weights that are held a part at a time. `first`
-// is the first. `Early` loads the second of two parts before the first is used, which takes more registers.
+// sums += a fragment of a weight's rows times a shared-memory tile. The weight is loaded in parts along K, of which
+// `first` is the first. `Early` loads the second part before the first is used, which takes more registers.
 template <Over Side, bool Early = false, int KFragments, int Rows, int Columns>
 DNAMAMBA_INLINE void multiply_all(const Weights<KFragments>& first, ArrangedWeight weight, int row_fragment,
                                   const SharedTile<Rows, Columns>& tile, ChunkFragments& sums) {

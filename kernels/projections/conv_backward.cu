@@ -1,10 +1,10 @@
-// With p the convolution before its SiLU, and g = d_u·silu′(p):
+// The backward pass of the convolution and of x's GEMM. With p the convolution before its SiLU, and g = d_u·silu′(p):
 //
 //   x = normed·weightᵀ    d_x[t] = Σ_k taps[k]·g[t+3−k]    d_taps[k] = Σ_t g[t]·x[t−3+k]    d_weight = d_xᵀ·normed
 //
 // A block takes 64 channels, as the rows of its fragments. Their columns are four runs of sub-chunks, one for each lane
 // of a row, so a lane has whole sub-chunks and needs nothing from its neighbours. It goes from right to left, and
-// begins with the sub-chunk after its run, for the g that reaches back.
+// begins with a halo: the sub-chunk after its run, whose first three g its d_x needs.
 #include "kernels/projection.hpp"
 #include "kernels/tile/shared_tile.cuh"
 
@@ -26,7 +26,7 @@ class ConvBackwardPass {
   static constexpr int kRoundsAtOnce = kThreads / kRuns;
 
  public:
-  // The copies of d_u follow it.
+  // The copies of d_u follow this in shared memory.
   struct Storage {
     SharedTile<kHalo + 1, kKFragments, /*Swizzled=*/true> normed[2];
     Channels d_x;
@@ -138,7 +138,7 @@ class ConvBackwardPass {
     });
   }
 
-  // A product with the identity turns, widens and adds them in the fewest instructions.
+  // An mma with the identity transposes, widens and adds the copies of d_u in the fewest instructions.
   DNAMAMBA_INLINE void add_d_u(ChunkFragments& to) const {
     const Op ones(identity());
     Count<kMostGradientCopies>{}.each([&](int copy) {
@@ -151,7 +151,7 @@ class ConvBackwardPass {
     return fragments[position / kOwnColumns].at[r][position % kOwnColumns];
   }
 
-  // Round 0 is not the run's own, and only leaves the g that reaches back.
+  // Round 0 is the halo, and only leaves its first three g.
   template <bool IsOwn>
   DNAMAMBA_INLINE void take(int round) {
     if ((round + 1) % kRoundsAtOnce == 0) look_up_from(round + 1);

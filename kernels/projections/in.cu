@@ -1,3 +1,4 @@
+// The input projection of kernels/projection.hpp, and its backward pass to the residual.
 #include <cuda_fp16.h>
 
 #include "kernels/device/conv_window.cuh"
@@ -8,7 +9,8 @@ namespace dnamamba::kernels::cuda {
 
 constexpr int kLaneChannels = kStep / kWarp;
 
-// x reaches the convolution in fp16, which rounds an eighth as much as bf16. After the norm it cannot outgrow that.
+// x reaches the convolution in fp16, which rounds an eighth as much as bf16. The norm keeps |x| within √D times the
+// length of the weight's row, so it overflows only for huge weights.
 template <>
 struct alignas(2 * kLaneChannels) Pack<__half, kLaneChannels> {
   __half2 pairs[kLaneChannels / 2];
@@ -23,7 +25,7 @@ namespace {
 
 using Channels = Pack<__half, kLaneChannels>;
 
-// A group's step of the product, on its way to lanes that each take a few channels of a whole sub-chunk.
+// A warpgroup's 64 × 128 of the GEMM's result, on its way to lanes that each take a few channels of a whole sub-chunk.
 struct alignas(16) Exchange {
   Channels at[kChunkRows][kWarp + kCore];  // padded against bank conflicts
 
@@ -57,7 +59,7 @@ struct Runs {
 class InProjector {
   static constexpr int kRoundsAtOnce = 8;
 
-  // The convolution's states follow it.
+  // The convolution's states follow this in shared memory.
   struct Storage {
     Exchange exchanges[kGroups];
     int4 sub_chunks[kGroups][kGroupWarps][2 * kRoundsAtOnce];
@@ -84,7 +86,7 @@ class InProjector {
       if (round % kRoundsAtOnce == 0) look_up_from(round);
       const SubChunk own = sub_chunk_of(round);
       const WarpRows rows = rows_of(own);
-      // Only a row of one step is all there to be normed before it is rounded. Others are scaled after the product.
+      // A row of up to 128 values is normed before it is rounded. A wider one is scaled after the GEMM.
       RowDots squares;
       PerRow scale;
       const HeldRows held(rows.in(op_.residual, op_.width), [&](const HeldRows::Step& all) {

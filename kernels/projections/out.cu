@@ -1,3 +1,4 @@
+// The output projection of kernels/projection.hpp, which adds to the residual, and its backward pass to y.
 #include "kernels/projections/warp_rows.cuh"
 
 namespace dnamamba::kernels::cuda {
@@ -31,7 +32,7 @@ DNAMAMBA_INLINE void add_to_residual(WeightRing& ring, const FusedOutProjection&
 }
 
 // With d_product = scale·d_residual and g = d_product·weight:  d_y = g − y·scale²·mean(g·y)
-// A row of g outgrows the registers, so with a norm it is made twice.
+// A row of g outgrows the registers, so with a norm it is computed twice. Without one, d_y = g.
 DNAMAMBA_INLINE void take_back(WeightRing& ring, const FusedOutBackward& op) {
   const OutInputs& in = op.in;
   const auto* all_y = static_cast<const bf16*>(in.y);

@@ -8,7 +8,7 @@ namespace dnamamba::kernels::cuda {
 inline constexpr int kNarrowRun = 4, kWideRun = 8;
 inline constexpr int kRoundRows = kRingWarps * kTile;
 
-// The blocks take turns at the batch's rows.
+// A block takes every gridDim.x-th set of kRoundRows rows. Each set is a round.
 DNAMAMBA_INLINE int rounds_for(int64_t rows) {
   return static_cast<int>(ceil_div(ceil_div(rows, kRoundRows) - blockIdx.x, gridDim.x));
 }
@@ -27,13 +27,13 @@ struct WarpRows {
                         : WarpRows{};
   }
 
-  // From that column on.
+  // A View of the warp's rows of a dense array, from that column on.
   template <class T>
   [[nodiscard]] DNAMAMBA_INLINE View<T> in(T* dense, int columns, int column = 0) const {
     return {dense, columns, where(row_index() < count, row_index() + first, -1), RowIndex{} + column};
   }
 
-  // One step of columns.
+  // Prefetches one step of columns.
   template <class T>
   DNAMAMBA_INLINE void prefetch_step(const T* dense, int columns, int step) const {
     constexpr int kAtOnce = 2 * kPrefetchBytes / sizeof(T);
@@ -67,7 +67,7 @@ class Bounded {
     each_row(fragment, [&](int r, int room, T* at) { write_if_present(room, at, x.at[r]); });
   }
 
-  // The cache adds, so nothing waits for a load. Each value is added to once, so the order cannot matter.
+  // On Hopper the L2 cache adds, so nothing waits for a load. Each value is added to once, so the order cannot matter.
   DNAMAMBA_INLINE void add(int fragment, const MmaFragment& x) const {
     each_row(fragment, [&](int r, int room, T* at) {
 #if __CUDA_ARCH__ >= 900
@@ -82,7 +82,7 @@ class Bounded {
     });
   }
 
-  // These two are wide.
+  // These two need a `Run` of kWideRun.
   DNAMAMBA_INLINE void fetch_step(Fetched<bf16> (&x)[kStepFragments]) const {
     Count<kStepFragments / 2>{}.each([&](int i) {
       x[2 * i] = x[2 * i + 1] = {};
@@ -109,8 +109,8 @@ class Bounded {
 template <class T>
 using Wide = Bounded<T, kWideRun>;
 
-// The two groups take turns at the tensor cores, if the ring has room for a whole turn. Otherwise they would often
-// multiply at the same time, and then both store.
+// Ping-pong scheduling: the two warpgroups take turns at the tensor cores, if the ring has room for a whole turn.
+// Otherwise they would often multiply at the same time, and then both store.
 class Turns {
  public:
   DNAMAMBA_INLINE Turns(const WeightRing& ring, int steps)
@@ -127,7 +127,7 @@ class Turns {
       asm volatile("bar.arrive %0, %1;" ::"r"(kFirstBarrier + 1 - group_), "n"(kRingWarps * kWarp) : "memory");
   }
 
-  // Takes the pass that no turn follows.
+  // Consumes the last pass(), which no turn follows.
   DNAMAMBA_INLINE void end() const {
     if (group_ == 0) take();
   }
@@ -144,7 +144,7 @@ class HeldRows {
  public:
   using Step = Fetched<float>[kStepFragments];
 
-  // `factor_for` is shown each step of them, and gives what to multiply it by.
+  // `factor_for` is called with each step of them, and gives what to multiply it by.
   DNAMAMBA_INLINE HeldRows(const View<const float>& from, const auto& factor_for) : steps_(steps_in(from.stride)) {
     const Bounded rows(from);
     // Without a branch around the first step too, the compiler puts off its rounding and runs out of registers.
@@ -185,9 +185,8 @@ class HeldRows {
   StepOperands held_[kMostSteps];
 };
 
-// Multiplies rows of any depth by the block's strip, which is `Together` steps wide. They are read a step ahead.
-// `see` is shown each step of them, `announce(rows)` comes before a round's last step, and then
-// `finish(rows, sums)`.
+// Multiplies rows of any K by the block's strip, which is `Together` steps wide. They are read a step ahead. `see` is
+// called with each step of them, `announce(rows)` before a round's last step, and `finish(rows, sums)` after it.
 template <int Together>
 DNAMAMBA_INLINE void multiply_deep_rows(WeightRing& ring, const void* x, int64_t rows, int size_k, const auto& see,
                                         const auto& announce, const auto& finish) {

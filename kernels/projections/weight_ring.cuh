@@ -1,9 +1,9 @@
-// Many rows times a weight that passes through shared memory again and again.
+// A persistent GEMM of many rows, whose weight passes again and again through a ring buffer in shared memory.
 //
-// A block has a multiprocessor to itself. Each of eight warps holds 16 rows in registers, and they multiply by 128 ×
-// 128 of the weight at a time. The two groups of four may drift apart, so that one's stores hide behind the other's
-// products. On Hopper a third group refills the ring. Other GPUs cannot give it fewer registers, so there whichever
-// warp is the last to finish with a slot refills it.
+// A block has a multiprocessor to itself. Each of eight warps holds 16 rows in registers, and they multiply by one step
+// of the weight at a time: a 128 × 128 tile. A strip is the weight's columns that one block takes. The two warpgroups
+// may drift apart, so that one's stores hide behind the other's GEMMs. On Hopper a third, the producer, refills the
+// ring. Other GPUs cannot give it fewer registers, so there the last warp to finish with a slot refills it.
 #pragma once
 
 #include "kernels/projection.hpp"
@@ -22,7 +22,7 @@ inline constexpr int kStepSlots = kStepFragments / kSlotFragments, kStepBytes = 
 
 DNAMAMBA_SHARED constexpr int steps_in(int size) { return (size + kStep - 1) / kStep; }
 
-// One side of a weight. A lane of the product holds `run` adjacent indices: 4, or 8 for wide accesses.
+// One side of a weight. A lane of the GEMM holds `run` adjacent indices: 4, or 8 for wide accesses.
 struct WeightAxis {
   int size, stride, run;
 };
@@ -34,11 +34,11 @@ struct TiledWeight {
   int slots = 0;  // of the ring
 };
 
-// The columns go `together` steps at a time, and with `strips` each such group is one.
+// Packs the weight. The columns go `together` steps at a time, and with `strips` each such group is a strip.
 TiledWeight tiled(const float* weight, WeightAxis columns, WeightAxis k, int together, bool strips,
                   const Launch& launch);
 
-inline constexpr int kMostSlots = 8;  // the first cache needs the rest
+inline constexpr int kMostSlots = 8;  // L1 needs the rest of the memory
 
 // A kernel's own shared memory follows the slots, which follow this.
 struct alignas(128) RingControl {
@@ -74,7 +74,7 @@ class WeightRing {
   [[nodiscard]] DNAMAMBA_INLINE void* end() const { return slots() + size_; }
   [[nodiscard]] DNAMAMBA_INLINE bool holds(int steps) const { return steps * kStepSlots <= size_; }
 
-  // Starts sums += left·(the strip's next step)ᵀ. Unless it is the `first` since `finish`, a product is still running.
+  // Starts sums += left·(the strip's next step)ᵀ. Unless it is the `first` since `finish`, a GEMM is still running.
   DNAMAMBA_INLINE void begin_next(const StepOperands& left, StepSums& sums, bool first) {
     Count<kStepSlots>{}.each([&](int part) {
       await(control().arrived + slot_, phase_);

@@ -1,15 +1,22 @@
-// One sub-chunk of the gated delta rule, as matrix products. With h the state before the sub-chunk, the rows u that it
-// writes depend on each other through a triangular system:
+// One sub-chunk of the gated delta rule, as GEMMs. With h the state before the sub-chunk and the Decays of
+// sub_chunk.hpp, the rows u that it writes depend on each other through a triangular system:
 //
-//   (1 + β ∘ between ∘ (k·kᵀ))·u = β ∘ (v − from_start ∘ (k·hᵀ))
-//   y = ((q·kᵀ) ∘ (between + 1))·u + from_start ∘ (q·hᵀ),    h ← whole·h + (to_end ∘ u)ᵀ·k
+//   A·u = β ∘ (v − from_start ∘ (k·hᵀ)),    A = 1 + β ∘ between ∘ (k·kᵀ),    M = (q·kᵀ) ∘ (between + 1)
+//   o = M·u + from_start ∘ (q·hᵀ),    y = rms(o)·silu(z),    h' = whole·h + (to_end ∘ u)ᵀ·k
+//
+// The backward pass finds do from dy, through the gate and the norm. Then, for the scaled q and k:
+//
+//   r = A⁻ᵀ·(Mᵀ·do + to_end ∘ (k·dh'ᵀ))      dv = β ∘ r
+//   dS = (do·uᵀ) ∘ (between + 1)             dG = −(dv·uᵀ) ∘ between
+//   dq = dS·k + (from_start ∘ do)·h          dk = dSᵀ·q + (dG + dGᵀ)·k − (from_start ∘ dv)·h + (to_end ∘ u)·dh'
+//   dh = whole·dh' + (from_start ∘ do)ᵀ·q − (from_start ∘ dv)ᵀ·k
 #pragma once
 
 #include "kernels/ssd/sub_chunk.hpp"
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// (1 + lower)⁻¹, joining inverted diagonal blocks two by two. A power series would take fewer products, but its
+// (1 + lower)⁻¹, joining inverted diagonal blocks two by two. A power series would take fewer GEMMs, but its
 // terms grow to a million where keys repeat, as they do along a run of one base.
 template <class Op>
 DNAMAMBA_INLINE Op invert_unit_triangle(const MmaFragment& lower) {
@@ -31,7 +38,7 @@ class DeltaRule {
   using Operands = Op[S::kMostStates];
 
  public:
-  // Beside the state: the outputs, until their norm is known.
+  // The scratch also holds the outputs, until their norm is known.
   static constexpr int kForwardRows = 1;
   static int backward_fragments(const S& /*shape*/) { return 0; }
 
@@ -52,13 +59,14 @@ class DeltaRule {
     });
   }
 
-  // Without Queries it can only advance.
+  // Without Queries it can only run update_state.
   template <bool Queries, bool /*Keys*/>
   static DNAMAMBA_INLINE DeltaRule of(const HeadSubChunk<S>& sub_chunk) {
     return DeltaRule(sub_chunk, std::bool_constant<Queries>());
   }
 
-  // The state alone. Its rows after the head's own see no values. `keep` is shown each fragment that goes in.
+  // Updates the state and makes no output. The probe's rows, after the head's own, get v = 0. `keep` is called with
+  // each fragment of the incoming state.
   template <int RowFragments>
   DNAMAMBA_INLINE void update_state(const auto& state, Count<RowFragments> rows, const auto& keep) const {
     rows.each([&](int p) {
@@ -91,7 +99,7 @@ class DeltaRule {
     });
   }
 
-  // The state's gradient alone.
+  // Updates the state's gradient and makes no other.
   DNAMAMBA_INLINE void update_state_gradient(const Scratch& d_state, const Entry<S>& entry, const Rows& d_y) const {
     Sums unused;
     backward_values<false>(d_state, entry, {d_y, {}}, unused);
@@ -128,7 +136,7 @@ class DeltaRule {
   }
 
  private:
-  // Gradients that gather over a head's values.
+  // Gradients that accumulate over a head's values.
   struct Sums {
     Fragments q, k;
     MmaFragment mixing{}, negated_system{};

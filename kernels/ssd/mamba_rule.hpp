@@ -1,6 +1,14 @@
-// One sub-chunk of Mamba-2, Mamba-3 or its MIMO form, as matrix products. With h the state before the sub-chunk:
+// One sub-chunk of Mamba-2, Mamba-3 or its MIMO form, as GEMMs. With h the state before the sub-chunk, the Decays of
+// sub_chunk.hpp and the weights of mamba_weights.hpp, W is between ∘ lasting below the diagonal and `own` on it:
 //
-//   y = ((q·kᵀ) ∘ weights + D)·v + from_start ∘ (q·hᵀ),    h ← whole·h + (to_end ∘ lasting ∘ v)ᵀ·k
+//   M = (q·kᵀ) ∘ W + D,    o = M·v + from_start ∘ (q·hᵀ),    y = o·silu(z)
+//   h' = whole·h + (kept ∘ v)ᵀ·k,    kept = to_end ∘ lasting
+//
+// The backward pass has do = dy·silu(z) and dS = (do·vᵀ) ∘ W:
+//
+//   dz = dy·o·silu'(z)                   dv = Mᵀ·do + kept ∘ (k·dh'ᵀ)
+//   dq = dS·k + (from_start ∘ do)·h      dk = dSᵀ·q + (kept ∘ v)·dh'
+//   dh = whole·dh' + (from_start ∘ do)ᵀ·q
 //
 // The state stays in the scratch, and is worked on 16 values at a time.
 #pragma once
@@ -71,10 +79,10 @@ class MambaRule {
 
  public:
   static constexpr int kForwardRows = 0;
-  // Beside the state: the sums that become the MIMO weights' gradients, then the outputs' gradients.
+  // The scratch also holds the sums that become the MIMO weights' gradients, and then o's gradient.
   static int backward_fragments(const S& shape) { return MimoSums<S>::fragments(shape) + shape.values.value; }
 
-  // A segment scales and turns each state on its own, so a row of ones, as complex numbers, records that.
+  // A segment scales and rotates each state on its own, so a row of ones, as complex numbers, records that.
   static DNAMAMBA_INLINE MmaFragment probe(const S& shape, int /*p*/, int n) {
     return MmaFragment{} + (n >= shape.angles && n < 2 * shape.angles ? 0.F : 1.F);
   }
@@ -89,13 +97,14 @@ class MambaRule {
     });
   }
 
-  // Without Queries it can only advance, and without Keys only retreat.
+  // Without Queries it can only run update_state, and without Keys only update_state_gradient.
   template <bool Queries, bool Keys>
   static DNAMAMBA_INLINE MambaRule of(const HeadSubChunk<S>& sub_chunk) {
     return MambaRule(sub_chunk, std::bool_constant<Queries>(), std::bool_constant<Keys>());
   }
 
-  // The state alone. Its rows after the head's own see no values. `keep` is shown each fragment that goes in.
+  // Updates the state and makes no output. The probe's rows, after the head's own, get v = 0. `keep` is called with
+  // each fragment of the incoming state.
   template <int RowFragments>
   DNAMAMBA_INLINE void update_state(const auto& state, Count<RowFragments> rows, const auto& keep) const {
     Operands k_t;
@@ -122,7 +131,7 @@ class MambaRule {
       MmaFragment recalled{};
       change_rows<false>(state, p, [&](int n, const MmaFragment& h) {
         add_dots(recalled, q_[n], Op(h));
-        // Added outside the tensor cores, which round towards zero.
+        // The sum is made outside the tensor cores, which round towards zero.
         return multiply_add(decays_.whole, h, dots(written_t, k_t[n]));
       });
       MmaFragment out = recalled * decays_.from_start;
@@ -131,7 +140,7 @@ class MambaRule {
     });
   }
 
-  // The state's gradient alone.
+  // Updates the state's gradient and makes no other.
   DNAMAMBA_INLINE void update_state_gradient(const auto& d_state, const Entry<S>& /*entry*/, const Rows& d_y) const {
     Operands q_t;
     transpose(q_, q_t);
@@ -157,7 +166,7 @@ class MambaRule {
     Operands q;  // as q_, which need not have stayed in registers
     transpose(q_t, q);
 
-    // So far q's gradient is what came through the state, whose turn is therefore the opposite of q's.
+    // So far q's gradient is what came through the state, whose rotation is therefore the opposite of q's.
     PerColumn d_state_angles[S::kMostAngles];
     shape_.angles.each([&](int a) {
       const int b = shape_.angles + a;
@@ -184,7 +193,7 @@ class MambaRule {
   }
 
  private:
-  // Gradients that gather over a head's values. Of state_angle and whole, only the diagonals count.
+  // Gradients that accumulate over a head's values. Of state_angle and whole, only the diagonals count.
   struct Sums {
     Fragments q, k;
     MmaFragment state_angle[S::kMostAngles];
@@ -282,7 +291,7 @@ class MambaRule {
     });
   }
 
-  // Through the gate, leaving the gradients of the outputs before it in the scratch.
+  // Goes back through the gate: it stores dz, and leaves o's gradient in the scratch.
   DNAMAMBA_INLINE void backward_outputs(const Op& mixing, const Scratch& scratch, const Entry<S>& entry,
                                         const Gradients& to, Sums& d) const {
     const auto fetch_d_y = [&](int p) { return fetch(sub_chunk_.channels(to.d_y), p); };

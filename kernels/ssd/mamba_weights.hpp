@@ -7,7 +7,7 @@ namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
 struct MambaWeights {
   PerRow log_decay;
-  PerRow own;      // in its own output
+  PerRow own;      // the weight of a position's v·kᵀ in its own output
   PerRow lasting;  // in later ones
 };
 

@@ -12,7 +12,7 @@ DNAMAMBA_INLINE auto mimo_weights(const HeadSubChunk<S>& sub_chunk, MimoWeight w
                                        head_size, p);
 }
 
-// They lie in the scratch after the state, where each fragment of values has a row for each weight and rank.
+// The sums lie in the scratch after the state, where each fragment of values has a row for each weight and rank.
 template <class S>
 struct MimoSums {
   static DNAMAMBA_SHARED int per_value(const S& shape) {
@@ -32,7 +32,7 @@ struct MimoSums {
     scratch.put(place, scratch.get(place) + dots(by_rank, typename S::Op(terms).transposed()));
   }
 
-  // To one head's part of [3, H, R, P].
+  // Writes the sums to one head's part of [3, H, R, P].
   static DNAMAMBA_INLINE void write(const S& shape, const Scratch& scratch, float* to, int heads) {
     for (int i = 0; i < fragments(shape); ++i) {
       const RowIndex row = row_index() + i % per_value(shape) * kTile, which = row / int{shape.rank};

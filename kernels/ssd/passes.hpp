@@ -1,4 +1,4 @@
-// The order in which the tasks run.
+// Launches the SSD's forward and backward passes, as tasks of segment_tasks.hpp and shared_keys.hpp.
 #pragma once
 
 #include <stdexcept>

@@ -1,5 +1,5 @@
 // Mamba-3's complex state. A sub-chunk works in the frame of its last position: the incoming state, and each q and k,
-// turn back by the angles that come after them. Angles are in half turns.
+// rotate back by the angles that come after them. Angles are in half turns, that is in units of π.
 #pragma once
 
 #include <numbers>
@@ -24,7 +24,7 @@ struct Turn {
   }
 };
 
-// The gradient of the angle by which (p, q) was turned forwards, in radians.
+// The gradient of the angle by which (p, q) was rotated forwards, in radians.
 DNAMAMBA_INLINE MmaFragment angle_gradient(const MmaFragment& p, const MmaFragment& q, const MmaFragment& d_p,
                                            const MmaFragment& d_q) {
   return p * d_q - q * d_p;
@@ -54,7 +54,7 @@ struct Rotation {
     return column_sums(only(row_index() < shape.positions(), speed * delta));
   }
 
-  // From the angle_gradients of the rows and of the state to θ's. Adds to Δ's.
+  // Returns θ's gradient from the angle_gradients of the rows and of the state, and adds to Δ's.
   [[nodiscard]] DNAMAMBA_INLINE MmaFragment backward(const MmaFragment& d_rows, const PerColumn& d_state,
                                                      PerRow& d_delta) const {
     const Operand<1> before(only(shape.earlier(), 1.F));

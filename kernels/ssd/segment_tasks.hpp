@@ -13,13 +13,13 @@ namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 // Neighbouring heads read the same keys.
 inline constexpr int kBlockHeads = 4;
 
-// For the tasks that have little but the state to hold.
+// The state stays in registers for the tasks that have little else to hold.
 template <class S>
 constexpr Home in_registers(int fragments) {
   return S::if_tuned({Home::kRegisters, fragments <= (S::kTerms == 1 ? 12 : 8) ? 12 : 8, kBlockHeads, fragments});
 }
 
-// For those whose other values would spill beside it.
+// It stays in shared memory for those whose other values would spill beside it.
 template <class S>
 inline constexpr Home kInSharedMemory = S::if_tuned({Home::kSharedMemory, 8, kBlockHeads});
 
@@ -77,7 +77,7 @@ struct SegmentLoop {
     return {entries + place * shape.state_fragments() * S::Op::kFloats};
   }
 
-  // From the sequence's slot, or if it is split, from the segment's aggregate.
+  // Loads the state from the sequence's slot, or if the sequence is split, from the segment's aggregate.
   DNAMAMBA_INLINE void begin(const auto& state, const float* slot, float* aggregates) const {
     if (!is_whole()) return copy(aggregate(aggregates), state, shape.values);
     shape.each_fragment(
@@ -175,7 +175,7 @@ struct ScanAggregates {
     MmaFragment at[S::kMostStates];
   };
 
-  // Too large for registers, so it is fetched into the cache.
+  // An aggregate is too large for registers, so it is only prefetched.
   struct Aggregate {
     Scratch probed, own;
   };

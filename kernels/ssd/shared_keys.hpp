@@ -36,8 +36,8 @@ struct SumHeads {
   }
 };
 
-// The same for Mamba-3's q or k, and on through their biases and norm. A task takes every `runs`-th sub-chunk of the
-// batch's rows, and leaves its own copy of the parameters' gradients.
+// Sums the heads' gradients of Mamba-3's q or k, and takes them back through the biases and the norm. A task takes
+// every `runs`-th sub-chunk of the batch's rows, and leaves its own copy of the parameters' gradients.
 template <class S>
 struct KeysBackward {
   static constexpr Home kHome = S::if_tuned({Home::kSharedMemory, 12});

@@ -67,7 +67,7 @@ struct Shape {
   [[nodiscard]] DNAMAMBA_INLINE RowIndex row_rank() const { return row_index() / positions(); }
   [[nodiscard]] DNAMAMBA_INLINE ColumnIndex column_position() const { return column_index() & (positions() - 1); }
 
-  // Of a fragment whose rows and columns are both positions: how the column's stands to the row's.
+  // Masks for a fragment whose rows and columns are both positions. In earlier(), the column comes before the row.
   [[nodiscard]] DNAMAMBA_INLINE auto earlier() const { return column_position() < row_position(); }
   [[nodiscard]] DNAMAMBA_INLINE auto later() const { return row_position() < column_position(); }
   [[nodiscard]] DNAMAMBA_INLINE auto same_position() const { return equal(row_position(), column_position()); }
@@ -124,7 +124,7 @@ struct HeadSubChunk {
             where(present(), shape.row_position() + row, -1), shape.row_rank() * rank_stride + column};
   }
 
-  // For writing what all ranks hold.
+  // Keeps only the first rank's rows, so that a value which all ranks hold is written once.
   [[nodiscard]] DNAMAMBA_INLINE View<T> once(View<T> all) const {
     all.rows = where(equal(shape.row_rank(), 0), all.rows, -1);
     return all;
@@ -155,7 +155,7 @@ struct HeadSubChunk {
   }
 };
 
-// How much of the state lasts from one place in a sub-chunk to another.
+// Products of a sub-chunk's decays: from_start up to and including a position, to_end after it, and whole over all.
 template <class S>
 struct Decays {
   const S& shape;
@@ -178,8 +178,8 @@ struct Decays {
     return only(shape.earlier(), exp_of(so_far - as_columns(so_far)));
   }
 
-  // The gradient of the logs, from each factor times its own gradient. A position takes just the factors that span
-  // it, where the shorter way, a running sum of differences, would leave only rounding errors if decay is fast.
+  // Returns the gradient of the log decays, from each factor times its own gradient. A position sums just the factors
+  // that span it. A running sum of differences would be shorter, but would leave only rounding errors if decay is fast.
   [[nodiscard]] DNAMAMBA_INLINE PerRow backward(const MmaFragment& of_between, const PerRow& of_from_start,
                                                 const PerRow& of_to_end, float of_whole) const {
     const PerColumn ending = as_columns(row_sums(of_between) + of_from_start) - column_sums(of_between);

@@ -1,3 +1,4 @@
+// Samples a base from its logits, with a temperature and top-k.
 #pragma once
 
 #include <cmath>

@@ -102,7 +102,7 @@ class SsdStepper {
     return result;
   }
 
-  // States go in pairs; those that do not turn are paired with their neighbours.
+  // States go in pairs; those that do not rotate are paired with their neighbours.
   DNAMAMBA_INLINE void update_trapezoid(const float* v, const float* k, const float* last_v, const float* last_k) {
     const int angles = op_.sizes.angles, pairs = states_ / 2;
     float *late = buffers_.take(heads_), *cos = buffers_.take(heads_ * pairs), *sin = buffers_.take(heads_ * pairs);

@@ -170,11 +170,11 @@ void store_column(const View<T>& view, const PerRow& x) {
   store_columns(view, 0, x);
 }
 
-// A CPU's batch is already in its cache.
+// A CPU needs no prefetch, as its batch is already in its cache.
 template <class... Source>
 void prefetch(const Source&... /*source*/) {}
 
-// Always fp32. It is transposed only when a product needs that, and once however many do.
+// An operand is always fp32 here. It is transposed only when a GEMM needs that, and once however many do.
 template <int Terms>
 class Operand {
  public:

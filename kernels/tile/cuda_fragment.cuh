@@ -2,7 +2,7 @@
 // kernels/tile/fragment.hpp says what each function means.
 //
 // Lane 4g + c holds rows g and g + 8, and columns 2c, 2c + 1, 2c + 8 and 2c + 9. Loads put channels 4c to 4c + 3
-// into those columns, so that they are one access. No sum over channels can tell.
+// into those columns, so that they are one access. That permutation changes no sum over channels.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ DNAMAMBA_INLINE int lane() { return static_cast<int>(threadIdx.x % kWarp); }
 DNAMAMBA_INLINE int lane_row() { return lane() / 4; }
 DNAMAMBA_INLINE int lane_column() { return lane() % 4; }
 
-// For what is read once, much later. clang-tidy's headers lack __stcs.
+// A streaming store, for data that is read once, much later. clang-tidy's headers lack __stcs.
 DNAMAMBA_INLINE void store_streaming(uint4* to, uint4 x) {
   asm("st.global.cs.v4.u32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w) : "memory");
 }
@@ -42,7 +42,7 @@ DNAMAMBA_INLINE Values<float, R, 1> row_sums(const Values<float, R, kOwnColumns>
   return sums;
 }
 
-// Lanes meet only at the end.
+// Each lane keeps a partial sum, and only sums() shuffles.
 class RowDots {
  public:
   DNAMAMBA_INLINE void add(const MmaFragment& a, const MmaFragment& b) {
@@ -215,7 +215,7 @@ DNAMAMBA_INLINE void prefetch_if_present(int row, const void* address) {
   asm volatile(DNAMAMBA_IF_PRESENT("%0", "prefetch.global.L2 [%1]") : : "r"(row), "l"(address));
 }
 
-// For two fragments at once, of which a lane takes eight adjacent channels. That halves the accesses to the cache.
+// These wide accesses move two fragments at once, eight adjacent channels to a lane, which halves the cache accesses.
 DNAMAMBA_INLINE void read_if_present(int row, const bf16* from, Pack<bf16, kOwnColumns>& first,
                                      Pack<bf16, kOwnColumns>& second) {
   asm volatile(DNAMAMBA_IF_PRESENT("%4", "ld.global.nc.L2::128B.v4.b32 {%0,%1,%2,%3}, [%5]")
@@ -301,7 +301,7 @@ DNAMAMBA_INLINE void prefetch(const float* first, int floats) {
     prefetch_if_present(floats - 1 - done - lane() * kEach, first + lane() * kEach + done);
 }
 
-// The sum of that many bf16 terms, each holding the next 8 bits.
+// A fragment split into a sum of `Terms` bf16 fragments, each holding the next 8 bits of the mantissa.
 template <int Terms>
 struct Operand {
   static constexpr int kFloats = Terms * kFragmentFloats / 2;
@@ -438,7 +438,7 @@ class RegisterScratch {
   mutable MmaFragment fragments_[Fragments];
 };
 
-// Only the data centre's multiprocessors hold 32 blocks.
+// Only data-centre GPUs hold 32 blocks on a multiprocessor.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 inline constexpr int kMostResidentBlocks = 32;
 #else

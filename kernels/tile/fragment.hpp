@@ -8,12 +8,12 @@
 //   fold_rows(x, period)         gives each row the sum of all rows whose index is the same modulo the period
 //   as_columns, as_rows          turn a PerRow into a PerColumn, and back
 //   exp_of, sigmoid, softplus, inverse, inverse_root
-//   tanh_of, cos_and_sin         as precise as that many terms need
+//   tanh_of, cos_and_sin         as precise as an Operand<Terms> needs
 //   load, store                  the i-th 16 columns of a View; load_column and store_column take its first
 //   load_row                     the same of one row of floats
 //   fetch                        starts a load, and leaves it as it lay in memory until values() or an Operand
 //   prefetch                     a hint, for a View's first 128 bytes
-//   Operand<Terms>               a fragment ready for products, precise to at least 8 bits a term
+//   Operand<Terms>               a fragment ready for GEMMs, precise to at least 8 bits a term
 //   add_dots(sum, a, b)          sum += a·bᵀ
 //   Scratch                      numbered fragments in memory, in a layout of the back end's own
 //   run_tasks                    calls task(index, scratch) for each index, in any order; see Home for the scratch
@@ -28,7 +28,7 @@
 
 namespace dnamamba::kernels::DNAMAMBA_BACK_END {
 
-// The terms that hold all of a float.
+// Three bf16 terms hold all of a float's mantissa.
 inline constexpr int kExact = 3;
 
 // a·bᵀ

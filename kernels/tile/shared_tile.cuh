@@ -1,4 +1,4 @@
-// Matrices in shared memory, and their products with fragments in registers.
+// Tiles of bf16 in shared memory, and their GEMMs with fragments in registers. Sums are fp32.
 #pragma once
 
 #include "kernels/device/lane_sums.cuh"
@@ -26,7 +26,7 @@ DNAMAMBA_INLINE PerColumn columns_at(const float* values, int sub_chunk) {
   return {{{four[0], four[1], four[2], four[3]}}};
 }
 
-// By a PerRow or a PerColumn. It works in bf16, which takes a fifth of the instructions.
+// Multiplies x by a PerRow or a PerColumn. It works in bf16, which takes a fifth of the instructions.
 template <class Factors>
 DNAMAMBA_INLINE Op scaled(const Op& x, const Factors& by) {
   Op result;
@@ -50,7 +50,7 @@ DNAMAMBA_INLINE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-// Of 16 bytes to shared memory, without a register. Those past `bytes` become zeros.
+// Starts a cp.async of 16 bytes to shared memory. Those past `bytes` become zeros.
 DNAMAMBA_INLINE void begin_part_copy(void* to, const void* from, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes)
                : "memory");
@@ -60,7 +60,7 @@ DNAMAMBA_INLINE void begin_copy(void* to, const void* from, bool present = true)
   begin_part_copy(to, from, present ? 16 : 0);
 }
 
-// Those begun since the last call become a group. end_copies waits for all but so many of the latest groups.
+// Commits the copies begun since the last call as a group. end_copies waits for all but the latest `Running` groups.
 DNAMAMBA_INLINE void group_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int Running = 0>
@@ -70,20 +70,20 @@ DNAMAMBA_INLINE void end_copies() {
   __syncwarp();
 }
 
-// Tensor cores want a left factor's registers in another order. Saying which it will be saves moving them.
+// mma takes its A (left) and B (right) operands' registers in different orders. Naming the use saves moving them.
 enum class Factor : uint8_t { left, right };
 
-// That many fragments of bf16. A warp must synchronise between putting a fragment and getting it.
+// A tile of Rows × Columns fragments of bf16. A warp must synchronise between putting a fragment and getting it.
 //
-// It is stored a core at a time, unless it is `Swizzled`. Then it is in panels of 64 columns, whose rows each have
-// their words in another order. Asynchronous copies fill those faster, as a row's 128 bytes stay together.
+// It is stored as 8 × 8 core matrices, unless it is `Swizzled`. Then it is in panels of 64 columns with wgmma's
+// 128-byte swizzle. Asynchronous copies fill those faster, as a row's 128 bytes stay together.
 template <int Rows, int Columns = kSubChunks, bool Swizzled = false>
 struct alignas(Swizzled ? 1024 : 128) SharedTile {
   static constexpr int kCoreBytes = 128, kPanelBytes = Rows * kTile * kCoreBytes;
 
   uint32_t cores[2 * Rows][2 * Columns][kWarp];
 
-  // In bytes, of eight adjacent values.
+  // The offset in bytes of a word of eight adjacent values.
   static DNAMAMBA_INLINE int offset_of(int core_row, int row, int word) {
     if constexpr (Swizzled)
       return word / kCore * kPanelBytes + (core_row * kCore + row) * kCoreBytes + (word % kCore ^ row) * 16;
@@ -124,7 +124,7 @@ struct alignas(Swizzled ? 1024 : 128) SharedTile {
   }
 
  private:
-  // Of the lane's row in one of a fragment's four cores.
+  // The address of the lane's row in one of a fragment's four core matrices.
   [[nodiscard]] DNAMAMBA_INLINE uint32_t address(int row, int column, int lower, int right) const {
     if constexpr (Swizzled)
       return shared_address(cores) + offset_of(lower, lane() % kCore, 2 * column % kCore + right) +
@@ -163,7 +163,7 @@ DNAMAMBA_INLINE void publish_shared_tiles() {
   __syncthreads();
 }
 
-// The side of a shared-memory tile that a product sums over.
+// The side of a shared-memory tile that is a GEMM's K.
 enum class Over : uint8_t { rows, columns };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -173,7 +173,7 @@ enum class Over : uint8_t { rows, columns };
 #define DNAMAMBA_FACTORS(x) \
   "r"((x).pairs[0][0][0]), "r"((x).pairs[0][1][0]), "r"((x).pairs[0][0][1]), "r"((x).pairs[0][1][1])
 
-// Keeps the compiler from moving work on these registers in among the products.
+// Keeps the compiler from moving work on these registers in among the wgmma instructions.
 template <int Sums>
 DNAMAMBA_INLINE void pin(MmaFragment (&sums)[Sums]) {
   Count<Sums>{}.each([&](int i) { asm volatile("" : DNAMAMBA_SUMS(sums[i])); });
@@ -224,7 +224,7 @@ DNAMAMBA_INLINE void multiply_as_four_warps(const Op& left, uint64_t descriptor,
 #endif
 
 // Starts sums += left·tile, or over its columns left·tileᵀ, from the fragment (row, column) on.
-// Four neighbouring warps call it together, and on Hopper they share their reads of the shared-memory tile.
+// A warpgroup of four warps calls it together. On Hopper it is wgmma, so they share their reads of the tile.
 template <Over Side, int KFragments, int Rows, int Columns, bool Swizzled, int Sums>
 DNAMAMBA_INLINE void begin_product(const Op (&left)[KFragments], const SharedTile<Rows, Columns, Swizzled>& tile,
                                    MmaFragment (&sums)[Sums], int row = 0, int column = 0) {
@@ -257,7 +257,7 @@ DNAMAMBA_INLINE void begin_product(const Op (&left)[KFragments], const SharedTil
 #endif
 }
 
-// Until only that many of the latest products still run.
+// Waits until at most `Running` of the latest GEMMs still run.
 template <int Running = 0, int Sums>
 DNAMAMBA_INLINE void await_products([[maybe_unused]] MmaFragment (&sums)[Sums]) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
