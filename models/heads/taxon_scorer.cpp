@@ -150,7 +150,11 @@ struct TaxonScorer::Pass {
     }
     for (size_t i = 0; i < candidates.size(); ++i) {
       auto& [largest, sum] = sums[i];
-      if (sum == 0) continue;
+      // A leaf, or a parent whose children's exponentials all underflow, leaves everything to "other".
+      if (sum == 0) {
+        sum = 1;
+        continue;
+      }
       sum += std::exp(-largest);
       candidates[i].log_other = -largest - std::log(sum);
     }
