@@ -11,6 +11,7 @@
 #include "io/base/text.hpp"
 #include "io/sequence/bases.hpp"
 #include "kernels/rms_norm.hpp"
+#include "models/format/model_location.hpp"
 
 namespace dnamamba::models {
 namespace {
@@ -108,7 +109,8 @@ Dialect::Dialect(const io::Json& json, const fs::path& config_path, bool has_ste
   if (type == "mamba") ours = from_transformers(json, settings);
 
   const fs::path tokenizer = config_path.parent_path() / kTokenizerFile;
-  if (fs::exists(tokenizer)) {
+  // A folder with a card was saved by us, so its rows are ours whatever tokenizer has been copied in beside it.
+  if (fs::exists(tokenizer) && !fs::exists(config_path.parent_path() / kCardFile)) {
     token_rows_ = read_token_rows(tokenizer);
     ours.update({{"vocab_size", kVocabularyRows}, {"pad_vocab_size_multiple", 1}});
   }
