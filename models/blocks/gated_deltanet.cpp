@@ -41,8 +41,8 @@ class GatedDeltaNetBlock : public Block {
     const Derivation out_norm = add_norm(mixer, "o_norm", head_size);
     const Derivation out_proj = add_out_projection(mixer, "o_proj", config, values);
 
-    const IndexMap q_k = IndexMap().add(0, 2 * heads, states, IndexMap().add(0, states));
-    const IndexMap by_head = IndexMap().add(0, heads, head_size, IndexMap().add(0, head_size));
+    const IndexMap q_k = IndexMap::padded_groups(2 * heads, states);
+    const IndexMap by_head = IndexMap::padded_groups(heads, head_size);
     const IndexMap others = IndexMap().add(0, 2, values, by_head).add(2 * values, 2 * heads);
     // Where q·k is near 0 the output norm magnifies its error: from bf16, q and k get gradients that are 10% off.
     keys_ = {

@@ -71,10 +71,9 @@ class Mamba1Block : public Block {
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const auto [channels, states, taps, rank] = sizes_;
     const int64_t working = (width_ + 4 * channels + rank + 2 * states) * bytes_of(precision) + bytes_of(Type::fp32);
-    const int64_t remade =
-        recomputes_x(arena.device(), precision, width_, channels) ? channels * bytes_of(precision) : 0;
+    const int64_t recomputed = recomputed_x_bytes(arena.device(), precision, width_, channels);
     return {fusion(arena, precision) ? 0 : working,
-            working - remade + states * channels * bytes_of(Type::fp32) / kernels::kSubChunkRows, 2 * working};
+            working - recomputed + states * channels * bytes_of(Type::fp32) / kernels::kSubChunkRows, 2 * working};
   }
 
   [[nodiscard]] std::optional<kernels::ScheduleRule> fusion(Arena& arena, Precision precision) const override {

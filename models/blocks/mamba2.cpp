@@ -42,7 +42,7 @@ class Mamba2Block : public Block {
     const Derivation out_proj = add_out_projection(mixer, "out_proj", config, channels);
 
     // The checkpoint has z, x, B, C and dt. We take x, B and C, which are convolved, apart from z and dt.
-    const IndexMap by_head = IndexMap().add(0, heads, head_size, IndexMap().add(0, head_size));
+    const IndexMap by_head = IndexMap::padded_groups(heads, head_size);
     const IndexMap x_b_c = IndexMap(by_head).add(channels, states).add(channels + states, states);
     const IndexMap all = IndexMap().add(channels, 1, 0, x_b_c).add(0, 1, 0, by_head).add(channels + convolved, heads);
     in_ = {scope.derive(in_proj.scaled_by(norm).with_rows(all), Use::gemm), scope.derive(conv.with_columns(x_b_c))};
@@ -99,11 +99,10 @@ class Mamba2Block : public Block {
   [[nodiscard]] BlockMemory memory(Arena& arena, Precision precision) const override {
     const int64_t projected = ssd_.columns.steps + padded(ssd_.sizes.heads), convolved = ssd_.columns.z;
     const int64_t kept = bytes_of(precision) * (width_ + projected + convolved + ssd_.sizes.channels() + 4);
-    const int64_t remade =
-        recomputes_x(arena.device(), precision, width_, convolved) ? convolved * bytes_of(precision) : 0;
+    const int64_t recomputed = recomputed_x_bytes(arena.device(), precision, width_, convolved);
     return {fusion(arena, precision) ? kernels::group_sums_bytes(width_)
                                      : kept + bytes_of(precision) * ssd_.sizes.channels(),
-            kept - remade + ssd_.kept_bytes(arena.device(), precision),
+            kept - recomputed + ssd_.kept_bytes(arena.device(), precision),
             kept + ssd_.backward_bytes(arena.device(), precision)};
   }
 

@@ -58,8 +58,7 @@ Mamba3Block::Mamba3Block(const Config& config, const ParameterScope& scope) : wi
       Derivation::stacked({for_each_rank(c_norm), c_bias, for_each_rank(b_norm), b_bias}).with_columns(keys_));
   if (mimo) {
     const Initialiser share = constant(1 / static_cast<double>(rank));
-    const IndexMap by_rank =
-        IndexMap().add(0, rank, head_size, IndexMap().add(0, head_size)).pad_to(int64_t{sizes.rank} * sizes.head_size);
+    const IndexMap by_rank = IndexMap::padded_groups(rank, head_size).pad_to(int64_t{sizes.rank} * sizes.head_size);
     ssd_.mimo =
         scope.derive(Derivation::stacked({mixer.add("mimo_x", {heads, rank, head_size}, Role::exact, share),
                                           mixer.add("mimo_z", {heads, rank, head_size}, Role::exact, constant(1)),
@@ -80,7 +79,7 @@ IndexMap Mamba3Block::lay_out(int64_t rank, int64_t angles, bool mimo) {
   sizes.states = order.size();
   sizes.angles = padded(angles);
   sizes.rank = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(rank)));
-  channels_ = IndexMap().add(0, heads, head_size, IndexMap().add(0, head_size));
+  channels_ = IndexMap::padded_groups(heads, head_size);
   keys_ = IndexMap().add(0, rank, states, order).pad_to(sizes.key_width());
 
   const int64_t x = heads * head_size, b = 2 * x, c = b + rank * states, dt = c + rank * states;

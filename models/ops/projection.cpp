@@ -10,6 +10,11 @@ bool can_fuse(const Weight& weight, const Array& residual) {
          weight.values.columns % kernels::kTile == 0 && residual.columns <= kernels::kMostFusedWidth;
 }
 
+bool recomputes_x(Device device, Precision precision, int64_t width, int64_t channels) {
+  return device.is_cuda() && precision == Precision::bf16 && width <= kernels::kMostRecomputedWidth &&
+         width % kernels::kTile == 0 && channels % kernels::kTile == 0 && channels <= kernels::kMostFusedConvChannels;
+}
+
 // Returns the outgoing convolution states.
 Array project_fused(const Context& context, const Array& residual, int channels, bool saves,
                     InProjection::Outputs& out) {
@@ -44,9 +49,8 @@ Array project_fused(const Context& context, const Array& residual, int channels,
 
 }  // namespace
 
-bool recomputes_x(Device device, Precision precision, int64_t width, int64_t channels) {
-  return device.is_cuda() && precision == Precision::bf16 && width <= kernels::kMostRecomputedWidth &&
-         width % kernels::kTile == 0 && channels % kernels::kTile == 0 && channels <= kernels::kMostFusedConvChannels;
+int64_t recomputed_x_bytes(Device device, Precision precision, int64_t width, int64_t channels) {
+  return recomputes_x(device, precision, width, channels) ? channels * bytes_of(precision) : 0;
 }
 
 InProjection::Outputs InProjection::forward(const Context& context, const Array& residual, Array& conv_state,

@@ -19,12 +19,12 @@ struct InProjection {
   [[nodiscard]] Outputs forward(const Context& context, const Array& residual, bool saves) const;
 };
 
-// Whether the backward pass of a projection to that many channels makes x again.
-bool recomputes_x(Device device, Precision precision, int64_t width, int64_t channels);
+// The bytes of x for each position if the backward pass recomputes it, so that it is not kept, and otherwise 0.
+int64_t recomputed_x_bytes(Device device, Precision precision, int64_t width, int64_t channels);
 
 struct InProjection::Outputs {
   Array u, rest;
-  // The others are for a backward pass, and undefined without one. So is conv.x where that makes it again.
+  // The others are for a backward pass, and undefined without one. So is conv.x where that recomputes it.
   InProjection source;
   Normed normed;
   Conv conv;

@@ -53,7 +53,6 @@ class Derivation {
   [[nodiscard]] Derivation scaled_by(float factor) const;
   [[nodiscard]] Derivation negative_exp() const;
 
-  [[nodiscard]] bool defined() const { return step_ != nullptr; }
   [[nodiscard]] int64_t rows() const { return step_->rows; }
   [[nodiscard]] int64_t columns() const { return step_->columns; }
   [[nodiscard]] const Step& step() const { return *step_; }

@@ -6,6 +6,10 @@ namespace dnamamba::models {
 
 int padded(int64_t count) { return static_cast<int>(kernels::padded_to_tiles(count)); }
 
+IndexMap IndexMap::padded_groups(int64_t groups, int64_t size) {
+  return IndexMap().add(0, groups, size, IndexMap().add(0, size));
+}
+
 IndexMap& IndexMap::add(int64_t first, int64_t count, int64_t step) {
   add_unpadded(first, count, step);
   return pad_to(padded(size()));

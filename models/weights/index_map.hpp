@@ -14,6 +14,9 @@ class IndexMap {
  public:
   static constexpr int64_t kZero = -1;
 
+  // So many groups of that size, such as heads, in order and each padded to a multiple of 16.
+  static IndexMap padded_groups(int64_t groups, int64_t size);
+
   // `count` indices `step` apart, then zeros up to a multiple of 16.
   IndexMap& add(int64_t first, int64_t count, int64_t step = 1);
   // That many copies of `group`, each `stride` further on.
