@@ -40,9 +40,9 @@ Findings bytes_trial(const ExperimentOptions& options, const std::string& mixer,
   set_budget(options, kSteps, kBatch * length, 3e-3, training);
   const TrainedModel model = train_on(task_with(std::min(windows, kValidationWindows)), training);
 
-  const Marks marks = examine(task_with(windows), training, {length})[0];
+  const Scores scores = score_held_out(task_with(windows), training, {length})[0];
   io::Json row = model.row({{"model", mixer}});
-  row.update({{"bits_per_byte", marks.bits}, {"held_out_bytes", marks.answers}});
+  row.update({{"bits_per_byte", scores.bits}, {"held_out_bytes", scores.answers}});
   return {io::Json::array({row}), model.curve(mixer, "valid_bits")};
 }
 

@@ -37,7 +37,8 @@ pipelines::Sample sample_of(Symbols symbols) {
   return {.view = {&own->stand_ins, {0, own->stand_ins.size()}}, .supervision = own};
 }
 
-Marks mark(const SymbolTask& task, const models::Model& model, const pipelines::Runtime& runtime, int64_t length) {
+Scores score_at_length(const SymbolTask& task, const models::Model& model, const pipelines::Runtime& runtime,
+                       int64_t length) {
   const auto sequences = [&, next = int64_t{0}]() mutable -> std::optional<pipelines::Query> {
     if (next == task.held_out_count) return std::nullopt;
     const pipelines::Sample sample = sample_of(task.held_out(next++, length));
@@ -79,11 +80,11 @@ class SymbolObjective : public pipelines::Objective {
   [[nodiscard]] pipelines::Validation validate(const models::Model& model, const pipelines::Runtime& runtime,
                                                int64_t length, int64_t /*most_bases*/) const override {
     length = task_.validation_length.value_or(length);
-    const Marks marks = mark(task_, model, runtime, length);
-    return {.metrics = {{"valid_accuracy", marks.accuracy}, {"valid_bits", marks.bits}},
-            .summary = fmt::format("accuracy {:.4f} and {:.4f} bits on {} answers at length {}", marks.accuracy,
-                                   marks.bits, marks.answers, length),
-            .reaches_target = task_.target_accuracy && marks.accuracy >= *task_.target_accuracy};
+    const Scores scores = score_at_length(task_, model, runtime, length);
+    return {.metrics = {{"valid_accuracy", scores.accuracy}, {"valid_bits", scores.bits}},
+            .summary = fmt::format("accuracy {:.4f} and {:.4f} bits on {} answers at length {}", scores.accuracy,
+                                   scores.bits, scores.answers, length),
+            .reaches_target = task_.target_accuracy && scores.accuracy >= *task_.target_accuracy};
   }
 
  private:
@@ -112,14 +113,14 @@ TrainedModel train_on(const SymbolTask& task, pipelines::TrainingOptions trainin
   return TrainedModel(training.output);
 }
 
-std::vector<Marks> examine(const SymbolTask& task, const pipelines::TrainingOptions& trained,
-                           const std::vector<int64_t>& lengths) {
+std::vector<Scores> score_held_out(const SymbolTask& task, const pipelines::TrainingOptions& trained,
+                                   const std::vector<int64_t>& lengths) {
   const pipelines::TrainingRuntime runtime(trained.common);
   const models::Model model = models::load_model(trained.output);
-  std::vector<Marks> marks;
-  marks.reserve(lengths.size());
-  for (const int64_t length : lengths) marks.push_back(mark(task, model, runtime, length));
-  return marks;
+  std::vector<Scores> scores;
+  scores.reserve(lengths.size());
+  for (const int64_t length : lengths) scores.push_back(score_at_length(task, model, runtime, length));
+  return scores;
 }
 
 }  // namespace dnamamba::experiments

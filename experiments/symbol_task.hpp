@@ -25,13 +25,13 @@ std::function<Symbols(int64_t, int64_t)> fresh_draws(Puzzle puzzle, int64_t seed
 TrainedModel train_on(const SymbolTask& task, pipelines::TrainingOptions training);
 
 // Over the positions that want an answer.
-struct Marks {
+struct Scores {
   double accuracy = 0, bits = 0;
   int64_t answers = 0;
 };
 
 // On the held-out sequences of each length.
-std::vector<Marks> examine(const SymbolTask& task, const pipelines::TrainingOptions& trained,
-                           const std::vector<int64_t>& lengths);
+std::vector<Scores> score_held_out(const SymbolTask& task, const pipelines::TrainingOptions& trained,
+                                   const std::vector<int64_t>& lengths);
 
 }  // namespace dnamamba::experiments

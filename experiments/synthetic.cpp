@@ -27,9 +27,10 @@ Findings copy_trial(const ExperimentOptions& options, const std::string& mixer, 
   task.validation_length = training.length;
   const TrainedModel model = train_on(task, training);
 
-  const Marks marks = examine(task_of(options, selective_copy, kTestSet, 1024), training, {*training.length})[0];
+  const Scores scores =
+      score_held_out(task_of(options, selective_copy, kTestSet, 1024), training, {*training.length})[0];
   io::Json row = model.row({{"model", mixer}});
-  row.update({{"length", *training.length}, {"accuracy", marks.accuracy}, {"answers", marks.answers}});
+  row.update({{"length", *training.length}, {"accuracy", scores.accuracy}, {"answers", scores.answers}});
   return {io::Json::array({row}), model.curve(mixer, "valid_accuracy")};
 }
 
@@ -54,12 +55,12 @@ Findings induction_trial(const ExperimentOptions& options, const std::string& mi
 
   std::vector<int64_t> lengths;
   for (int64_t length = kLength / 4; length <= longest; length *= 2) lengths.push_back(length);
-  const std::vector<Marks> marks = examine(task_of(options, induction, kTestSet, 256), training, lengths);
+  const std::vector<Scores> scores = score_held_out(task_of(options, induction, kTestSet, 256), training, lengths);
   Findings findings;
   for (size_t i = 0; i < lengths.size(); ++i) {
     io::Json& row = findings.rows.emplace_back(model.row({{"model", mixer}}));
-    row.update({{"length", lengths[i]}, {"accuracy", marks[i].accuracy}, {"answers", marks[i].answers}});
-    findings.points.push_back({mixer, lengths[i], marks[i].accuracy});
+    row.update({{"length", lengths[i]}, {"accuracy", scores[i].accuracy}, {"answers", scores[i].answers}});
+    findings.points.push_back({mixer, lengths[i], scores[i].accuracy});
   }
   return findings;
 }
@@ -92,12 +93,12 @@ Findings tracking_trial(const ExperimentOptions& options, const Language& langua
   const Puzzle whole = [&](io::Random& random, int64_t length) {
     return last_answer_only(language.puzzle(random, length));
   };
-  const std::vector<Marks> marks = examine(task_of(options, whole, kTestSet, 2048), training, lengths);
+  const std::vector<Scores> scores = score_held_out(task_of(options, whole, kTestSet, 2048), training, lengths);
   Findings findings;
   for (size_t i = 0; i < lengths.size(); ++i) {
-    const double scaled = 100 * (marks[i].accuracy - language.chance) / (1 - language.chance);
+    const double scaled = 100 * (scores[i].accuracy - language.chance) / (1 - language.chance);
     io::Json& row = findings.rows.emplace_back(model.row({{"task", language.name}, {"model", rival.name}}));
-    row.update({{"length", lengths[i]}, {"scaled_accuracy", scaled}, {"answers", marks[i].answers}});
+    row.update({{"length", lengths[i]}, {"scaled_accuracy", scaled}, {"answers", scores[i].answers}});
     findings.points.push_back({language.name + ", " + rival.name, lengths[i], scaled});
   }
   return findings;
