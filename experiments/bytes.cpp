@@ -9,7 +9,7 @@
 namespace dnamamba::experiments {
 namespace {
 
-// Each byte of the window wants the next.
+// Each byte's target is the next byte.
 Symbols byte_window(std::string_view bytes, int64_t first, int64_t length) {
   Symbols symbols(length);
   for (int64_t i = 0; i < length; ++i) {

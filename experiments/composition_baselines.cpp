@@ -14,7 +14,7 @@ constexpr int64_t kWordLength = 9;
 
 size_t words_of(int64_t length) { return size_t{1} << (2U * length); }
 
-// Those without an N, on both strands.
+// Visits each k-mer of that length that has no N, on both strands.
 template <class Visit>
 void for_each_word(const io::Genome& genome, const io::Interval& interval, int64_t length, const Visit& visit) {
   const io::Bases& bases = genome.bases(interval);

@@ -21,7 +21,7 @@ struct LabelledGenome {
   [[nodiscard]] size_t class_count() const;
 };
 
-// By the word in base 4, on both strands, with one added to every count.
+// K-mer counts on both strands, indexed by the k-mer in base 4, with a pseudocount of 1.
 std::vector<double> count_words(const io::Genome& genome, const io::Intervals& intervals, int64_t length);
 // From those counts, a Markov chain: for each word, the log-probability of its last base after the others.
 std::vector<double> log_probabilities_of_last(std::vector<double> counts);

@@ -20,7 +20,7 @@ class CopyBaseline {
   [[nodiscard]] double bits_per_base(const io::Intervals& intervals, int64_t length);
 
  private:
-  // Returns their bits per base. The weights follow the gradient at that rate.
+  // Returns the windows' bits per base, and takes a gradient step on the weights at each base with that learning rate.
   double read(const io::Intervals& windows, double rate);
 
   const io::Genome& genome_;

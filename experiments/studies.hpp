@@ -1,4 +1,4 @@
-// Each keeps a reference to the options.
+// The studies. Each keeps a reference to the options, which must outlive it.
 #pragma once
 
 #include "experiments/trial.hpp"

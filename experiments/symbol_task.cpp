@@ -13,7 +13,7 @@
 namespace dnamamba::experiments {
 namespace {
 
-// Batches are laid out by bases, so the symbols stand over as many of those, which the model never sees.
+// Batches are laid out by bases, so each symbol has a placeholder base, which the model never sees.
 struct SymbolSupervision final : pipelines::Supervision {
   Symbols symbols;
   io::Bases stand_ins = io::packed(std::string(symbols.shown.size(), 'A'));

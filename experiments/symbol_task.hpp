@@ -24,7 +24,7 @@ std::function<Symbols(int64_t, int64_t)> fresh_draws(Puzzle puzzle, int64_t seed
 
 TrainedModel train_on(const SymbolTask& task, pipelines::TrainingOptions training);
 
-// Over the positions that want an answer.
+// Means over the positions that have a target.
 struct Scores {
   double accuracy = 0, bits = 0;
   int64_t answers = 0;

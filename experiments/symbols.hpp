@@ -12,7 +12,7 @@ struct Symbols {
   static constexpr int16_t kAnything = -1;
 
   std::vector<io::Token> shown;
-  std::vector<int16_t> wanted;  // from the model at each position
+  std::vector<int16_t> wanted;  // the target at each position, or kAnything for none
 
   explicit Symbols(int64_t length, io::Token filler = 0) : shown(length, filler), wanted(length, kAnything) {}
 

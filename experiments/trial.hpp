@@ -27,7 +27,7 @@ struct Study {
   std::vector<Trial> trials;
 };
 
-// Leaves a trial that has checkpointed.
+// Thrown out of a trial whose training has stopped early at a checkpoint.
 struct Interruption : std::exception {
   explicit Interruption(pipelines::Outcome how) : outcome(how) {}
 

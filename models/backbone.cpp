@@ -57,7 +57,7 @@ Array Backbone::forward(const Context& context, const Array& ids, State& state, 
     Kept* own = kept != nullptr ? &kept->emplace_back(Kept{.blocks = std::vector<Saved>(blocks)}) : nullptr;
     Array residual = input->forward(context, ids, own != nullptr ? &own->input : nullptr);
     if (!strands.empty()) residual = mirrored(layout, residual);
-    // A turn is put off for as long as the blocks can read backwards instead.
+    // Reversing the rows is put off for as long as the blocks are fused, as those can read backwards instead.
     Context own_context = context;
     bool& owes_turn = own_context.reads_backwards;
     for (int64_t i = 0; i < blocks; ++i) {

@@ -19,7 +19,7 @@ using State = std::vector<BlockState>;
 // The input layer, the blocks and the final norm.
 class Backbone {
  public:
-  // For a backward pass, from one strand.
+  // What one strand's forward pass keeps for the backward pass.
   struct Kept {
     Saved input;
     std::vector<Saved> blocks;

@@ -35,7 +35,7 @@ class Model {
   void set_per_base_head(const WeightSource& weights);
   void add_kmer_tables(const KmerShape& shape, const WeightSource& weights);
   void add_copy_tables(const WeightSource& weights);
-  // Leaves the backbone alone, with its weights and the card. It must have no class head.
+  // Keeps only the backbone's weights and the card. The model must have no class head.
   void drop_copy_tables();
 
   [[nodiscard]] const Backbone& backbone() const { return backbone_; }
@@ -52,7 +52,7 @@ class Model {
 
   // For training.
   void move_parameters_to(Arena& arena);
-  // Where they are.
+  // Where the parameters are.
   [[nodiscard]] Device device() const { return backbone_parameters_[0].values.device; }
 
   // Such as "mamba1 12 x 128, 1.40M parameters".

@@ -1,5 +1,5 @@
-// A model on disk: config.json and model.safetensors as mamba_ssm has them, then head.safetensors,
-// kmers.safetensors and dnamamba.json, which may be absent.
+// A model on disk: config.json and model.safetensors as mamba_ssm has them, then dnamamba.json and the
+// safetensors of a head, k-mer tables, copy tables and an index, any of which may be absent.
 #pragma once
 
 #include <filesystem>

@@ -37,7 +37,7 @@ Array forward_as_wavefront(const Backbone& backbone, const Context& context, con
     if (next == std::ssize(stretches)) flow.stop();
     return next++;
   });
-  // In its own, a thread has no helpers.
+  // Each thread has a task arena of one slot, so that a block's parallel loops stay on that thread.
   tbb::enumerable_thread_specific<tbb::task_arena> alone{1};
   for (size_t block = 0; block < state.size(); ++block) {
     stages = stages & tbb::make_filter<int64_t, int64_t>(filter_mode::serial_in_order, [&, block](int64_t stretch) {

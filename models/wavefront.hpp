@@ -1,5 +1,5 @@
 // One long sequence on several CPU threads. It is cut into stretches that follow each other through the blocks, so each
-// thread has a block to itself. Sharing one block's work among the threads is half as slow again.
+// thread has a block to itself. Sharing one block's work among the threads takes half as long again.
 #pragma once
 
 #include "models/backbone.hpp"

@@ -74,7 +74,7 @@ class AblatedMamba3Block : public Mamba3Block {
   }
 
   [[nodiscard]] Stepper stepper(const StepContext& context) const override {
-    // NOLINTNEXTLINE(bugprone-parent-virtual-call): that one refuses, as the single step has no such parts
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): Block::stepper throws, as the step kernel lacks these parts
     return only_changes_weights() ? Mamba3Block::stepper(context) : Block::stepper(context);
   }
 

@@ -5,7 +5,7 @@
 
 namespace dnamamba::experiments {
 
-// Mamba-1, in which only the listed ones of delta, b and c depend on the input. Commas part them.
+// Mamba-1, in which only the listed ones of delta, b and c depend on the input. Commas separate them.
 pipelines::ShapeOptions with_selective(pipelines::ShapeOptions shape, const std::string& parts);
 // Mamba-3 without its rotation, trapezoid or bias.
 pipelines::ShapeOptions without_part(pipelines::ShapeOptions shape, const std::string& part);

@@ -32,7 +32,8 @@ Array host_array(Type type, int64_t rows, int64_t columns) {
   size_t bytes = rows * columns * bytes_of(type);
   const std::shared_ptr<void> owner(::operator new(bytes, kCacheLine),
                                     [](void* memory) { ::operator delete(memory, kCacheLine); });
-  // An allocator gives an array this large back to the system, so each one faults its pages in anew.
+  // An allocator gives an array this large back to the system, so each one faults its pages in anew. Huge pages
+  // make that cheaper.
   if (void* first = owner.get(); bytes >= 4 * kHugePage && std::align(kHugePage, kHugePage, first, bytes) != nullptr)
     madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   return {owner, owner.get(), rows, columns, columns, type, {}};

@@ -68,7 +68,7 @@ void input_backward(const BackwardContext& context, const ProjectedTables::Kept&
   const Tensors d_rows = gemm(d_residual, context.weight(source.projection())).chunk(std::ssize(source.tables()), 1);
   for (size_t i = 0; i < d_rows.size(); ++i) {
     const ProjectedTables::Table& table = source.tables()[i];
-    // Those that every code has a row of are small, and then that beats sorting.
+    // Tables that every code indexes are small, so a one-hot GEMM is faster than sorting.
     if (table.length == 0 && kept.codes.device.is_cuda()) {
       add_to_token_rows(context, table.weight, field_of(kept.codes, table.row), d_rows[i].contiguous());
       continue;

@@ -14,7 +14,7 @@ at::Tensor back(const BackwardContext& context, const Mamba1Saved& saved, const 
   d_state.resize(2);
   InGradients d_in(context.layout.arena(), saved.in);
   const at::Tensor d_z = as_tensor(d_in.rest());
-  // The scan makes its own.
+  // The scan's backward pass allocates the gradient of u.
   d_in.u = {};
   const ScanGradients d_scan = backward(saved.scan, context.layout, saved.sub_chunk_states,
                                         backward(context, saved.out, d_residual), d_state[1], d_z);
@@ -71,7 +71,7 @@ at::Tensor back(const BackwardContext& context, const MlpSaved& saved, const at:
   return backward(context, saved.in, d_x, d_residual);
 }
 
-// Both directions pass the gradient around themselves, so one of those is taken off.
+// Each direction's gradient includes the skip connection's, so one copy of that is subtracted.
 at::Tensor back(const BackwardContext& context, const BidirectionalSaved& saved, const at::Tensor& d_residual,
                 Tensors& /*d_state*/) {
   Tensors none, neither;

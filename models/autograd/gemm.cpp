@@ -19,7 +19,7 @@ constexpr int64_t kMostPartialSums = 32;
 template <class Body>
 void for_each_block(int64_t rows, int64_t block_rows, const Body& body) {
   tbb::parallel_for(int64_t{0}, rows, block_rows, [&](int64_t first) {
-    // Neither setting passes to other threads by itself.
+    // libtorch's thread count and gradient mode are per thread.
     at::internal::lazy_init_num_threads();
     const c10::NoGradGuard outside_autograd;
     body(first / block_rows, [&](const at::Tensor& whole) { return whole.slice(0, first, first + block_rows); });

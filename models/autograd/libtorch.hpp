@@ -1,4 +1,4 @@
-// Living beside libtorch: its settings, its memory, its random numbers and its exceptions.
+// Adapters for libtorch's settings, memory, random numbers and exceptions.
 #pragma once
 
 #include <functional>

@@ -56,7 +56,7 @@ at::Tensor backward(const BackwardContext& context, const OutProjection::Outputs
 void backward(const BackwardContext& context, const SsdOperator::Call& call, const at::Tensor& d_y, at::Tensor& d_state,
               const Arrays& d_arrays, const Array& d_key_copies = {});
 
-// The gradients of an InProjection's outputs, or room for them.
+// The gradients of an InProjection's outputs, or uninitialised arrays for them.
 struct InGradients {
   Array u, projected;  // the latter of (x, rest)
   // See kernels::FusedConvBackward.

@@ -17,7 +17,7 @@ std::vector<size_t> part_counts(const State& state) {
   return counts;
 }
 
-// From all but the first.
+// Splits the tensors after the first, which is the features, into each block's state.
 TensorState take_parts(const Tensors& all, const std::vector<size_t>& counts) {
   TensorState state;
   auto next = all.begin() + 1;

@@ -11,7 +11,7 @@
 namespace dnamamba::models {
 namespace {
 
-// The first of each pair that turns, then the second, then the states that do not.
+// The first of each pair that rotates, then the second, then the states that do not rotate.
 // The pairs are (j, j + N/2) with MIMO and (2j, 2j + 1) without.
 IndexMap state_order(int64_t states, int64_t angles, bool mimo) {
   const int64_t half = states / 2;

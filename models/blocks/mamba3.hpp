@@ -1,7 +1,7 @@
 // The Mamba-3 block: a trapezoidal update, and a complex state in the form of rotations of B and C.
 //
-// Its state is h and the last position's v and k. The scan knows only h, so two small passes add the part of the
-// trapezoid that reaches across two batches.
+// Its state is h and the last position's v and k (the paper's x and B). The scan knows only h, so two small passes add
+// the part of the trapezoid that reaches across two batches.
 #pragma once
 
 #include "models/blocks/block.hpp"

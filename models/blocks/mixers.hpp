@@ -16,7 +16,7 @@ struct Mixer {
   bool takes_states = false;                                  // whether its ssm_cfg has a d_state
 };
 
-// It learns the most in a given time on a GPU.
+// Mamba-2 learns the most in a given time on a GPU.
 inline constexpr const char* kDefaultMixer = "mamba2";
 
 // The first is what mamba_ssm means where a config names none.

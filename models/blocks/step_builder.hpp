@@ -16,7 +16,7 @@ class StepBuilder {
   [[nodiscard]] const BlockState& states() const { return states_; }
 
   kernels::StepProjections projections(const Weight& in_proj, WeightId out_proj);
-  // Its convolution states are a state.
+  // Also asks for the convolution's state, as `state` does.
   kernels::StepConv conv(const Array& parameters);
 
   template <class Operation>

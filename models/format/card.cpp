@@ -129,7 +129,7 @@ void add_tree(const Card& card, io::Json& head) {
   }
   if (card.index) head["index"] = describe_index(*card.index, card.taxonomy());
   if (card.both_strands.lengths.empty()) return;
-  // Says whose the false-positive rates are, for other readers than this one.
+  // The names say which taxon each false-positive rate is for. Only other programs read them.
   const io::Taxonomy taxonomy = card.taxonomy();
   io::Json& calibration = head["calibration"];
   for (size_t taxon = 0; taxon < taxonomy.size(); ++taxon) calibration["taxa"].push_back(taxonomy[taxon].name);

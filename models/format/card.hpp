@@ -43,7 +43,7 @@ enum class Ability : uint8_t { embed, classify, score_sequences, score_variants,
 inline constexpr std::array<std::string_view, 7> kAbilityNames{"embed",    "classify", "score",  "score --variants",
                                                                "generate", "annotate", "explain"};
 
-// A model with an index also judges each piece alone, so this sets how short a foreign stretch it can find.
+// A model with an index also classifies each piece alone, so this sets how short a foreign stretch it can find.
 inline constexpr int64_t kLongestTaxonPiece = 1024;
 inline constexpr int64_t kShortestLongRead = 500;
 

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As JSON has it.
+// In double precision, to compare with a config.json.
 constexpr double kNormEpsilon = 1e-5;
 static_assert(static_cast<float>(kNormEpsilon) == kernels::kNormEpsilon);
 

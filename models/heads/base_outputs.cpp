@@ -19,7 +19,7 @@ void for_each_softmax(float* rows, size_t size, const Body& body) {
   }
 }
 
-// A block at a time, so that the exponentials go in vectors.
+// A block at a time, so that the exponentials are vectorised.
 void activate_genes(std::span<float> rows, float scale) {
   constexpr size_t kBlock = 16 * size_t{kGeneColumns};
   std::array<float, kBlock> block{};

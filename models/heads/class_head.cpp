@@ -34,7 +34,7 @@ PositionalHead::PositionalHead(const Features& features, int64_t outputs, int64_
     : PooledHead(features, outputs, declare), outputs_(outputs), length_(length) {
   const int64_t width = features.norm.columns();
   const Derivation weight = declare({"head.positions", {outputs, length, width}, Role::matrix, constant(0)});
-  // By the root, because a mean would leave one position too little say for a short run to learn it.
+  // Divided by √length, because a mean would give one position too little weight for a short run to learn it.
   const float share = 1 / std::sqrt(static_cast<float>(length));
   positions_ =
       derive(derived_, features.folded_into(weight.reshaped(-1, width)).scaled_by(share).reshaped(outputs, -1));

@@ -59,7 +59,7 @@ struct TaxonScorer::Pass {
   const TaxonScorer& scorer;
   std::span<const float> weights;
   const ScorerInput& input;
-  // A record that is longer than any in training is judged as one piece of its average content.
+  // A record that is longer than any in training is scored as one piece of its average content.
   float scale = std::min(1.F, static_cast<float>(scorer.context_) / static_cast<float>(input.hits.bases));
   float log_length = std::log(scale * static_cast<float>(input.hits.bases) / 512);
   float gain = std::exp(log_length * (weights[kGainWeights] + log_length * weights[kGainWeights + 1]));
@@ -218,7 +218,7 @@ TaxonScorer::TaxonScorer(const Card& card)
   places_[io::Taxonomy::kRoot] = 0;
   for (const size_t taxon : card.index->modelled) {
     const size_t slot = slot_count_++;
-    // Once a graft has given it a whole genome, a read without a hit is not its own.
+    // Once the index holds the whole genome of a class, a read needs a hit to be called that class.
     if (taxonomy_.is_class(taxon) && !is_sampled_[taxon]) continue;
     places_[taxon] = static_cast<uint32_t>(modelled_.size());
     modelled_.push_back({static_cast<uint32_t>(taxon), places_[taxonomy_.parent(taxon)]});

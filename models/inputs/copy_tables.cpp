@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kCopies = std::tuple_size_v<io::CopyHints>;
 
-// They follow the token.
+// A code has the token in its lowest four bits, and then a byte for each hint.
 constexpr kernels::BitField field_of_copy(int copy) { return {4 + 8 * copy, 0xff}; }
 
 class CopyTokeniser : public Tokeniser {

@@ -15,8 +15,8 @@ bool are_all_bases(std::span<const io::Token> tokens) {
   return highest < io::kBaseCount;
 }
 
-// What a KmerCoder gives for a token that ends ten known bases. Without the coder's state, a loop of these goes in
-// vectors, and mostly of bytes.
+// What a KmerCoder gives for a token that ends ten known bases. Without the coder's state, a loop of these is
+// vectorised, mostly on bytes.
 int32_t code_after_bases(const io::Token* last) {
   static_assert(kLongestKmer == 10);
   const auto two = [&](int back) -> uint8_t { return 4 * last[-back - 1] + last[-back] - 5 * io::kTokenA; };

@@ -32,7 +32,7 @@ std::pair<at::Tensor, at::Tensor> attend(const at::Tensor& qkv, const at::Tensor
   return {y.transpose(1, 2), kv};
 }
 
-// Turns the pairs (j, j + half) of each query and key by its position.
+// Rotates the pairs (j, j + half) of each query and key by its position.
 at::Tensor with_rotary_positions(const at::Tensor& qkv, const at::Tensor& frequencies, int64_t first) {
   const at::Tensor angles = at::arange(first, first + qkv.size(3), frequencies.options()).outer(frequencies);
   const at::Tensor cos = angles.cos().to(qkv.scalar_type()), sin = angles.sin().to(qkv.scalar_type());

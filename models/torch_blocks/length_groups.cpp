@@ -17,7 +17,7 @@ LengthGroups::LengthGroups(const Layout& layout) {
     members_.push_back(members);
     sizes_.push_back(std::get<0>(key) * std::ssize(members));
   }
-  // Tables of a million rows would keep a GPU waiting.
+  // One group needs no index tables, and making them for a million rows would keep a GPU waiting.
   if (groups.size() == 1) return;
   const std::span<const int64_t> first_rows = layout.first_rows();
   std::vector<int64_t> grouped_rows, positions(first_rows.back());

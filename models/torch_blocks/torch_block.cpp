@@ -48,7 +48,7 @@ void TorchBlock::forward(const Context& context, const Array& residual, BlockSta
   MixerGraph graph{in_.forward(context, residual, state[0], saves)};
 
   with_our_exceptions([&] {
-    // Neither setting passes to other threads by itself.
+    // libtorch's thread count and gradient mode are per thread.
     at::internal::lazy_init_num_threads();
     const c10::AutoGradMode recording(saves);
     graph.u = leaf(graph.in.u);

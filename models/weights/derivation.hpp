@@ -45,7 +45,7 @@ class Derivation {
   // One of the two may be -1, for whatever fits.
   [[nodiscard]] Derivation reshaped(int64_t new_rows, int64_t new_columns) const;
   [[nodiscard]] Derivation transposed() const;
-  // Gradients repeat to the bit as long as no index occurs more than twice.
+  // Gradients are bitwise reproducible as long as no index occurs more than twice.
   [[nodiscard]] Derivation with_rows(const IndexMap& map) const { return gathered(map, 0); }
   [[nodiscard]] Derivation with_columns(const IndexMap& map) const { return gathered(map, 1); }
   // Each column times its value of one row, which is how a norm's weight is folded into the GEMM after it.
