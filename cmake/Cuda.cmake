@@ -10,7 +10,7 @@ if(DNAMAMBA_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "GPU architectures")
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_EXTENSIONS OFF)
-  # As libtorch has it. What does not link that takes the static one.
+  # libtorch loads the shared runtime, so its users do too. dnamamba and the Python module choose the static one.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   # CMake 3.25.1 does not know that nvcc has C++20.

@@ -11,7 +11,7 @@ if(DNAMAMBA_BUNDLE)
 else()
   set_target_properties(${programs} dnamamba_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-# The older kind of path also serves the libraries' own libraries, and wins over a cluster's LD_LIBRARY_PATH.
+# RPATH, unlike RUNPATH, also serves the libraries' own libraries, and wins over a cluster's LD_LIBRARY_PATH.
 foreach(target IN LISTS programs ITEMS dnamamba_library)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
@@ -43,7 +43,7 @@ if(DNAMAMBA_TOOLCHAIN)
   install(DIRECTORY "${DNAMAMBA_TOOLCHAIN}/libraries/licences" DESTINATION share/doc/dnamamba)
 endif()
 
-# A wheel's package has the same layout. Its libtorch is PyTorch's own, to which the launcher leads.
+# A wheel's package has the same layout. Its libtorch is the installed PyTorch's, which dnamamba_command.py finds.
 if(SKBUILD)
   add_custom_target(wheel_contents DEPENDS _native ${programs})
   install(TARGETS ${programs} DESTINATION dnamamba/bin COMPONENT wheel)

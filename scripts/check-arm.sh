@@ -34,7 +34,8 @@ chmod +x build-arm/bin/dnamamba
 # The models that the tests train come from x86-64.
 ln -sf "$x86-train" build-arm/bin
 
-# Words must be the same. Numbers may differ by that much, or by that share of those over 1.
+# Usage: agree TOLERANCE FILE FILE
+# Words must be the same. The tolerance of a number is absolute, or relative if the number is over 1.
 agree() {
   awk -v most="$1" -v other="$3" '
     BEGIN { FS = "[\t;=,]"; number = "^-?[0-9]+(\\.[0-9]+)?(e[-+][0-9]+)?$" }
@@ -79,6 +80,6 @@ for limit in "fp32 1e-4" "int16 2e-3" "bf16 2e-2"; do
   done
 done
 echo "ARM agrees with x86-64." >&2
-# Those three look at the two programs' own files, which here are a script and another processor's program.
+# The three tests left out inspect the programs' own files, which here are a script and an x86-64 program.
 ctest --test-dir build-arm -j "$(nproc)" --output-on-failure --no-tests=error -L quick \
   -E 'TwoPrograms\.(InferenceLoadsNo|BothGiveTheSame|AloneItSays)'

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(nanobind==3.1.0 py-rattler==0.30.0 auditwheel==6.8.2 patchelf==0.19.3.0 numpy==2.4.6)
-# libtorch's folder has PyTorch itself, but not the last two, without which it cannot be imported.
+# The tests import PyTorch from libtorch's folder, which lacks its typing-extensions and sympy.
 [[ $1 == build ]] || packages+=(pytest==9.2.0 pandas==3.1.2 polars==2.2.0 pysam==0.24.1 nbclient==0.11.0 ipykernel==7.4.0
   typing-extensions==4.16.0 sympy==1.14.0)
 [[ ! -e .deps/python/has-$1 || $(cat ".deps/python/has-$1") != "${packages[*]}" ]] || exit 0

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The Python programs that tests call and Debian lacks. Its Snakemake is from before executor plugins.
+# Installs into .deps/ the Python programs that tests call and Debian lacks. Debian's Snakemake has no executor plugins.
 set -euo pipefail
 
 # Usage: install PROGRAM PACKAGE...

@@ -16,7 +16,7 @@ fi
 tracked '*.py' '*.pyi' '*.ipynb' | xargs "$tools/bin/ruff" format --check
 tracked '*.py' '*.pyi' '*.ipynb' | xargs "$tools/bin/ruff" check
 tracked '*.py' ':!*/wrapper.py' ':!tests' | xargs "$tools/bin/mypy" --strict --python-executable .deps/python/bin/python
-# These all have one name.
+# The wrappers all have one file name, so mypy must tell them apart by their folders.
 tracked '*/wrapper.py' | xargs "$tools/bin/mypy" --strict --explicit-package-bases
 tracked '*.sh' .ci/run | xargs shellcheck --external-sources
 tracked '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-22 --dry-run --Werror

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from corpus import regions
+from sequence_files import read_records
 from simulate_reads import simulate
 
 SOURCES = {
@@ -28,6 +28,12 @@ HEADER = (
 )
 
 
+def held_out_regions(genome: Path, split_bed: Path) -> list[str]:
+    contigs = read_records(genome)
+    rows = (line.split("\t") for line in split_bed.read_text().splitlines())
+    return [contigs[row[0]][int(row[1]) : int(row[2])] for row in rows if row[3:] == ["valid", genome.name]]
+
+
 def main(genomes: Path, split_bed: Path, out: Path) -> None:
     chance = random.Random(1)
     records = [
@@ -35,7 +41,7 @@ def main(genomes: Path, split_bed: Path, out: Path) -> None:
         for name, file in SOURCES.items()
         for number, read in enumerate(
             simulate(
-                regions(genomes / file, split_bed, "valid"), READS_PER_CLASS, READ_LENGTH, SUBSTITUTION_RATE, chance
+                held_out_regions(genomes / file, split_bed), READS_PER_CLASS, READ_LENGTH, SUBSTITUTION_RATE, chance
             ),
             1,
         )

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from sequence_files import read_sequences
+from sequence_files import read_sequences, reverse_complement
 
 
 def simulate(regions: list[str], count: int, length: int, error_rate: float, chance: random.Random) -> Iterator[str]:
@@ -20,7 +20,7 @@ def simulate(regions: list[str], count: int, length: int, error_rate: float, cha
         start = chance.randrange(len(stretch) - length + 1)
         read = stretch[start : start + length]
         if chance.random() < 0.5:
-            read = read[::-1].translate(str.maketrans("ACGT", "TGCA"))
+            read = reverse_complement(read)
         yield "".join(
             chance.choice("ACGT".replace(base, "")) if chance.random() < error_rate else base for base in read
         )

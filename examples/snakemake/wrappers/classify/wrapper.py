@@ -12,7 +12,7 @@ reads = [reads] if isinstance(reads, str) else reads
 command = ["dnamamba", "classify", *reads, "--output", snakemake.output.calls, "--threads", snakemake.threads]
 for name in ("model", "reference"):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
+        command += ["--" + name, snakemake.input[name]]
 for name in ("report", "html", "abundance", "foreign", "reads_out", "reads_out2", "singles_out"):
     if snakemake.output.get(name):
         command += ["--" + name.replace("_", "-"), snakemake.output[name]]

@@ -12,10 +12,9 @@ sequences = [sequences] if isinstance(sequences, str) else sequences
 command = ["dnamamba", "embed", *sequences, "--output", snakemake.output.vectors, "--threads", snakemake.threads]
 for name in ("model", "regions", "reference"):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
-for name in ("index",):
-    if snakemake.output.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.output[name]]
+        command += ["--" + name, snakemake.input[name]]
+if snakemake.output.get("index"):
+    command += ["--index", snakemake.output["index"]]
 if snakemake.params.get("shard"):
     command += ["--shard", snakemake.params.shard]
 command += shlex.split(snakemake.params.get("extra", ""))

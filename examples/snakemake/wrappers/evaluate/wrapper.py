@@ -12,10 +12,9 @@ genomes = [genomes] if isinstance(genomes, str) else genomes
 command = ["dnamamba", "evaluate", "--output", snakemake.output.metrics, "--threads", snakemake.threads]
 for name in ("model", "samples", "table", "reference"):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
-for name in ("confusion",):
-    if snakemake.output.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.output[name]]
+        command += ["--" + name, snakemake.input[name]]
+if snakemake.output.get("confusion"):
+    command += ["--confusion", snakemake.output.confusion]
 if snakemake.params.get("classes"):
     for name, genome in zip(snakemake.params.classes, genomes, strict=True):
         command += ["--class", f"{name}={genome}"]

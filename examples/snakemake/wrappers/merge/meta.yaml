@@ -1,7 +1,7 @@
 name: dnamamba merge
 description: Join the tables, reports or VCFs of a run's shards.
 input:
-  - One file from each shard, in order
+  - One file from each shard, in any order
 output:
   - The whole
 params:

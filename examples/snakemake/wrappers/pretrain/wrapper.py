@@ -15,7 +15,7 @@ unfinished = Path(snakemake.output[0] + ".unfinished")
 command = ["dnamamba", "pretrain", *genomes, "--output", unfinished, "--resume", "--threads", snakemake.threads]
 for name in ("model", "regions", "holdout", "reference"):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
+        command += ["--" + name, snakemake.input[name]]
 command += shlex.split(snakemake.params.get("extra", ""))
 with open(snakemake.log[0], "w") if snakemake.log else nullcontext() as log:
     subprocess.run(list(map(str, command)), stdout=log, stderr=log, check=True)

@@ -12,10 +12,9 @@ sequences = [sequences] if isinstance(sequences, str) else sequences
 command = ["dnamamba", "score", *sequences, "--output", snakemake.output.scores, "--threads", snakemake.threads]
 for name in ("model", "variants", "reference"):
     if snakemake.input.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.input[name]]
-for name in ("track",):
-    if snakemake.output.get(name):
-        command += ["--" + name.replace("_", "-"), snakemake.output[name]]
+        command += ["--" + name, snakemake.input[name]]
+if snakemake.output.get("track"):
+    command += ["--track", snakemake.output.track]
 if snakemake.params.get("shard"):
     command += ["--shard", snakemake.params.shard]
 command += shlex.split(snakemake.params.get("extra", ""))

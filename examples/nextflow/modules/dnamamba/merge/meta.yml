@@ -7,7 +7,7 @@ tools:
       licence: [MIT]
 input:
   - - meta: {type: map, description: "The sample, as [id: 'name', single_end: true]"}
-    - shards: {type: file, description: "One file from each shard, in order"}
+    - shards: {type: file, description: "One file from each shard, in any order"}
     - ending: {type: string, description: "Of the output's name, such as tsv.gz or report"}
 output:
   merged:
