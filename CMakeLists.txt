@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 if(SKBUILD)
   set(CMAKE_TOOLCHAIN_FILE "${CMAKE_CURRENT_LIST_DIR}/packaging/toolchain/toolchain.cmake")
 endif()
-project(dnamamba VERSION 0.1.0 LANGUAGES CXX)
+project(dnamamba VERSION 0.2.0 LANGUAGES CXX)
 
 option(DNAMAMBA_TRAINING "Build dnamamba-train, which needs libtorch" ON)
 option(DNAMAMBA_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)

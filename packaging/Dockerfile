@@ -1,5 +1,5 @@
 # UNTESTED: this image has never been built. It unpacks a tarball of `make dist`, which is tested.
-#   docker build -f packaging/Dockerfile --build-arg KIND=cuda -t dnamamba:0.1.0 dist
+#   docker build -f packaging/Dockerfile --build-arg KIND=cuda -t dnamamba:0.2.0 dist
 FROM debian:12-slim
 ARG KIND=cuda
 # Nextflow measures its tasks with ps.

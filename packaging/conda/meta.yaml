@@ -1,6 +1,6 @@
 # It repackages a tarball of `make dist`, whose kind is small, cpu or cuda:
 #   KIND=cpu conda build -c conda-forge packaging/conda
-{% set version = "0.1.0" %}
+{% set version = "0.2.0" %}
 {% set kind = environ.get("KIND", "cuda") %}
 
 package:

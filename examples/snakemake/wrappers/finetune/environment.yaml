@@ -3,4 +3,4 @@ channels:
   - local
   - conda-forge
 dependencies:
-  - dnamamba=0.1.0
+  - dnamamba=0.2.0

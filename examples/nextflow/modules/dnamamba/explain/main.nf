@@ -4,7 +4,7 @@ process DNAMAMBA_EXPLAIN {
     label 'process_gpu'
 
     conda "${moduleDir}/environment.yml"
-    container 'dnamamba:0.1.0'
+    container 'dnamamba:0.2.0'
 
     input:
     tuple val(meta), path(sequences, stageAs: 'sequences/*')

@@ -3,7 +3,7 @@ process DNAMAMBA_MERGE {
     label 'process_single'
 
     conda "${moduleDir}/environment.yml"
-    container 'dnamamba:0.1.0'
+    container 'dnamamba:0.2.0'
 
     input:
     tuple val(meta), path(shards, stageAs: 'shards/*'), val(ending)
