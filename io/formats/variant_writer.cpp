@@ -65,8 +65,9 @@ void VariantWriter::write_header(const Genome& reference, const Producer& produc
   const auto append = [&](const std::string& line) { return bcf_hdr_append(header, line.c_str()) == 0; };
   for (const auto& [id, number, type, description] : fields_) {
     bcf_hdr_remove(header, BCF_HL_INFO, id.c_str());
-    check(
-        append(fmt::format("##INFO=<ID={},Number={},Type={},Description={}>", id, number, type, quoted(description))));
+    // Another model's fields stay in the file, so each field names its own.
+    check(append(fmt::format("##INFO=<ID={},Number={},Type={},Description={},Source={}>", id, number, type,
+                             quoted(description), quoted(producer.describe()))));
   }
   declare_contigs(reference, reader_);
   // These come last, which is how the guard on outputs knows the file for ours.
