@@ -16,7 +16,7 @@ list(TRANSFORM quick_suites APPEND ".*")
 list(APPEND quick_suites "On/Backbone.*cpu_fp32" "On/Engine.*cpu_fp32" "On/Golden.*cpu_fp32" "On/Heads.*cpu_fp32"
   "On/Mixers.*cpu_fp32" "On/Stepping.*cpu_fp32" "On/Trainer.*cpu_fp32" "*/AVX2_fp32")
 list(JOIN quick_suites ":" quick_filter)
-set(gpu_filter "*/cuda_*:*OnBothDevices")
+set(gpu_filter "*/cuda_*:*OnBothDevices:*OneGpuEach*")
 set(slow_filter "-${quick_filter}:${gpu_filter}")
 
 set(most_seconds 600)

@@ -16,7 +16,7 @@ class BaseLabels : public Workspace {
   static constexpr const char* kSmall =
       " --layers 2 --width 32 --states 16 --length 128 --lr 0.01 --batch-tokens 2Ki --precision fp32 ";
 
-  // Each contig has the motif on either strand, and a last has no labels.
+  // Ten contigs have the motif on either strand, and an eleventh has no labels.
   void SetUp() override {
     io::Random random{1};
     std::string fasta;
@@ -52,17 +52,17 @@ TEST_F(BaseLabels, StrandedIntervalsAreLearntAndFoundAgainWithoutASeam) {
   EXPECT_GT(metric("-m m --split valid --labels motifs.bed", "top_k", "motif"), 0.97);
   EXPECT_GT(metric("-m m g.fa --labels motifs.bed", "trained_on"), 0.8);
 
-  // Windows of 64 put a joint within reach of nearly every motif.
+  // Windows of 64 put a seam within reach of nearly every motif.
   write("found.bed", succeed("dnamamba annotate g.fa -m m --context 64 --tracks t"));
   succeed("sort -c -s -k1,1 -k2,2n found.bed");
   const double rows = std::stod(succeed("wc -l < motifs.bed"));
   EXPECT_GT(std::stod(succeed("cut -f1-4,6 found.bed | grep -cFxf <(cut -f1-4,6 motifs.bed)")), 0.9 * rows);
   EXPECT_LT(std::stod(succeed("wc -l < found.bed")), 1.2 * rows);
-  write("check.py", R"(import pyBigWig
+  EXPECT_EQ(python(R"(import pyBigWig
 tracks = {"+": pyBigWig.open("t.motif.plus.bw"), "-": pyBigWig.open("t.motif.minus.bw")}
 rows = [line.split() for line in open("found.bed")]
-print(max(abs(tracks[r[5]].stats(r[0], int(r[1]), int(r[2]), exact=True)[0] - int(r[4]) / 1000) for r in rows) < 0.006))");
-  EXPECT_EQ(succeed("/usr/bin/python3 check.py"), "True\n");
+print(all(abs(tracks[r[5]].stats(r[0], int(r[1]), int(r[2]), exact=True)[0] - int(r[4]) / 1000) < 0.006 for r in rows)))"),
+            "True\n");
 
   write("odd.fa", ">empty\n>gap\n" + std::string(300, 'N') + "\n>one\nA\n");
   EXPECT_EQ(succeed("dnamamba annotate odd.fa -m m --confidence 0.99"), "");
@@ -74,7 +74,7 @@ print(max(abs(tracks[r[5]].stats(r[0], int(r[1]), int(r[2]), exact=True)[0] - in
   expect_refusal("dnamamba evaluate -m m g.fa --annotation motifs.bed", 2, "give it genomes and --labels");
   expect_refusal("dnamamba evaluate -m m g.fa --labels <(sed s/motif/other/ motifs.bed)", 1, "no class 'other'");
 
-  // The fifth base of the first motif, and one far from it.
+  // An insertion far from any motif, and a deletion of most of the first one.
   succeed(R"sh(awk 'NR == 2 { print "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"
     printf "c0\t10\t.\t%s\t%sA\t.\t.\t.\nc0\t52\t.\t%s\t%s\t.\t.\t.\n", substr($0, 10, 1), substr($0, 10, 1), substr($0, 52, 8), substr($0, 52, 1) }' g.fa > in.vcf)sh");
   const std::string deltas =

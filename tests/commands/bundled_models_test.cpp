@@ -27,7 +27,7 @@ TEST_F(BundledModels, BaseV1GivesWhatItDid) {
   expect_stored_columns(run("embed -m @base-v1"), read("base-v1-embed.tsv"));
   expect_stored_columns(run("score -m @base-v1 --track track --bin 100"), read("base-v1-score.tsv"));
   // The track has four decimals, and a variant's score is a difference of long sums.
-  // The stored track of the last record is of pieces that do not overlap.
+  // The record `long` is left out, as its stored track is of pieces that do not overlap.
   expect_same_table(succeed("grep -v ^long track"), succeed("grep -v ^long base-v1-track.tsv"), 2e-4);
   expect_same_table(run("score -m @base-v1 --variants variants.vcf", R"(grep -v '^#' | cut -f8 | tr '=;,' '\t')"),
                     read("base-v1-variants.tsv"), 1e-3);

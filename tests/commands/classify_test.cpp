@@ -54,7 +54,8 @@ TEST_F(Classify, EachSampleOfASheetGetsTheOutputsOfItsOwnRun) {
   const Run run =
       shell(classify("--samples in/samples.csv --outdir out/a --drop 10 --reads-out 1.fq.gz --reads-out2 2.fq.gz"));
   ASSERT_EQ(run.code, 0) << run.err;
-  EXPECT_EQ(run.err.find("model tree"), run.err.rfind("model tree"));
+  EXPECT_THAT(run.err, HasSubstr("model tree"));
+  EXPECT_EQ(run.err.find("model tree"), run.err.rfind("model tree")) << "the model was loaded more than once";
   EXPECT_EQ(read("out/a/b 1.tsv"), succeed(classify("reads.fq --report r")));
   EXPECT_EQ(read("out/a/b 1.report"), read("r"));
   EXPECT_EQ(read("out/a/lanes.tsv"), succeed(classify("--paired <(cat in/[13].fq) <(cat in/[24].fq)")));

@@ -29,17 +29,16 @@ class Explain : public Workspace {
             options);
   }
 
-  [[nodiscard]] std::string python(const std::string& program) const {
-    write("check.py",
-          "import numpy as np\nscores, one_hot = (np.load(f's.{x}')['arr_0'] for x in ('npz', 'ohe.npz'))\n" + program);
-    return succeed("/usr/bin/python3 check.py");
+  [[nodiscard]] std::string with_scores(const std::string& program) const {
+    return python("import numpy as np\nscores, one_hot = (np.load(f's.{x}')['arr_0'] for x in ('npz', 'ohe.npz'))\n" +
+                  program);
   }
 };
 
 TEST_F(Explain, APlantedMotifComesOutOnTopAndInTfModisco) {
   train("--kmers --kmer-length 4");
   succeed("dnamamba explain bound.fa -m m -o s.npz");
-  EXPECT_EQ(python(R"(own = (scores * one_hot).sum(1)
+  EXPECT_EQ(with_scores(R"(own = (scores * one_hot).sum(1)
 texts = ["".join("ACGT"[i] for i in row.argmax(0)) for row in one_hot]
 print(scores.shape, np.mean([0 <= row.argmax() - text.find("TGACGTTA") < 8 for row, text in zip(own, texts)]) > 0.95))"),
             "(120, 4, 60) True\n");
@@ -66,7 +65,7 @@ TEST_F(Explain, SharedPrefixesGiveWhatEachMutantGetsAlone) {
   succeed(
       "dnamamba explain in.fa -m m -o s.npz --html s.html; dnamamba classify mutants.fa -m m --precision fp32 -o "
       "alone.tsv");
-  EXPECT_EQ(python(R"(alone = np.genfromtxt("alone.tsv", skip_header=1)[:, 2].reshape(50, 4).T
+  EXPECT_EQ(with_scores(R"(alone = np.genfromtxt("alone.tsv", skip_header=1)[:, 2].reshape(50, 4).T
 alone -= alone.mean(0)
 alone[:, 25] = 0
 print(np.abs(alone).max() > 1e-3, np.abs(scores[0, :, 40:90] - alone).max() < 1e-4, one_hot.sum((1, 2)), scores[1].any()))"),
@@ -90,7 +89,7 @@ TEST_F(Explain, AModelWithAnIndexIsExplainedForItsLikeliestTaxon) {
   succeed("dnamamba explain in.fa -m @reads-v2 -o s.npz; dnamamba explain in.fa -m @reads-v2 --class human -o h.npz");
   EXPECT_THAT(read("s.index.tsv"), HasSubstr("\tPlasmodium falciparum\t"));
   EXPECT_THAT(read("h.index.tsv"), HasSubstr("\tHomo sapiens\t-"));
-  EXPECT_EQ(python("print((scores * one_hot).sum() > 0)"), "True\n");
+  EXPECT_EQ(with_scores("print((scores * one_hot).sum() > 0)"), "True\n");
 }
 
 }  // namespace

@@ -107,7 +107,7 @@ TEST_F(Finetune, SimulatedReadsResumeExactly) {
   EXPECT_THAT(succeed("dnamamba info -m finetuned"), HasSubstr("name=a parent=x"));
 }
 
-TEST_F(Finetune, WarnsOfWhatMayBeASlip) {
+TEST_F(Finetune, WarnsOfLikelyMistakesInASheet) {
   write("odd.fa", ">odd\n" + random_dna(9000, 5, 0.2) + random_dna(1000, 6, 0.8));
   write("s.csv", "class,file,parent,taxon\na,odd.fa,x\n#2,at.fa\ng,gc.fa,xx\nx\n");
   EXPECT_THAT(shell(finetune("--samples s.csv --tokens 60k")).err,

@@ -36,7 +36,7 @@ TEST_F(Format1, AnUnfinishedRunGoesOn) {
   expect_stored_output("unfinished", "score");
 }
 
-// Today's rules would hold out other rows of this table.
+// A new run would hold out other rows of this table.
 TEST_F(Format1, AnUnfinishedRunOnATableKeepsItsSplit) {
   const std::string resume =
       "dnamamba finetune --table rows.csv --from-scratch --layers 1 --width 8 --states 16 --epochs 2 "

@@ -78,8 +78,8 @@ TEST_F(Generate, RefusesBadRequests) {
   expect_refusal("dnamamba generate --length 1G", 2, "at most 256Mi");
   expect_refusal("dnamamba generate --temperature -1", 2, "--temperature");
   expect_refusal("dnamamba generate --top-k 0", 2, "above 0");
-  expect_refusal("dnamamba generate GATTACA", 1, "GATTACA");
-  expect_refusal("dnamamba generate at.fa -o at.fa", 1, "at.fa");
+  expect_refusal("dnamamba generate GATTACA", 1, "GATTACA: cannot read it");
+  expect_refusal("dnamamba generate at.fa -o at.fa", 1, "would overwrite the input at.fa");
 }
 
 }  // namespace

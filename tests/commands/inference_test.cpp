@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "tests/commands/workspace.hpp"
@@ -128,7 +130,7 @@ TEST_F(Inference, TheBundledClassifierNamesNoArtefact) {
 TEST_F(Inference, RealReadsGetTheSameCallsOnBothDevices) {
   const auto reads = outside_data("data/reads");
   if (reads.empty()) GTEST_SKIP() << "no real reads: set DNAMAMBA_TEST_DATA";
-  if (!io::Json::parse(succeed("dnamamba info --json"))["devices"].contains("cuda:0")) GTEST_SKIP() << "no GPU";
+  if (!has_gpu()) GTEST_SKIP() << "no GPU";
   const std::string classify = "classify --probabilities " + reads.string() + "/* --device ";
   expect_same_table(table(classify + "cuda"), table(classify + "cpu"), 1e-4);
 }

@@ -138,7 +138,7 @@ TEST_F(InputBehaviour, OnlyTheGivenReferenceIsUsed) {
 }
 
 TEST_F(InputBehaviour, MatesMustAgree) {
-  expect_refusal("dnamamba classify --paired in.fq <(head -n 4 in.fq)", 1, "in.fq");
+  expect_refusal("dnamamba classify --paired in.fq <(head -n 4 in.fq)", 1, "ends after 1 record, but in.fq goes on");
   expect_refusal("dnamamba classify --paired in.fq <(sed s/^@b/@c/ in.fq)", 1, "record 2 (c) is not the mate");
   expect_refusal("dnamamba classify --interleaved in.fq", 1, "record 2 (b) is not the mate");
   expect_refusal("dnamamba classify --paired in.cram in.cram --reference <(cat ref.fa)", 2, "no pipes");

@@ -10,8 +10,8 @@ namespace {
 
 class Limits : public Workspace {
  protected:
-  // In training, most of the address space is libtorch's libraries. A reader that kept an endless input would exit with
-  // 137.
+  // A reader that kept an endless input would pass the memory limit and exit with 137. The limit is as high as it is
+  // because libtorch's libraries take most of it in training.
   void expect_refused_at_once(const std::string& script, const std::string& message, int code = 1) const {
     expect_refusal(
         R"(ulimit -v 8000000; export CUDA_VISIBLE_DEVICES=; endless() { printf "$1"; tr '\0' A < /dev/zero; }; )" +
@@ -54,7 +54,7 @@ TEST_F(Limits, TooLargeAModelOrRunIsRefused) {
   expect_refused_at_once(model + "truncate -s 20G m/config.json" + score, "16 MiB");
   expect_refused_at_once(model + R"(printf '\0\0\0\0\4\0\0\0' > m/model.safetensors; truncate -s 32M m/m*)" + score,
                          "16 MiB");
-  expect_refused_at_once(model + R"(sed -i 's/"n_layer": 12/"n_layer": 257/' m/config.json)" + score, "256");
+  expect_refused_at_once(model + R"(sed -i 's/"n_layer": 12/"n_layer": 257/' m/config.json)" + score, "takes 0 to 256");
   expect_refused_at_once(
       model + R"(sed -i 's/"n_layer": 12/"n_layer": 256/; s/"d_model": 128/"d_model": 4096/' m/config.json)" + score,
       "different models");
@@ -67,7 +67,7 @@ TEST_F(Limits, TooLargeAModelOrRunIsRefused) {
   expect_refused_at_once(
       "(echo class,file,parent; echo a,at.fa,0; echo b,gc.fa; for i in {0..100}; do echo t$i,,t$((i + 1)); done) | "
       "sed s/,0$/,t0/ > s.csv; dnamamba finetune --samples s.csv",
-      "100");
+      "over 100 deep");
 }
 
 TEST_F(Limits, TenTimesTheReadsTakeNoMoreMemory) {

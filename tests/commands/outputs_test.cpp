@@ -27,6 +27,7 @@ TEST_F(Outputs, NoneOfAnyCommandReplacesReads) {
   write("samples.csv", "sample,fastq_1\ns,reads.fq\n");
   write("p.toml", "[classify]\ninputs = ['reads.fq']\n");
   succeed("mkdir out");
+  // Where a command names its own outputs, `#` keeps the file off its command line.
   for (const auto& [command, victim] : std::vector<std::pair<std::string, std::string>>{
            {"classify reads.fq --html", "R1"},
            {"classify reads.fq --report", "R1"},

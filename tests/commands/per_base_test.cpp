@@ -14,12 +14,6 @@ class PerBase : public Workspace {
     return succeed("dnamamba " + arguments + " --precision fp32");
   }
 
-  // Debian's, which has the packages.
-  [[nodiscard]] std::string python(const std::string& program) const {
-    write("check.py", program);
-    return succeed("/usr/bin/python3 check.py");
-  }
-
   [[nodiscard]] std::vector<Row> track(const std::string& options) const {
     std::ignore = run("score in.fa --track t.bedgraph " + options);
     return parse_table("id\tstart\tend\tbits\n" + read("t.bedgraph"));
@@ -48,6 +42,8 @@ TEST_F(PerBase, ATrackShowsNoSeamAndLeavesTheTableAlone) {
   write("in.fa", ">repeat\n" + std::string(1000, 'A') + '\n');
   // Where a piece starts, a base costs two bits on one strand.
   const std::vector<Row> bases = track("--context 200"), bins = track("--context 200 --bin 300");
+  ASSERT_EQ(bases.size(), 1000);
+  ASSERT_EQ(bins.size(), 4);
   double sum = 0;
   for (size_t i = 20; i < 980; ++i) {
     ASSERT_NEAR(std::stod(bases[i].at("bits")), std::stod(bases[i - 1].at("bits")), 0.05) << i;
@@ -65,9 +61,9 @@ TEST_F(PerBase, PyBigWigReadsTheValuesOfTheBedGraph) {
 track = pyBigWig.open("t.bw")
 rows = [line.split() for line in open("t.bedgraph")]
 print(track.chroms(), track.header()["nBasesCovered"], track.stats("gap"))
-print(max(abs(track.values(name, int(start), int(end))[0] - float(bits)) for name, start, end, bits in rows) < 1e-4)
+print(sum(abs(track.values(name, int(start), int(end))[0] - float(bits)) < 1e-4 for name, start, end, bits in rows))
 print(pyBigWig.open("none.bw").header()["nBasesCovered"]))"),
-            "{'a': 123, 'gap': 3, 'b': 5} 125 [None]\nTrue\n0\n");
+            "{'a': 123, 'gap': 3, 'b': 5} 125 [None]\n125\n0\n");
   expect_refusal("dnamamba score in.fa in.fa --track twice.bw", 1, "two records are named 'a'");
   EXPECT_FALSE(exists("twice.bw"));
 }
@@ -98,6 +94,7 @@ TEST_F(PerBase, ARegionIsLikeARecordOfItsStrand) {
     const auto regions = parse_table(run("embed in.fa --regions in.bed --strand forward " + options));
     const auto records = parse_table(run("embed cut.fa --strand forward " + options));
     ASSERT_EQ(regions.size(), records.size());
+    ASSERT_FALSE(regions.empty());
     for (size_t i = 0; i < regions.size(); ++i)
       EXPECT_NEAR(std::stod(regions[i].at("e7")), std::stod(records[i].at("e7")), 1e-3) << options << ' ' << i;
     EXPECT_EQ(regions[0].at("name") + regions[0].at("strand") + regions[0].at("end"), "the peak-110");

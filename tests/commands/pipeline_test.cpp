@@ -76,7 +76,7 @@ TEST_F(Pipeline, AChangedStageKeepsNothingThatItsOldRunChose) {
   EXPECT_FALSE(exists("one/pretrain/copies.safetensors"));
 }
 
-TEST_F(Pipeline, LeavesNothingStaleUnsaid) {
+TEST_F(Pipeline, RedoesOrNamesWhateverIsStale) {
   succeed("touch -d 2020-01-01 low.fa; dnamamba pipeline p.toml");
   EXPECT_EQ(plan_after("tr AT GC < low.fa > new; touch -r low.fa new; mv new low.fa; : > run/classify/*high.tsv"),
             "skip skip skip run run\n");
@@ -135,7 +135,7 @@ TEST_F(Pipeline, ChecksEveryInputBeforeAnyWork) {
       2, "it lies where [classify] writes");
 }
 
-TEST_F(Pipeline, TakesATableAndStopsForAQueue) {
+TEST_F(Pipeline, TakesATableAndResumesAfterItsTimeLimit) {
   std::string table = "sequence,label\n";
   for (int i = 0; i < 60; ++i) table += random_dna(40, i, i % 2 == 0 ? 0.1 : 0.9) + (i % 2 == 0 ? ",1.5\n" : ",7\n");
   succeed("mkdir study");

@@ -13,8 +13,8 @@ class Plumbing : public InFolder {
 
 TEST_F(Plumbing, VersionHelpAndInfo) {
   EXPECT_THAT(succeed("dnamamba --version"), testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+\n"));
-  for (const std::string command :
-       {"", "pretrain", "finetune", "classify", "embed", "score", "generate", "bench", "info"}) {
+  for (const std::string command : {"", "pretrain", "finetune", "classify", "embed", "score", "generate", "annotate",
+                                    "explain", "evaluate", "merge", "pipeline", "experiment", "bench", "info"}) {
     EXPECT_THAT(succeed("dnamamba " + command + " --help"), HasSubstr("Examples:\n  dnamamba " + command));
   }
   EXPECT_THAT(succeed("ln -s $(which dnamamba) link; ./link info"),

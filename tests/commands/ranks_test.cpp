@@ -115,7 +115,7 @@ TEST_F(SeveralRanks, TheShellOfSrunPtyRunsAloneButItsOwnSrunDoesNot) {
 
 // As `srun --gpus-per-task=1` starts them, except that both get the same GPU.
 TEST_F(SeveralRanks, ThatSeeOneGpuEachStillTrainTogether) {
-  if (!io::Json::parse(succeed("dnamamba info --json"))["devices"].contains("cuda:0")) GTEST_SKIP() << "no GPU";
+  if (!has_gpu()) GTEST_SKIP() << "no GPU";
   const std::string train = pretrain("--tokens 40k --precision fp32");
   succeed(train + " -o alone");
   const Run run = launch(

@@ -23,7 +23,7 @@ class TableSplits : public Workspace {
     return run.err;
   }
 
-  // From 0.
+  // The numbers of that part's rows, counted from 0.
   [[nodiscard]] std::set<int> rows_of(const std::string& part) const {
     std::set<int> rows;
     const std::string numbers = succeed("awk '$4 == \"" + part + "\" { print $1 - 1 }' m/split.bed");

@@ -33,7 +33,7 @@ class Tables : public Workspace {
     return "dnamamba finetune --table train.csv" + (kFresh + more);
   }
 
-  // Those of no one class, by name.
+  // The metrics that are of no one class, by name.
   [[nodiscard]] std::map<std::string, double> evaluate(const std::string& options) const {
     std::map<std::string, double> values;
     for (const Row& row : parse_table(succeed("dnamamba evaluate " + options))) {
@@ -264,7 +264,7 @@ TEST_F(Tables, EvaluateRepeatsWhatTrainingOnGenomesValidated) {
   expect_refusal("dnamamba evaluate -m m --split test", 1, "kept no test part");
 }
 
-TEST_F(Tables, AMaskedModelLearnsFromBothSidesAndRefusesWhatNeedsOne) {
+TEST_F(Tables, AMaskedModelLearnsFromBothSidesAndRefusesCausalJobs) {
   // Each base is repeated, so only the one after it tells what the first of a pair is.
   std::string pairs;
   for (const char base : random_dna(10000, 1)) pairs.append(2, base) += 'N';

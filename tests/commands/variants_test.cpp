@@ -68,7 +68,7 @@ TEST_F(Variants, ASubstitutionIsTheDifferenceOfWholeWindows) {
       column("score", "log_likelihood",
              {window(100, 1, "A"), window(100, 1, "C"), window(100, 1, "G"), window(100, 1, "T"), window(100, 2, "AC"),
               window(100, 2, "GT"), window(1, 1, "A"), window(1, 1, "C"), window(190, 1, "A"), window(190, 1, "C")});
-  // The smaller batch takes each branch in turn, in parts.
+  // The smaller batch takes each allele's suffix in turn, in parts.
   for (const std::string batch : {"30", "64Ki"}) {
     const auto scored = infos(succeed(command("in.vcf --batch-tokens " + batch)));
     const auto llr = [&](size_t row, size_t alt) {
@@ -85,7 +85,7 @@ TEST_F(Variants, ASubstitutionIsTheDifferenceOfWholeWindows) {
   }
 }
 
-TEST_F(Variants, AnIndelIsJudgedByTheFlankThatFollowsOnEachStrand) {
+TEST_F(Variants, AnIndelIsScoredByTheFlankThatFollowsOnEachStrand) {
   write("in.vcf", kHeader + record(100, 3, "A,ATT"));
   std::vector<std::string> sequences;
   for (const std::string& text : {window(100, 3, "A"), window(100, 3, "ACG")}) {

@@ -1,4 +1,6 @@
 // What a training run says of itself: its plan, its log, its report and its events.
+#include <fmt/core.h>
+
 #include <numbers>
 #include <regex>
 
@@ -80,8 +82,8 @@ TEST_F(Watching, ABrowserDrawsTheCurvesOfALongRun) {
 }
 
 TEST_F(Watching, TensorBoardReadsTheEventsOfAResumedRun) {
-  const std::string python = project_file(".deps/tensorboard/bin/python");
-  if (!std::filesystem::exists(python)) GTEST_SKIP() << "TensorBoard is not installed";
+  const std::string interpreter = project_file(".deps/tensorboard/bin/python");
+  if (!std::filesystem::exists(interpreter)) GTEST_SKIP() << "TensorBoard is not installed";
   const std::string run = "dnamamba pretrain at.fa --layers 0 --width 16 --length 16 --batch-tokens 16 --tokens 3200 ";
   EXPECT_EQ(shell(run + "--stop-after 0.001s").code, 75);
   succeed(run + "--resume; " + run + "-o whole; diff -r -x checkpoints whole pretrained");
@@ -89,7 +91,7 @@ TEST_F(Watching, TensorBoardReadsTheEventsOfAResumedRun) {
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 events = EventAccumulator("pretrained").Reload()
 print(json.dumps({tag: [(each.step, each.value) for each in events.Scalars(tag)] for tag in events.Tags()["scalars"]})))");
-  const io::Json scalars = io::Json::parse(succeed(python + " read.py"));
+  const io::Json scalars = io::Json::parse(succeed(interpreter + " read.py"));
   const auto lines = metrics("pretrained");
   ASSERT_EQ(scalars.at("train/loss").size(), 200);
   for (size_t i = 0; i < lines.size(); ++i) {

@@ -8,7 +8,7 @@
 
 namespace dnamamba::test {
 
-// Runs the real program on the best device here, with two genomes that differ in GC content.
+// Runs the real program on the machine's best device, with two genomes that differ in GC content.
 class Workspace : public InFolder {
  protected:
   void SetUp() override {
@@ -28,6 +28,16 @@ class Workspace : public InFolder {
     const std::string text = read(folder + "/metrics.jsonl");
     for (const std::string_view line : io::split_fields(text, "\n")) lines.push_back(io::Json::parse(line));
     return lines;
+  }
+
+  [[nodiscard]] bool has_gpu() const {
+    return io::Json::parse(succeed("dnamamba info --json"))["devices"].contains("cuda:0");
+  }
+
+  // What the program prints. It runs in Debian's Python, which has NumPy and pyBigWig.
+  [[nodiscard]] std::string python(const std::string& program) const {
+    write("check.py", program);
+    return succeed("/usr/bin/python3 check.py");
   }
 
   // The value of a JavaScript expression, once a browser has laid the page out. The page must hold no markup of the

@@ -8,11 +8,7 @@
 namespace dnamamba::test {
 namespace {
 
-std::vector<io::CopyHints> hints_for(const std::string& dna) {
-  std::vector<io::Token> tokens(dna.size());
-  bases_of(dna).write_tokens({0, std::ssize(dna)}, io::Strand::forward, tokens.data());
-  return io::find_copy_hints(tokens);
-}
+std::vector<io::CopyHints> hints_for(const std::string& dna) { return io::find_copy_hints(tokens_of(dna)); }
 
 // What the best copy expects after each base, or a dot.
 std::string expected_letters(const std::string& dna) {
@@ -26,7 +22,7 @@ std::string repetitive_dna(int64_t length, int64_t seed) {
   io::Random random{seed};
   std::string dna = random_dna(40, seed);
   while (std::ssize(dna) < length) {
-    // Apart, as the order of a call's arguments differs between processors.
+    // A statement of its own, as compilers evaluate a call's arguments in different orders.
     const int64_t copied = 1 + random.below(60);
     const std::string copy = dna.substr(dna.size() - 1 - random.below(std::ssize(dna)), copied);
     dna += random.coin() ? copy : reverse_complement(copy);

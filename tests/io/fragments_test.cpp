@@ -12,6 +12,7 @@ using testing::HasSubstr;
 
 class Fragments : public InFolder {
  protected:
+  // Each as "id:FIRST+SECOND ", or else the error.
   [[nodiscard]] std::string fragments(Pairing pairing, const std::vector<std::string>& texts) const {
     std::vector<std::string> paths;
     paths.reserve(texts.size());
@@ -78,6 +79,7 @@ TEST_F(Fragments, NeighboursAreJoinedOnlyIfTheyAreMates) {
   const auto found = [&](const std::vector<std::string>& headers, bool is_fastq = true) {
     return fragments(Pairing::found, {reads(headers, is_fastq)});
   };
+  const auto are_all_single = testing::MatchesRegex("([^ +]+:[ACGT]+ )+");
   EXPECT_EQ(found({"a", "a", "lone", "b/1", "b/2", "c 1:N:0", "c 2:N:0"}), "a:A+C lone:G b:T+A c:C+G ");
   EXPECT_EQ(found({"a_1", "a_2", "b_1", "b_2", "c_1", "c_2"}), "a:A+C b:G+T c:A+C ");
   EXPECT_EQ(found({"z_2", "a_1", "a_2", "b_1", "b_2", "c_1", "c_2"}), "z_2:A a:C+G b:T+A c:C+G ");
@@ -85,7 +87,7 @@ TEST_F(Fragments, NeighboursAreJoinedOnlyIfTheyAreMates) {
   for (const char* name : {"a_1", "a_2", "b_1", "b_2", "c_1", "c_2"})
     split_long_reads +=
         std::string("@") + name + '\n' + std::string(1500, 'A') + "\n+\n" + std::string(1500, 'I') + '\n';
-  EXPECT_THAT(fragments(Pairing::found, {split_long_reads}), testing::Not(HasSubstr("+")));
+  EXPECT_THAT(fragments(Pairing::found, {split_long_reads}), are_all_single);
   EXPECT_EQ(found({"a/1", "a/2"}, false), "a:A+C ");
   for (const std::vector<std::string>& headers : std::vector<std::vector<std::string>>{{"r_1", "r_2", "r_3"},
                                                                                        {"SRR7.1", "SRR7.2"},
@@ -93,7 +95,7 @@ TEST_F(Fragments, NeighboursAreJoinedOnlyIfTheyAreMates) {
                                                                                        {"a/1", "a/1"},
                                                                                        {"a 1:N", "a 1:N"},
                                                                                        {"r", "r", "r", "r"}})
-    EXPECT_THAT(found(headers), testing::Not(HasSubstr("+"))) << headers[0];
+    EXPECT_THAT(found(headers), are_all_single) << headers[0];
   EXPECT_EQ(found({"twice", "twice", "g.1", "g.2"}, false), "twice:A twice:C g.1:G g.2:T ");
 }
 

@@ -11,12 +11,6 @@ namespace {
 
 constexpr int64_t kKmerLength = 21;
 
-std::vector<io::Token> tokens_of(const std::string& letters) {
-  std::vector<io::Token> tokens(letters.size());
-  bases_of(letters).write_tokens({0, std::ssize(letters)}, io::Strand::forward, tokens.data());
-  return tokens;
-}
-
 std::multiset<uint64_t> sampled(const std::string& letters, int64_t density) {
   std::vector<io::Kmer> kmers;
   io::sample_kmers(tokens_of(letters), {kKmerLength, density}, kmers);
@@ -96,8 +90,10 @@ TEST_F(KmerIndex, EachKmerHasTheCommonAncestorOfItsHolders) {
 
 TEST_F(KmerIndex, ASampleCanKeepOnlyItsRepeats) {
   const io::KmerIndex index = build(4, /*only_repeats=*/true);
-  EXPECT_TRUE(std::ranges::all_of(look_up(index, repeat_), &io::Kmer::is_hit));
-  EXPECT_TRUE(std::ranges::none_of(look_up(index, own_), &io::Kmer::is_hit));
+  const std::vector<io::Kmer> repeated = look_up(index, repeat_), single = look_up(index, own_);
+  ASSERT_FALSE(repeated.empty() || single.empty());
+  EXPECT_TRUE(std::ranges::all_of(repeated, &io::Kmer::is_hit));
+  EXPECT_TRUE(std::ranges::none_of(single, &io::Kmer::is_hit));
 }
 
 TEST_F(KmerIndex, HitsAddUpOverCladesAndPieces) {

@@ -25,7 +25,7 @@ struct Case {
   std::string name;
   std::vector<int64_t> lengths;
   int64_t channels = 32, states = 16, rank = 8;
-  bool carries_state = false;      // then each of the first three of every four sequences has some
+  bool carries_state = false;      // then three of every four sequences take or leave a state
   int64_t segment_sub_chunks = 0;  // 0 for no split
   int64_t margin = 8;              // around each array; an odd one leaves it unaligned
 
@@ -48,8 +48,12 @@ struct Case {
 inline std::vector<Case> cases() {
   std::vector<Case> all{
       {.name = "one position", .lengths = {1}, .carries_state = true},
-      {.name = "around tile edges", .lengths = {15, 16, 17, 1, 2, 3, 18, 19, 20, 31, 32, 33}, .carries_state = true},
-      {.name = "shifted around tile edges", .lengths = {2, 3, 16, 5, 17, 1, 19, 4, 32, 18, 3}, .carries_state = true},
+      {.name = "around sub-chunk edges",
+       .lengths = {15, 16, 17, 1, 2, 3, 18, 19, 20, 31, 32, 33},
+       .carries_state = true},
+      {.name = "shifted around sub-chunk edges",
+       .lengths = {2, 3, 16, 5, 17, 1, 19, 4, 32, 18, 3},
+       .carries_state = true},
       {.name = "the default preset", .lengths = {152, 70}, .channels = 256},
       {.name = "ragged and unaligned", .lengths = {37, 5}, .channels = 131, .states = 5, .rank = 3, .margin = 1},
       {.name = "one channel", .lengths = {21}, .channels = 1, .states = 1, .rank = 1, .margin = 3},

@@ -31,7 +31,7 @@ using CausalConv = OnBackend;
 
 TEST_P(CausalConv, MatchesTheReference) {
   std::vector<Case> all = cases();
-  all.push_back({.name = "more tiles than warps", .lengths = {70000}, .channels = 2});
+  all.push_back({.name = "more sub-chunks than warps", .lengths = {70000}, .channels = 2});
   for (const Case& test : all) {
     SCOPED_TRACE(test.name);
     const models::Layout layout = test.layout(GetParam());

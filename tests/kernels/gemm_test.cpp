@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(On, Gemm, testing::ValuesIn(all_backends()), testing::P
 
 using kernels::cpu::PairUnit;
 
-// A processor with two for one type would otherwise never run the second.
+// Each unit is called by name, as a processor that has two for one type would otherwise run only the better.
 class PairUnits : public testing::TestWithParam<PairUnit> {
  protected:
   void SetUp() override {

@@ -11,9 +11,6 @@ using kernels::kNoState;
 
 class Backbone : public OnBackend {
  protected:
-  static at::Tensor random_tokens(int64_t count) {
-    return (random({count}).abs() * 100).to(at::kLong).remainder(5).add(7);
-  }
   static double tolerance() { return GetParam().is_bf16() ? 2e-2 : 1e-5; }
 
   static at::Tensor run(const Running& model, const at::Tensor& tokens, const std::vector<kernels::Sequence>& sequences,
@@ -109,9 +106,9 @@ TEST_P(Backbone, AStateCanBeForked) {
   }
 }
 
-// Along each gradient, the slope of the loss that inference's own forward pass gives.
-TEST_P(Backbone, GradientsOfTheMlpAndOfBothStrandsMatchTheirSlopes) {
-  if (GetParam().is_bf16()) GTEST_SKIP() << "a slope needs fp32";
+// The differences are along each gradient, and of the loss that inference's own forward pass gives.
+TEST_P(Backbone, GradientsOfTheMlpAndOfBothStrandsMatchFiniteDifferences) {
+  if (GetParam().is_bf16()) GTEST_SKIP() << "finite differences need fp32";
   for (const auto& [layers, flips] : {std::pair{1, false}, {2, true}, {3, true}}) {
     const Running model(small_model({.layers = layers,
                                      .width = 10,

@@ -1,4 +1,4 @@
-
+// Models that read both ways, and the layouts in which others publish their models.
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 

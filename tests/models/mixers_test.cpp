@@ -147,7 +147,7 @@ TEST_P(Mixers, SizesAtTheLimits) {
   }
 }
 
-// The products are the same on every instruction set, so one case of each rule serves.
+// The GEMMs are the same on every instruction set, so one case of each rule serves.
 class MixersOnEachTarget : public Mixers {};
 
 TEST_P(MixersOnEachTarget, MatchTheReference) {

@@ -56,7 +56,7 @@ class Presets : public OnBackend {
       EXPECT_LT(relative_error(logits(), expected), backend.is_bf16() ? 2e-2 : 1e-4) << "without gradients";
     }
 
-    // Along its own direction, a gradient's norm is the slope of the reference's loss.
+    // Along its own direction, a gradient's norm is the derivative of the reference's loss.
     const at::Tensor weights = random(trained.sizes());
     (trained * weights).sum().backward();
     for (size_t i = 0; i < values.size(); ++i) {

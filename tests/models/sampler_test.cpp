@@ -28,10 +28,6 @@ class Stepping : public OnBackend {
     return sampler.draw_round({uniform.data_ptr<float>(), static_cast<size_t>(uniform.numel())});
   }
 
-  static at::Tensor random_tokens(int64_t count) {
-    return (random({count}).abs() * 100).to(at::kLong).remainder(5).add(7);
-  }
-
   static at::Tensor features(const Running& model, const at::Tensor& tokens, models::TensorState& state) {
     const std::vector<kernels::Sequence> one{{tokens.numel(), kernels::kNoState, 0}};
     return model.features(tokens, model.layout(one), state);

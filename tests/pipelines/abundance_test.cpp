@@ -59,7 +59,7 @@ class Abundance : public testing::Test {
 };
 
 TEST_F(Abundance, UncertainReadsAddUpToTheTrueShare) {
-  // The likeliest class of 32% of them is `one`. There are more than it keeps.
+  // `one` is the likeliest class of 32% of these reads, and there are more of them than Abundance keeps.
   const Profile::Clade one = estimate_of_one(0.2, 0.8, 100000, 1);
   EXPECT_NEAR(one.share, 0.2, 0.015);
 }

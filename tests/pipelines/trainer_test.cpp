@@ -76,13 +76,13 @@ TEST_P(Trainer, GoesOnInSmallerPartsWhenMemoryRunsShort) {
   expect_same_step(parts, whole);
 }
 
-// On a GPU, all but the first two steps of each length are a CUDA graph.
 at::Tensor weights_of(const Running& model) {
   models::Tensors all;
   for (const auto& parameter : model.parameters()) all.push_back(parameter.value.detach().flatten());
   return at::cat(all);
 }
 
+// On a GPU, all but the first two steps of each length are a CUDA graph.
 TEST_P(Trainer, ReplayedStepsAreOrdinaryOnes) {
   const auto objective = pipelines::make_base_objective(genome_, {{{0, {0, 450}}}, {}, {}});
   std::vector<models::Config> configs = small_configs();

@@ -15,6 +15,12 @@ inline io::Bases bases_of(const std::string& letters) {
   return bases;
 }
 
+inline std::vector<io::Token> tokens_of(const std::string& letters) {
+  std::vector<io::Token> tokens(letters.size());
+  bases_of(letters).write_tokens({0, std::ssize(letters)}, io::Strand::forward, tokens.data());
+  return tokens;
+}
+
 inline std::string letters_of(const io::Bases& bases, io::Range range, io::Strand strand = io::Strand::forward) {
   std::vector<io::Token> tokens(range.length());
   bases.write_tokens(range, strand, tokens.data());

@@ -33,7 +33,7 @@ InFolder::Run InFolder::shell(const std::string& script) const {
   write(".script", "set -o pipefail\nPATH='" + program_folder().string() + "':$PATH\n" + script + '\n');
   const std::string command = "cd '" + folder_.string() + "' && bash .script >.out 2>.err </dev/null";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-  return {WEXITSTATUS(status), read(".out"), read(".err")};
+  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read(".out"), read(".err")};
 }
 
 std::string InFolder::succeed(const std::string& script) const {

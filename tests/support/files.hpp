@@ -38,6 +38,7 @@ class InFolder : public testing::Test {
 // The golden models and real genomes, which are not part of the project. Empty if they are absent.
 std::filesystem::path outside_data(const std::string& name);
 
+// From the repository's root.
 std::filesystem::path project_file(const std::string& name);
 
 std::string random_dna(int64_t length, int64_t seed, double gc = 0.5);

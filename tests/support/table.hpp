@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,6 +26,13 @@ inline std::vector<Row> parse_table(const std::string& tsv) {
   return rows;
 }
 
+// NaN, which is near nothing, unless the whole field is a number.
+inline double number_in(const std::string& field) {
+  char* end = nullptr;
+  const double number = std::strtod(field.c_str(), &end);
+  return *end == '\0' ? number : std::nan("");
+}
+
 // Equal text, except that numbers may differ by the tolerance.
 inline void expect_same_table(const std::string& actual, const std::string& expected, double tolerance) {
   const auto left = io::split_fields(actual, "\t\n"), right = io::split_fields(expected, "\t\n");
@@ -31,8 +40,9 @@ inline void expect_same_table(const std::string& actual, const std::string& expe
   ASSERT_FALSE(left.empty());
   for (size_t i = 0; i < left.size(); ++i) {
     if (left[i] == right[i]) continue;
-    const double wanted = std::stod(std::string(right[i]));
-    ASSERT_NEAR(std::stod(std::string(left[i])), wanted, tolerance * std::max(1.0, std::abs(wanted))) << "field " << i;
+    const double wanted = number_in(std::string(right[i]));
+    ASSERT_NEAR(number_in(std::string(left[i])), wanted, tolerance * std::max(1.0, std::abs(wanted)))
+        << "field " << i << " is '" << left[i] << "', not '" << right[i] << "'";
   }
 }
 
@@ -40,6 +50,7 @@ inline void expect_same_table(const std::string& actual, const std::string& expe
 inline void expect_stored_columns(const std::string& actual, const std::string& stored) {
   const std::vector<Row> rows = parse_table(actual), wanted = parse_table(stored);
   ASSERT_EQ(rows.size(), wanted.size());
+  ASSERT_FALSE(rows.empty());
   for (size_t i = 0; i < rows.size(); ++i) {
     for (const auto& [column, value] : wanted[i]) expect_same_table(rows[i].at(column), value, 1e-4);
   }

@@ -13,6 +13,7 @@
 #include <limits>
 
 #include "experiments/baselines/baselines.hpp"
+#include "io/sequence/bases.hpp"
 #include "models/arrays/gpu.hpp"
 #include "models/autograd/libtorch.hpp"
 
@@ -88,6 +89,10 @@ void OnBackend::TearDown() { hwy::SetSupportedTargetsForTest(0); }
 
 at::Tensor OnBackend::random(at::IntArrayRef shape, double scale) {
   return (at::randn(shape) * scale).to(GetParam().scalar_type()).to(GetParam().device, at::kFloat);
+}
+
+at::Tensor OnBackend::random_tokens(int64_t count) {
+  return (random({count}).abs() * 100).to(at::kLong).remainder(5).add(io::kTokenA);
 }
 
 models::Weights OnBackend::prepared(const std::vector<std::pair<at::Tensor, models::Use>>& matrices) {

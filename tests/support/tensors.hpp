@@ -47,6 +47,8 @@ class OnBackend : public testing::TestWithParam<Backend> {
   static at::Tensor activations(int64_t rows, int64_t columns) {
     return random({rows, columns}).to(GetParam().scalar_type());
   }
+  // Of A, C, G, T and N.
+  static at::Tensor random_tokens(int64_t count);
 
   // As inference prepares them, each for that use.
   static models::Weights prepared(const std::vector<std::pair<at::Tensor, models::Use>>& matrices);
