@@ -5,10 +5,28 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dnamamba::io {
 
-// An empty value is NA. A column always takes the same kind of cell.
+// Both `decimal` and `real` give real cells.
+enum class CellKind : uint8_t { text, integer, optional_integer, real };
+
+struct TableColumn {
+  std::string name;
+  CellKind kind = CellKind::text;
+};
+
+using TableColumns = std::vector<TableColumn>;
+
+inline std::vector<std::string> column_names(const TableColumns& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const TableColumn& column : columns) names.push_back(column.name);
+  return names;
+}
+
+// An empty value is NA. Each cell must be of its column's kind.
 class RowCells {
  public:
   RowCells() = default;

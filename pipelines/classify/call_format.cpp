@@ -69,15 +69,21 @@ std::string kraken_line(const ClassifyOptions& options, const Classifier& classi
 
 }  // namespace
 
-std::vector<std::string> call_columns(const ClassifyOptions& options, const Classifier& classifier) {
+io::TableColumns call_columns(const ClassifyOptions& options, const Classifier& classifier) {
   if (options.format == CallFormat::kraken) return {};
-  std::vector<std::string> columns{"id",         "length",     "label",           "taxid",
-                                   "confidence", "best_label", "best_confidence", "reason"};
-  if (classifier.task == models::Task::regression) columns = {"id", "length", "value", "reason"};
-  if (options.scans()) columns.insert(columns.end(), {"start", "end"});
+  using enum io::CellKind;
+  io::TableColumns columns{{"id", text}, {"length", integer}};
+  if (classifier.task == models::Task::regression) {
+    columns.push_back({"value", real});
+  } else {
+    columns.insert(columns.end(), {{"label", text}, {"taxid", optional_integer}, {"confidence", real}});
+    columns.insert(columns.end(), {{"best_label", text}, {"best_confidence", real}});
+  }
+  columns.push_back({"reason", text});
+  if (options.scans()) columns.insert(columns.end(), {{"start", integer}, {"end", integer}});
   for (size_t label = 0; shows_probabilities(options, classifier) && label < classifier.taxonomy.class_count(); ++label)
-    columns.push_back("p_" + class_name(classifier.taxonomy, label));
-  if (classifier.finds_foreign_spans()) columns.emplace_back("foreign");
+    columns.push_back({"p_" + class_name(classifier.taxonomy, label), real});
+  if (classifier.finds_foreign_spans()) columns.push_back({"foreign", text});
   return columns;
 }
 

@@ -8,7 +8,7 @@
 namespace dnamamba::pipelines {
 
 // None for a format without a header.
-std::vector<std::string> call_columns(const ClassifyOptions& options, const Classifier& classifier);
+io::TableColumns call_columns(const ClassifyOptions& options, const Classifier& classifier);
 
 void add_call_cells(io::RowCells& row, const ClassifyOptions& options, const Classifier& classifier, const Query& query,
                     const Call& call);

@@ -40,7 +40,7 @@ SampleOutputs::SampleOutputs(const ClassifyOptions& options, const ReadSample& s
       selection_(selection),
       facts_(facts),
       composition_(classifier),
-      calls_(sample.calls, call_columns(options, classifier), options.inference.shard) {
+      calls_(sample.calls, io::column_names(call_columns(options, classifier)), options.inference.shard) {
   // A sheet's samples have names for these even where the model gives no composition.
   if (!classifier.chooses_taxon()) return;
   if (!sample.report.empty()) report_.emplace(sample.report);

@@ -12,14 +12,11 @@
 namespace dnamamba::pipelines {
 
 std::vector<float> VectorRow::values(int64_t width) const {
+  if (sums.empty()) return result->embedding(width);
   std::vector<float> vector(width, NAN);
   if (view.known_bases() == 0) return vector;
-  if (sums.empty()) {
-    std::ranges::copy(result->mean(), vector.begin());
-  } else {
-    const auto strands = static_cast<float>(result->strand_count);
-    std::ranges::transform(sums, vector.begin(), [&](float sum) { return sum / strands; });
-  }
+  const auto strands = static_cast<float>(result->strand_count);
+  std::ranges::transform(sums, vector.begin(), [&](float sum) { return sum / strands; });
   return vector;
 }
 

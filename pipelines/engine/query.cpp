@@ -38,4 +38,15 @@ std::vector<double> Result::class_probabilities() const {
   });
 }
 
+std::vector<float> Result::embedding(int64_t width) const {
+  std::vector<float> vector(width, NAN);
+  if (known_bases() > 0) std::ranges::copy(mean(), vector.begin());
+  return vector;
+}
+
+std::optional<double> Result::log_likelihood() const {
+  const auto scored = static_cast<double>(known_bases());
+  return scored > 0 ? std::optional(mean()[0] * scored) : std::nullopt;
+}
+
 }  // namespace dnamamba::pipelines

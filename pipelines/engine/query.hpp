@@ -63,6 +63,10 @@ struct Result {
   // The mean over strands of each one's mean over positions, after `transform`. Needs a known base.
   [[nodiscard]] std::vector<double> mean(const std::function<void(std::vector<double>&)>& transform = {}) const;
   [[nodiscard]] std::vector<double> class_probabilities() const;
+  // Of Output::hidden: the mean, or NaN without a known base.
+  [[nodiscard]] std::vector<float> embedding(int64_t width) const;
+  // Of Output::log_likelihood: the sum over the known bases, averaged over the strands. Empty without any.
+  [[nodiscard]] std::optional<double> log_likelihood() const;
 };
 
 }  // namespace dnamamba::pipelines

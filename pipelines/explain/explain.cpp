@@ -18,7 +18,7 @@ namespace dnamamba::pipelines {
 namespace {
 
 std::string index_table(const ExplainedRecords& records) {
-  std::string text = fmt::format("{}\n", fmt::join(ExplainedRecords::index_columns(), "\t"));
+  std::string text = fmt::format("{}\n", fmt::join(io::column_names(ExplainedRecords::index_columns()), "\t"));
   for (const ExplainedRecord& record : records.all()) {
     io::TsvLine line;
     records.add_index_cells(line, record);

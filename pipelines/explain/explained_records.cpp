@@ -60,6 +60,11 @@ std::vector<float> ExplainedRecords::one_hot() const {
   });
 }
 
+io::TableColumns ExplainedRecords::index_columns() {
+  using enum io::CellKind;
+  return {{"id", text}, {"length", integer}, {"offset", integer}, {"class", text}, {"answer", real}};
+}
+
 void ExplainedRecords::add_index_cells(io::RowCells& row, const ExplainedRecord& record) const {
   const auto& [class_name, answer, contributions] = record.explanation;
   row.text(record.id);

@@ -25,7 +25,7 @@ class ExplainedRecords {
   [[nodiscard]] std::vector<float> scores() const;
   [[nodiscard]] std::vector<float> one_hot() const;
 
-  static std::vector<std::string> index_columns() { return {"id", "length", "offset", "class", "answer"}; }
+  static io::TableColumns index_columns();
   void add_index_cells(io::RowCells& row, const ExplainedRecord& record) const;
 
  private:

@@ -69,7 +69,7 @@ void score_records(const ScoreOptions& options) {
   const Session session(inference.model, inference.common);
   EngineSettings settings = session.scoring(inference.reading);
   io::FragmentReader reader(io::each_alone(inference.inputs), inference.reference);
-  RowWriter rows(inference.output, score_columns(), inference.shard);
+  RowWriter rows(inference.output, io::column_names(score_columns()), inference.shard);
   const std::unique_ptr<io::TrackFile> file = options.track.empty() ? nullptr : io::open_track(options.track);
   QuerySource source = sharded(fragment_queries(reader.fragments(), std::nullopt), inference.shard);
   std::optional<SurpriseTrack> track;

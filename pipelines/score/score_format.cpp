@@ -6,8 +6,14 @@
 
 namespace dnamamba::pipelines {
 
-std::vector<std::string> score_columns() {
-  return {"id", "length", "scored_bases", "log_likelihood", "bits_per_base", "reason"};
+io::TableColumns score_columns() {
+  using enum io::CellKind;
+  return {{"id", text},
+          {"length", integer},
+          {"scored_bases", integer},
+          {"log_likelihood", real},
+          {"bits_per_base", real},
+          {"reason", text}};
 }
 
 void add_score_cells(io::RowCells& row, const Result& result) {
@@ -15,14 +21,9 @@ void add_score_cells(io::RowCells& row, const Result& result) {
   row.text(result.query.origin->first.id);
   row.integer(result.length());
   row.integer(scored);
-  if (scored == 0) {
-    row.decimal({});
-    row.decimal({});
-  } else {
-    const double per_base = result.mean()[0];
-    row.decimal(per_base * static_cast<double>(scored));
-    row.decimal(-per_base / std::numbers::ln2);
-  }
+  const std::optional<double> total = result.log_likelihood();
+  row.decimal(total);
+  row.decimal(total ? std::optional(-*total / static_cast<double>(scored) / std::numbers::ln2) : std::nullopt);
   row.text_unless_empty(missing_reason(result));
 }
 

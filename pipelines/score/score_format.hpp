@@ -6,7 +6,7 @@
 
 namespace dnamamba::pipelines {
 
-std::vector<std::string> score_columns();
+io::TableColumns score_columns();
 
 void add_score_cells(io::RowCells& row, const Result& result);
 

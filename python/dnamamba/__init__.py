@@ -5,9 +5,8 @@
 (2, 128)
 """
 
-from dnamamba._columns import Columns
 from dnamamba._inputs import Sequences, Variants
-from dnamamba._model import Explanation, Model, load
+from dnamamba._model import Columns, Explanation, Model, load
 from dnamamba._training import finetune, pretrain
 from dnamamba._watching import Progress
 from dnamamba.lib import _native

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dnamamba._checks import PathName, absolute, at_least, check_confidence, chosen, readable_file
-from dnamamba._columns import Columns, typed
 from dnamamba._inputs import Sequences, Variants, names_file, request, variant_rows
 from dnamamba._watching import Progress, Watch
 from dnamamba.lib import _native
 
 Array = NDArray[np.float32]
+Columns = dict[str, Any]
+"""A table by its columns, as `pandas.DataFrame` and `polars.DataFrame` take it."""
 Strand = Literal["auto", "forward", "both"]
 Pool = Literal["mean", "last", "none"]
 
@@ -118,7 +119,7 @@ class Model:
         asked = request(sequences, reference, strand, context, window)
         with Watch(progress) as poll:
             matrix, rows = self._opened.embed(asked, poll, chosen("pool", pool, _native.Pool), layer, bool(index))
-        return (matrix, typed(rows)) if index else matrix
+        return (matrix, rows) if index else matrix
 
     def classify(
         self,
@@ -152,7 +153,7 @@ class Model:
         asked = request(sequences, reference, strand, context, window)
         flags = bool(probabilities), None if paired is None else bool(paired), bool(screen)
         with Watch(progress) as poll:
-            return typed(self._opened.classify(asked, poll, confidence, step, *flags))
+            return self._opened.classify(asked, poll, confidence, step, *flags)
 
     def score(
         self,
@@ -166,7 +167,7 @@ class Model:
         """How likely each sequence is: id, length, scored_bases, log_likelihood, bits_per_base and reason."""
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            return typed(self._opened.score(asked, poll))
+            return self._opened.score(asked, poll)
 
     def score_variants(
         self,
@@ -188,15 +189,13 @@ class Model:
         skip_mismatches: leave a variant unscored if its ref is not the genome's, instead of raising ValueError.
         """
         at_least(0, flank=flank)
-        is_file = isinstance(variants, str | os.PathLike)
-        file = readable_file(variants) if isinstance(variants, str | os.PathLike) else b""
-        rows = [] if is_file else variant_rows(variants)
+        if isinstance(variants, str | os.PathLike):
+            file, rows = readable_file(variants), []
+        else:
+            file, rows = b"", variant_rows(variants)
         asked = request(genome, None, strand, None)
         with Watch(progress) as poll:
-            scored = self._opened.score_variants(
-                asked, poll, file, rows, flank, named(class_name), bool(skip_mismatches)
-            )
-        return typed(scored)
+            return self._opened.score_variants(asked, poll, file, rows, flank, named(class_name), bool(skip_mismatches))
 
     def annotate(
         self,
@@ -220,7 +219,7 @@ class Model:
         check_confidence(confidence)
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            return typed(self._opened.annotate(asked, poll, bool(sites), confidence))
+            return self._opened.annotate(asked, poll, bool(sites), confidence)
 
     def tracks(
         self,
@@ -252,8 +251,7 @@ class Model:
         """
         asked = request(sequences, reference, strand, context)
         with Watch(progress) as poll:
-            scores, one_hot, rows = self._opened.explain(asked, poll, named(class_name))
-        return Explanation(scores, one_hot, typed(rows))
+            return Explanation(*self._opened.explain(asked, poll, named(class_name)))
 
     def generate(
         self,

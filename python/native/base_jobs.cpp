@@ -20,6 +20,11 @@ void label_bases(const pipelines::Session& session, const pipelines::EngineSetti
   });
 }
 
+io::TableColumns place_columns() {
+  using enum io::CellKind;
+  return {{"id", text}, {"start", integer}, {"end", integer}, {"strand", text}};
+}
+
 void add_place(Columns& table, const pipelines::ValueRun& run, io::Range range, std::optional<io::Strand> strand) {
   table.text(run.query.origin->first.id);
   table.integer(range.start);
@@ -28,7 +33,9 @@ void add_place(Columns& table, const pipelines::ValueRun& run, io::Range range, 
 }
 
 pipelines::ValueSink exons_into(Columns& table, const models::Card& card) {
-  table.set_names({"id", "start", "end", "strand", "gene", "phase", "score", "lacks"});
+  using enum io::CellKind;
+  table.declare(place_columns());
+  table.declare({{"gene", text}, {"phase", integer}, {"score", real}, {"lacks", text}});
   return [&table, finder = std::make_shared<pipelines::GeneFinder>(card.decoding),
           genes = int64_t{0}](const pipelines::ValueRun& run) mutable {
     constexpr std::array<std::string_view, 4> kLacks{"both", "stop", "start", ""};
@@ -47,7 +54,8 @@ pipelines::ValueSink exons_into(Columns& table, const models::Card& card) {
 }
 
 pipelines::ValueSink intervals_into(Columns& table, const models::Card& card, double confidence) {
-  table.set_names({"id", "start", "end", "strand", "class", "probability"});
+  table.declare(place_columns());
+  table.declare({{"class", io::CellKind::text}, {"probability", io::CellKind::real}});
   return [&table, &card, finder = pipelines::IntervalFinder(card, confidence)](const pipelines::ValueRun& run) mutable {
     for (const auto& [range, of_class, strand, probability] : finder.add(run)) {
       add_place(table, run, range, strand);

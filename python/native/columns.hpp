@@ -16,7 +16,8 @@ namespace nb = nanobind;
 // Its rows' cells come one after another, with nothing between two rows.
 class Columns final : public io::RowCells {
  public:
-  void set_names(std::vector<std::string> names);
+  // Adds them on the right, before the first cell.
+  void declare(const io::TableColumns& columns);
 
   void text(std::optional<std::string_view> value) override;
   void integer(int64_t value) override;
@@ -30,14 +31,15 @@ class Columns final : public io::RowCells {
  private:
   // It uses only the members for its kind of cell.
   struct Column {
-    std::string name, letters;
+    io::TableColumn declared;
+    std::string letters;
     std::vector<int64_t> lengths;  // of its texts, and -1 for NA
     std::vector<int64_t> integers;
     std::vector<std::optional<int64_t>> optional_integers;
     std::vector<double> reals;
   };
 
-  Column& next();
+  Column& next(io::CellKind kind);
 
   std::vector<Column> columns_;
   size_t next_ = 0;

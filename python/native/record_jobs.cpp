@@ -19,7 +19,8 @@ nb::tuple embed(OpenModel& model, const Request& request, const nb::callable& po
   const int64_t width = model.session().model().config.width;
   std::vector<float> matrix;
   Columns index;
-  index.set_names({"id", "start", "end", "reason"});
+  using enum io::CellKind;
+  index.declare({{"id", text}, {"start", integer}, {"end", integer}, {"reason", text}});
   const auto add_row = [&](const pipelines::VectorRow& row) {
     const std::vector<float> values = row.values(width);
     matrix.insert(matrix.end(), values.begin(), values.end());
@@ -53,7 +54,7 @@ nb::dict classify(OpenModel& model, const Request& request, const nb::callable& 
   model.run(poll, [&] {
     const pipelines::Session& session = model.session();
     const auto how = session.classification({request.options.reading, confidence, options.scans(), screen});
-    table.set_names(call_columns(options, how.classifier));
+    table.declare(call_columns(options, how.classifier));
     std::vector<pipelines::Call> calls;
     const auto add = [&](auto results) {
       calls.resize(results.size());
@@ -73,7 +74,7 @@ nb::dict classify(OpenModel& model, const Request& request, const nb::callable& 
 
 nb::dict score(OpenModel& model, const Request& request, const nb::callable& poll) {
   Columns table;
-  table.set_names(pipelines::score_columns());
+  table.declare(pipelines::score_columns());
   model.run(poll, [&] {
     const auto settings = model.session().scoring(request.options.reading);
     request.read([&](const io::FragmentSource& records) {
@@ -94,7 +95,7 @@ nb::tuple explain(OpenModel& model, const Request& request, const nb::callable& 
     records->explain(mutagenesis);
   });
   Columns index;
-  index.set_names(pipelines::ExplainedRecords::index_columns());
+  index.declare(pipelines::ExplainedRecords::index_columns());
   for (const pipelines::ExplainedRecord& record : records->all()) records->add_index_cells(index, record);
   return nb::make_tuple(to_array(records->scores(), records->shape()), to_array(records->one_hot(), records->shape()),
                         index.take());

@@ -28,22 +28,29 @@ pipelines::VariantSource variants_in(const std::vector<VariantRow>& rows) {
 // A row is one ALT, so it has no place for a field of the whole record.
 bool is_for_each_alt(const io::InfoField& field) { return field.number == "A"; }
 
-std::vector<std::string> variant_columns(std::span<const io::InfoField> fields) {
-  std::vector<std::string> names{"chrom", "pos", "ref", "alt"};
+io::CellKind kind_of(const io::InfoField& field) {
+  if (field.type == "Float") return io::CellKind::real;
+  return field.type == "Integer" ? io::CellKind::optional_integer : io::CellKind::text;
+}
+
+io::TableColumns variant_columns(std::span<const io::InfoField> fields) {
+  using enum io::CellKind;
+  io::TableColumns columns{{"chrom", text}, {"pos", integer}, {"ref", text}, {"alt", text}};
   for (const io::InfoField& field : fields) {
-    if (is_for_each_alt(field)) names.push_back(io::lower_case(field.id.substr(field.id.find('_') + 1)));
+    if (is_for_each_alt(field))
+      columns.push_back({io::lower_case(field.id.substr(field.id.find('_') + 1)), kind_of(field)});
   }
-  return names;
+  return columns;
 }
 
 void add_info_cell(Columns& table, const io::InfoField& field, const std::string& value) {
   const bool is_missing = value == ".";
-  if (field.type == "Float") {
+  if (kind_of(field) == io::CellKind::real) {
     // Unlike stod, it reads a point in any locale that the host has set.
     double number = NAN;
     std::from_chars(value.data(), value.data() + value.size(), number);
     table.real(number);
-  } else if (field.type == "Integer") {
+  } else if (kind_of(field) == io::CellKind::optional_integer) {
     table.optional_integer(is_missing ? std::nullopt : Count(std::stoll(value)));
   } else {
     table.text_unless_empty(is_missing ? "" : value);
@@ -77,7 +84,7 @@ nb::dict score_variants(OpenModel& model, const Request& request, const nb::call
   model.run(poll, [&] {
     const bool needs_fp32 = pipelines::variants_need_fp32(model.session().card());
     const pipelines::VariantJob job(needs_fp32 ? model.precise_session() : model.session(), options);
-    table.set_names(variant_columns(job.fields()));
+    table.declare(variant_columns(job.fields()));
     std::optional<io::VariantReader> reader;
     if (!options.variants.empty()) reader.emplace(options.variants);
     job.run(request.genome(), reader ? pipelines::variants_of(*reader) : variants_in(rows),
