@@ -10,7 +10,7 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources}
 dnamamba_target(_native)
 list(TRANSFORM sources REPLACE ".*/" "")
 dnamamba_folder(python/native WITHOUT ${sources}
-  USES pipelines/annotate pipelines/classify pipelines/embed pipelines/explain pipelines/generate pipelines/score)
+  USES pipelines/annotate pipelines/classify pipelines/embed pipelines/explain pipelines/score)
 target_link_libraries(_native PRIVATE python_native fmt::fmt TBB::tbb)
 set_target_properties(_native PROPERTIES
   UNITY_BUILD ${DNAMAMBA_UNITY} CUDA_RUNTIME_LIBRARY Static LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map")

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <limits>
+#include <cmath>
 
 #include "io/base/error.hpp"
 #include "io/base/log.hpp"
@@ -14,21 +14,15 @@
 namespace dnamamba::pipelines {
 namespace {
 
-constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
-
 std::atomic<models::ArenaMaker> arena_maker = models::make_arena;
-
-void append_text(io::Bases& bases, const std::string& text, size_t number) {
-  if (const size_t place = bases.append(text); place != std::string::npos)
-    throw Error(fmt::format("sequence {}, character {}: {}", number, place + 1, io::describe_non_base(text[place])));
-}
 
 QuerySource text_queries(std::span<const std::string> sequences) {
   return [sequences, next = size_t{0}]() mutable -> std::optional<Query> {
     if (next == sequences.size()) return std::nullopt;
+    const std::string& text = sequences[next++];
     io::Bases bases;
-    append_text(bases, sequences[next], next + 1);
-    ++next;
+    if (const size_t place = bases.append(text); place != std::string::npos)
+      throw Error(fmt::format("sequence {}, character {}: {}", next, place + 1, io::describe_non_base(text[place])));
     return owning_query(std::move(bases));
   };
 }
@@ -59,39 +53,14 @@ void Session::take_memory_from(models::ArenaMaker make_arena) { arena_maker = ma
 
 std::vector<std::vector<float>> Session::embed(std::span<const std::string> sequences,
                                                const EmbeddingOptions& options) const {
-  return collect(*this, embedding(options), sequences, [&](const Result& result) {
-    const std::vector<double> mean =
-        result.known_bases() > 0 ? result.mean() : std::vector(model_->config.width, kNoValue);
-    return std::vector<float>(mean.begin(), mean.end());
-  });
+  return collect(*this, embedding(options), sequences,
+                 [&](const Result& result) { return result.embedding(model_->config.width); });
 }
 
 std::vector<double> Session::log_likelihoods(std::span<const std::string> sequences,
                                              const ReadingOptions& options) const {
-  return collect(*this, scoring(options), sequences, [](const Result& result) {
-    const auto scored = static_cast<double>(result.known_bases());
-    return scored > 0 ? result.mean()[0] * scored : kNoValue;
-  });
-}
-
-std::vector<Call> Session::classify(std::span<const std::string> sequences, const CallingOptions& options) const {
-  const Classification how = classification(options);
-  return collect(*this, how.settings, sequences,
-                 [&](const Result& result) { return how.classifier.call(result, prepared_); });
-}
-
-std::vector<std::string> Session::generate(const std::string& prompt, int64_t samples,
-                                           GeneratorSettings settings) const {
-  settings = generation(settings);
-  io::Record record;
-  append_text(record.bases, prompt, 1);
-  const auto shared = std::make_shared<const Prompt>(Prompt::of(record, 0, settings.context));
-  std::vector<std::string> results;
-  int64_t next = 0;
-  run(
-      settings, [&] { return next < samples ? std::optional(Request{shared, next++}) : std::nullopt; },
-      [&](const Request& /*request*/, std::string_view bases) { results.emplace_back(bases); });
-  return results;
+  return collect(*this, scoring(options), sequences,
+                 [](const Result& result) { return result.log_likelihood().value_or(NAN); });
 }
 
 size_t Session::output_named(const std::string& class_name) const {

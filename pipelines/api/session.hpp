@@ -35,8 +35,8 @@ struct Classification {
 // A model that is ready on its device, and every inference job that it can do. It changes nothing process-wide, so a
 // program may hold several. Use one from one thread at a time.
 //
-// Each job has a form for sequences in memory. A command streams its files instead: it asks for the job's settings,
-// which refuses a model that was not trained for the job, and gives those to `run`.
+// A caller asks for a job's settings, which refuses a model that was not trained for the job, and streams its sequences
+// through `run`. `embed` and `log_likelihoods` do both for sequences in memory.
 class Session {
  public:
   // The name is what `-m` takes.
@@ -55,11 +55,6 @@ class Session {
                                                       const EmbeddingOptions& options = {}) const;
   [[nodiscard]] std::vector<double> log_likelihoods(std::span<const std::string> sequences,
                                                     const ReadingOptions& options = {}) const;
-  [[nodiscard]] std::vector<Call> classify(std::span<const std::string> sequences,
-                                           const CallingOptions& options = {}) const;
-  // That many continuations. The settings' context is what --context asks for.
-  [[nodiscard]] std::vector<std::string> generate(const std::string& prompt, int64_t samples,
-                                                  GeneratorSettings settings) const;
   // It scores loci in memory. With a class head it compares that class, or by default the last.
   [[nodiscard]] AlleleScorer allele_scorer(ReadingOptions options = {}, const std::string& class_name = {}) const;
   [[nodiscard]] Mutagenesis mutagenesis(const ReadingOptions& options = {}, const std::string& class_name = {}) const;
@@ -68,6 +63,7 @@ class Session {
   [[nodiscard]] EngineSettings scoring(const ReadingOptions& options) const;
   [[nodiscard]] Classification classification(const CallingOptions& options) const;
   [[nodiscard]] EngineSettings annotation(const ReadingOptions& options) const;
+  // The context in `asked` is the value of --context.
   [[nodiscard]] GeneratorSettings generation(GeneratorSettings asked) const;
 
   void run(const EngineSettings& settings, QuerySource source, const ResultSink& sink) const;

@@ -9,9 +9,9 @@
 #include "io/base/output_file.hpp"
 #include "io/base/units.hpp"
 #include "io/sources/fragment_reader.hpp"
+#include "pipelines/api/requests.hpp"
 #include "pipelines/api/session.hpp"
 #include "pipelines/core/model_source.hpp"
-#include "pipelines/generate/requests.hpp"
 
 namespace dnamamba::pipelines {
 namespace {

@@ -1,13 +1,13 @@
 // The jobs that answer for each record.
 #include <array>
 
+#include "pipelines/api/requests.hpp"
 #include "pipelines/classify/call_format.hpp"
 #include "pipelines/classify/samples.hpp"
 #include "pipelines/core/stretches.hpp"
 #include "pipelines/embed/vector_rows.hpp"
 #include "pipelines/engine/fragment_queries.hpp"
 #include "pipelines/explain/explained_records.hpp"
-#include "pipelines/generate/requests.hpp"
 #include "pipelines/score/score_format.hpp"
 #include "python/native/columns.hpp"
 #include "python/native/jobs.hpp"

@@ -4,7 +4,11 @@
 #include <fmt/format.h>
 #include <tbb/global_control.h>
 
+#include <utility>
+
 #include "io/sequence/bases.hpp"
+#include "pipelines/api/owning_query.hpp"
+#include "pipelines/api/requests.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/table.hpp"
 
@@ -36,12 +40,19 @@ TEST_F(Sessions, EmbedAndScoreAsTheCommandsDo) {
     EXPECT_NEAR(scores[i], std::stod(scored[i].at("log_likelihood")), 1e-4);
   }
   EXPECT_TRUE(std::isnan(vectors[1][5]) && std::isnan(scores[1]));
-  EXPECT_THAT(error_of([&] { std::ignore = session.classify(sequences_); }), testing::HasSubstr("cannot classify"));
+  EXPECT_THAT(error_of([&] { std::ignore = session.classification({}); }), testing::HasSubstr("cannot classify"));
 }
 
 TEST_F(Sessions, ClassifyAsTheCommandDoes) {
   const pipelines::Session session("@reads-v2", {});
-  const std::vector<pipelines::Call> calls = session.classify(sequences_, {.confidence = 0});
+  const pipelines::Classification how = session.classification({.confidence = 0});
+  const pipelines::QuerySource queries = [&, next = sequences_.begin()]() mutable {
+    return next == sequences_.end() ? std::nullopt : std::optional(pipelines::owning_query(io::packed(*next++)));
+  };
+  std::vector<pipelines::Call> calls;
+  session.run(how.settings, queries, [&](auto results) {
+    for (const auto& result : results) calls.push_back(how.classifier.call(*result, session.prepared()));
+  });
   const auto rows = rows_of("classify --confidence 0");
   for (const size_t i : {0, 2}) {
     EXPECT_EQ(session.card().taxonomy()[calls[i].taxon].name, rows[i].at("label"));
@@ -52,9 +63,15 @@ TEST_F(Sessions, ClassifyAsTheCommandDoes) {
 }
 
 TEST_F(Sessions, GenerateAsTheCommandDoes) {
-  const auto drawn = pipelines::Session("@base-v2", {}).generate("GATTACA", 2, {.length = 30, .seed = 5});
-  EXPECT_EQ(succeed("dnamamba generate --prompt GATTACA -n 2 --length 30 --seed 5 | grep -v '>'"),
-            drawn[0] + '\n' + drawn[1] + '\n');
+  const pipelines::Session session("@base-v2", {});
+  const pipelines::GeneratorSettings settings = session.generation({.length = 30, .seed = 5});
+  std::optional prompt = io::Fragment{{.bases = io::packed("GATTACA")}};
+  pipelines::Requests requests([&] { return std::exchange(prompt, std::nullopt); }, 2, settings.context);
+  std::string drawn;
+  session.run(
+      settings, [&] { return requests.next(); },
+      [&](const pipelines::Request& /*request*/, std::string_view bases) { drawn.append(bases) += '\n'; });
+  EXPECT_EQ(succeed("dnamamba generate --prompt GATTACA -n 2 --length 30 --seed 5 | grep -v '>'"), drawn);
 }
 
 TEST_F(Sessions, ScoreAllelesAsTheirSequencesDiffer) {

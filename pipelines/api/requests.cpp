@@ -1,4 +1,4 @@
-#include "pipelines/generate/requests.hpp"
+#include "pipelines/api/requests.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 
 namespace dnamamba::pipelines {
 
-// So many requests for each prompt.
+// A source of requests: `samples` of them for each prompt in turn.
 class Requests {
  public:
   Requests(io::FragmentSource prompts, int64_t samples, std::optional<int64_t> context);
