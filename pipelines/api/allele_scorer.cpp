@@ -1,9 +1,11 @@
 #include "pipelines/api/allele_scorer.hpp"
 
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include <numeric>
 
+#include "io/base/error.hpp"
 #include "pipelines/api/gene_effects.hpp"
 #include "pipelines/engine/head_outputs.hpp"
 
@@ -72,6 +74,21 @@ std::vector<double> outputs_for(std::span<const Reading> strands, size_t allele,
   return head_outputs(joined, card);
 }
 
+void check_aligned_windows(std::span<const Locus> loci, int64_t aligned_length) {
+  for (const Locus& locus : loci) {
+    const auto check = [&](int64_t allele_length) {
+      const int64_t length = locus.window.length() - locus.site.length() + allele_length;
+      if (length == aligned_length) return;
+      throw Error(fmt::format(
+          "the model has an aligned head, so it takes exactly {} bases, and the variant at position {} has {} with its "
+          "flanks; use `dnamamba explain` on whole rows, or train with --head pooled",
+          aligned_length, locus.site.start + 1, length));
+    };
+    check(locus.site.length());
+    for (const std::string& alt : locus.alts) check(std::ssize(alt));
+  }
+}
+
 }  // namespace
 
 AlleleScorer::AlleleScorer(const models::PreparedModel& model, const Runtime& runtime, const EngineSettings& settings,
@@ -94,6 +111,7 @@ Measure AlleleScorer::measure() const {
 void AlleleScorer::score(std::span<Locus> loci) const {
   const Measure measure = this->measure();
   if (measure == Measure::gene_effect) return find_gene_effects(model_, runtime_, settings_, loci);
+  if (const std::optional<int64_t> length = model_.model.card.aligned_length) check_aligned_windows(loci, *length);
   const size_t strands = settings_.both_strands ? 2 : 1;
   std::vector<Reading> readings(loci.size() * strands);
   std::vector<Fork> forks(readings.size());

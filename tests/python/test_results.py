@@ -61,6 +61,12 @@ def test_regression():
     assert_same_table(dnamamba.load(folder).classify(rows), read_table(command("classify", "-m", folder, rows)))
 
 
+def test_an_aligned_model_says_why_a_variants_window_does_not_fit():
+    model = dnamamba.load(PROJECT / "tests/format-1/aligned-regression")
+    with pytest.raises(ValueError, match="exactly 80 bases, and the variant at position 101 has 79"):
+        model.score_variants({"1": random_dna(100, 1) + "A" + random_dna(100, 2)}, [("1", 101, "A", "C")])
+
+
 def test_generate(base):
     prompts = {"one": "GATTACA", "two": "CCCC"}
     fasta = command("generate", write_fasta("in.fa", prompts), "--length=40", "-n2", "--seed=3", "--top-k=3")
