@@ -17,7 +17,9 @@ from dnamamba._watching import logger
 # By exit code. Any other is a RuntimeError.
 FAILURES: dict[int, type[Exception]] = {2: ValueError, 75: TimeoutError, 137: MemoryError}
 FILE_OPTIONS = {"table", "samples", "annotation", "labels", "signal", "reference", "holdout", "regions", "config"}
-FOLDER_OPTIONS = {"model", "taxonomy"}
+FOLDER_OPTIONS = {"model", "taxonomy", "genomes"}
+# These take on or off. For a plain flag, False leaves it out.
+ON_OFF_OPTIONS = {"copy_hints"}
 
 
 def pretrain(
@@ -43,9 +45,11 @@ def finetune(
 ) -> Model:
     """Runs `dnamamba finetune` as `pretrain` does its command, such as `finetune(table="train.csv", output="mine")`.
 
-    genomes: those whose bases have labels, for `annotation`, `labels` or `signal`.
+    genomes: those whose bases have labels, for `annotation`, `labels` or `signal`; or a folder from NCBI's datasets.
     classes: a genome for each class's name.
     """
+    if isinstance(genomes, str | os.PathLike) and os.path.isdir(os.path.expanduser(genomes)):
+        options["genomes"], genomes = genomes, ()
     if classes:
         options["class"] = [f"{name}={os.fsdecode(readable_file(file))}" for name, file in classes.items()]
     return train("finetune", genomes, output, progress, options)
@@ -55,7 +59,10 @@ def words_of(options: Mapping[str, Any]) -> Iterator[str]:
     for name, given in options.items():
         option = "--" + name.replace("_", "-")
         for value in given if isinstance(given, list | tuple) else [given]:
-            if value is None or isinstance(value, bool | np.bool_):
+            is_switch = isinstance(value, bool | np.bool_)
+            if is_switch and name in ON_OFF_OPTIONS:
+                yield f"{option}={'on' if value else 'off'}"
+            elif is_switch or value is None:
                 yield from [option] if value else []
             elif isinstance(value, Model):
                 yield f"{option}={value.name}"

@@ -9,6 +9,7 @@ import pytest
 from conftest import EXAMPLES, command
 
 import dnamamba
+from dnamamba._training import words_of
 
 ALPHA, GAMMA = EXAMPLES / "data/alpha.fa.gz", EXAMPLES / "data/gamma.fa.gz"
 TINY = {"layers": 1, "width": 16, "length": 64, "batch_tokens": 1024}
@@ -32,6 +33,17 @@ def test_finetune_goes_on_from_a_model_and_is_silent_if_asked(capfd):
     model = dnamamba.finetune(classes=classes, model=base, output="two", tokens="100k", lr=0.02, progress=False)
     assert capfd.readouterr().err == ""
     assert model.classify([ALPHA, GAMMA], confidence=0)["label"] == ["alpha", "alpha", "gamma", "gamma"]
+
+
+def test_false_turns_off_an_option_that_may_default_to_on():
+    assert list(words_of({"copy_hints": False, "resume": False})) == ["--copy-hints=off"]
+    assert list(words_of({"copy_hints": True, "resume": True})) == ["--copy-hints=on", "--resume"]
+
+
+def test_a_folder_of_genomes_goes_to_the_option_of_that_name():
+    os.mkdir("download")
+    with pytest.raises(RuntimeError, match=r"assembly_data_report\.jsonl"):
+        dnamamba.finetune("download", output="m")
 
 
 def test_failures_carry_the_trainers_message():
