@@ -27,7 +27,7 @@ std::unique_ptr<BaseWriter> make_gene_writer(const std::string& path, const mode
                                              const io::Producer& producer);
 // BED of what IntervalFinder finds.
 std::unique_ptr<BaseWriter> make_interval_writer(const std::string& path, const models::Card& card, double confidence);
-// Of the values in a model's tracks: two digits past the first of their scale.
+// The decimals that a model's tracks keep: three significant digits of the values' standard deviation.
 int track_decimals(const models::Card& card);
 // The file must outlive it.
 std::unique_ptr<BaseWriter> make_track_writer(io::TrackFile& file, const models::Card& card, models::BaseTrack track);

@@ -10,8 +10,8 @@ namespace dnamamba::pipelines {
 namespace {
 
 constexpr size_t kRoot = io::Taxonomy::kRoot;
-// A genome has thousands of pieces, and neighbours err alike. So a piece counts by how far its odds pass the first, up
-// to the second, and those of a span must multiply to the third.
+// A genome has thousands of pieces, and neighbours err alike. So a piece's odds are capped at kMostOddsOfPiece and
+// count only by their ratio to kTellingOdds. The ratios of a span must multiply to kLeastProduct.
 constexpr double kTellingOdds = 9, kMostOddsOfPiece = 2000, kLeastProduct = 300;
 
 using Pieces = std::span<const Result::Piece* const>;

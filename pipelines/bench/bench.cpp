@@ -103,8 +103,8 @@ struct Bench {
     return static_cast<double>(kBatchesPerRun * test.tokens()) / seconds / 1e6;
   }
 
-  // What libtorch's fp32 matrix products alone would reach, each thread taking its own rows through all the weights.
-  [[nodiscard]] io::Json products_rate(const models::Model& model, const Case& test) const {
+  // What libtorch's fp32 GEMMs alone would reach, each thread taking its own rows through all the weights.
+  [[nodiscard]] io::Json gemm_rate(const models::Model& model, const Case& test) const {
     constexpr int64_t kRows = 256;
     models::Tensors weights;
     int64_t widest = 0;
@@ -185,7 +185,7 @@ struct Bench {
     record("inference", options.mode != BenchMode::training ? inference_rate(model, test) : io::Json());
     record("training", options.mode != BenchMode::inference ? training_rate(model, test) : io::Json());
     if (runtime.device().is_cpu())
-      row["products_mbp_per_s"] = options.mode != BenchMode::training ? products_rate(model, test) : io::Json();
+      row["products_mbp_per_s"] = options.mode != BenchMode::training ? gemm_rate(model, test) : io::Json();
     return row;
   }
 };

@@ -25,8 +25,8 @@ Abundance::ByExtent misses_with(double kmers) {
   return {std::min(1.0, 0.02 + std::pow(0.35, kmers)), std::max(0.3, std::pow(0.97, kmers))};
 }
 
-// Wilson's, at 95%.
-std::array<double, 2> interval(double share, double count) {
+// At 95%.
+std::array<double, 2> wilson_interval(double share, double count) {
   constexpr double kZ = 1.96;
   const double pull = kZ * kZ / count, centre = (share + pull / 2) / (1 + pull);
   const double radius = std::sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
@@ -61,7 +61,7 @@ class Abundance::Fit {
     for (const Read& read : source.reads_) std::ranges::copy(read.likelihoods, std::back_inserter(likelihoods_));
     const Likelihood* next = likelihoods_.data();
     for (const Read& read : source.reads_) {
-      reads_.push_back({{next, read.likelihoods.size()}, std::max(read.bases, source.spacing_), read.miss});
+      reads_.push_back({{next, read.likelihoods.size()}, std::max(read.bases, source.threshold_), read.miss});
       next += read.likelihoods.size();
       total_ += reads_.back().weight;
     }
@@ -104,25 +104,25 @@ class Abundance::Fit {
     return sum;
   }
 
-  // Returns how far the shares moved.
+  // One EM step, which scales each share by the log-likelihood's gradient. Returns how far the shares moved.
   double improve() {
     const std::vector<ByExtent> missed = missed_of(shares_);
-    std::vector<double> own_pulls(shares_.size());
-    std::vector<ByExtent> pulls(shares_.size());  // on the classes that a taxon holds
+    std::vector<double> own_gradients(shares_.size());
+    std::vector<ByExtent> gradients(shares_.size());  // for the classes that a taxon holds
     for (const WeightedRead& read : reads_) {
       const double weight = read.weight / likelihood_of(read, shares_, missed);
       for (const auto& [taxon, value] : read.likelihoods) {
-        own_pulls[taxon] += weight * value;
-        pulls[taxon].whole += weight * value * read.miss.whole;
-        pulls[taxon].sampled += weight * value * read.miss.sampled;
+        own_gradients[taxon] += weight * value;
+        gradients[taxon].whole += weight * value * read.miss.whole;
+        gradients[taxon].sampled += weight * value * read.miss.sampled;
       }
     }
     double moved = 0;
     for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
-      double pull = own_pulls[taxon];
+      double gradient = own_gradients[taxon];
       for (const size_t holder : holders_[taxon])
-        pull += is_sampled_[taxon] ? pulls[holder].sampled : pulls[holder].whole;
-      double share = (shares_[taxon] * pull + source_.certain_[taxon].bases) / total_;
+        gradient += is_sampled_[taxon] ? gradients[holder].sampled : gradients[holder].whole;
+      double share = (shares_[taxon] * gradient + source_.certain_[taxon].bases) / total_;
       // Arithmetic on subnormal numbers is slow.
       if (share > 0) share = std::max(share, 1e-30);
       moved += std::abs(share - std::exchange(shares_[taxon], share));
@@ -145,7 +145,7 @@ class Abundance::Fit {
       const double second = wwrr - 2 * share * wwr + share * share * squares;
       const bool is_all = 1 - share < 0.5 / most;
       clade.interval =
-          interval(share, is_all || second <= 0 ? most : std::max(1e-3, first * first / (spread * second)));
+          wilson_interval(share, is_all || second <= 0 ? most : std::max(1e-3, first * first / (spread * second)));
     }
   }
 
@@ -277,8 +277,9 @@ std::optional<double> Abundance::count(const Call& call) {
 void Abundance::add(std::span<const Call> calls, const std::function<const io::HitCounts&(size_t)>& hits_of) {
   std::vector<std::pair<size_t, Read>> drawn;
   for (size_t i = 0; i < calls.size(); ++i) {
-    const std::optional<double> lot = calls[i].is_duplex_parent ? std::nullopt : count(calls[i]);
-    if (lot >= spacing_) drawn.emplace_back(i, Read{.bases = static_cast<double>(calls[i].used_bases), .lot = *lot});
+    const std::optional<double> priority = calls[i].is_duplex_parent ? std::nullopt : count(calls[i]);
+    if (priority >= threshold_)
+      drawn.emplace_back(i, Read{.bases = static_cast<double>(calls[i].used_bases), .priority = *priority});
   }
   for_each_stretch(drawn.size(), [&](size_t first, size_t end) {
     for (auto& [i, read] : std::span(drawn).subspan(first, end - first)) {
@@ -287,10 +288,10 @@ void Abundance::add(std::span<const Call> calls, const std::function<const io::H
     }
   });
   for (auto& [i, read] : drawn) {
-    if (read.lot >= spacing_) reads_.push_back(std::move(read));
+    if (read.priority >= threshold_) reads_.push_back(std::move(read));
     while (reads_.size() > kMostReads) {
-      spacing_ *= 1.25;
-      std::erase_if(reads_, [&](const Read& each) { return each.lot < spacing_; });
+      threshold_ *= 1.25;
+      std::erase_if(reads_, [&](const Read& each) { return each.priority < threshold_; });
     }
   }
 }

@@ -34,7 +34,7 @@ class Abundance {
   struct Read {
     std::vector<Likelihood> likelihoods;
     double bases = 0;
-    double lot = 0;  // it is kept while this is above the spacing
+    double priority = 0;  // its bases over a uniform draw
     ByExtent miss;
   };
 
@@ -51,7 +51,7 @@ class Abundance {
 
   class Fit;
 
-  // Returns the lot of a read whose class is in doubt.
+  // Returns the priority of a read whose class is in doubt.
   std::optional<double> count(const Call& call);
   [[nodiscard]] std::vector<Likelihood> likelihoods_of(const models::Candidates& candidates, const io::HitCounts& hits,
                                                        double miss) const;
@@ -61,9 +61,10 @@ class Abundance {
   std::vector<std::optional<Group>> groups_;  // of the root and each modelled taxon
   std::vector<size_t> modelled_;              // those taxa, in rising order
   std::vector<Sums> certain_;                 // of each class
-  // Of the others, about one for each `spacing_` bases.
+  // A priority sample of the other reads: those whose priority reaches the threshold, which rises to bound their count.
+  // Each stands for at least that many bases.
   std::vector<Read> reads_;
-  double spacing_ = 1;
+  double threshold_ = 1;
   int64_t count_ = 0;
   double bases_ = 0;
   std::map<std::string_view, double> set_aside_;

@@ -14,7 +14,7 @@
 namespace dnamamba::pipelines {
 namespace {
 
-// Of all samples together. They have a folder of their own, where no sample's name can clash with theirs.
+// The outputs of all samples together. They have a folder of their own, where no sample's name can clash with theirs.
 struct JointOutputs {
   std::string table, page;
 };
@@ -112,7 +112,7 @@ struct ClassifyRun {
       run(named_region_queries(regions, options));
       return outputs.commit(nullptr);
     }
-    // A quick look must not count what lies past it.
+    // With --max-reads one thread reads, as reading ahead would count records past the limit.
     io::FragmentReader reader(sample.files, inference.reference,
                               sample.reads.first.empty() ? io::Originals::dropped : io::Originals::kept,
                               options.max_reads ? 1 : session.runtime().threads());

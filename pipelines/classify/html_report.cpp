@@ -112,7 +112,7 @@ std::string composition_section(const Composition& composition) {
               "does not know can give more.</p>"
             : "<p>The model has no false-positive rates, so nothing is flagged. Small shares may be noise.</p>";
   }
-  // Below an estimate, the calls are for those who look for them.
+  // Below an abundance estimate the tree starts closed: no share reaches 2.
   return fmt::format("<h2>Calls</h2>{}{}{}", kLegend,
                      html_tree("composition", columns, rows, taxonomy.is_open() ? 2 : 0), notes);
 }

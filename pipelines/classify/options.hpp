@@ -29,4 +29,5 @@ struct ClassifyOptions {
 };
 
 void classify(const ClassifyOptions& options);
+
 }  // namespace dnamamba::pipelines

@@ -27,7 +27,7 @@ class Batch {
   Batch(std::span<const Slice> slices, Readout readout, const models::Model& model, models::Arena& arena);
 
   [[nodiscard]] DeviceBatch upload() const;
-  // Over those of a batch with the same lengths.
+  // Overwrites the arrays of an uploaded batch with the same lengths.
   void copy_into(const DeviceBatch& other) const;
 
   [[nodiscard]] std::span<const kernels::Sequence> sequences() const { return sequences_; }

@@ -50,7 +50,7 @@ struct ShapeOptions {
 // Where neither the options nor the model's card give a length.
 inline constexpr int64_t kDefaultWindow = 1024;
 
-// What the jobs change of the one recipe. No command has options for these.
+// The training hyperparameters that differ between jobs. No command has options for these.
 struct Recipe {
   double weight_decay = 0.1;
   double epsilon = 1e-8;               // AdamW's: gradients far below it no longer move the weights

@@ -5,7 +5,7 @@
 
 namespace dnamamba::pipelines {
 
-// A fresh model's, for windows of that length.
+// The config of a fresh model, for windows of that length.
 models::Config config_for(const ShapeOptions& shape, int64_t length);
 
 }  // namespace dnamamba::pipelines

@@ -81,7 +81,7 @@ Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& run
   return {.readout = readout,
           .both_strands = settings.both_strands,
           .context = settings.context,
-          // A classifier hears every piece; an embedding of the last position needs only its own.
+          // A classifier uses every piece; an embedding of the last position needs only the last.
           .last_piece_only = readout == Readout::last && settings.output == Output::hidden,
           .batch_rows = choose_batch_rows(prepared, runtime, settings),
           // A cut would lose the k-mers across it, and so let the batch's size change the hits.

@@ -16,7 +16,7 @@ enum class Output : uint8_t {
   hidden,
   class_logits,
   base_logits,  // of a model that labels bases; its bins must be single ones
-  answers,      // to symbols: the wanted one's log-likelihood, and 1 if it is the likeliest
+  answers,      // at supervised positions: the target's log-likelihood, and 1 if it is the likeliest token
 };
 
 // What is looked at for adapters, tails and runs of one base.

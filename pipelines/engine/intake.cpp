@@ -30,7 +30,7 @@ void screen(Query& query, bool windows) {
   }
 }
 
-// As if it kept its original, which has a letter and a quality for each base.
+// It allows for a kept copy of the record, with a letter and a quality for each base.
 int64_t bytes_of_query(const Query& query) {
   int64_t bytes = sizeof(Query);
   for (const SequenceView& mate : query.mates) bytes += 2 * mate.length();

@@ -10,9 +10,9 @@
 
 namespace dnamamba::pipelines {
 
-// That of every sequence, where the model's head takes only one.
+// The length that every sequence must have, if the model's head is aligned.
 std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings);
-// `origin` names it, and may be null.
+// Throws at any other length. `origin` names the sequence, and may be null.
 void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin);
 
 // Screens queries and chooses their strands, about a batch's worth at once and on several threads.

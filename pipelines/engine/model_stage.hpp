@@ -48,7 +48,7 @@ class ModelStage {
   bool streams_;
   models::State state_;
   RowLimit limit_;
-  // In its own, a thread has no helpers.
+  // An arena of one slot for each thread, in which a share's parallel loops run serially.
   tbb::enumerable_thread_specific<tbb::task_arena> alone_{1};
 };
 

@@ -18,7 +18,7 @@ int64_t window_count(io::Range whole, std::optional<int64_t> length) {
   return kernels::ceil_div(whole.length() - overlap_of(length), *length - overlap_of(length));
 }
 
-// Where that one of them starts. The first take one base more each.
+// Where window `index` of `count` starts. The first windows take one base more each.
 int64_t window_start(io::Range whole, int64_t overlap, int64_t index, int64_t count) {
   const int64_t strides = whole.length() - overlap;
   return whole.start + index * (strides / count) + std::min(index, strides % count);

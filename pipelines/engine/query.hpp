@@ -20,7 +20,7 @@ struct Query {
   std::string_view artefact;                       // what the screen took all of it for, or empty
   std::shared_ptr<const Supervision> supervision;  // of its one mate, for a model that is asked for targets
   size_t region = 0;                               // its row, where it comes from a BED file
-  io::Range whole;                                 // of the query that it is one of the overlapping windows of
+  io::Range whole;                                 // for an overlapping window, the range that it was cut from
   bool wants_bins = true;                          // if not, it gets only its sums
   int64_t number = 0;                              // from 1, among the queries of all shards
 };

@@ -29,7 +29,7 @@ struct Entry {
   const SequenceView& whole = result.query.mates[0];
   Result::Sums& sums = result.strands[strand_of(slice, result)];
 
-  // Each to a bin of its own, in loops that go in vectors.
+  // The case of one row for each bin, in loops that vectorise.
   void add_rows(int64_t count, const float* values, float* bins, int64_t stride, int64_t shift) const {
     for (int64_t row = 0; row < count; ++row, values += width) {
       float* to = bins + row * stride;

@@ -25,7 +25,7 @@ double site_odds(const float* row, int column) {
   return std::log((row[column] + kFloor) / (row[models::kNoSite] + kFloor));
 }
 
-// Against there being no gene: of each place in a codon, and then of a coding intron.
+// Each base has odds against there being no gene: one for each place in a codon, and then one for a coding intron.
 constexpr int kRegionOdds = 4;
 
 void find_region_odds(const float* row, float* odds) {
@@ -54,7 +54,7 @@ constexpr size_t with_letter(size_t code, char letter) {
   return (code << 3U | (static_cast<size_t>(letter) >> 1U & 7U)) % 512;
 }
 
-// By that code.
+// The signals of every three letters, by that code.
 std::array<uint8_t, 512> signal_table(io::Strand strand) {
   std::array<uint8_t, 512> table{};
   for (size_t i = 0; i < 125; ++i) {

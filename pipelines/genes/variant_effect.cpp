@@ -55,7 +55,7 @@ struct Side {
 
   [[nodiscard]] bool has_stop_at(int64_t first) const { return amino_acid_at(first) == '*'; }
 
-  // That those three bases are one codon.
+  // The belief that those three bases are one codon.
   [[nodiscard]] float codon_at(int64_t first) const {
     const int step = strand == io::Strand::forward ? 1 : -1, middle = models::kCodon + 1;
     return std::min({at(first, middle - step), at(first + 1, middle), at(first + 2, middle + step)});
@@ -127,7 +127,7 @@ class Comparison {
     }
   }
 
-  // If the edit is made there: that the place codes, and whether the edit then shifts its frame.
+  // If the edit is made there: the belief that the place codes, and whether the edit then shifts its frame.
   [[nodiscard]] std::pair<float, bool> indel_at(int64_t start) const {
     float coding = edit_.removed == 0 ? std::min(ref_.coding(start - 1), ref_.coding(start)) : 0;
     for (int64_t at = start; at < start + edit_.removed; ++at) coding = std::max(coding, ref_.coding(at));
@@ -140,8 +140,8 @@ class Comparison {
     const auto [on_left, shifts_on_left] = indel_at(edit_.leftmost);
     const auto [on_right, shifts_on_right] = indel_at(edit_.rightmost);
     const float coding = std::min(on_left, on_right);
-    shifts_on_left&& shifts_on_right ? offer(coding, "frameshift", edit_.leftmost)
-                                     : offer_in_frame(coding, "inframe_indel", edit_.leftmost);
+    if (shifts_on_left && shifts_on_right) return offer(coding, "frameshift", edit_.leftmost);
+    offer_in_frame(coding, "inframe_indel", edit_.leftmost);
   }
 
   const Side &ref_, &alt_;

@@ -120,24 +120,25 @@ void check_each_is_given_once(const std::vector<std::string>& paths) {
 // Puts them in the order of their shards, and throws unless they are all those of one run.
 void put_in_order(std::vector<ShardFile>& files) {
   const auto marked = std::ranges::find_if(files, [](const ShardFile& file) { return file.shard.has_value(); });
-  const ShardFile& model = marked == files.end() ? files[0] : *marked;
+  const ShardFile& standard = marked == files.end() ? files[0] : *marked;
   for (const ShardFile& file : files) {
-    if (file.kind != model.kind)
-      throw Error(
-          fmt::format("{} and {} are different outputs; merge takes files all of one kind", model.name(), file.name()));
-    if (file.header != model.header)
-      throw Error(fmt::format("{} and {} have different headers, so they are not shards of one run", model.name(),
+    if (file.kind != standard.kind)
+      throw Error(fmt::format("{} and {} are different outputs; merge takes files all of one kind", standard.name(),
                               file.name()));
-    if (model.shard && !file.has_no_rows_to_mark && file.shard.value_or(Shard()).count != model.shard->count)
-      throw Error(fmt::format("{} is one of {} shards, and {} is not", model.name(), model.shard->count, file.name()));
+    if (file.header != standard.header)
+      throw Error(fmt::format("{} and {} have different headers, so they are not shards of one run", standard.name(),
+                              file.name()));
+    if (standard.shard && !file.has_no_rows_to_mark && file.shard.value_or(Shard()).count != standard.shard->count)
+      throw Error(
+          fmt::format("{} is one of {} shards, and {} is not", standard.name(), standard.shard->count, file.name()));
   }
-  if (!model.shard) {
+  if (!standard.shard) {
     const auto has_rows = [](const ShardFile& file) { return !file.has_no_rows_to_mark; };
     if (std::ranges::count_if(files, has_rows) > 1)
       io::warn("no --shard run wrote these files, so they are joined as given, and nothing tells if one is missing");
     return;
   }
-  const int64_t count = model.shard->count;
+  const int64_t count = standard.shard->count;
   std::ranges::sort(
       files, {}, [&](const ShardFile& file) { return std::pair(file.shard ? file.shard->index : count, file.name()); });
   for (int64_t index = 0; index < std::max(count, std::ssize(files)); ++index) {

@@ -76,7 +76,7 @@ std::vector<io::InfoField> info_fields(const VariantRules& rules, const std::str
          {"DNAMAMBA_CHANGE_STRAND", "A", "String", "The strand of the gene that it changes"}});
     return fields;
   }
-  // A masked model gives none, but must not leave another's beside its own.
+  // A masked model scores no indel, but declares the field so that an earlier run's values are removed.
   if (rules.measure != Measure::head_output) {
     fields.push_back(
         {"DNAMAMBA_INDEL_LLR", "A", "Float",
@@ -139,7 +139,7 @@ VariantBatch::Allele VariantBatch::add_allele(const io::Bases& contig, io::Range
   if (const std::string_view fault = fault_in_edit(edit.letters, locus); !fault.empty()) return {fault};
   if (loci_.empty() || loci_.back().contig != &contig || loci_.back().site != edit.site) loci_.push_back(locus);
   loci_.back().alts.push_back(edit.letters);
-  // Packed, with REF's, on both strands.
+  // The windows of ALT and REF on both strands, at four bases to a byte.
   bytes_ += locus.window.length() + std::ssize(edit.letters);
   return {{}, loci_.size() - 1, loci_.back().alts.size() - 1};
 }

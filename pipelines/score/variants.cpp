@@ -43,7 +43,7 @@ VariantJob::VariantJob(const Session& session, const ScoreOptions& options)
     : scorer_(session.allele_scorer(options.inference.reading, options.delta_class)),
       rules_{scorer_.measure(), choose_flank(options, session.card()), scorer_.both_strands(), options.skip_mismatches},
       shard_(options.inference.shard) {
-  // Progress shows between batches, and there a full one would take hours.
+  // Progress shows between batches, and on a CPU a full one would take hours.
   constexpr size_t kEffectsAtOnceOnCpu = 128;
   if (rules_.measure == Measure::gene_effect && session.runtime().device().is_cpu())
     rules_.variants_at_once = kEffectsAtOnceOnCpu;

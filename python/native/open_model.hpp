@@ -20,7 +20,7 @@ class OpenModel {
   // twenty times a second. Python raises KeyboardInterrupt there, and whatever it raises ends the job.
   void run(const nb::callable& poll, const std::function<void()>& job);
 
-  // Only for a job.
+  // Outside a job, it may only be asked about the model and the device.
   [[nodiscard]] const pipelines::Session& session() const { return *session_; }
   // The same in fp32, unless a precision was asked for.
   [[nodiscard]] const pipelines::Session& precise_session();

@@ -34,10 +34,10 @@ def assert_shows(shown, printed):
 
 
 def run_commands(page):
-    sessions = re.findall(r"^    \$ (.*)\n((?:    (?!\$).*\n)*)", (PROJECT / page).read_text(), re.MULTILINE)
-    assert sessions
+    commands = re.findall(r"^    \$ (.*)\n((?:    (?!\$).*\n)*)", (PROJECT / page).read_text(), re.MULTILINE)
+    assert commands
     path = f"{Path(dnamamba.__file__).parent / 'bin'}:{os.environ['PATH']}"
-    for line, shown in sessions:
+    for line, shown in commands:
         run = subprocess.run(
             ["bash", "-c", line], env={"PATH": path}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
