@@ -45,6 +45,8 @@ class Composition {
   // What the calls are of.
   [[nodiscard]] std::string unit() const;
 
+  // For each taxon, the calls that stop there.
+  [[nodiscard]] const std::vector<int64_t>& direct_calls() const { return direct_calls_; }
   // Those with calls, depth first, and siblings by falling count.
   [[nodiscard]] std::vector<Clade> clades() const;
   // By the likeliest class's probability.

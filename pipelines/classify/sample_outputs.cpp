@@ -113,7 +113,8 @@ SampleSummary SampleOutputs::summarise() const {
   SampleSummary summary{sample_.name, composition_.outcomes().total()};
   if (abundance_) {
     summary.profile = abundance_->estimate();
-    summary.verdict = verdict(summary.profile, taxonomy, composition_.classifier().index->sampled);
+    summary.verdict =
+        verdict(summary.profile, composition_.direct_calls(), taxonomy, composition_.classifier().index->sampled);
     return summary;
   }
   std::vector<double> own(taxonomy.size());

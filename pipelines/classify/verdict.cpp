@@ -38,9 +38,28 @@ std::string list_of(std::span<const Clade> classes, const io::Taxonomy& taxonomy
   return text;
 }
 
+// The lowest group that most of the sample is an unknown member of, or null.
+const Clade* unknown_group(const Profile& estimate, const std::vector<int64_t>& direct_calls,
+                           const io::Taxonomy& taxonomy) {
+  const std::vector<int64_t> calls = taxonomy.clade_sums(direct_calls);
+  const Clade* group = nullptr;
+  double least = kMost;
+  for (const Clade& clade : estimate.clades) {
+    const size_t parent = group != nullptr ? group->taxon : io::Taxonomy::kRoot;
+    if (taxonomy.parent(clade.taxon) != parent || clade.unknown <= least) continue;
+    // The estimate adds up slight leanings, which even random reads have. So the calls that go this deep must agree.
+    if (2 * calls[clade.taxon] <= calls[parent] - direct_calls[parent]) break;
+    // Composition is too weak a sign to name a group that holds only a bare majority of its domain.
+    if (group == nullptr) least = std::max(kMost, kNearlyAll * clade.unknown);
+    group = &clade;
+  }
+  return group;
+}
+
 }  // namespace
 
-std::string verdict(const Profile& estimate, const io::Taxonomy& taxonomy, const std::vector<size_t>& sampled) {
+std::string verdict(const Profile& estimate, const std::vector<int64_t>& direct_calls, const io::Taxonomy& taxonomy,
+                    const std::vector<size_t>& sampled) {
   double set_aside = 0, unknown = estimate.unclassified;
   for (const auto& [reason, share] : estimate.set_aside) set_aside += share;
   if (set_aside > kMost) {
@@ -50,13 +69,9 @@ std::string verdict(const Profile& estimate, const io::Taxonomy& taxonomy, const
   if (estimate.clades.empty() && unknown == 0) return "there is no sequence to judge";
 
   std::vector<Clade> classes;
-  const Clade* lowest_unknown = nullptr;
-  double most_unknown = kMost;
+  const Clade* lowest_unknown = unknown_group(estimate, direct_calls, taxonomy);
   for (const Clade& clade : estimate.clades) {
     if (clade.depth == 1) unknown += clade.unknown;
-    // Composition is too weak a sign to name a group that holds only a bare majority.
-    if (clade.depth == 1 && clade.unknown > kMost) most_unknown = std::max(kMost, kNearlyAll * clade.unknown);
-    if (clade.unknown > most_unknown) lowest_unknown = &clade;
     if (taxonomy.is_class(clade.taxon) && clade.share >= kWorthAWord) classes.push_back(clade);
   }
   std::ranges::sort(classes, std::greater(), [](const Clade& each) { return std::pair(each.share, each.taxon); });
@@ -76,8 +91,7 @@ std::string verdict(const Profile& estimate, const io::Taxonomy& taxonomy, const
     });
     others = classes;
   } else if (unknown > kMost) {
-    text = fmt::format("mostly {} that this model does not know ({})",
-                       estimate.unclassified > kMost ? "sequence" : "organisms", percent(unknown));
+    text = fmt::format("mostly sequence that this model does not know ({})", percent(unknown));
   } else {
     text = classes.empty() ? "a mixture of many species" : "a mixture of " + list_of(classes, taxonomy);
     return unknown < kWorthAWord ? text : fmt::format("{}; {} is unknown to this model", text, percent(unknown));

@@ -165,6 +165,11 @@ TEST_F(BundledClassifier, RepeatsAndConvertedDnaAreNoEvidence) {
   EXPECT_EQ(labels("tailed.fa")["Plasmodium falciparum"], 0);
 }
 
+TEST_F(BundledClassifier, GivesRandomReadsNoGroup) {
+  write("random.fa", reads_of(random_dna(400000, 77), "random", 2000));
+  EXPECT_THAT(shell("dnamamba classify random.fa -o /dev/null").err, HasSubstr("verdict: mostly sequence that"));
+}
+
 TEST_F(BundledClassifier, NamesRealSamples) {
   const auto reads = outside_data("data/reads");
   if (reads.empty()) GTEST_SKIP() << "no real reads: set DNAMAMBA_TEST_DATA";

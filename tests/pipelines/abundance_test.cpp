@@ -48,10 +48,13 @@ class Abundance : public testing::Test {
     return clade_of(abundance.estimate(), "one");
   }
 
-  [[nodiscard]] std::string verdict_of(const std::map<std::string, double>& shares) const {
+  [[nodiscard]] std::string verdict_of(const std::map<std::string, double>& shares,
+                                       const std::map<std::string, int64_t>& calls = {{"Fungi", 1}}) const {
+    std::vector<int64_t> direct_calls(taxonomy_.size());
+    for (const auto& [name, count] : calls) direct_calls[taxonomy_.find(name).value()] = count;
     std::vector<double> own(taxonomy_.size());
     for (const auto& [name, share] : shares) own[taxonomy_.find(name).value_or(0)] = share;
-    return pipelines::verdict(Profile::of(taxonomy_, own, 0), taxonomy_, classifier_.index->sampled);
+    return pipelines::verdict(Profile::of(taxonomy_, own, 0), direct_calls, taxonomy_, classifier_.index->sampled);
   }
 
   pipelines::Classifier classifier_{.taxonomy = open_card().taxonomy(), .index = open_card().index};
@@ -104,12 +107,21 @@ TEST_F(Abundance, ReadsThatSayNothingAddToNoGroup) {
   EXPECT_GT(clade_of(abundance.estimate(), "yeast").share, 0.95);
 }
 
+TEST_F(Abundance, AVerdictNamesAnUnknownGroupOnlyAsFarDownAsTheCallsAgree) {
+  const auto named_with = [&](const std::map<std::string, int64_t>& calls) { return verdict_of({{"Pair", 1}}, calls); };
+  EXPECT_THAT(named_with({{"Bacteria", 50}, {"one", 2}, {"three", 1}}), testing::EndsWith("(Pair, 100%)"));
+  EXPECT_THAT(named_with({{"Bacteria", 50}, {"Bacillota", 2}}), testing::EndsWith("(Bacillota, 100%)"));
+  EXPECT_THAT(named_with({{"Bacteria", 50}, {"one", 1}, {"three", 1}}), testing::EndsWith("(Bacteria, 100%)"));
+  EXPECT_EQ(named_with({{"one", 1}, {"Fungi", 2}}), "mostly sequence that this model does not know (100%)");
+  EXPECT_EQ(named_with({}), "mostly sequence that this model does not know (100%)");
+}
+
 TEST_F(Abundance, VerdictsSayWhatIsUnknown) {
   EXPECT_EQ(verdict_of({{"one", 0.9}, {"yeast", 0.06}, {"Bacteria", 0.04}}), "mostly one (90%), with yeast 6%");
   EXPECT_EQ(verdict_of({{"Fungi", 0.8}, {"yeast", 0.1}, {"Eukaryota", 0.1}}),
             "mostly a fungus that this model does not know (Fungi, 80%)");
   EXPECT_EQ(verdict_of({{"Fungi", 0.4}, {"Pair", 0.4}, {"two", 0.2}}),
-            "mostly organisms that this model does not know (80%), with two 20%");
+            "mostly sequence that this model does not know (80%), with two 20%");
   EXPECT_EQ(verdict_of({{"yeast", 1}}), "mostly yeast (100%) or a close relative");
   EXPECT_EQ(verdict_of({{"", 1}}), "mostly sequence that this model does not know (100%)");
   EXPECT_EQ(verdict_of({{"one", 0.4}, {"two", 0.25}, {"three", 0.2}, {"yeast", 0.1}, {"Pair", 0.05}}),
