@@ -19,7 +19,7 @@ auto with_plain_errors(const Action& action) {
   try {
     return action();
   } catch (const std::exception& failure) {
-    throw std::runtime_error(pipelines::explain(failure).message);
+    throw std::runtime_error(pipelines::describe_failure(failure).message);
   }
 }
 

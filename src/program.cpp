@@ -11,7 +11,7 @@ int run_program(const std::function<int()>& command_line) {
   try {
     return command_line();
   } catch (const std::exception& exception) {
-    const auto [kind, message] = pipelines::explain(exception);
+    const auto [kind, message] = pipelines::describe_failure(exception);
     io::report_error(message);
     // Workflow engines retry 137 with more memory.
     if (kind == pipelines::Failure::Kind::out_of_host_memory) return 137;

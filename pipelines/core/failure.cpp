@@ -13,7 +13,7 @@ bool is(const std::exception& exception) {
 
 }  // namespace
 
-Failure explain(const std::exception& exception) {
+Failure describe_failure(const std::exception& exception) {
   using Kind = Failure::Kind;
   const std::string message = exception.what();
   if (is<UsageError>(exception)) return {Kind::bad_usage, message};

@@ -11,6 +11,6 @@ struct Failure {
 };
 
 // What to tell the user of anything that a job throws.
-Failure explain(const std::exception& exception);
+Failure describe_failure(const std::exception& exception);
 
 }  // namespace dnamamba::pipelines

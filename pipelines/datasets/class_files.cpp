@@ -142,13 +142,6 @@ ClassFiles number_classes(const std::vector<ClassFile>& given) {
   return listed;
 }
 
-ClassFile ClassFile::parse(const std::string& value) {
-  const size_t equals = value.find('=');
-  if (equals == 0 || equals == std::string::npos || equals + 1 == value.size())
-    throw UsageError("'" + value + "' is not NAME=FILE, such as human=hg38.fa");
-  return {value.substr(0, equals), value.substr(equals + 1)};
-}
-
 ClassFiles read_class_sheet(const std::string& path) { return classes_of(read_genome_sheet(path)); }
 
 ClassFiles classes_of(const io::Sheet& sheet) {

@@ -43,7 +43,7 @@ nb::list take_messages() {
 
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](PyObject* type, const std::exception& failure) {
-    PyErr_SetObject(type, to_str(pipelines::explain(failure).message).ptr());
+    PyErr_SetObject(type, to_str(pipelines::describe_failure(failure).message).ptr());
   };
   try {
     std::rethrow_exception(thrown);
