@@ -120,6 +120,9 @@ TEST_F(Outputs, HeadersNameTheVersionTheModelAndItsChecksums) {
   EXPECT_THAT(succeed("bcftools view -h o.bcf | grep ^##dnamamba"), names_all);
   EXPECT_THAT(succeed("dnamamba score ref.fa -m @base-v1 --variants o.bcf | grep ^##dnamamba"),
               testing::MatchesRegex("##dnamamba=version [0-9.]+, model @base-v1, md5 [0-9a-f]{32}\n"));
+  const std::string twice = succeed("dnamamba score ref.fa -m @base-v1 --variants o.bcf");
+  EXPECT_THAT(twice, testing::ContainsRegex("ID=DNAMAMBA_DELTA,[^\n]*Source=[^\n]*model tree"));
+  EXPECT_THAT(twice, testing::ContainsRegex("ID=DNAMAMBA_LLR,[^\n]*Source=[^\n]*model @base-v1"));
 }
 
 TEST_F(Outputs, TextThatASpreadsheetWouldRunGetsAnApostrophe) {

@@ -109,6 +109,13 @@ TEST_F(Pipeline, KilledInEachStageItEndsTheSame) {
             "resume resume resume resume\n");
 }
 
+TEST_F(Pipeline, LabelsBasesWithAModelThatItHasYetToTrain) {
+  write("x.bed", "at1\t100\t200\nat2\t100\t200\n");
+  succeed(R"(sed -i '/^.evaluate/,$d; s/^class .*/inputs = "at.fa"\nlabels = "x.bed"\nlength = 64/' p.toml)");
+  EXPECT_EQ(plan_after("true"), "run run\n");
+  succeed("dnamamba pipeline p.toml; dnamamba annotate at.fa -m run/finetune");
+}
+
 TEST_F(Pipeline, ChecksEveryInputBeforeAnyWork) {
   const auto expect_early = [&](const std::string& edit, int code, const std::string& message) {
     expect_refusal("sed '" + edit + "' p.toml > q.toml; dnamamba pipeline q.toml", code, message);
@@ -130,6 +137,8 @@ TEST_F(Pipeline, ChecksEveryInputBeforeAnyWork) {
   expect_early(R"($a shard = "1/2")", 2, "whole samples");
   expect_early("s/evaluate/evalute/", 2, "is not one of [pretrain]");
   expect_early("2,$d", 2, "it has none of");
+  expect_early(R"(/^.finetune/,$d; s/^batch-tokens.*/objective = "contrastive"/; s/^checkpoint.*/[evaluate]/)", 2,
+               "it was trained only to embed");
   expect_refusal(
       "mkdir classify; mv low.fa classify; sed -i s,low.fa,classify/low.fa, samples.csv; dnamamba pipeline p.toml -o .",
       2, "it lies where [classify] writes");

@@ -63,6 +63,9 @@ TEST(Artefacts, ConvertedAndRepeatedSequenceIsRecognised) {
 TEST(Artefacts, AReadOfNothingElseIsNamed) {
   EXPECT_EQ(screen(kTruSeq + random_dna(60, 2)), "adapter");
   EXPECT_EQ(screen("ACGTAC" + std::string(kTruSeq)), "adapter");
+  const std::string dimer = std::string(kTruSeq).substr(1) + random_dna(60, 2);
+  EXPECT_EQ(screen(dimer), "adapter");
+  EXPECT_EQ(screen(reverse_complement(dimer)), "adapter");
   EXPECT_EQ(screen("ACTTAGCAT" + run_of('G', 100)), "low_complexity");
   for (const char letter : {'A', 'C', 'G', 'T'}) {
     for (const size_t length : {50, 5000}) EXPECT_EQ(screen(run_of(letter, length) + "ACT"), "low_complexity");

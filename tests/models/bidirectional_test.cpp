@@ -205,6 +205,9 @@ TEST_F(Published, TransformersLayoutWithItsOwnTokens) {
   EXPECT_THAT(load_error(), HasSubstr("needs the model's tokenizer.json"));
   write("tokenizer.json", R"({"model": {"vocab": {"a": 0, "A": 24, "C": 23, "G": 22, "T": 21, "[UNK]": 20}}})");
   expect_same_logits(model);
+  // What we saved has our rows, whatever tokenizer is put beside it.
+  std::filesystem::copy(path("tokenizer.json"), path("ours"));
+  expect_same_logits(model);
   write("tokenizer.json", R"({"model": {"vocab": {"A": 32, "C": 23, "G": 22, "T": 21, "N": 20}}})");
   EXPECT_THAT(load_error(), HasSubstr("no row for token 32"));
   config["layer_norm_epsilon"] = 1e-6;

@@ -80,6 +80,14 @@ TEST_F(TaxonScorer, GradientsMatchFiniteDifferences) {
   }
 }
 
+TEST_F(TaxonScorer, ChildrenThatAllUnderflowLeaveEverythingToOther) {
+  const std::vector<float> weights(weight_count_), outputs(scorer_.outputs(), -1000);
+  const models::Candidates candidates = scorer_.score(weights, {outputs, {150, {}, taxonomy_}});
+  ASSERT_GT(candidates.size(), 1);
+  EXPECT_EQ(candidates[0].log_other, 0);
+  for (const models::Candidate& each : std::span(candidates).subspan(1)) EXPECT_EQ(each.probability, 0);
+}
+
 TEST_F(TaxonScorer, AClassThatBecomesWholeNeedsAHit) {
   models::Card card = open_card();
   const size_t yeast = card.index->sampled[0];
