@@ -47,8 +47,9 @@ void check_labels_suit(const EvaluateOptions& options, const EvaluationData& dat
 
 EvaluationData EvaluationData::choose(const EvaluateOptions& options, const models::Card& card) {
   if (card.index) {
-    throw UsageError(options.inference.model +
-                     " holds its genomes whole, so it is measured on simulated reads: see its validation.tsv");
+    throw UsageError(
+        options.inference.model +
+        " holds its genomes whole, so it is measured on simulated reads: a run writes those results to validation.tsv");
   }
   const std::array given{!options.inference.inputs.empty(), !options.table.empty(), !options.samples.empty(),
                          !options.classes.empty()};
