@@ -137,7 +137,7 @@ TEST_F(Pipeline, ChecksEveryInputBeforeAnyWork) {
   expect_early(R"($a shard = "1/2")", 2, "whole samples");
   expect_early("s/evaluate/evalute/", 2, "is not one of [pretrain]");
   expect_early("2,$d", 2, "it has none of");
-  expect_early(R"(/^.finetune/,$d; s/^batch-tokens.*/objective = "contrastive"/; s/^checkpoint.*/[evaluate]/)", 2,
+  expect_early(R"(/^.finetune/,$d; s/^batch-tokens.*/objective = "contrastive"/; s/^checkpoint.*/[evaluate]/)", 1,
                "it was trained only to embed");
   expect_refusal(
       "mkdir classify; mv low.fa classify; sed -i s,low.fa,classify/low.fa, samples.csv; dnamamba pipeline p.toml -o .",
