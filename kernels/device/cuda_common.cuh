@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <mutex>
 #include <numbers>
 #include <stdexcept>
 #include <string>
@@ -43,13 +44,19 @@ struct Grid {
   bool starts_early = false;
 };
 
+// A kernel's limit of shared memory holds for the whole process, so no other thread may lower it before the launch.
+inline std::mutex shared_memory_mutex;
+
 template <class... Parameters, class... Arguments>
 void start(void (*kernel)(Parameters...), Grid grid, const Launch& launch, const Arguments&... arguments) {
   constexpr int kSharedWithoutAsking = 48 * 1024, kHopper = 90;
   if (grid.shared_bytes > shared_memory_limit) throw std::logic_error("a kernel takes too much shared memory");
-  if (grid.shared_bytes > kSharedWithoutAsking)
+  std::unique_lock lock(shared_memory_mutex, std::defer_lock);
+  if (grid.shared_bytes > kSharedWithoutAsking) {
+    lock.lock();
     check(
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes)));
+  }
   cudaFuncAttributes built{};
   if (grid.starts_early) check(cudaFuncGetAttributes(&built, kernel));
   cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};

@@ -1,6 +1,8 @@
 #include <ATen/Context.h>
 #include <ATen/ops/cat.h>
 
+#include <future>
+
 #include "tests/support/models.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -85,8 +87,28 @@ TEST_P(Backbone, PackedSequencesDoNotSeeEachOther) {
     for (const at::Tensor& part : tokens.split_with_sizes({19, 2, 39, 19}))
       alone.push_back(run(model, part, {{part.numel()}}, state));
     EXPECT_LT(relative_error(packed, at::cat(alone)), tolerance());
-    EXPECT_GT(relative_error(packed, run(model, tokens, {{79}}, state)), tolerance());
+    const at::Tensor joined = run(model, tokens, {{79}}, state);
+    EXPECT_TRUE(joined.isfinite().all().item<bool>());
+    EXPECT_GT(relative_error(packed, joined), tolerance());
   }
+}
+
+// On a GPU the two launch the same kernels, with different amounts of shared memory.
+TEST_P(Backbone, TwoModelsRunOnTwoThreadsAtOnce) {
+  const at::Tensor tokens = random_tokens(40);
+  const Running narrow(small_model({.layers = 2, .width = 21}), GetParam());
+  const Running wide(small_model({.layers = 2, .width = 96}), GetParam());
+  const auto repeats_itself = [&](const Running* model) {
+    const c10::NoGradGuard inference;
+    const at::Tensor first = model->features(tokens);
+    for (int pass = 0; pass < (GetParam().device.is_cuda() ? 1000 : 20); ++pass) {
+      if (!model->features(tokens).equal(first)) return false;
+    }
+    return true;
+  };
+  std::future<bool> other = std::async(std::launch::async, repeats_itself, &narrow);
+  EXPECT_TRUE(repeats_itself(&wide));
+  EXPECT_TRUE(other.get());
 }
 
 TEST_P(Backbone, AStateCanBeForked) {
