@@ -166,6 +166,7 @@ std::vector<std::string> language_models(const ExperimentOptions& options, const
   const std::vector<std::string> paths = Species::paths(options);
   TrainingOptions shared = stage(options, trial, "pretrained", "", 1024);
   set_budget(options, 1024, kSpeciesBatchTokens, 8e-3, shared);
+  shared.recipe.replays_steps = true;
   require_finished(pipelines::pretrain({shared, paths}));
   std::vector<std::string> folders;
   for (size_t label = 0; label < labelled.class_count(); ++label) {
@@ -174,6 +175,7 @@ std::vector<std::string> language_models(const ExperimentOptions& options, const
       if (labelled.labels[file] == label) own.genomes.push_back(paths[file]);
     }
     set_budget(options, 192, kSpeciesBatchTokens / 4, 1e-3, own.training);
+    own.training.recipe.replays_steps = true;
     require_finished(pipelines::pretrain(own));
     folders.push_back(own.training.output);
   }
