@@ -6,10 +6,10 @@
 #include <link.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "io/base/error.hpp"
+#include "io/base/fields.hpp"
 #include "models/format/published.hpp"
 
 namespace dnamamba::models {
@@ -48,9 +48,7 @@ std::vector<fs::path> list_checkpoints(const fs::path& run_folder) {
   for (const auto& entry : entries(run_folder / kCheckpointsFolder)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(kCheckpointPrefix)) continue;
-    int64_t step = 0;
-    const auto [end, status] = std::from_chars(name.data() + kCheckpointPrefix.size(), name.data() + name.size(), step);
-    if (status == std::errc{} && end == name.data() + name.size()) by_step[step] = entry.path();
+    if (const auto step = io::parse_integer(name.substr(kCheckpointPrefix.size()))) by_step[*step] = entry.path();
   }
   std::vector<fs::path> folders;
   folders.reserve(by_step.size());

@@ -93,7 +93,7 @@ void Chain::join_finetuning() {
     throw UsageError("[finetune]: it takes the model of [pretrain], so the model's shape belongs there");
   training_files_.clear();
   finetuning.inputs = {options.genomes.samples};
-  std::string default_model = default_base_model(stored_card(fs::path(output) / "finetune"));
+  std::string default_model = default_base_model(card_in_folder(fs::path(output) / "finetune"));
   if (options.labels_bases()) {
     default_model = "";
     training_files_ = options.labelled_genomes;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include "io/base/fields.hpp"
 
 namespace dnamamba::pipelines {
 
@@ -20,11 +20,8 @@ io::Sheet read_genome_sheet(const std::string& path) {
 int64_t taxid_of(const io::Sheet& sheet, const io::Sheet::Row& row) {
   const std::string cell = row.unless_missing("taxid");
   if (cell.empty()) return 0;
-  int64_t taxid = 0;
-  const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), taxid);
-  const std::string_view rest = end;
-  if (status != std::errc{} || taxid < 1 || !(rest.empty() || rest == ".0"))
-    sheet.fail(row, fmt::format("'{}' is not a taxid; write a plain whole number, such as 9606", cell));
+  const int64_t taxid = io::parse_integer(cell.ends_with(".0") ? cell.substr(0, cell.size() - 2) : cell).value_or(0);
+  if (taxid < 1) sheet.fail(row, fmt::format("'{}' is not a taxid; write a plain whole number, such as 9606", cell));
   return taxid;
 }
 

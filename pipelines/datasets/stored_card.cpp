@@ -4,13 +4,15 @@
 
 namespace dnamamba::pipelines {
 
+std::optional<models::Card> card_in_folder(const std::filesystem::path& folder) {
+  if (!std::filesystem::exists(folder / models::kCardFile) && models::list_checkpoints(folder).empty())
+    return std::nullopt;
+  return models::read_card(models::find_model(folder));
+}
+
 std::optional<models::Card> stored_card(const std::string& model) {
   if (model.empty()) return std::nullopt;
-  const std::filesystem::path folder = model;
-  if (!model.starts_with('@') && !std::filesystem::exists(folder / models::kCardFile) &&
-      models::list_checkpoints(folder).empty())
-    return std::nullopt;
-  return models::read_card(models::find_model(model));
+  return model.starts_with('@') ? models::read_card(models::find_model(model)) : card_in_folder(model);
 }
 
 }  // namespace dnamamba::pipelines

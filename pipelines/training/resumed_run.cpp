@@ -1,19 +1,15 @@
 #include "pipelines/training/resumed_run.hpp"
 
 #include "io/base/log.hpp"
-#include "models/model_folder.hpp"
 #include "pipelines/core/training_record.hpp"
+#include "pipelines/datasets/stored_card.hpp"
 #include "pipelines/datasets/stored_split.hpp"
 #include "pipelines/training/provenance.hpp"
 
 namespace dnamamba::pipelines {
 
 std::optional<models::Card> resumed_card(const TrainingOptions& options) {
-  const std::filesystem::path folder = options.output;
-  if (!options.resume) return std::nullopt;
-  if (!std::filesystem::exists(folder / models::kCardFile) && models::list_checkpoints(folder).empty())
-    return std::nullopt;
-  return models::read_card(models::find_model(folder));
+  return options.resume ? card_in_folder(options.output) : std::nullopt;
 }
 
 std::string default_base_model(const std::optional<models::Card>& resumed) {

@@ -1,6 +1,7 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
+#include "tests/support/bases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/models.hpp"
 
@@ -56,8 +57,7 @@ TEST(KmerTokeniser, GivesTheCodersIdsAtAnyLength) {
   model.add_kmer_tables({{3}, 4, kPatch}, models::fresh_weights(1));
   for (int64_t length = 1; length < 100; ++length) {
     const int64_t halo = length % 11, rows = (length + kPatch - 1) / kPatch;
-    std::vector<io::Token> tokens(halo + length);
-    io::packed(random_dna(halo + length, length)).write_tokens({0, halo + length}, io::Strand::forward, tokens.data());
+    std::vector<io::Token> tokens = tokens_of(random_dna(halo + length, length));
     if (length % 7 == 0) tokens[length / 2] = io::kTokenN;
     const models::Array ids = models::host_array(models::Type::int32, rows, kPatch);
     model.backbone().tokeniser().write_ids(std::span(tokens).first(halo), std::span(tokens).subspan(halo, length), ids);
@@ -85,8 +85,7 @@ TEST_P(KmerTables, APatchSumsTheRowsOfItsBasesAndHits) {
 
   // One patch is all N, and the last is not full.
   const std::string dna = random_dna(14, 1) + std::string(11, 'N') + random_dna(18, 2);
-  std::vector<io::Token> tokens(dna.size());
-  io::packed(dna).write_tokens({0, std::ssize(dna)}, io::Strand::forward, tokens.data());
+  std::vector<io::Token> tokens = tokens_of(dna);
   const std::map<int64_t, int64_t> hit_rows{{5, 1}, {7, 2}, {30, 3}, {42, 2}};
   const std::vector<io::Kmer> kmers{{.position = 5},
                                     {.position = 7, .taxon = 1},
