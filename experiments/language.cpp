@@ -1,6 +1,8 @@
 // The studies that pretrain on DNA, and compare bits per held-out base.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "experiments/options/ablations.hpp"
 #include "experiments/studies.hpp"
 #include "io/sequence/windows.hpp"
@@ -25,7 +27,8 @@ struct Pretraining {
     training.shape = model.shape;
     training.length = options.quick ? kQuickLength : length;
     training.length_warmup = true;
-    training.recipe.replays_steps = true;
+    // A CUDA graph saves the launches, which count only in short steps.
+    training.recipe.replays_steps = batch_tokens < io::kLongestWindow;
     // Mamba's rate is the paper's, and the others' is not tuned.
     set_budget(options, steps, batch_tokens, model.shape.mixer->starts_with("mamba") ? 8e-3 : 2e-3, training);
     require_finished(pipelines::pretrain({.training = training, .genomes = options.inputs, .copy_hints = false}));
@@ -70,11 +73,12 @@ Study model_size_study(const ExperimentOptions& options) {
 }
 
 Study context_study(const ExperimentOptions& options) {
-  constexpr int64_t kSteps = 256;
+  constexpr int64_t kSteps = 1024;
+  const models::Preset& preset = *std::ranges::find(models::kPresets, "1.4m", &models::Preset::name);
   std::vector<Pretraining> runs;
   for (int64_t length = 1024; length <= (options.quick ? 1024 : io::kLongestWindow); length *= 4) {
     runs.push_back({std::to_string(length),
-                    smallest("mamba1", {.mixer = "mamba1"}),
+                    contender("mamba2", preset.layers, preset.width),
                     {{"length", length}},
                     "length",
                     length,

@@ -17,8 +17,10 @@ study longer-brackets state-tracking --only brackets-mamba3 --budget 4
 human=("$data/chrX.fa" --holdout "$data/chrX-last-tenth.bed")
 study model-size model-size "${human[@]}" --budget 0.5
 study lower-rate model-size "${human[@]}" --budget 0.5 --lr 2e-3 --only 'mamba1-*m'
-for name in context selection state-size convolution; do study "$name" "$name" "${human[@]}"; done
-study copying copying "$corpus"/train/*.2bit "$corpus/GRCh37_chr21.2bit" --valid-contigs chr21
+for name in selection state-size convolution; do study "$name" "$name" "${human[@]}"; done
+for name in context copying; do
+  study "$name" "$name" "$corpus"/train/*.2bit "$corpus/GRCh37_chr21.2bit" --valid-contigs chr21
+done
 
 mammals=()
 for name in human galago mouse cow dog; do mammals+=(--class "$name=$encode/encode_$name.fa.gz"); done
