@@ -29,6 +29,7 @@ enum class Needs : uint8_t { nothing, genomes, classes, bytes };
 struct StudyEntry {
   Needs needs;
   Study (*make)(const ExperimentOptions&);
+  int recipe = 1;  // raised whenever its trials come to train something else under the same names
 };
 
 // In the order of kStudyNames.
@@ -36,12 +37,12 @@ constexpr std::array<StudyEntry, kStudyNames.size()> kStudies{{{Needs::nothing, 
                                                                {Needs::nothing, induction_study},
                                                                {Needs::nothing, state_tracking_study},
                                                                {Needs::genomes, model_size_study},
-                                                               {Needs::genomes, context_study},
+                                                               {Needs::genomes, context_study, /*recipe=*/2},
                                                                {Needs::genomes, copying_study},
                                                                {Needs::genomes, selection_study},
                                                                {Needs::genomes, state_size_study},
                                                                {Needs::genomes, convolution_study},
-                                                               {Needs::classes, species_study},
+                                                               {Needs::classes, species_study, /*recipe=*/2},
                                                                {Needs::bytes, bytes_study},
                                                                {Needs::nothing, speed_study},
                                                                {Needs::nothing, generation_study}}};
@@ -65,8 +66,8 @@ const StudyEntry& choose_study(const ExperimentOptions& options) {
   return entry;
 }
 
-// Findings of other data or settings must not come into one table.
-io::Json describe_settings(const ExperimentOptions& options) {
+// Findings of other data, settings or recipes must not come into one table.
+io::Json describe_settings(const ExperimentOptions& options, int recipe) {
   const io::SplitOptions& split = options.split;
   std::vector<std::string> files = options.inputs;
   io::Json data{split.valid_contigs, split.test_contigs, split.exclude_contigs, split.keep_alt_contigs};
@@ -78,6 +79,7 @@ io::Json describe_settings(const ExperimentOptions& options) {
   io::check_rereadable_inputs(files, "a study");
   for (const std::string& path : files) data.push_back(path.empty() ? "" : io::checksum_of_file(path));
   return {{"study", options.study},
+          {"recipe", recipe},
           {"data", io::Checksum().add(io::json_line(data)).finish()},
           {"--quick", options.quick},
           {"--budget", options.budget},
@@ -88,7 +90,9 @@ io::Json describe_settings(const ExperimentOptions& options) {
 void settle_settings(const fs::path& folder, const io::Json& settings) {
   const fs::path path = folder / "study.json";
   if (!fs::exists(path)) return io::write_file(path, io::json_text(settings));
-  if (const std::string difference = pipelines::settings_difference(io::read_json(path), settings); !difference.empty())
+  io::Json stored = io::read_json(path);
+  stored.emplace("recipe", 1);  // folders of version 0.1 name none
+  if (const std::string difference = pipelines::settings_difference(stored, settings); !difference.empty())
     throw Error(fmt::format("{}: that study was started with {}; choose another -o", folder.string(), difference));
 }
 
@@ -148,9 +152,10 @@ pipelines::Outcome run_experiment(const ExperimentOptions& options) {
   const io::Stopwatch watch;
   if (pipelines::Placement::from_environment())
     throw UsageError("a study runs as one process; set WORLD_SIZE=1, and share its trials out with --only");
-  const Study study = choose_study(options).make(options);
+  const StudyEntry& entry = choose_study(options);
+  const Study study = entry.make(options);
   const std::vector<Trial> trials = choose_trials(study.trials, options.only);
-  const io::Json settings = describe_settings(options);
+  const io::Json settings = describe_settings(options, entry.recipe);
   const fs::path folder = options.output.empty() ? options.study : options.output;
   io::guard_outputs({.results = {folder / (options.study + ".tsv"), folder / (options.study + ".svg")}}, options.inputs,
                     options.common.force);

@@ -62,5 +62,15 @@ TEST_F(Experiment, TrialsResumeAndAddUpToTheSameTable) {
   expect_refusal("dnamamba experiment copy", 2, "selective-copy, induction");
 }
 
+TEST_F(Experiment, FindingsOfAnOlderRecipeStayOutOfTheTable) {
+  const std::string context = "dnamamba experiment context at.fa --quick";
+  const std::string speed = "dnamamba experiment speed --quick --only ";
+  succeed(context + "; " + speed + "mamba1");
+  succeed("sed -i '/\"recipe\"/d' context/study.json speed/study.json");
+  expect_refusal(context, 1, "started with a difference in its recipe; choose another -o");
+  succeed(speed + "mamba2");
+  EXPECT_EQ(parse_table(read("speed/speed.tsv")).size(), 4);
+}
+
 }  // namespace
 }  // namespace dnamamba::test
