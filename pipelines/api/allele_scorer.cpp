@@ -5,9 +5,9 @@
 
 #include <numeric>
 
-#include "io/base/error.hpp"
 #include "pipelines/api/gene_effects.hpp"
 #include "pipelines/engine/head_outputs.hpp"
+#include "pipelines/engine/intake.hpp"
 
 namespace dnamamba::pipelines {
 namespace {
@@ -76,16 +76,10 @@ std::vector<double> outputs_for(std::span<const Reading> strands, size_t allele,
 
 void check_aligned_windows(std::span<const Locus> loci, int64_t aligned_length) {
   for (const Locus& locus : loci) {
-    const auto check = [&](int64_t allele_length) {
-      const int64_t length = locus.window.length() - locus.site.length() + allele_length;
-      if (length == aligned_length) return;
-      throw Error(fmt::format(
-          "the model has an aligned head, so it takes exactly {} bases, and the variant at position {} has {} with its "
-          "flanks; use `dnamamba explain` on whole rows, or train with --head pooled",
-          aligned_length, locus.site.start + 1, length));
-    };
-    check(locus.site.length());
-    for (const std::string& alt : locus.alts) check(std::ssize(alt));
+    const std::string subject = fmt::format("the variant at position {} with its flanks", locus.site.start + 1);
+    check_length(locus.window.length(), aligned_length, subject);
+    for (const std::string& alt : locus.alts)
+      check_length(locus.window.length() - locus.site.length() + std::ssize(alt), aligned_length, subject);
   }
 }
 

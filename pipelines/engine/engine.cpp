@@ -77,7 +77,7 @@ Cutting choose_cutting(const models::PreparedModel& prepared, const Runtime& run
     throw UsageError("the model reads patches of bases, so it gives only their mean: use --pool mean, without bins");
   const std::optional<int64_t> only = only_length(model, settings);
   if (settings.context && settings.context < only)
-    throw UsageError(fmt::format("--context: a model trained with --aligned reads its {} bases uncut", *only));
+    throw UsageError(fmt::format("--context: a model with an aligned head reads its {} bases uncut", *only));
   return {.readout = readout,
           .both_strands = settings.both_strands,
           .context = settings.context,
@@ -186,7 +186,7 @@ void run_engine(const models::PreparedModel& prepared, const Runtime& runtime, c
   const Cutting cutting = choose_cutting(prepared, runtime, settings);
   for (const Fork& fork : forks) {
     for (const SequenceView& sequence : fork.sequences)
-      check_length(sequence, only_length(prepared.model, settings), nullptr);
+      check_length(sequence.length(), only_length(prepared.model, settings), "a sequence");
   }
   run_plans(prepared, runtime, settings, cutting, [&] { return plan_forks(forks, cutting); }, sink);
 }

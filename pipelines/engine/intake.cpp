@@ -43,10 +43,13 @@ std::optional<int64_t> only_length(const models::Model& model, const EngineSetti
   return settings.output == Output::class_logits ? model.card.aligned_length : std::nullopt;
 }
 
-void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin) {
-  if (!only || sequence.length() == *only) return;
-  throw Error(fmt::format("the model was trained with --aligned, so it takes sequences of exactly {} bases; {} has {}",
-                          *only, origin != nullptr ? "'" + origin->first.id + "'" : "one", sequence.length()));
+void check_length(int64_t length, std::optional<int64_t> only, std::string_view subject) {
+  if (!only || length == *only) return;
+  throw Error(
+      fmt::format("the model has an aligned head, so it takes exactly {} bases, and {} has {}; for other lengths, "
+                  "train with --head "
+                  "pooled",
+                  *only, subject, length));
 }
 
 Intake::Intake(QuerySource source, const models::Model& model, const EngineSettings& settings, int64_t batch_rows,
@@ -67,8 +70,10 @@ std::shared_ptr<Result> Intake::next() {
   if (results_.empty()) return nullptr;
   std::shared_ptr<Result> result = std::move(results_[given_++]);
   // Here, so that the first in the file is the one that is named.
-  for (size_t mate = 0; only_length_ && mate < result->query.mates.size(); ++mate)
-    check_length(result->query.mates[mate], only_length_, result->query.origin.get());
+  if (const Query& query = result->query; only_length_) {
+    const std::string subject = query.origin ? "'" + query.origin->first.id + "'" : "a sequence";
+    for (const SequenceView& mate : query.mates) check_length(mate.length(), only_length_, subject);
+  }
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "io/base/ahead.hpp"
@@ -12,8 +13,8 @@ namespace dnamamba::pipelines {
 
 // The length that every sequence must have, if the model's head is aligned.
 std::optional<int64_t> only_length(const models::Model& model, const EngineSettings& settings);
-// Throws at any other length. `origin` names the sequence, and may be null.
-void check_length(const SequenceView& sequence, std::optional<int64_t> only, const io::Fragment* origin);
+// Throws at any other length. `subject` is what the message calls the sequence.
+void check_length(int64_t length, std::optional<int64_t> only, std::string_view subject);
 
 // Screens queries and chooses their strands, about a batch's worth at once and on several threads.
 class Intake {

@@ -17,7 +17,7 @@ ExplainedRecords::ExplainedRecords(const io::FragmentSource& source, const model
     if (bases.size() > kLongestExplained)
       throw Error(fmt::format("'{}' has {} bases, and explain takes at most {}; cut out the part that matters", id,
                               bases.size(), kLongestExplained));
-    check_length({&bases, {0, bases.size()}}, card.aligned_length, &*fragment);
+    check_length(bases.size(), card.aligned_length, "'" + id + "'");
     all_.push_back({id, bases.letters({0, bases.size()})});
     longest_ = std::max(longest_, bases.size());
     if (std::ssize(all_) * longest_ > kMostBases)

@@ -88,7 +88,7 @@ TEST_F(Tables, AnAlignedHeadTellsWhereAMotifIs) {
   succeed("dnamamba embed -m m at.fa --context 0");
 
   write("twice.fa", ">twice\n" + random_dna(120, 1) + '\n');
-  expect_refusal("dnamamba classify -m m twice.fa", 1, "exactly 60 bases; 'twice' has 120");
+  expect_refusal("dnamamba classify -m m twice.fa", 1, "exactly 60 bases, and 'twice' has 120");
   expect_refusal(calls + "--context 30", 2, "reads its 60 bases uncut");
   expect_refusal(finetune("--aligned --length 30 -o n"), 2, "whole rows");
   write_classes();

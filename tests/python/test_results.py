@@ -63,7 +63,7 @@ def test_regression():
 
 def test_an_aligned_model_says_why_a_variants_window_does_not_fit():
     model = dnamamba.load(PROJECT / "tests/format-1/aligned-regression")
-    with pytest.raises(ValueError, match="exactly 80 bases, and the variant at position 101 has 79"):
+    with pytest.raises(ValueError, match="exactly 80 bases, and the variant at position 101 with its flanks has 79"):
         model.score_variants({"1": random_dna(100, 1) + "A" + random_dna(100, 2)}, [("1", 101, "A", "C")])
 
 
