@@ -138,6 +138,7 @@ dnamamba_tests(tensor_tests
   pipelines/submit_thread_test.cpp
   pipelines/metrics_test.cpp
   pipelines/trainer_test.cpp
+  pipelines/training_memory_test.cpp
   support/tensors.cpp)
 target_link_libraries(tensor_tests PRIVATE experiments pipelines_classify libtorch PkgConfig::highway TBB::tbb)
 

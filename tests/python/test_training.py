@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from conftest import EXAMPLES, command
 
 import dnamamba
-from dnamamba._training import words_of
+from dnamamba._training import FILE_OPTIONS, FOLDER_OPTIONS, ON_OFF_OPTIONS, words_of
 
 ALPHA, GAMMA = EXAMPLES / "data/alpha.fa.gz", EXAMPLES / "data/gamma.fa.gz"
 TINY = {"layers": 1, "width": 16, "length": 64, "batch_tokens": 1024}
@@ -38,6 +39,17 @@ def test_finetune_goes_on_from_a_model_and_is_silent_if_asked(capfd):
 def test_false_turns_off_an_option_that_may_default_to_on():
     assert list(words_of({"copy_hints": False, "resume": False})) == ["--copy-hints=off"]
     assert list(words_of({"copy_hints": True, "resume": True})) == ["--copy-hints=on", "--resume"]
+
+
+def test_the_kinds_of_options_are_those_of_the_commands():
+    usage = command("pretrain", "--help") + command("finetune", "--help")
+
+    def taking(values):
+        return {name.replace("-", "_") for name in re.findall(rf"^ +(?:-\w,)?--([\w-]+) (?:{values}) ", usage, re.M)}
+
+    assert taking("FILE|BED|FASTA|SHEET|BIGWIG") == FILE_OPTIONS
+    assert taking("DIR|MODEL") - {"output"} == FOLDER_OPTIONS
+    assert taking("WHEN") == ON_OFF_OPTIONS
 
 
 def test_a_folder_of_genomes_goes_to_the_option_of_that_name():
