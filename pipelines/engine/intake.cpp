@@ -45,11 +45,10 @@ std::optional<int64_t> only_length(const models::Model& model, const EngineSetti
 
 void check_length(int64_t length, std::optional<int64_t> only, std::string_view subject) {
   if (!only || length == *only) return;
-  throw Error(
-      fmt::format("the model has an aligned head, so it takes exactly {} bases, and {} has {}; for other lengths, "
-                  "train with --head "
-                  "pooled",
-                  *only, subject, length));
+  throw Error(fmt::format(
+      "the model has an aligned head, so it takes exactly {} bases, and {} has {}; for other lengths, train with "
+      "--head pooled",
+      *only, subject, length));
 }
 
 Intake::Intake(QuerySource source, const models::Model& model, const EngineSettings& settings, int64_t batch_rows,
