@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "io/base/random.hpp"
@@ -18,11 +19,26 @@ constexpr double kLeastPrior = 0.003;
 // A real sample is never quite like the training reads of its group, so each group is taken to give this share of reads
 // that look like any of its domain's. Otherwise the odd ones would be put down to a second organism.
 constexpr double kAtypical = 0.5;
+// The fit adds up slight leanings, and an organism unlike any in training can lean to the wrong domain in every read.
+// So a domain keeps its unknown organisms only if reads that are each sure of it hold a fair share of their bases, or
+// far outweigh the reads that are sure of another.
+constexpr double kSure = 0.9, kLeastSureShare = 0.15, kLeastSureOdds = 9;
 
 // The chance that a class's read has no hit of that class. Some of a strain's sequence is in no genome, and a third of
 // its k-mers may be changed or shared. A sampled class is hit mostly in its repeats.
 Abundance::ByExtent misses_with(double kmers) {
   return {std::min(1.0, 0.02 + std::pow(0.35, kmers)), std::max(0.3, std::pow(0.97, kmers))};
+}
+
+size_t domain_of(size_t taxon, const io::Taxonomy& taxonomy) {
+  while (taxon != kRoot && taxonomy.parent(taxon) != kRoot) taxon = taxonomy.parent(taxon);
+  return taxon;
+}
+
+size_t sure_domain(const models::Candidates& candidates, const io::Taxonomy& taxonomy) {
+  const auto found = std::ranges::find_if(
+      candidates, [](const models::Candidate& each) { return each.taxon != kRoot && each.probability >= kSure; });
+  return found == candidates.end() ? kRoot : domain_of(found->taxon, taxonomy);
 }
 
 // At 95%.
@@ -61,7 +77,8 @@ class Abundance::Fit {
     for (const Read& read : source.reads_) std::ranges::copy(read.likelihoods, std::back_inserter(likelihoods_));
     const Likelihood* next = likelihoods_.data();
     for (const Read& read : source.reads_) {
-      reads_.push_back({{next, read.likelihoods.size()}, std::max(read.bases, source.threshold_), read.miss});
+      reads_.push_back(
+          {{next, read.likelihoods.size()}, std::max(read.bases, source.threshold_), read.miss, read.sure_domain});
       next += read.likelihoods.size();
       total_ += reads_.back().weight;
     }
@@ -73,8 +90,11 @@ class Abundance::Fit {
     constexpr int kMostRounds = 500;
     constexpr double kSettled = 1e-5;
     for (int round = 0; round < kMostRounds && improve() > kSettled;) ++round;
-    Profile profile = Profile::of(taxonomy_, shares_, /*least=*/0.5 / static_cast<double>(source_.count_));
-    add_intervals(profile);
+    const std::vector<size_t> credited = credited_taxa();
+    std::vector<double> reported(shares_.size());
+    for (size_t taxon = 0; taxon < shares_.size(); ++taxon) reported[credited[taxon]] += shares_[taxon];
+    Profile profile = Profile::of(taxonomy_, reported, /*least=*/0.5 / static_cast<double>(source_.count_));
+    add_intervals(moments(credited), profile);
     return profile;
   }
 
@@ -83,7 +103,10 @@ class Abundance::Fit {
     std::span<const Likelihood> likelihoods;
     double weight = 0;
     ByExtent miss;
+    size_t sure_domain = kRoot;
   };
+
+  using Moments = std::vector<std::array<double, 4>>;
 
   // For each taxon, the shares of the classes that it holds.
   [[nodiscard]] std::vector<ByExtent> missed_of(const std::vector<double>& shares) const {
@@ -130,10 +153,33 @@ class Abundance::Fit {
     return moved;
   }
 
+  // The taxon that each one's share is reported under: itself, or the root if its domain is in doubt.
+  [[nodiscard]] std::vector<size_t> credited_taxa() const {
+    const std::vector<ByExtent> missed = missed_of(shares_);
+    std::vector<double> unknown(shares_.size()), sure(shares_.size());  // bases, by domain
+    for (const WeightedRead& read : reads_) {
+      const double weight = read.weight / likelihood_of(read, shares_, missed);
+      for (const auto& [taxon, value] : read.likelihoods) {
+        if (taxonomy_.is_class(taxon)) continue;
+        const double bases = weight * value * shares_[taxon];
+        unknown[domain_of(taxon, taxonomy_)] += bases;
+        sure[read.sure_domain] += bases;
+      }
+    }
+    // With one more read against, so that a handful in agreement proves nothing.
+    const double all_sure = std::reduce(sure.begin() + 1, sure.end(), total_ / static_cast<double>(source_.count_));
+    std::vector<size_t> credited(shares_.size(), kRoot);
+    for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
+      const size_t domain = domain_of(taxon, taxonomy_);
+      const double least = std::min(kLeastSureShare * unknown[domain], kLeastSureOdds * (all_sure - sure[domain]));
+      if (taxonomy_.is_class(taxon) || sure[domain] >= least) credited[taxon] = taxon;
+    }
+    return credited;
+  }
+
   // With r a read's chance of being in the clade and w its weight, the share is known as well as from
   // (Σ w·(r − share)²)² / (share·(1 − share) · Σ w²·(r − share)²) reads that are certain and of one length.
-  void add_intervals(Profile& profile) const {
-    const std::vector<std::array<double, 4>> sums = moments();
+  void add_intervals(const Moments& sums, Profile& profile) const {
     double squares = 0;
     for (const Sums& each : source_.certain_) squares += each.squares;
     for (const WeightedRead& read : reads_) squares += read.weight * read.weight;
@@ -150,9 +196,9 @@ class Abundance::Fit {
   }
 
   // For each clade: Σ w·r, Σ w·r², Σ w²·r and Σ w²·r².
-  [[nodiscard]] std::vector<std::array<double, 4>> moments() const {
+  [[nodiscard]] Moments moments(const std::vector<size_t>& credited) const {
     constexpr double kNegligible = 1e-9;
-    std::vector<std::array<double, 4>> sums(shares_.size());
+    Moments sums(shares_.size());
     std::vector<std::vector<size_t>> held(shares_.size());
     for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
       const auto [bases, squares] = source_.certain_[taxon];
@@ -174,7 +220,7 @@ class Abundance::Fit {
     for (const WeightedRead& read : reads_) {
       const double whole = likelihood_of(read, shares_, missed), w = read.weight;
       for (const auto& [taxon, value] : read.likelihoods) {
-        credit(taxon, value * shares_[taxon] / whole);
+        credit(credited[taxon], value * shares_[taxon] / whole);
         for (const size_t own : held[taxon])
           credit(own, value * shares_[own] * (is_sampled_[own] ? read.miss.sampled : read.miss.whole) / whole);
       }
@@ -285,6 +331,7 @@ void Abundance::add(std::span<const Call> calls, const std::function<const io::H
     for (auto& [i, read] : std::span(drawn).subspan(first, end - first)) {
       read.miss = misses_with(static_cast<double>(hits_of(i).kmers_at(std::ranges::max(index_.densities))));
       read.likelihoods = likelihoods_of(calls[i].candidates, hits_of(i), read.miss.whole);
+      read.sure_domain = sure_domain(calls[i].candidates, taxonomy_);
     }
   });
   for (auto& [i, read] : drawn) {

@@ -36,6 +36,7 @@ class Abundance {
     double bases = 0;
     double priority = 0;  // its bases over a uniform draw
     ByExtent miss;
+    size_t sure_domain = 0;  // the root, if it is sure of none
   };
 
   // What composition alone can tell.

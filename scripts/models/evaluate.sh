@@ -53,6 +53,16 @@ for set in known_genomes other_strains; do
     $2 in counts { truth = counts[$2] / total; shared += $4 < truth ? $4 : truth } END { print set, 1 - shared }' mix.fa mix.tsv
 done
 
+echo "== the domain with most of the estimated share, for each unseen genome as a sample"
+awk -F '\t' 'NR > 1 && $3 !~ /^(known genomes|other strains)$/ { print $2, $3 ~ /^unseen/ ? "prokaryotes" : "eukaryotes" }' "$taxa/test.tsv" |
+  while read -r taxid group; do
+    for kind in short long; do
+      grep -A 1 --no-group-separator ",$kind:$taxid:" simulated.fa | classify - --abundance alone.tsv -o /dev/null
+      awk -F '\t' -v name="$group,$kind:$taxid" '$3 == "superkingdom" && $4 > 0.5 { domain = $2 }
+        END { print "C\t" name "\t" domain + 0 }' alone.tsv
+    done
+  done | tally
+
 echo "== short reads kept by --drop human"
 printf 'file\ttaxid\tset\n%s\t9606\tchr20\n' "$taxa/GRCh37_chr20.fa.gz" >host.tsv
 {

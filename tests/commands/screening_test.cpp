@@ -167,7 +167,17 @@ TEST_F(BundledClassifier, RepeatsAndConvertedDnaAreNoEvidence) {
 
 TEST_F(BundledClassifier, GivesRandomReadsNoGroup) {
   write("random.fa", reads_of(random_dna(400000, 77), "random", 2000));
-  EXPECT_THAT(shell("dnamamba classify random.fa -o /dev/null").err, HasSubstr("verdict: mostly sequence that"));
+  EXPECT_THAT(shell("dnamamba classify random.fa --abundance shares.tsv").err,
+              HasSubstr("verdict: mostly sequence that"));
+  EXPECT_GT(std::stod(parse_table(read("shares.tsv")).at(0).at("share")), 0.9);
+}
+
+TEST_F(BundledClassifier, DoesNotTakeUnseenArchaeaForAEukaryote) {
+  const std::string archaea = outside_data("data/genomes/archaea_panel.fa.gz");
+  if (archaea.empty()) GTEST_SKIP() << "no real genomes: set DNAMAMBA_TEST_DATA";
+  EXPECT_THAT(shell("dnamamba classify --window 150 --abundance shares.tsv " + archaea).err,
+              HasSubstr("verdict: mostly sequence that"));
+  EXPECT_GT(std::stod(parse_table(read("shares.tsv")).at(0).at("share")), 0.9);
 }
 
 TEST_F(BundledClassifier, NamesRealSamples) {

@@ -107,6 +107,32 @@ TEST_F(Abundance, ReadsThatSayNothingAddToNoGroup) {
   EXPECT_GT(clade_of(abundance.estimate(), "yeast").share, 0.95);
 }
 
+TEST_F(Abundance, UnknownOrganismsGetADomainOnlyIfSureReadsBearItOut) {
+  // Of 1,000 reads that otherwise lean to bacteria, so many are sure of them, and so many of fungi.
+  const auto estimate_with = [&](int sure, int against) {
+    pipelines::Abundance abundance(classifier_);
+    for (int i = 0; i < 1000; ++i) {
+      double of_bacteria = i < sure ? 0.95 : 0.7;
+      if (i >= 1000 - against) of_bacteria = 0.05;
+      add(abundance, {{"Bacteria", of_bacteria}, {"Fungi", 1 - of_bacteria}});
+      // However sure, the reads of a known species do not speak for the others.
+      add(abundance, {{"three", 0.98}, {"one", 0.02}});
+    }
+    return abundance.estimate();
+  };
+  EXPECT_NEAR(clade_of(estimate_with(200, 50), "Bacteria").unknown, 0.475, 0.01);
+  EXPECT_NEAR(clade_of(estimate_with(100, 5), "Bacteria").unknown, 0.5, 0.02);
+  EXPECT_EQ(clade_of(estimate_with(5, 0), "Bacteria").unknown, 0);
+
+  const Profile doubted = estimate_with(100, 25);
+  const Profile::Clade bacteria = clade_of(doubted, "Bacteria");
+  EXPECT_EQ(bacteria.unknown, 0);
+  EXPECT_NEAR(doubted.unclassified, 0.5, 0.02);
+  EXPECT_NEAR(bacteria.share + doubted.unclassified, 1, 1e-3);
+  // As for half of 2,000 certain reads.
+  EXPECT_NEAR(bacteria.interval.value()[1] - bacteria.interval.value()[0], 0.044, 0.005);
+}
+
 TEST_F(Abundance, AVerdictNamesAnUnknownGroupOnlyAsFarDownAsTheCallsAgree) {
   const auto named_with = [&](const std::map<std::string, int64_t>& calls) { return verdict_of({{"Pair", 1}}, calls); };
   EXPECT_THAT(named_with({{"Bacteria", 50}, {"one", 2}, {"three", 1}}), testing::EndsWith("(Pair, 100%)"));
