@@ -104,6 +104,11 @@ size_t Taxonomy::common_ancestor(size_t first, size_t second) const {
   return first;
 }
 
+size_t Taxonomy::domain_of(size_t taxon) const {
+  while (parents_[taxon] != kRoot) taxon = parents_[taxon];
+  return taxon;
+}
+
 int64_t Taxonomy::number(size_t taxon) const {
   if (taxon == kRoot) return 0;
   return taxa_[taxon].taxid != 0 ? taxa_[taxon].taxid : kFirstStandInTaxid + static_cast<int64_t>(taxon);

@@ -45,6 +45,8 @@ class Taxonomy {
   // A taxon contains itself.
   [[nodiscard]] bool contains(size_t clade, size_t taxon) const;
   [[nodiscard]] size_t common_ancestor(size_t first, size_t second) const;
+  // The child of the root that contains it. The root's is the root.
+  [[nodiscard]] size_t domain_of(size_t taxon) const;
 
   // What a call at this taxon is called: the root is `unclassified`.
   [[nodiscard]] std::string label(size_t taxon) const { return taxon == kRoot ? kUnclassified : taxa_[taxon].name; }

@@ -30,15 +30,10 @@ Abundance::ByExtent misses_with(double kmers) {
   return {std::min(1.0, 0.02 + std::pow(0.35, kmers)), std::max(0.3, std::pow(0.97, kmers))};
 }
 
-size_t domain_of(size_t taxon, const io::Taxonomy& taxonomy) {
-  while (taxon != kRoot && taxonomy.parent(taxon) != kRoot) taxon = taxonomy.parent(taxon);
-  return taxon;
-}
-
 size_t sure_domain(const models::Candidates& candidates, const io::Taxonomy& taxonomy) {
   const auto found = std::ranges::find_if(
       candidates, [](const models::Candidate& each) { return each.taxon != kRoot && each.probability >= kSure; });
-  return found == candidates.end() ? kRoot : domain_of(found->taxon, taxonomy);
+  return found == candidates.end() ? kRoot : taxonomy.domain_of(found->taxon);
 }
 
 // At 95%.
@@ -162,7 +157,7 @@ class Abundance::Fit {
       for (const auto& [taxon, value] : read.likelihoods) {
         if (taxonomy_.is_class(taxon)) continue;
         const double bases = weight * value * shares_[taxon];
-        unknown[domain_of(taxon, taxonomy_)] += bases;
+        unknown[taxonomy_.domain_of(taxon)] += bases;
         sure[read.sure_domain] += bases;
       }
     }
@@ -170,7 +165,7 @@ class Abundance::Fit {
     const double all_sure = std::reduce(sure.begin() + 1, sure.end(), total_ / static_cast<double>(source_.count_));
     std::vector<size_t> credited(shares_.size(), kRoot);
     for (size_t taxon = 0; taxon < shares_.size(); ++taxon) {
-      const size_t domain = domain_of(taxon, taxonomy_);
+      const size_t domain = taxonomy_.domain_of(taxon);
       const double least = std::min(kLeastSureShare * unknown[domain], kLeastSureOdds * (all_sure - sure[domain]));
       if (taxonomy_.is_class(taxon) || sure[domain] >= least) credited[taxon] = taxon;
     }
@@ -256,7 +251,7 @@ Abundance::Abundance(const Classifier& classifier)
     const Group& above = *groups_[parent];
     // Below a class, such as the mammals, composition follows the kind of sequence as much as the organism.
     const size_t own = taxonomy_[above.taxon].rank == "class" ? above.taxon : taxon;
-    groups_[taxon] = {own, parent == kRoot ? taxon : above.domain};
+    groups_[taxon] = {own, taxonomy_.domain_of(taxon)};
     groups_[own]->whole += rates_at(i + 1).whole;
     groups_[own]->prior += rates_at(i + 1).prior;
   }

@@ -26,11 +26,6 @@ io::ReadErrors errors_for(int64_t length, io::Random& random) {
   return draw < 0.35 ? io::ReadErrors::hifi : io::ReadErrors::ont;
 }
 
-size_t highest_ancestor(const io::Taxonomy& taxonomy, size_t taxon) {
-  while (taxonomy.parent(taxon) != io::Taxonomy::kRoot) taxon = taxonomy.parent(taxon);
-  return taxon;
-}
-
 // Up to half of either end.
 void replace_end_with_repeat(std::string& letters, io::Random& random) {
   const int64_t length = 1 + random.below(std::ssize(letters) / 2 + 1);
@@ -95,11 +90,11 @@ void TaxonReads::weigh_sources(const std::vector<int64_t>& bases) {
   for (size_t i = 0; i < sources_.size(); ++i) {
     const size_t taxon = sources_[i].taxon;
     if (taxonomy.is_class(taxon)) weights[i] *= kIndexedWeight * of_classes[taxon].second / of_classes[taxon].first;
-    of_domains[highest_ancestor(taxonomy, taxon)] += weights[i];
+    of_domains[taxonomy.domain_of(taxon)] += weights[i];
   }
   double total = 0;
   for (size_t i = 0; i < sources_.size(); ++i) {
-    const size_t taxon = sources_[i].taxon, domain = highest_ancestor(taxonomy, taxon);
+    const size_t taxon = sources_[i].taxon, domain = taxonomy.domain_of(taxon);
     const double boost =
         taxonomy[domain].taxid == kEukaryota && !taxonomy.is_class(taxon) ? kEukaryoteExampleWeight : 1;
     sources_[i].weight_through = total += boost * weights[i] / std::pow(of_domains[domain], 0.2);
@@ -209,7 +204,7 @@ TaxonRead TaxonReads::draw(io::Random& random, int64_t length) const {
     bases = drifted(bases, random);
     // The groups that have examples are far from all that a domain holds.
     if (hits == 0 && label != io::Taxonomy::kRoot && random.uniform() < kOfNoKnownGroup)
-      label = highest_ancestor(index_.taxonomy(), label);
+      label = index_.taxonomy().domain_of(label);
   }
   const auto owner = std::make_shared<const io::Bases>(std::move(bases));
   return {{{owner.get(), {0, owner->size()}}, static_cast<int64_t>(label), owner, given}, kind};

@@ -18,6 +18,14 @@ TEST(Taxonomy, SumsUpTheTree) {
   EXPECT_FALSE(taxonomy.contains(*taxonomy.find("mouse"), *taxonomy.find("Eukaryota")));
 }
 
+TEST(Taxonomy, ADomainIsAChildOfTheRoot) {
+  const io::Taxonomy taxonomy = small_taxonomy();
+  for (const char* name : {"mouse", "Mammalia", "Eukaryota"})
+    EXPECT_EQ(taxonomy.domain_of(*taxonomy.find(name)), taxonomy.find("Eukaryota")) << name;
+  EXPECT_EQ(taxonomy.domain_of(*taxonomy.find("phage")), taxonomy.find("phage"));
+  EXPECT_EQ(taxonomy.domain_of(io::Taxonomy::kRoot), io::Taxonomy::kRoot);
+}
+
 TEST(Taxonomy, FindsByNameNumberOrAnotherCase) {
   const io::Taxonomy taxonomy = small_taxonomy();
   for (const char* text : {"human", "9606", "HUMAN"}) EXPECT_EQ(taxonomy.find(text), 1) << text;
